@@ -1,0 +1,24 @@
+// The error that carries a refusal from the daemon, and the wording of anything thrown.
+
+/** The daemon answered with a status outside 2xx. Bad input and socket failures are other errors. */
+export class HappyPluginApiError extends Error {
+  override readonly name = "HappyPluginApiError";
+  readonly status: number;
+  readonly code: string | undefined;
+  readonly retryable: boolean = false;
+
+  constructor(status: number, message: string, code?: string) {
+    super(message);
+    this.status = status;
+    this.code = code;
+  }
+}
+
+/** Never empty and never throws, because the daemon refuses a failure without text. */
+export function messageOf(thrown: unknown): string {
+  try {
+    return String(thrown instanceof Error ? thrown.message || thrown.name : thrown) || "Unknown error.";
+  } catch {
+    return "Unknown error.";
+  }
+}

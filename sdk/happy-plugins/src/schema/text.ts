@@ -1,0 +1,57 @@
+// The builders of strings that must match a pattern.
+
+import { boolean, literal, literals, number, string } from "./build.js";
+import { KIND, make, type Node, nodeOf } from "./marks.js";
+import type { Joined, Options, StringOptions, TSchema } from "./types.js";
+
+export const ANY_TEXT = "(.*)";
+export const WHOLE_NUMBER = "(0|[1-9][0-9]*)";
+
+/** JSON Schema has no place for flags, so those that change what matches become an inline modifier. */
+export function patternOf(source: string, flags: string): string {
+  const modifiers = flags.replace(/[^ims]/g, "");
+  return modifiers ? `(?${modifiers}:${source})` : source;
+}
+
+/** Undoes `patternOf`, since Node 20 cannot read inline modifiers. */
+export function matches(pattern: string, text: string): boolean {
+  const [, flags = "", source = pattern] = /^\(\?([ims]+):(.*)\)$/s.exec(pattern) ?? [];
+  return new RegExp(source, /\\[pPu]\{/.test(source) ? `${flags}u` : flags).test(text);
+}
+
+export function regExp(expression: RegExp | string, options?: StringOptions): TSchema<string> {
+  const { source, flags } = new RegExp(expression);
+  return string({ ...options, pattern: patternOf(source, flags) });
+}
+
+/** A string made of these parts, given as schemas or as text with `${string}`, `${number}` and `${a|b}`. */
+export function templateLiteral<const Parts extends readonly TSchema[] | string>(
+  parts: Parts,
+  options?: Options,
+): TSchema<Parts extends readonly TSchema[] ? Joined<Parts> : string> {
+  const schemas: readonly TSchema[] = typeof parts === "string" ? parseTemplate(parts) : parts;
+  const pattern = `^${schemas.map(nodeOf).map(fragment).join("")}$`;
+  return make("TemplateLiteral", options, { type: "string", pattern });
+}
+
+function parseTemplate(template: string): TSchema[] {
+  // Splitting on a group leaves the placeholders at the odd positions.
+  return template.split(/\$\{([^}]*)\}/).map((piece, position) => {
+    if (position % 2 === 0) return literal(piece);
+    const name = piece.trim();
+    if (name === "string") return string();
+    if (name === "number") return number();
+    if (name === "boolean") return boolean();
+    return literals(name.split("|").map((choice) => choice.trim()));
+  });
+}
+
+function fragment(part: Node): string {
+  if ("const" in part) return String(part.const).replace(/[$()*+.?[\\\]^{|}]/g, "\\$&");
+  if (part.anyOf) return `(${part.anyOf.map(fragment).join("|")})`;
+  if (part.type === "string")
+    return part[KIND] === "TemplateLiteral" ? (part.pattern ?? "").slice(1, -1) : ANY_TEXT;
+  if (part.type === "number" || part.type === "integer") return WHOLE_NUMBER;
+  if (part.type === "boolean") return "(true|false)";
+  throw new TypeError("Type.TemplateLiteral takes literals, strings, numbers, booleans and unions of them.");
+}

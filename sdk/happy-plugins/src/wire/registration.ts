@@ -1,0 +1,102 @@
+// The life of something that a plugin contributes: POST to register it, a stream of events, DELETE to end it.
+
+import type { IncomingMessage } from "node:http";
+import { messageOf } from "../errors.js";
+import { anything, object, type Shape, text } from "./shape.js";
+import type { Transport } from "./transport.js";
+
+export interface HappyRegistration {
+  readonly registrationId: string;
+  readonly status: "connected" | "closed";
+  /** Why the stream was lost; `undefined` while connected and after `close()`. */
+  readonly failure: string | undefined;
+  /** Withdraws the registration. Safe to call again. */
+  close(): Promise<void>;
+}
+
+export interface Contribution<Event> {
+  /** The route that registers it, such as `/mcp/servers`. */
+  collection: string;
+  body?: unknown;
+  event: Shape<Event>;
+  /** `path` is the registration's own route, under which answers are posted. */
+  onEvent(event: Event, path: string): void;
+  /** Called once, when no more events will come. */
+  onEnd(reason: Error): void;
+}
+
+/** In UTF-16 units. Bounds memory when a line never ends. */
+const MAX_LINE_LENGTH = 1024 * 1024;
+
+const registered = object({ registrationId: text });
+
+/** Resolves once the stream is open. The open stream keeps the process alive, and never reconnects. */
+export async function register<Event>(
+  transport: Transport,
+  contribution: Contribution<Event>,
+): Promise<HappyRegistration> {
+  const { collection, body } = contribution;
+  const { registrationId } = await transport.request("POST", collection, registered, body);
+  const path = `${collection}/${encodeURIComponent(registrationId)}`;
+
+  // A failure changes nothing for the caller: without a stream the registration is dead anyway.
+  const withdraw = () => transport.request("DELETE", path, anything).catch(() => {});
+
+  const stream = await transport.openStream(`${path}/events`).catch(async (error: unknown) => {
+    await withdraw();
+    throw error;
+  });
+
+  let status: HappyRegistration["status"] = "connected";
+  let failure: string | undefined;
+  let closing: Promise<void> | undefined;
+
+  function lose(reason: string): void {
+    if (status === "closed") return;
+    status = "closed";
+    failure = reason;
+    contribution.onEnd(new Error(reason));
+  }
+
+  async function close(): Promise<void> {
+    if (status === "closed") return;
+    status = "closed";
+    contribution.onEnd(new Error("The plugin closed this registration."));
+    // DELETE comes first: to the daemon, a stream that just drops is a crash.
+    await withdraw();
+    stream.destroy();
+  }
+
+  readLines(stream, (line) => {
+    if (status === "connected") contribution.onEvent(contribution.event(JSON.parse(line), "event"), path);
+  }).then(
+    () => lose("The daemon ended the event stream."),
+    (error: unknown) => lose(`The event stream failed: ${messageOf(error)}`),
+  );
+
+  return {
+    registrationId,
+    get status() {
+      return status;
+    },
+    get failure() {
+      return failure;
+    },
+    close() {
+      closing ??= close();
+      return closing;
+    },
+  };
+}
+
+/** Skips empty lines, which are heartbeats. A throw leaves the loop, and that destroys the stream. */
+async function readLines(stream: IncomingMessage, onLine: (line: string) => void): Promise<void> {
+  let unfinished = "";
+  for await (const chunk of stream.setEncoding("utf8") as AsyncIterable<string>) {
+    const lines = chunk.split("\n");
+    lines[0] = unfinished + lines[0];
+    unfinished = lines.pop() ?? "";
+    for (const line of lines) if (line.trim() !== "") onLine(line);
+    if (unfinished.length > MAX_LINE_LENGTH) throw new Error("an event is larger than 1 MiB.");
+  }
+}

@@ -1,0 +1,105 @@
+// HTTP on the plugin's private socket: one connection a request, JSON both ways, no timeout and no retry.
+
+import { type IncomingMessage, request } from "node:http";
+import { HappyPluginApiError, messageOf } from "../errors.js";
+import { isRecord, object, optional, type Shape, text } from "./shape.js";
+import { connect } from "./socket.js";
+
+export interface HappyPluginClientOptions {
+  /** Defaults to `HAPPY_PLUGIN_SOCKET_PATH`, read at each request. */
+  socketPath?: string | undefined;
+  /** Defaults to `HAPPY_PLUGIN_TOKEN`, read at each request. */
+  token?: string | undefined;
+}
+
+type Method = "GET" | "POST" | "PATCH" | "DELETE";
+
+const MAX_RESPONSE_BYTES = 4 * 1024 * 1024;
+
+const clientOptions = object({ socketPath: optional(text), token: optional(text) });
+
+export class Transport {
+  readonly #options: HappyPluginClientOptions;
+
+  constructor(options: HappyPluginClientOptions) {
+    this.#options = { ...clientOptions(options, "options") };
+  }
+
+  async request<T>(method: Method, path: string, answer: Shape<T>, body?: unknown): Promise<T> {
+    const label = `${method} ${path}`;
+    const response = await this.#send(method, path, body === undefined ? undefined : encodeJson(body));
+    const value = await readJson(response, label);
+    const status = response.statusCode ?? 0;
+    if (status < 200 || status > 299) throw refusal(status, value, label);
+    return answer(value, `The answer to ${label}`);
+  }
+
+  /** Resolves as soon as the headers arrive; the caller reads the body and destroys it. */
+  async openStream(path: string): Promise<IncomingMessage> {
+    const response = await this.#send("GET", path, undefined);
+    if (response.statusCode === 200) return response;
+    const label = `GET ${path}`;
+    const body = await readJson(response, label).catch(() => ({}));
+    const { status, message } = refusal(response.statusCode ?? 0, body, label);
+    throw new Error(`The event stream did not open (HTTP ${status}): ${message}`);
+  }
+
+  #send(method: Method, path: string, json: string | undefined): Promise<IncomingMessage> {
+    const socketPath = this.#options.socketPath ?? fromEnvironment("HAPPY_PLUGIN_SOCKET_PATH");
+    const token = this.#options.token ?? fromEnvironment("HAPPY_PLUGIN_TOKEN");
+    const headers = {
+      authorization: `Bearer ${token}`,
+      ...(json !== undefined && { "content-type": "application/json" }),
+    };
+    return new Promise<IncomingMessage>((resolve, reject) => {
+      request({ method, path, headers, createConnection: () => connect(socketPath) }, resolve)
+        .on("error", reject)
+        .end(json);
+    }).catch((cause: unknown) => {
+      throw new Error(`${method} ${path} got no answer on ${socketPath}: ${messageOf(cause)}`, { cause });
+    });
+  }
+}
+
+/**
+ * Half of a surrogate pair, as left by cutting a string through an emoji, becomes U+FFFD:
+ * the daemon's strings are UTF-8, so it would refuse the whole body.
+ */
+export function encodeJson(value: unknown): string {
+  return JSON.stringify(value).replace(/\\\\|\\ud[89a-f][0-9a-f]{2}/g, (found) =>
+    found === "\\\\" ? found : "\ufffd",
+  );
+}
+
+function fromEnvironment(name: string): string {
+  const value = process.env[name];
+  if (value) return value;
+  throw new Error(
+    `${name} is not set. Mainstay sets it for a plugin: run \`mainstay plugins install PATH\`.`,
+  );
+}
+
+async function readJson(response: IncomingMessage, label: string): Promise<unknown> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of response as AsyncIterable<Buffer>) {
+    size += chunk.length;
+    if (size > MAX_RESPONSE_BYTES) throw new Error(`The answer to ${label} is larger than 4 MiB.`);
+    chunks.push(chunk);
+  }
+  if (size === 0) return {};
+  try {
+    return JSON.parse(Buffer.concat(chunks).toString());
+  } catch (cause) {
+    throw new Error(`The answer to ${label} (HTTP ${response.statusCode}) is not JSON.`, { cause });
+  }
+}
+
+function refusal(status: number, body: unknown, label: string): HappyPluginApiError {
+  const { error, code } = isRecord(body) ? body : {};
+  return new HappyPluginApiError(
+    status,
+    typeof error === "string" ? error : `${label} failed with HTTP ${status}.`,
+    typeof code === "string" ? code : undefined,
+  );
+}
