@@ -5,21 +5,8 @@ import Module from "node:module";
 import { isAbsolute } from "node:path";
 import { pathToFileURL } from "node:url";
 import { isMainThread } from "node:worker_threads";
-import { resolve, strippedModule } from "./loader/modules.js";
 
-type LoadHook = (url: string, context: object, next: (url: string, context: object) => object) => object;
-
-const { registerHooks } = Module as {
-  registerHooks?: (hooks: { resolve: typeof resolve; load: LoadHook }) => void;
-};
-
-if (registerHooks) {
-  registerHooks({ resolve, load: (url, context, next) => strippedModule(url) ?? next(url, context) });
-} else {
-  // Before the hooks exist, the SDK's files load without a round trip to their thread for each.
-  await import("./loader/require.js");
-  Module.register("./loader/hooks.js", import.meta.url);
-}
+await import("registerHooks" in Module ? "./loader/in-thread.js" : "./loader/off-thread.js");
 
 // Threads and forks inherit `--import`, but only the plugin itself is a service.
 const main = process.argv[1];

@@ -1,5 +1,4 @@
 // The hooks for `module.register`, which runs them on a thread of their own.
-// Used where `module.registerHooks` is missing: before Node 22.15.
 
 import { readFileSync } from "node:fs";
 import type { LoadHook } from "node:module";
@@ -9,7 +8,7 @@ export { resolve } from "./modules.js";
 
 export const load: LoadHook = async (url, context, next) => {
   const found = strippedModule(url);
-  // Without a source, Node hands the file to the real `require`, which `require.ts` has prepared.
+  // Without a source, Node hands the file to the real `require`, which `off-thread.ts` has prepared.
   if (found) return found.format === "module" ? found : { format: "commonjs", shortCircuit: true };
 
   const loaded = await next(url, context);

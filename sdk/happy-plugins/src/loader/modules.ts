@@ -14,7 +14,7 @@ export interface Loaded {
 
 type Stripped = { source: string } | { error: string };
 
-const SDK = new Map([
+export const SDK = new Map([
   ["happy-plugins", new URL("../index.js", import.meta.url).href],
   ["happy-plugins/internal", new URL("../internal.js", import.meta.url).href],
 ]);

@@ -2,7 +2,7 @@
 
 import { intersect, isOptional, literals, never, number, object, optional, union } from "./build.js";
 import { KIND, make, mapValues, type Node, nodeOf, TRANSFORM, typed } from "./marks.js";
-import { ANY_TEXT, patternOf, WHOLE_NUMBER } from "./text.js";
+import { ANY_TEXT, patternOf, spellings, WHOLE_NUMBER } from "./text.js";
 import type * as T from "./types.js";
 import type { Options, TSchema } from "./types.js";
 
@@ -13,7 +13,7 @@ function alternatives(node: Node): Node[] {
 
 function keyList(keys: T.Keys): string[] {
   if (Array.isArray(keys)) return keys.map(String);
-  return alternatives(nodeOf(keys as TSchema)).flatMap((key) => ("const" in key ? [String(key.const)] : []));
+  return alternatives(nodeOf(keys as TSchema)).flatMap((key) => spellings(key) ?? []);
 }
 
 /** The keys that every value of the schema can have. */
@@ -127,7 +127,7 @@ export function record<K extends TSchema, V extends TSchema>(
   options?: T.ObjectOptions,
 ): T.TRecord<K, V> {
   const node = nodeOf(key);
-  const names = node[KIND] === "Boolean" ? ["true", "false"] : keyList(key);
+  const names = keyList(key);
   if (names.length > 0) {
     return typed(nodeOf(object(Object.fromEntries(names.map((name) => [name, value])), options)));
   }

@@ -8,6 +8,9 @@ export const OPTIONAL = Symbol.for("TypeBox.Optional");
 export const READONLY = Symbol.for("TypeBox.Readonly");
 export const TRANSFORM = Symbol.for("TypeBox.Transform");
 
+/** Ours alone: lists every string that a template literal matches, if there is an end to them. */
+export const SPELLINGS = Symbol("spellings");
+
 export interface Codec {
   Decode(value: unknown): unknown;
   Encode(value: unknown): unknown;
@@ -19,6 +22,7 @@ export interface Node {
   [OPTIONAL]?: string;
   [READONLY]?: string;
   [TRANSFORM]?: Codec;
+  [SPELLINGS]?: () => string[] | undefined;
   $id?: string;
   $ref?: string;
   type?: string | string[];

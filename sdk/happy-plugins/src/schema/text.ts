@@ -1,7 +1,7 @@
 // The builders of strings that must match a pattern.
 
 import { boolean, literal, literals, number, string } from "./build.js";
-import { KIND, make, type Node, nodeOf } from "./marks.js";
+import { KIND, make, type Node, nodeOf, SPELLINGS } from "./marks.js";
 import type { Joined, Options, StringOptions, TSchema } from "./types.js";
 
 export const ANY_TEXT = "(.*)";
@@ -31,7 +31,24 @@ export function templateLiteral<const Parts extends readonly TSchema[] | string>
 ): TSchema<Parts extends readonly TSchema[] ? Joined<Parts> : string> {
   const schemas: readonly TSchema[] = typeof parts === "string" ? parseTemplate(parts) : parts;
   const pattern = `^${schemas.map(nodeOf).map(fragment).join("")}$`;
-  return make("TemplateLiteral", options, { type: "string", pattern });
+  // Deferred, because the list grows with the product of the parts and only `Record` keys need it.
+  const spell = () => joinedSpellings(schemas.map(nodeOf));
+  return make("TemplateLiteral", options, { type: "string", pattern, [SPELLINGS]: spell });
+}
+
+/** The values of a literal, a boolean, or a union or template of them; `undefined` for anything else. */
+export function spellings(node: Node): string[] | undefined {
+  if ("const" in node) return [String(node.const)];
+  if (node.type === "boolean") return ["true", "false"];
+  if (!node.anyOf) return node[SPELLINGS]?.();
+  const members = node.anyOf.map(spellings);
+  return members.every((member) => member !== undefined) ? members.flat() : undefined;
+}
+
+function joinedSpellings(parts: Node[]): string[] | undefined {
+  const choices = parts.map(spellings);
+  if (!choices.every((choice) => choice !== undefined)) return undefined;
+  return choices.reduce((starts, ends) => starts.flatMap((start) => ends.map((end) => start + end)), [""]);
 }
 
 function parseTemplate(template: string): TSchema[] {

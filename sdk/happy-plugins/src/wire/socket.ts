@@ -1,8 +1,8 @@
 // Opens a connection to a Unix socket, however long its path is.
 
-import { closeSync, constants, openSync } from "node:fs";
 import { createConnection, type Socket } from "node:net";
 import { basename, dirname } from "node:path";
+import { fs } from "../builtins.js";
 
 /** `sun_path` holds 108 bytes with its terminator. Node cuts a longer path short or refuses it. */
 const MAX_PATH_BYTES = 107;
@@ -11,8 +11,8 @@ export function connect(path: string): Socket {
   if (Buffer.byteLength(path) <= MAX_PATH_BYTES) return createConnection({ path });
 
   // An open directory has a short name under /proc, wherever it is.
-  const directory = openSync(dirname(path), constants.O_RDONLY | constants.O_DIRECTORY);
+  const directory = fs.openSync(dirname(path), fs.constants.O_RDONLY | fs.constants.O_DIRECTORY);
   return createConnection({ path: `/proc/self/fd/${directory}/${basename(path)}` }).once("close", () =>
-    closeSync(directory),
+    fs.closeSync(directory),
   );
 }

@@ -1,6 +1,7 @@
 // HTTP on the plugin's private socket: one connection a request, JSON both ways, no timeout and no retry.
 
-import { type IncomingMessage, request } from "node:http";
+import type { IncomingMessage } from "node:http";
+import { http } from "../builtins.js";
 import { HappyPluginApiError, messageOf } from "../errors.js";
 import { isRecord, object, optional, type Shape, text } from "./shape.js";
 import { connect } from "./socket.js";
@@ -52,7 +53,8 @@ export class Transport {
       ...(json !== undefined && { "content-type": "application/json" }),
     };
     return new Promise<IncomingMessage>((resolve, reject) => {
-      request({ method, path, headers, createConnection: () => connect(socketPath) }, resolve)
+      http
+        .request({ method, path, headers, createConnection: () => connect(socketPath) }, resolve)
         .on("error", reject)
         .end(json);
     }).catch((cause: unknown) => {
@@ -65,7 +67,7 @@ export class Transport {
  * Half of a surrogate pair, as left by cutting a string through an emoji, becomes U+FFFD:
  * the daemon's strings are UTF-8, so it would refuse the whole body.
  */
-export function encodeJson(value: unknown): string {
+function encodeJson(value: unknown): string {
   return JSON.stringify(value).replace(/\\\\|\\ud[89a-f][0-9a-f]{2}/g, (found) =>
     found === "\\\\" ? found : "\ufffd",
   );

@@ -1,5 +1,5 @@
-// Gives `require` the SDK and the plugin's TypeScript where `module.registerHooks` is missing.
-// The hooks of `module.register` see only `import`.
+// Installs the loader with `module.register`, for Node before 22.15. Its hooks see only `import`,
+// so `require` is taught separately. The SDK loads first, which spares each file a trip to their thread.
 
 import Module, { createRequire } from "node:module";
 import { pathToFileURL } from "node:url";
@@ -30,3 +30,5 @@ for (const extension of [".ts", ".cts", ".mts"]) {
     (module as unknown as Compilable)._compile(found.source, filename);
   };
 }
+
+Module.register("./hooks.js", import.meta.url);
