@@ -35,7 +35,10 @@ export async function startHost(t, { answers = {}, folder = "." } = {}) {
       response.writeHead(status).end(answer);
     }
   });
-  t.after(() => server.close().closeAllConnections());
+  t.after(() => {
+    server.close();
+    server.closeAllConnections();
+  });
 
   // Bound under a short name and then moved, since `bind` has the same length limit as `connect`.
   const bound = join(scratch(), "bound.sock");
