@@ -1,0 +1,130 @@
+//! The caller's end of a request: waiting out a restart, timing out, and cancelling when dropped.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use actix::Recipient;
+use tokio::sync::{OwnedSemaphorePermit, mpsc};
+use tokio::time::Instant;
+
+use super::{Answer, Failure, Order, Reply, Request, Signal, Target, Timeouts, Update};
+use crate::actors::unique;
+use crate::mcp::jsonrpc::{Outcome, Raw};
+use crate::mcp::protocol;
+use crate::time;
+
+/// Progress restarts the timeout, until the call has taken this many times as long.
+const PROGRESS_CAP: u32 = 10;
+
+pub struct Call {
+    target: Arc<Target>,
+    request: Arc<Request>,
+    timeouts: Timeouts,
+    began: Instant,
+    /// The last generation that was tried.
+    generation: u64,
+    flight: Option<Flight>,
+    _room: OwnedSemaphorePermit,
+}
+
+/// A request that an actor has been given.
+struct Flight {
+    id: u64,
+    actor: Recipient<Order>,
+    signals: mpsc::Receiver<Signal>,
+    deadline: Instant,
+    cap: Instant,
+    /// When the server began to wait for the client. That time is not the server's to answer for.
+    asked: Option<Instant>,
+}
+
+impl Call {
+    pub fn new(target: Arc<Target>, request: Arc<Request>) -> Result<Self, Failure> {
+        let (room, timeouts) = (target.admit().map_err(Failure::Unanswered)?, *target.timeouts.lock());
+        Ok(Self { target, request, timeouts, began: Instant::now(), generation: 0, flight: None, _room: room })
+    }
+
+    /// Waits for what happens next. Do not call it again after [`Update::Done`].
+    pub async fn next(&mut self) -> Update {
+        let unanswered = |sentence| Update::Done(Err(Failure::Unanswered(sentence)));
+        loop {
+            let Some(flight) = &mut self.flight else {
+                match self.dispatch().await {
+                    Ok(()) => continue,
+                    Err(sentence) => return unanswered(sentence),
+                }
+            };
+            let Ok(signal) = tokio::time::timeout_at(flight.deadline, flight.signals.recv()).await else {
+                return unanswered(self.time_out());
+            };
+            match signal {
+                Some(Signal::Update(update)) => {
+                    match &update {
+                        Update::Notice { method, .. } if method == "notifications/progress" => {
+                            flight.extend(self.timeouts.call)
+                        }
+                        Update::Notice { .. } => {}
+                        Update::Question { .. } => flight.asked = flight.asked.or(Some(Instant::now())),
+                        Update::Done(_) => self.flight = None,
+                    }
+                    return update;
+                }
+                Some(Signal::Undelivered) => self.flight = None,
+                None => return unanswered(format!("{} was lost to a panic in its actor.", self.target.child.id())),
+            }
+        }
+    }
+
+    /// Answers an [`Update::Question`].
+    pub fn answer(&mut self, question: Raw, outcome: Outcome) {
+        let Some(flight) = &mut self.flight else { return };
+        flight.cap += flight.asked.take().map_or(Duration::ZERO, |asked| asked.elapsed());
+        flight.extend(self.timeouts.call);
+        flight.actor.do_send(Order::Answer { question, outcome });
+    }
+
+    /// Waits for the end, for a caller that has nobody to pass notices or questions to.
+    pub async fn outcome(mut self) -> Result<Answer, Failure> {
+        loop {
+            match self.next().await {
+                Update::Notice { .. } => {}
+                Update::Question { id, method, .. } => self.answer(id, protocol::unasked(&method)),
+                Update::Done(outcome) => return outcome,
+            }
+        }
+    }
+
+    async fn dispatch(&mut self) -> Result<(), String> {
+        self.generation = self.target.running(self.generation, self.began + self.timeouts.startup).await?;
+        if let Some(actor) = self.target.actor() {
+            let (id, now, (reply, signals)) = (unique(), Instant::now(), Reply::new());
+            actor.do_send(Order::Relay { id, request: self.request.clone(), reply });
+            let (deadline, cap) = (now + self.timeouts.call, now + self.timeouts.call * PROGRESS_CAP);
+            self.flight = Some(Flight { id, actor, signals, deadline, cap, asked: None });
+        }
+        Ok(())
+    }
+
+    fn time_out(&mut self) -> String {
+        let capped = self.flight.take().is_some_and(|flight| {
+            flight.actor.do_send(Order::Cancel { id: flight.id, timed_out: true });
+            flight.deadline == flight.cap
+        });
+        let limit = time::seconds(self.timeouts.call * if capped { PROGRESS_CAP } else { 1 });
+        format!("The request timed out: {} did not answer within {limit}.", self.target.child.id())
+    }
+}
+
+impl Flight {
+    fn extend(&mut self, timeout: Duration) {
+        self.deadline = self.cap.min(Instant::now() + timeout);
+    }
+}
+
+impl Drop for Call {
+    fn drop(&mut self) {
+        if let Some(flight) = &self.flight {
+            flight.actor.do_send(Order::Cancel { id: flight.id, timed_out: false });
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! Where requests for one child go. It outlives the child's generations.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use actix::Recipient;
+use parking_lot::Mutex;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::time::Instant;
+
+use super::{Order, Subscriptions};
+use crate::actors::registry::Child;
+use crate::supervision::{State, Status};
+use crate::time;
+
+/// Requests to one child that may be waiting or under way.
+const MOST_CALLS: usize = 1024;
+
+#[derive(Clone, Copy)]
+pub struct Timeouts {
+    pub startup: Duration,
+    pub call: Duration,
+}
+
+pub struct Target {
+    pub child: Child,
+    pub timeouts: Mutex<Timeouts>,
+    pub subscriptions: Subscriptions,
+    /// Set by each generation just before it reports ready.
+    actor: Mutex<Option<Recipient<Order>>>,
+    room: Arc<Semaphore>,
+}
+
+impl Target {
+    pub fn new(child: Child, timeouts: Timeouts) -> Arc<Self> {
+        let (subscriptions, actor) = Default::default();
+        Arc::new(Self {
+            child,
+            timeouts: Mutex::new(timeouts),
+            subscriptions,
+            actor,
+            room: Arc::new(Semaphore::new(MOST_CALLS)),
+        })
+    }
+
+    pub fn serve_from(&self, actor: Recipient<Order>) {
+        *self.actor.lock() = Some(actor);
+    }
+
+    pub(super) fn actor(&self) -> Option<Recipient<Order>> {
+        self.actor.lock().clone()
+    }
+
+    pub(super) fn admit(&self) -> Result<OwnedSemaphorePermit, String> {
+        let busy = |_| {
+            format!("{} already has {MOST_CALLS} requests under way. Try again when some have ended.", self.child.id())
+        };
+        self.room.clone().try_acquire_owned().map_err(busy)
+    }
+
+    /// Waits for a generation later than `after` to be running, and returns its number. A child
+    /// that is idle or failed is asked to start.
+    pub async fn running(&self, after: u64, deadline: Instant) -> Result<u64, String> {
+        let is_up = |status: &Status| status.state == State::Running && status.generation > after;
+        if let Some(generation) =
+            Some(self.child.status()).filter(|status| is_up(status)).map(|status| status.generation)
+        {
+            return Ok(generation);
+        }
+        let wait = async {
+            loop {
+                self.child.demand().await;
+                let is_down = |status: &Status| matches!(status.state, State::Idle | State::Stopped | State::Failed);
+                let status = self.child.wait_until(|status| is_up(status) || is_down(status)).await;
+                match status.state {
+                    State::Running => return Ok(status.generation),
+                    State::Idle => {}
+                    _ => return Err(status.trouble()),
+                }
+            }
+        };
+        tokio::time::timeout_at(deadline, wait).await.unwrap_or_else(|_| {
+            let waited = time::seconds(self.timeouts.lock().startup);
+            Err(format!("No generation was ready within {waited}: {}", self.child.status().trouble()))
+        })
+    }
+}

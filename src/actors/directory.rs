@@ -1,0 +1,120 @@
+//! Who offers which tools. Readers take an immutable snapshot, so a lookup waits for no actor.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use tokio::sync::watch;
+
+use super::calls::Target;
+use crate::config::ServerEntry;
+use crate::mcp::catalog::{List, Offer};
+use crate::mcp::plan::Audience;
+use crate::supervision::{ChildId, State};
+
+/// A configured server, or one of a plugin's.
+#[derive(Clone)]
+pub struct Provider {
+    /// As configured, or `<plugin> · <server>`.
+    pub name: String,
+    pub kind: Kind,
+    pub audience: Audience,
+    pub target: Arc<Target>,
+    pub knowledge: Knowledge,
+    /// Tells this provider from one that replaced it under the same id.
+    pub edition: u64,
+}
+
+#[derive(Clone)]
+pub enum Kind {
+    Server(Arc<ServerEntry>),
+    /// With the plugin's own name for the server; `None` stands for all that it has yet to register.
+    Plugin(Option<Arc<str>>),
+}
+
+#[derive(Clone)]
+pub enum Knowledge {
+    /// The store is being asked for the last catalog.
+    Recalling,
+    /// Only starting the child will tell.
+    Unknown,
+    Known(Arc<Offer>),
+}
+
+impl Provider {
+    pub fn offer(&self) -> Option<&Arc<Offer>> {
+        if let Knowledge::Known(offer) = &self.knowledge { Some(offer) } else { None }
+    }
+
+    /// Tools stay listed for as long as a call to one could bring an answer.
+    pub fn is_listed(&self) -> bool {
+        match self.target.child.status().state {
+            State::Stopped => false,
+            State::Failed => matches!(self.kind, Kind::Server(_)),
+            _ => true,
+        }
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Snapshot {
+    pub providers: BTreeMap<ChildId, Vec<Arc<Provider>>>,
+    /// The skills folders of running plugins, by plugin folder.
+    pub skills: BTreeMap<String, PathBuf>,
+}
+
+impl Snapshot {
+    /// A sentence for each tool that is withheld, or whose name another server has taken.
+    pub fn problems(&self) -> Vec<String> {
+        let (mut problems, mut owners) = (Vec::new(), HashMap::new());
+        for (id, provider) in self.providers.iter().flat_map(|(id, all)| all.iter().map(move |provider| (id, provider)))
+        {
+            let Some(offer) = provider.offer().filter(|_| provider.is_listed()) else { continue };
+            problems.extend(offer.withheld.iter().map(|sentence| format!("{id}: {sentence}")));
+            for tool in &offer.list(List::Tools).all {
+                let owner = *owners.entry(&tool.listed).or_insert(provider);
+                if owner.name != provider.name
+                    && (owner.audience == Audience::Everyone || owner.audience == provider.audience)
+                {
+                    problems.push(format!(
+                        "{id}: {} is withheld, because {:?} has a tool of that name",
+                        tool.listed, owner.name
+                    ));
+                }
+            }
+        }
+        problems
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Directory(watch::Sender<Arc<Snapshot>>);
+
+impl Directory {
+    pub fn snapshot(&self) -> Arc<Snapshot> {
+        self.0.borrow().clone()
+    }
+
+    pub fn follow(&self) -> watch::Receiver<Arc<Snapshot>> {
+        self.0.subscribe()
+    }
+
+    pub fn change(&self, change: impl FnOnce(&mut Snapshot)) {
+        self.0.send_modify(|snapshot| change(Arc::make_mut(snapshot)));
+    }
+
+    /// Tells followers to look again, because a child's state has changed.
+    pub fn touch(&self) {
+        self.0.send_modify(|_| {});
+    }
+
+    /// Updates what is known of a server, unless that provider has been replaced.
+    pub fn learn(&self, id: &ChildId, edition: u64, learn: impl FnOnce(&mut Knowledge)) {
+        self.change(|snapshot| {
+            let provider = snapshot.providers.get_mut(id).and_then(|providers| providers.first_mut());
+            if let Some(provider) = provider.filter(|provider| provider.edition == edition) {
+                learn(&mut Arc::make_mut(provider).knowledge);
+            }
+        });
+    }
+}

@@ -1,0 +1,151 @@
+//! The hub hands each event to every subscriber, and keeps the recent ones for those who resume.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use actix::prelude::*;
+use bytes::Bytes;
+use serde_json::json;
+use tokio_util::sync::CancellationToken;
+use uuid::Uuid;
+
+use super::subscriber::{Deliver, Feed, Finish, Subscriber};
+use crate::actors::lifeline::Vital;
+use crate::actors::store::Store;
+use crate::ids;
+use crate::time::{self, Millis};
+
+const EVENTS_KEPT: usize = 1000;
+/// A thousand ordinary events are under 1 MiB; this bounds a thousand large plugin catalogs.
+const BYTES_KEPT: usize = 32 << 20;
+const MOST_SUBSCRIBERS: usize = 16_384;
+const KEEP_ALIVE: Duration = Duration::from_secs(15);
+/// Ids are leased this far ahead, so that they keep rising across a restart at one write a minute or so.
+const LEASE: Millis = 120_000;
+
+pub struct Hub {
+    recent: VecDeque<(Uuid, Bytes)>,
+    recent_bytes: usize,
+    /// The id just before the oldest that is kept.
+    floor: Uuid,
+    subscribers: Vec<Addr<Subscriber>>,
+    /// Runs only while there are subscribers, so an idle daemon sleeps.
+    keep_alive: Option<SpawnHandle>,
+    lease: Millis,
+    store: Store,
+    _vital: Vital,
+}
+
+impl Actor for Hub {
+    type Context = Context<Self>;
+
+    fn started(&mut self, _: &mut Context<Self>) {
+        self.renew_lease(self.floor);
+    }
+}
+
+impl Hub {
+    pub fn new(head: Uuid, store: Store, vital: Vital) -> Self {
+        let (recent, subscribers) = Default::default();
+        Self { recent, recent_bytes: 0, floor: head, subscribers, keep_alive: None, lease: 0, store, _vital: vital }
+    }
+
+    fn renew_lease(&mut self, id: Uuid) {
+        let (minted, now) = (ids::minted_at(id), time::now());
+        if minted >= self.lease || now + LEASE / 2 > self.lease {
+            let until = (now + LEASE).max(minted + 1);
+            self.lease = until;
+            drop(self.store.try_write("the event id lease", move |database| database.extend_id_lease(until)));
+        }
+    }
+
+    fn broadcast(&mut self, frame: &Bytes) {
+        self.subscribers.retain(Addr::connected);
+        self.subscribers.iter().for_each(|subscriber| subscriber.do_send(Deliver(frame.clone())));
+    }
+
+    /// Where the events after a cursor begin, if all of them are still here.
+    fn resume_at(&self, after: Uuid) -> Option<usize> {
+        let found = self.recent.binary_search_by_key(&after, |(id, _)| *id).ok();
+        found.map(|index| index + 1).or((after == self.floor).then_some(0))
+    }
+}
+
+#[derive(Message)]
+#[rtype(result = "()")]
+pub struct Publish {
+    pub id: Uuid,
+    pub frame: Bytes,
+}
+
+impl Handler<Publish> for Hub {
+    type Result = ();
+
+    fn handle(&mut self, Publish { id, frame }: Publish, _: &mut Context<Self>) {
+        self.renew_lease(id);
+        self.broadcast(&frame);
+        self.recent_bytes += frame.len();
+        self.recent.push_back((id, frame));
+        while (self.recent.len() > EVENTS_KEPT || self.recent_bytes > BYTES_KEPT)
+            && let Some((id, frame)) = self.recent.pop_front()
+        {
+            self.floor = id;
+            self.recent_bytes -= frame.len();
+        }
+    }
+}
+
+#[derive(Message)]
+#[rtype(result = "Option<Feed>")]
+pub struct Subscribe {
+    pub after: Option<Uuid>,
+    pub hang_up: CancellationToken,
+}
+
+impl Handler<Subscribe> for Hub {
+    type Result = Option<Feed>;
+
+    /// Replay and subscription happen in this one step, so no event is lost or repeated between them.
+    fn handle(&mut self, Subscribe { after, hang_up }: Subscribe, ctx: &mut Context<Self>) -> Option<Feed> {
+        if self.subscribers.len() >= MOST_SUBSCRIBERS {
+            self.subscribers.retain(Addr::connected);
+        }
+        if self.subscribers.len() >= MOST_SUBSCRIBERS {
+            return None;
+        }
+        let resume_at = after.and_then(|after| self.resume_at(after));
+        let head = self.recent.back().map_or(self.floor, |(id, _)| *id);
+        let hello = json!({
+            "cursor": after.filter(|_| resume_at.is_some()).unwrap_or(head),
+            "gap": after.is_some() && resume_at.is_none(),
+            "protocolVersion": super::PROTOCOL_VERSION,
+            "resumed": resume_at.is_some(),
+        });
+        let greeting = Bytes::from(format!(": connected\n\nevent: hello\ndata: {hello}\n\n"));
+        let missed = self.recent.range(resume_at.unwrap_or(self.recent.len())..).map(|(_, frame)| frame.clone());
+        let (subscriber, feed) = Subscriber::open([greeting].into_iter().chain(missed).collect(), hang_up);
+        self.subscribers.push(subscriber);
+
+        self.keep_alive.get_or_insert_with(|| {
+            ctx.run_interval(KEEP_ALIVE, |hub, ctx| {
+                hub.broadcast(&Bytes::from_static(b": keepalive\n\n"));
+                if let Some(timer) = hub.keep_alive.take_if(|_| hub.subscribers.is_empty()) {
+                    ctx.cancel_future(timer);
+                }
+            })
+        });
+        Some(feed)
+    }
+}
+
+#[derive(Message)]
+#[rtype(result = "()")]
+pub struct Close;
+
+impl Handler<Close> for Hub {
+    type Result = ();
+
+    fn handle(&mut self, _: Close, _: &mut Context<Self>) {
+        self.subscribers.drain(..).for_each(|subscriber| subscriber.do_send(Finish));
+    }
+}

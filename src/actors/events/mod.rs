@@ -1,0 +1,79 @@
+//! The live event stream: a hub that orders and remembers events, and a subscriber actor for each client.
+
+mod hub;
+mod subscriber;
+
+use std::sync::Arc;
+
+use actix::prelude::*;
+use bytes::Bytes;
+use parking_lot::Mutex;
+use serde::Serialize;
+use tokio_util::sync::CancellationToken;
+use uuid::Uuid;
+
+use super::lifeline::Vital;
+use super::store::Store;
+use crate::ids::Sequence;
+use crate::time::{self, Millis};
+pub use subscriber::Feed;
+
+/// The version of Rig's wire that clients insist on.
+pub const PROTOCOL_VERSION: u32 = 5;
+
+#[derive(Clone)]
+pub struct Events {
+    ids: Arc<Mutex<Sequence>>,
+    hub: Addr<hub::Hub>,
+}
+
+#[derive(Serialize)]
+struct Update<'a, T> {
+    cursor: Uuid,
+    event: Event<'a, T>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Event<'a, T> {
+    id: Uuid,
+    r#type: &'a str,
+    created_at: Millis,
+    data: T,
+}
+
+impl Events {
+    /// `lease` is a time later than every id that earlier daemons minted.
+    pub fn start(lease: Millis, store: Store, vital: Vital) -> Self {
+        let ids = Sequence::after(lease);
+        Self { hub: hub::Hub::new(ids.head(), store, vital).start(), ids: Arc::new(Mutex::new(ids)) }
+    }
+
+    /// The id of the newest event. An actor that reads it while handling a message gets a cursor
+    /// that is exact for its own state.
+    pub fn head(&self) -> Uuid {
+        self.ids.lock().head()
+    }
+
+    /// Serialises an event, once for all subscribers. `data` is given the event's id.
+    pub fn publish<T: Serialize>(&self, kind: &str, data: impl FnOnce(Uuid) -> T) -> Uuid {
+        // Held until the hub has the event in its mailbox, so that it gets them in the order of their ids.
+        let mut ids = self.ids.lock();
+        let id = ids.mint();
+        let update = Update { cursor: id, event: Event { id, r#type: kind, created_at: time::now(), data: data(id) } };
+        let frame = format!("id: {id}\nevent: update\ndata: {}\n\n", crate::mcp::jsonrpc::raw(&update));
+        self.hub.do_send(hub::Publish { id, frame: Bytes::from(frame) });
+        id
+    }
+
+    /// Opens a stream, or returns `None` if there are too many. `hang_up` is cancelled when the
+    /// reader falls too far behind.
+    pub async fn subscribe(&self, after: Option<Uuid>, hang_up: CancellationToken) -> Option<Feed> {
+        self.hub.send(hub::Subscribe { after, hang_up }).await.ok().flatten()
+    }
+
+    /// Ends every stream after the events that it is owed.
+    pub fn close(&self) {
+        self.hub.do_send(hub::Close);
+    }
+}

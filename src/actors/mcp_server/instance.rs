@@ -1,0 +1,87 @@
+//! What the generations of one server instance share, and how its catalog is published and stored.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use tokio::sync::watch;
+
+use crate::actors::Services;
+use crate::actors::calls::Target;
+use crate::actors::directory::Knowledge;
+use crate::actors::registry::Link;
+use crate::config::servers::Transport;
+use crate::ids;
+use crate::mcp::catalog::{Catalog, Offer, Rules};
+use crate::mcp::jsonrpc::{self, Raw};
+use crate::mcp::plan::Plan;
+use crate::mcp::protocol::{self, Era};
+
+/// A client's latest answer to `roots/list`.
+pub type Roots = watch::Receiver<Option<Raw>>;
+
+pub struct Instance {
+    pub(super) services: Services,
+    pub plan: Plan,
+    pub target: Arc<Target>,
+    edition: u64,
+    /// Only a server that belongs to one client has that client's.
+    pub(super) roots: Option<Roots>,
+    /// Which greeting to try first.
+    pub(super) era: Mutex<Option<Era>>,
+    /// The digest of the catalog in the store.
+    stored: Mutex<String>,
+}
+
+impl Instance {
+    pub fn new(services: Services, plan: Plan, target: Arc<Target>, edition: u64, roots: Option<Roots>) -> Self {
+        Self { services, plan, target, edition, roots, era: Mutex::default(), stored: Mutex::default() }
+    }
+
+    /// Offers the stored catalog, unless the server has been quicker.
+    pub async fn recall(self: Arc<Self>) {
+        let key = self.plan.catalog_key();
+        let stored = self.services.store.run(move |database| database.server_catalog(&key)).await.ok().flatten();
+        let catalog = stored.as_deref().and_then(|json| serde_json::from_str(json).ok());
+        self.learn(|knowledge| {
+            if matches!(knowledge, Knowledge::Recalling) {
+                *self.stored.lock() = stored.map(ids::digest).unwrap_or_default();
+                *knowledge = catalog.map_or(Knowledge::Unknown, |catalog| Knowledge::Known(self.offer(catalog)));
+            }
+        });
+    }
+
+    pub(super) fn publish(&self, catalog: &Catalog, link: &Link) {
+        let offer = self.offer(catalog.clone());
+        offer.withheld.iter().for_each(|sentence| link.remark(sentence));
+        self.learn(|knowledge| *knowledge = Knowledge::Known(offer));
+
+        let (key, json) = (self.plan.catalog_key(), jsonrpc::raw(catalog));
+        let digest = ids::digest(json.get());
+        if std::mem::replace(&mut *self.stored.lock(), digest.clone()) != digest {
+            drop(
+                self.services
+                    .store
+                    .try_write("a server's catalog", move |database| database.set_server_catalog(&key, json.get())),
+            );
+        }
+    }
+
+    pub(super) fn current_roots(&self) -> Raw {
+        let clients = self.roots.as_ref().and_then(|roots| roots.borrow().clone());
+        clients.unwrap_or_else(|| protocol::roots(self.plan.project.as_deref()))
+    }
+
+    fn offer(&self, catalog: Catalog) -> Arc<Offer> {
+        let entry = &self.plan.entry;
+        let needs_mirrors = matches!(entry.transport, Transport::Http(_)) && catalog.era == Some(Era::Modern);
+        Arc::new(Offer::new(
+            &entry.name,
+            catalog,
+            &Rules { allows_tool: &|tool| entry.allows_tool(tool), needs_mirrors },
+        ))
+    }
+
+    fn learn(&self, learn: impl FnOnce(&mut Knowledge)) {
+        self.services.directory.learn(self.target.child.id(), self.edition, learn);
+    }
+}

@@ -1,0 +1,58 @@
+//! The actors, and the handles through which the rest of the daemon reaches them.
+//!
+//! All but the store share one thread. None of them blocks: file work goes to the blocking pool and
+//! comes back as a message.
+
+pub mod calls;
+pub mod configuration;
+pub mod directory;
+pub mod events;
+pub mod lifeline;
+mod mcp_server;
+pub mod outbox;
+pub mod plugin;
+pub mod plugins;
+mod program;
+pub mod registry;
+pub mod servers;
+pub mod store;
+pub mod supervisor;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use tokio::sync::watch;
+
+use crate::config::{Config, Places};
+use crate::process::Spawner;
+
+/// What the actors that own children have in common.
+#[derive(Clone)]
+pub struct Services {
+    pub places: Arc<Places>,
+    pub config: watch::Receiver<Arc<Config>>,
+    pub spawner: Spawner,
+    pub events: events::Events,
+    pub store: store::Store,
+    pub supervisor: supervisor::Supervisor,
+    pub directory: directory::Directory,
+}
+
+impl Services {
+    pub fn config(&self) -> Arc<Config> {
+        self.config.borrow().clone()
+    }
+}
+
+/// A number that this daemon has not used before, for anything.
+pub fn unique() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(1);
+    NEXT.fetch_add(1, Ordering::Relaxed)
+}
+
+/// Runs file work off the actors' thread.
+pub async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> anyhow::Result<T> + Send + 'static,
+) -> anyhow::Result<T> {
+    tokio::task::spawn_blocking(work).await?
+}

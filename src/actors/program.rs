@@ -1,0 +1,111 @@
+//! A generation's process, as its actor deals with it: output goes to the log, and the actor gets
+//! one message when all of it is gone.
+
+use std::io;
+use std::time::Duration;
+
+use actix::prelude::*;
+use tokio::net::unix::pipe;
+use tokio::sync::oneshot;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::registry::Link;
+use crate::process::log::{self, Source};
+use crate::process::{Command, Process, Spawner, Termination};
+
+const READ_SIZE: usize = 64 << 10;
+/// The pipes end with the tree, unless it handed them to a process outside.
+const DRAIN_PATIENCE: Duration = Duration::from_millis(250);
+
+/// The program and all that it started have ended, and their output is in the log.
+#[derive(Message)]
+#[rtype(result = "()")]
+pub struct Gone(pub Termination);
+
+/// Dropping this kills the tree, so an actor that panics leaves nothing behind.
+pub struct Program(oneshot::Sender<()>);
+
+pub enum Stdio {
+    /// Stdin is empty and stdout goes to the log.
+    Logged,
+    /// The actor speaks to the program over them.
+    Piped,
+}
+
+pub type Pipes = (pipe::Sender, pipe::Receiver);
+
+impl Program {
+    pub fn start(
+        link: &Link,
+        spawner: &Spawner,
+        command: Command,
+        stdio: Stdio,
+        actor: Recipient<Gone>,
+    ) -> io::Result<(Self, Option<Pipes>)> {
+        let (process, pipes) = spawner.spawn(link.id().as_str(), command)?;
+        let capture = |pipe, source| AbortOnDropHandle::new(actix::spawn(capture(pipe, source, link.clone())));
+        let mut captures = vec![capture(pipes.stderr, Source::Stderr)];
+        let piped = match stdio {
+            Stdio::Piped => Some((pipes.stdin, pipes.stdout)),
+            Stdio::Logged => {
+                captures.push(capture(pipes.stdout, Source::Stdout));
+                None
+            }
+        };
+        let ((stop, order), link) = (oneshot::channel(), link.clone());
+        actix::spawn(async move {
+            let end = watch(process, order, &link).await;
+            let _ = tokio::time::timeout(DRAIN_PATIENCE, futures_util::future::join_all(captures)).await;
+            link.terminated(end.clone());
+            actor.do_send(Gone(end));
+        });
+        Ok((Self(stop), piped))
+    }
+
+    /// SIGTERM now, and SIGKILL after the grace period.
+    pub fn stop(self) {
+        let _ = self.0.send(());
+    }
+}
+
+async fn watch(mut process: Process, order: oneshot::Receiver<()>, link: &Link) -> Termination {
+    let run = async {
+        match process.started().await {
+            Ok(pid) => link.spawned(pid),
+            Err(end) => return end,
+        }
+        process.ended().await
+    };
+    let (end, gently) = tokio::select! {
+        biased;
+        end = run => (Some(end), false),
+        order = order => (None, order.is_ok()),
+    };
+    if gently {
+        process.stop().await
+    } else {
+        process.kill().await
+    }
+    match end {
+        Some(end) => end,
+        None => process.ended().await,
+    }
+}
+
+async fn capture(pipe: pipe::Receiver, source: Source, link: Link) {
+    let mut unfinished = Vec::new();
+    while pipe.readable().await.is_ok() {
+        // Allocated for each read, so that a quiet child costs no buffer.
+        let mut buffer = Vec::with_capacity(READ_SIZE);
+        buffer.append(&mut unfinished);
+        match pipe.try_read_buf(&mut buffer) {
+            Ok(0) => return link.log(source, &String::from_utf8_lossy(&buffer)),
+            Ok(_) => link.log(source, &log::take_text(&mut buffer)),
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+            Err(_) => return,
+        }
+        unfinished.append(&mut buffer);
+        // A child that floods gets one read a turn, like everyone else.
+        tokio::task::yield_now().await;
+    }
+}

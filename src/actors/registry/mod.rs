@@ -1,0 +1,325 @@
+//! The registry starts children, hears how they do, and restarts them.
+//!
+//! It knows a child only by its [`Spec`] and by what its [`Link`] reports. It does no I/O and holds
+//! no code for any one kind. Its decisions are those of [`Machine`].
+
+mod child;
+mod link;
+mod logs;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, HashSet};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::{Duration, Instant};
+
+use actix::prelude::*;
+use serde_json::json;
+use tokio::sync::oneshot;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
+use uuid::Uuid;
+
+use super::events::Events;
+use super::lifeline::Vital;
+use crate::supervision::{Action, ChildId, Event, Machine, Policy, State, Status};
+use crate::time;
+pub use child::Child;
+pub use link::Link;
+use link::{News, Report};
+pub use logs::{History, Logs, Run};
+
+/// All that the registry needs to know about a child.
+pub struct Spec {
+    pub child: Child,
+    pub policy: Policy,
+    /// Starts one generation, which lasts until the last clone of its link is dropped.
+    pub start: Box<dyn Fn(Link) + Send>,
+    /// Told of each change, in order.
+    pub observer: Option<Recipient<Changed>>,
+}
+
+#[derive(Message)]
+#[rtype(result = "()")]
+pub struct Changed(pub Status);
+
+pub struct Registry {
+    children: BTreeMap<ChildId, Entry>,
+    /// The ids that the user stopped, including those of children that are not here now.
+    held: HashSet<String>,
+    closed: bool,
+    events: Events,
+    _vital: Vital,
+}
+
+struct Entry {
+    spec: Spec,
+    machine: Machine,
+    status: Status,
+    /// Asks the current generation to end.
+    stop: CancellationToken,
+    timer: Option<AbortOnDropHandle<()>>,
+    /// To be removed once it has stopped.
+    leaving: bool,
+    /// Dropped when the current generation is gone.
+    mourners: Vec<oneshot::Sender<()>>,
+}
+
+impl Actor for Registry {
+    type Context = Context<Self>;
+}
+
+impl Registry {
+    pub fn new(held: HashSet<String>, events: Events, vital: Vital) -> Self {
+        Self { children: BTreeMap::new(), held, closed: false, events, _vital: vital }
+    }
+
+    /// Takes a child through one event: decide, act, announce.
+    fn step(&mut self, id: &ChildId, event: Event, ctx: &mut Context<Self>) {
+        let Some(entry) = self.children.get_mut(id) else { return };
+        let action = entry.machine.step(event, Instant::now());
+        if entry.machine.state() != entry.status.state || action.is_some() {
+            entry.timer = None;
+            entry.status.next_start_at = None;
+            entry.status.since = time::now();
+        }
+        match action {
+            Some(Action::Launch) => entry.launch(ctx),
+            Some(Action::Terminate) => entry.stop.cancel(),
+            Some(Action::Wait(wait)) => entry.wake_after(wait, ctx),
+            None => {}
+        }
+        entry.announce(&self.events);
+        if action == Some(Action::Wait(Duration::ZERO)) {
+            self.step(id, Event::Wake, ctx);
+        } else if entry.leaving && entry.status.state == State::Stopped {
+            self.children.remove(id);
+            self.events.publish("supervisor_changed", |_| json!({"removed": id}));
+        }
+    }
+
+    /// Ends when nothing is left of a generation that is being stopped.
+    fn stopped(&mut self, id: &ChildId) -> impl Future<Output = ()> + use<> {
+        let (mourner, gone) = oneshot::channel();
+        if let Some(entry) = self.children.get_mut(id).filter(|entry| entry.status.state == State::Stopping) {
+            entry.mourners.push(mourner);
+        }
+        async { drop(gone.await) }
+    }
+}
+
+impl Entry {
+    fn launch(&mut self, ctx: &mut Context<Registry>) {
+        self.stop = CancellationToken::new();
+        let link = Link::new(&self.spec.child, self.machine.generation(), self.stop.clone(), ctx.address());
+        // A panic drops the link, which reports the generation as failed.
+        let _ = catch_unwind(AssertUnwindSafe(|| (self.spec.start)(link)));
+    }
+
+    fn wake_after(&mut self, wait: Duration, ctx: &mut Context<Registry>) {
+        self.status.next_start_at = Some(time::now() + time::millis(wait));
+        let report = Report { id: self.status.id.clone(), generation: self.machine.generation(), news: News::Waited };
+        let registry = ctx.address();
+        // A task of its own, because a context polls all its futures whenever it wakes.
+        self.timer = Some(AbortOnDropHandle::new(actix::spawn(async move {
+            tokio::time::sleep(wait).await;
+            registry.do_send(report);
+        })));
+    }
+
+    fn announce(&mut self, events: &Events) {
+        self.status.state = self.machine.state();
+        self.status.generation = self.machine.generation();
+        self.status.restarts = self.machine.restarts();
+        if self.spec.child.update(&self.status) {
+            events.publish("supervisor_changed", |_| json!({"child": self.status}));
+            self.spec.observer.iter().for_each(|observer| observer.do_send(Changed(self.status.clone())));
+        }
+    }
+}
+
+impl Drop for Entry {
+    /// If the registry itself dies, its children still stop.
+    fn drop(&mut self) {
+        self.stop.cancel();
+    }
+}
+
+/// Adds a child, or gives the one with this id a new spec and a fresh start.
+#[derive(Message)]
+#[rtype(result = "()")]
+pub struct Supervise(pub Spec);
+
+impl Handler<Supervise> for Registry {
+    type Result = ();
+
+    fn handle(&mut self, Supervise(spec): Supervise, ctx: &mut Context<Self>) {
+        let (id, policy) = (spec.child.id().clone(), spec.policy);
+        match self.children.get_mut(&id) {
+            Some(entry) => {
+                entry.machine.set_policy(policy);
+                (entry.spec, entry.leaving) = (spec, false);
+            }
+            None => {
+                let entry = Entry {
+                    spec,
+                    machine: Machine::new(policy),
+                    status: Status::new(id.clone()),
+                    stop: CancellationToken::new(),
+                    timer: None,
+                    leaving: false,
+                    mourners: Vec::new(),
+                };
+                self.children.insert(id.clone(), entry);
+            }
+        }
+        let stays_down = self.closed || self.held.contains(id.as_str());
+        self.step(&id, if stays_down { Event::Stop } else { Event::Replace }, ctx);
+    }
+}
+
+/// Stops a child and forgets it.
+#[derive(Message)]
+#[rtype(result = "()")]
+pub struct Remove(pub ChildId);
+
+impl Handler<Remove> for Registry {
+    type Result = ();
+
+    fn handle(&mut self, Remove(id): Remove, ctx: &mut Context<Self>) {
+        self.children.entry(id.clone()).and_modify(|entry| entry.leaving = true);
+        self.step(&id, Event::Stop, ctx);
+    }
+}
+
+#[derive(Message)]
+#[rtype(result = "()")]
+pub struct AwaitStopped(pub ChildId);
+
+impl Handler<AwaitStopped> for Registry {
+    type Result = ResponseFuture<()>;
+
+    fn handle(&mut self, AwaitStopped(id): AwaitStopped, _: &mut Context<Self>) -> Self::Result {
+        Box::pin(self.stopped(&id))
+    }
+}
+
+/// Stops every child for good. Answers when all are gone.
+#[derive(Message)]
+#[rtype(result = "()")]
+pub struct Close;
+
+impl Handler<Close> for Registry {
+    type Result = ResponseFuture<()>;
+
+    /// No child depends on another, so they all get their grace period at the same time.
+    fn handle(&mut self, _: Close, ctx: &mut Context<Self>) -> Self::Result {
+        self.closed = true;
+        let ids: Vec<_> = self.children.keys().cloned().collect();
+        ids.iter().for_each(|id| self.step(id, Event::Stop, ctx));
+        let all = futures_util::future::join_all(ids.iter().map(|id| self.stopped(id)));
+        Box::pin(async { drop(all.await) })
+    }
+}
+
+/// Records whether the user wants a child to stay stopped.
+#[derive(Message)]
+#[rtype(result = "()")]
+pub struct Hold(pub ChildId, pub bool);
+
+impl Handler<Hold> for Registry {
+    type Result = ();
+
+    fn handle(&mut self, Hold(id, held): Hold, _: &mut Context<Self>) {
+        if held {
+            self.held.insert(id.to_string());
+        } else {
+            self.held.remove(id.as_str());
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verb {
+    Start,
+    Stop,
+    Restart,
+    /// From a caller, not the user: start if that is all that is missing.
+    #[serde(skip)]
+    Demand,
+}
+
+#[derive(Message)]
+#[rtype(result = "()")]
+pub struct Order(pub ChildId, pub Verb);
+
+impl Handler<Order> for Registry {
+    type Result = ();
+
+    fn handle(&mut self, Order(id, verb): Order, ctx: &mut Context<Self>) {
+        if self.closed || self.children.get(&id).is_none_or(|entry| entry.leaving) {
+            return;
+        }
+        let event = match verb {
+            Verb::Start => Event::Start,
+            Verb::Stop => Event::Stop,
+            Verb::Restart => Event::Restart,
+            Verb::Demand => Event::Demand,
+        };
+        self.step(&id, event, ctx);
+    }
+}
+
+impl Handler<Report> for Registry {
+    type Result = ();
+
+    fn handle(&mut self, Report { id, generation, news }: Report, ctx: &mut Context<Self>) {
+        let Some(entry) = self.children.get_mut(&id).filter(|entry| entry.machine.generation() == generation) else {
+            return;
+        };
+        match news {
+            News::Spawned(pid) => {
+                entry.status.pid = Some(pid);
+                entry.announce(&self.events);
+            }
+            News::Ready => {
+                tracing::info!(child = %id, generation, "running");
+                self.step(&id, Event::Ready, ctx);
+            }
+            News::Waited => self.step(&id, Event::Wake, ctx),
+            News::Ended(ending, exit) => {
+                tracing::info!(child = %id, generation, state = %entry.status.state, reason = ?exit.reason, "ended");
+                entry.status.pid = None;
+                entry.status.last_exit = Some(exit);
+                entry.mourners.clear();
+                self.step(&id, Event::Ended { ending, jitter: fastrand::f64() }, ctx);
+            }
+        }
+    }
+}
+
+#[derive(Message)]
+#[rtype(result = "Option<Child>")]
+pub struct Find(pub ChildId);
+
+impl Handler<Find> for Registry {
+    type Result = Option<Child>;
+
+    fn handle(&mut self, Find(id): Find, _: &mut Context<Self>) -> Option<Child> {
+        self.children.get(&id).map(|entry| entry.spec.child.clone())
+    }
+}
+
+/// Every child's status, with the cursor at which that holds.
+#[derive(Message)]
+#[rtype(result = "(Uuid, Vec<Status>)")]
+pub struct List;
+
+impl Handler<List> for Registry {
+    type Result = MessageResult<List>;
+
+    fn handle(&mut self, _: List, _: &mut Context<Self>) -> Self::Result {
+        MessageResult((self.events.head(), self.children.values().map(|entry| entry.status.clone()).collect()))
+    }
+}

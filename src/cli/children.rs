@@ -1,0 +1,52 @@
+//! `start`, `stop`, `restart` and `logs`: commands about one child.
+
+use anyhow::Result;
+use futures_util::StreamExt;
+use http_body_util::BodyExt;
+use hyper::Method;
+use serde_json::{Value, json};
+
+use super::client::{Client, encode};
+use super::output::{self, DIM};
+use super::{events, launch, status};
+use crate::config::Places;
+use crate::process::log;
+use crate::text;
+
+pub async fn command(places: &Places, id: &str, verb: &str, json: bool) -> Result<()> {
+    let path = format!("/supervisor/{}/{verb}", encode(id));
+    let mut answer: Value = launch::daemon(places)?.send(Method::POST, &path, None).await?;
+    if json {
+        return output::json(&answer);
+    }
+    output::print(status::summary(&serde_json::from_value(answer["child"].take())?) + "\n")
+}
+
+pub async fn logs(places: &Places, id: &str, follow: bool, json: bool) -> Result<()> {
+    let client = launch::daemon(places)?;
+    if !follow {
+        return show_logs(&client, id, json).await;
+    }
+    let body = client.stream(&format!("/supervisor/{}/logs?follow=true", encode(id))).await?;
+    let (mut chunks, mut unfinished) = (body.into_data_stream(), Vec::new());
+    while let Some(Ok(chunk)) = chunks.next().await {
+        unfinished.extend_from_slice(&chunk);
+        let text = log::take_text(&mut unfinished);
+        if json { output::json(&json!({"text": text}))? } else { output::print(text::printable(&text))? }
+    }
+    events::stream_ended(places)
+}
+
+pub async fn show_logs(client: &Client, id: &str, json: bool) -> Result<()> {
+    let logs: Value = client.get(&format!("/supervisor/{}/logs", encode(id))).await?;
+    if json {
+        return output::json(&logs);
+    }
+    for run in [&logs["previous"], &logs] {
+        let Some(generation) = run["generation"].as_u64() else { continue };
+        let cut = if run["truncated"] == true { " (older output is gone)" } else { "" };
+        output::print(output::styled(DIM, log::heading(generation) + cut) + "\n")?;
+        run["text"].as_str().filter(|text| !text.is_empty()).into_iter().try_for_each(output::say)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,116 @@
+//! Talking to the daemon. Always over its socket: another user could have taken the port.
+
+use std::ffi::OsString;
+use std::io::ErrorKind;
+use std::os::unix::ffi::OsStringExt;
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail};
+use bytes::Bytes;
+use http_body_util::{BodyExt, Full};
+use hyper::body::Incoming;
+use hyper::{Method, Request};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::config::Places;
+use crate::files;
+use crate::mcp::jsonrpc::Object;
+use crate::process::socket;
+
+/// For requests that the daemon answers from memory. A daemon that is starting may take half of it.
+const QUICK: Duration = Duration::from_secs(15);
+
+pub struct Client {
+    socket: PathBuf,
+    pub token: String,
+}
+
+/// One segment of a path, or one value in a query.
+pub fn encode(text: &str) -> String {
+    utf8_percent_encode(text, NON_ALPHANUMERIC).to_string()
+}
+
+/// `cwd=…`, which names the caller's project.
+pub fn cwd_query() -> Result<String> {
+    let cwd = std::env::current_dir().context("the working directory is gone")?;
+    Ok(format!("cwd={}", encode(cwd.to_str().context("the working directory's path is not UTF-8")?)))
+}
+
+impl Client {
+    /// The home's daemon, if one is listening.
+    pub fn find(places: &Places) -> Result<Option<Self>> {
+        let pointer = places.socket_pointer();
+        let read = files::optional(files::read(&pointer, 8192))
+            .with_context(|| format!("cannot read {}", pointer.display()))?;
+        let Some(socket) = read.map(OsString::from_vec).map(PathBuf::from) else { return Ok(None) };
+        match socket::connect(&socket) {
+            Ok(_) => {}
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::ConnectionRefused) => {
+                return Ok(None);
+            }
+            Err(error) => return Err(error).with_context(|| format!("cannot connect to {}", socket.display())),
+        }
+        let token = files::read_text(&places.token(), 4096)
+            .with_context(|| format!("cannot read {}", places.token().display()))?;
+        Ok(Some(Self { socket, token: token.trim().to_owned() }))
+    }
+
+    pub fn connect(&self) -> Result<UnixStream> {
+        socket::connect(&self.socket)
+            .with_context(|| format!("cannot connect to the daemon at {}", self.socket.display()))
+    }
+
+    pub async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
+        quickly(async { parse(self.open(Method::GET, path, None).await?).await }).await
+    }
+
+    /// For a request that may take as long as a child does. The daemon bounds that wait, so all
+    /// that is checked here is that the daemon is awake.
+    pub async fn send<T: DeserializeOwned>(&self, method: Method, path: &str, body: Option<Object>) -> Result<T> {
+        self.get::<Value>("/health").await?;
+        parse(self.open(method, path, body).await?).await
+    }
+
+    pub async fn stream(&self, path: &str) -> Result<Incoming> {
+        quickly(self.open(Method::GET, path, None)).await
+    }
+
+    async fn open(&self, method: Method, path: &str, body: Option<Object>) -> Result<Incoming> {
+        let stream = self.connect()?;
+        stream.set_nonblocking(true)?;
+        let stream = hyper_util::rt::TokioIo::new(tokio::net::UnixStream::from_std(stream)?);
+        let (mut sender, connection) = hyper::client::conn::http1::handshake(stream).await?;
+        tokio::spawn(connection);
+        let request = Request::builder()
+            .method(method)
+            .uri(path)
+            .header("host", "localhost")
+            .header("authorization", format!("Bearer {}", self.token))
+            .body(Full::new(Bytes::from(body.as_ref().map(serde_json::to_vec).transpose()?.unwrap_or_default())))?;
+        let response =
+            sender.send_request(request).await.map_err(|_| anyhow!("the daemon ended before it answered"))?;
+        let status = response.status();
+        if status.is_success() {
+            return Ok(response.into_body());
+        }
+        if status == hyper::StatusCode::UNAUTHORIZED {
+            bail!("the daemon on {} is not this home's: it refused the token", self.socket.display());
+        }
+        let error = parse::<Value>(response.into_body()).await.unwrap_or_default()["error"].take();
+        bail!("{}", error.as_str().or(error["message"].as_str()).unwrap_or(status.as_str()))
+    }
+}
+
+async fn quickly<T>(request: impl Future<Output = Result<T>>) -> Result<T> {
+    let late = |_| anyhow!("the daemon did not answer within {}; it may be suspended", crate::time::seconds(QUICK));
+    tokio::time::timeout(QUICK, request).await.map_err(late)?
+}
+
+async fn parse<T: DeserializeOwned>(body: Incoming) -> Result<T> {
+    let body = body.collect().await.context("the daemon ended before it had answered")?.to_bytes();
+    serde_json::from_slice(&body).context("the daemon's answer is not what this version expects")
+}

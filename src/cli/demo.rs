@@ -1,0 +1,145 @@
+//! `demo`: the real daemon and the example plugins, in a home that is thrown away afterwards.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail};
+use include_dir::{Dir, include_dir};
+use tokio::io::AsyncReadExt;
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::client::Client;
+use super::events::{self, Follower};
+use super::output::{self, BOLD, DIM, styled};
+use super::{lifecycle, status};
+use crate::config::Places;
+use crate::http::Overview;
+use crate::plugins::runtime;
+use crate::process::sandbox::Landlock;
+use crate::process::{Command, Environment, Process, Spawner};
+use crate::text;
+
+static EXAMPLES: Dir = include_dir!("$CARGO_MANIFEST_DIR/examples/plugins");
+const START_TIMEOUT: Duration = Duration::from_secs(60);
+const START_CHECK: Duration = Duration::from_millis(20);
+
+pub async fn run() -> Result<()> {
+    let mut ends = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()]
+        .map(signal)
+        .into_iter()
+        .collect::<Result<Vec<_>, _>>()?;
+    let interrupted = futures_util::future::select_all(ends.iter_mut().map(|end| Box::pin(end.recv())));
+    let home =
+        tempfile::Builder::new().prefix("mainstay-demo-").tempdir().context("cannot create a temporary folder")?;
+    let root = std::path::absolute(home.path())?;
+    let places = Places::under(&root);
+    crate::files::create_folder(&places.plugins)?;
+    EXAMPLES.extract(&places.plugins)?;
+
+    // Under a keeper, so that the daemon goes even if this process is killed.
+    let spawner = Spawner::install()?;
+    let serve = Command::new(std::env::current_exe()?, environment(&spawner, &root).await?, "/")
+        .arguments(["serve", "--port=0"]);
+    let (mut daemon, mut pipes) = spawner.spawn("demo", serve)?;
+    daemon.started().await.map_err(|end| anyhow!("the daemon {end}"))?;
+    let outcome = tokio::select! {
+        outcome = show(&places, &mut daemon) => outcome,
+        _ = interrupted => Ok(()),
+    };
+
+    if let Ok(Some(client)) = Client::find(&places) {
+        let _ = lifecycle::shut_down(&client).await;
+    }
+    daemon.stop().await;
+    let mut log = String::new();
+    let _ = pipes.stderr.read_to_string(&mut log).await;
+    outcome.map_err(|error| match log.lines().rfind(|line| line.starts_with(super::launch::ERROR_PREFIX)) {
+        Some(complaint) => error.context(complaint.trim_start_matches(super::launch::ERROR_PREFIX).to_owned()),
+        None => error,
+    })?;
+    home.close()?;
+    output::say("\nThe demo has stopped, and its home is gone.")
+}
+
+/// Nothing of the user's but the way to Node.
+async fn environment(spawner: &Spawner, root: &Path) -> Result<Environment> {
+    let own: Environment = std::env::vars_os().collect();
+    // A version manager's `node` is a shim that needs the real home, so it is asked where the program is.
+    let ask =
+        Command::new(runtime::find_node(&own)?, own, std::env::current_dir()?).arguments(["-p", "process.execPath"]);
+    let node = spawner.output("node", ask, START_TIMEOUT).await.map_err(|why| anyhow!("Node {why}"))?;
+    let folder = PathBuf::from(String::from_utf8_lossy(&node).trim()).with_file_name("");
+    let set = [("PATH", folder), ("HOME", root.to_owned()), ("MAINSTAY_HOME", root.to_owned())]
+        .map(|(name, path)| (name, OsString::from(path)));
+    let cap = std::env::var_os(Landlock::CAP_VARIABLE).map(|cap| (Landlock::CAP_VARIABLE, cap));
+    Ok(set.into_iter().chain(cap).map(|(name, value)| (name.into(), value)).collect())
+}
+
+async fn show(places: &Places, daemon: &mut Process) -> Result<()> {
+    let started = async {
+        loop {
+            if let Some(client) = Client::find(places)? {
+                let overview: Overview = client.get("/supervisor").await?;
+                if overview.children.iter().all(|child| child.state.is_settled()) {
+                    return anyhow::Ok((client, overview));
+                }
+            }
+            tokio::time::sleep(START_CHECK).await;
+        }
+    };
+    let (client, overview) = tokio::select! {
+        started = tokio::time::timeout(START_TIMEOUT, started) => started.context("the demo did not start in time")??,
+        end = daemon.ended() => bail!("the daemon {end}"),
+    };
+    let mut follower = Follower::open(&client).await?;
+    output::print(format!("{}\n{}", status::render(&overview), suggestions(places, &overview)?))?;
+    while let Some(event) = follower.next().await {
+        output::print(events::line(&event))?;
+    }
+    events::stream_ended(places)
+}
+
+fn suggestions(places: &Places, overview: &Overview) -> Result<String> {
+    let quote = |path: &Path| anyhow::Ok(shlex::try_quote(&text::printable(&path.to_string_lossy()))?.into_owned());
+    // RIG_HOME outranks MAINSTAY_HOME, and the other terminal probably has what this one has.
+    let rig_home = std::env::var_os("RIG_HOME")
+        .map(|_| quote(&places.state))
+        .transpose()?
+        .map(|state| format!("RIG_HOME={state} "));
+    let mainstay = format!(
+        "{}MAINSTAY_HOME={} {}",
+        rig_home.unwrap_or_default(),
+        quote(&places.home)?,
+        quote(&std::env::current_exe()?)?
+    );
+    let authorization = format!("\"Authorization: Bearer $(cat {})\"", quote(&places.published_token)?);
+    let victim = overview.children.iter().rev().find_map(|child| Some((child.pid?, &child.id)));
+
+    let mut steps = vec![
+        ("See what is running".to_owned(), format!("{mainstay} status")),
+        (
+            "Call a tool".to_owned(),
+            format!(r#"{mainstay} tools call mcp__Notes___Notebook__add_note '{{"text": "Hello"}}'"#),
+        ),
+    ];
+    steps
+        .extend(victim.map(|(pid, id)| (format!("Kill {id}, and watch it come back below"), format!("kill -9 {pid}"))));
+    steps.extend([
+        (
+            "The next call is answered as if nothing had happened".to_owned(),
+            format!("{mainstay} tools call mcp__Notes___Notebook__list_notes"),
+        ),
+        (
+            "Follow the raw event stream".to_owned(),
+            format!("curl -N -H {authorization} {}/events/live", overview.daemon.endpoint),
+        ),
+    ]);
+    let steps: String =
+        steps.iter().map(|(what, command)| format!("{}\n  {command}\n", styled(DIM, format!("{what}:")))).collect();
+    Ok(format!(
+        "{}\n\n{steps}\n{}\n",
+        styled(BOLD, "Try these in another terminal"),
+        styled(BOLD, "Events (Ctrl-C ends the demo)")
+    ))
+}

@@ -1,0 +1,135 @@
+//! `doctor`: what this machine and this configuration can and cannot do. It starts no daemon.
+
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, bail};
+use serde::Serialize;
+use serde_json::json;
+
+use super::Reported;
+use super::client::Client;
+use super::output::{self, BAD, GOOD, PLAIN, Table, WARN};
+use crate::config::{Config, Places};
+use crate::http::Overview;
+use crate::plugins::runtime;
+use crate::process::sandbox::Landlock;
+use crate::process::{Command, Environment, Spawner};
+use crate::store::Database;
+use crate::supervision::State;
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Verdict {
+    Ok,
+    Warn,
+    Fail,
+}
+
+#[derive(Serialize)]
+struct Check {
+    name: String,
+    status: Verdict,
+    detail: String,
+}
+
+#[derive(Default)]
+struct Report(Vec<Check>);
+
+impl Report {
+    fn add(&mut self, name: impl Into<String>, status: Verdict, detail: impl Into<String>) {
+        self.0.push(Check { name: name.into(), status, detail: detail.into() });
+    }
+
+    fn outcome(&mut self, name: &str, outcome: Result<String>) {
+        match outcome {
+            Ok(detail) => self.add(name, Verdict::Ok, detail),
+            Err(error) => self.add(name, Verdict::Fail, format!("{error:#}")),
+        }
+    }
+}
+
+pub async fn run(places: &Places, json: bool) -> Result<()> {
+    let mut report = Report::default();
+    let (config, problems) = Config::load(places);
+    sandbox(&mut report, places, &config);
+    report.outcome("node", node().await);
+    problems.iter().for_each(|problem| report.add("configuration", Verdict::Fail, problem));
+    if problems.is_empty() {
+        report.add(
+            "configuration",
+            Verdict::Ok,
+            format!("valid, in {}; MCP servers: {}", places.config.display(), config.servers().len()),
+        );
+    }
+    report.outcome("database", Database::check(&places.database()).map(|()| places.database().display().to_string()));
+    if let Err(error) = daemon(&mut report, places, &problems).await {
+        report.outcome("daemon", Err(error));
+    }
+
+    if json {
+        output::json(&json!({"checks": report.0}))?;
+    } else {
+        let mut table = Table::new(&["CHECK", "RESULT", ""]);
+        for Check { name, status, detail } in &report.0 {
+            let (style, word) = [(GOOD, "ok"), (WARN, "warn"), (BAD, "fail")][*status as usize];
+            table.row([(PLAIN, name.clone()), (style, word.to_owned()), (PLAIN, detail.clone())]);
+        }
+        output::print(table.render(false))?;
+    }
+    if report.0.iter().any(|check| check.status == Verdict::Fail) {
+        bail!(Reported);
+    }
+    Ok(())
+}
+
+fn sandbox(report: &mut Report, places: &Places, config: &Config) {
+    let landlock = Landlock::detect();
+    if landlock.is_available() {
+        for part in landlock.guarantees() {
+            report.add(
+                format!("sandbox {}", part.name),
+                if part.holds { Verdict::Ok } else { Verdict::Warn },
+                part.detail,
+            );
+        }
+    } else if config.settings.allow_unsandboxed_plugins {
+        report.add(
+            "sandbox",
+            Verdict::Warn,
+            "this kernel has no Landlock, and allow_unsandboxed_plugins lets plugins run with all your rights",
+        );
+    } else {
+        let fix = format!("set allow_unsandboxed_plugins = true in {}", places.settings().display());
+        report.add(
+            "sandbox",
+            Verdict::Fail,
+            format!("this kernel has no Landlock, so plugins will not start. To run them unconfined, {fix}"),
+        );
+    }
+}
+
+async fn node() -> Result<String> {
+    let environment: Environment = std::env::vars_os().collect();
+    let node = runtime::find_node(&environment)?;
+    let ask = Command::new(&node, environment, "/").arguments(["--version"]);
+    let printed = Spawner::install()?.output("node --version", ask, Duration::from_secs(10)).await;
+    let printed = printed.map_err(|why| anyhow!("`{} --version` {why}", node.display()))?;
+    Ok(format!("{} at {}", runtime::check_node_version(&node, &printed)?, node.display()))
+}
+
+async fn daemon(report: &mut Report, places: &Places, reported: &[String]) -> Result<()> {
+    let Some(client) = Client::find(places)? else {
+        report.add("daemon", Verdict::Ok, "not running; commands that need it start it");
+        return Ok(());
+    };
+    let Overview { daemon, children, problems, .. } = client.get("/supervisor").await?;
+    report.add("daemon", Verdict::Ok, format!("version {}, pid {}, {}", daemon.version, daemon.pid, daemon.endpoint));
+    problems
+        .iter()
+        .filter(|problem| !reported.contains(problem))
+        .for_each(|problem| report.add("daemon", Verdict::Warn, problem));
+    for child in children.iter().filter(|child| child.state == State::Failed) {
+        report.add(child.id.as_str(), Verdict::Fail, child.trouble());
+    }
+    Ok(())
+}

@@ -1,0 +1,78 @@
+//! `events`, and following the live stream for other commands.
+
+use anyhow::{Result, bail};
+use futures_util::StreamExt;
+use hyper::body::Incoming;
+use serde_json::Value;
+use sse_stream::SseStream;
+
+use super::client::Client;
+use super::output::{self, DIM, PLAIN, styled};
+use super::{launch, status};
+use crate::config::Places;
+
+pub struct Follower<'a> {
+    client: &'a Client,
+    frames: SseStream<Incoming>,
+    cursor: Option<String>,
+}
+
+impl<'a> Follower<'a> {
+    pub async fn open(client: &'a Client) -> Result<Self> {
+        Ok(Self { client, frames: SseStream::new(client.stream("/events/live").await?), cursor: None })
+    }
+
+    /// The next event, or `None` when the daemon is gone. A reader that was dropped for being slow resumes.
+    pub async fn next(&mut self) -> Option<Value> {
+        loop {
+            let Some(Ok(frame)) = self.frames.next().await else {
+                let resumed = self.client.stream(&format!("/events/live?after={}", self.cursor.take()?)).await;
+                self.frames = SseStream::new(resumed.ok()?);
+                continue;
+            };
+            let Some(mut data) = frame.data.and_then(|data| serde_json::from_str::<Value>(&data).ok()) else {
+                continue;
+            };
+            self.cursor = data["cursor"].as_str().map(str::to_owned);
+            if data["gap"] == true {
+                eprintln!("Some events were missed.");
+            }
+            if let Some(event) = data.get_mut("event") {
+                return Some(event.take());
+            }
+        }
+    }
+}
+
+/// The end of a stream is a failure only if the daemon died.
+pub fn stream_ended(places: &Places) -> Result<()> {
+    if places.socket_pointer().exists() && Client::find(places)?.is_none() {
+        bail!("the daemon died. `mainstay start` starts it again");
+    }
+    Ok(())
+}
+
+pub async fn run(places: &Places, json: bool) -> Result<()> {
+    let client = launch::daemon(places)?;
+    let mut follower = Follower::open(&client).await?;
+    while let Some(event) = follower.next().await {
+        if json { output::json(&event)? } else { output::print(line(&event))? }
+    }
+    stream_ended(places)
+}
+
+pub fn line(event: &Value) -> String {
+    let at = jiff::Timestamp::from_millisecond(event["createdAt"].as_i64().unwrap_or_default()).unwrap_or_default();
+    let (data, text) = (&event["data"], |value: &Value| value.as_str().unwrap_or_default().to_owned());
+    let what = if let Ok(child) = serde_json::from_value(data["child"].clone()) {
+        status::summary(&child)
+    } else if let Some(plugins) = data["plugins"].as_array() {
+        let plugins: Vec<_> =
+            plugins.iter().map(|plugin| format!("{} {}", text(&plugin["folder"]), text(&plugin["status"]))).collect();
+        styled(PLAIN, if plugins.is_empty() { "no plugins".to_owned() } else { plugins.join(", ") })
+    } else {
+        styled(PLAIN, data["removed"].as_str().map(|id| format!("{id} removed")).unwrap_or_default())
+    };
+    let at = at.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%H:%M:%S%.3f").to_string();
+    format!("{}  {DIM}{:18}{DIM:#}  {what}\n", styled(DIM, at), text(&event["type"]))
+}

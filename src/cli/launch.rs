@@ -1,0 +1,84 @@
+//! Starting the daemon in the background, the same way whoever asks.
+
+use std::io::Read;
+use std::process::{Command, Stdio};
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+
+use super::client::Client;
+use crate::config::Places;
+use crate::daemon::AlreadyRunning;
+use crate::process::sandbox::Landlock;
+use crate::process::system;
+use crate::time;
+
+/// What the command line puts before an error.
+pub const ERROR_PREFIX: &str = "mainstay: ";
+/// Covers another daemon's shutdown and a slow login shell.
+const START_TIMEOUT: Duration = Duration::from_secs(30);
+const RETRY: Duration = Duration::from_millis(25);
+/// Where the login shell starts from, as it would at a login.
+const BASE_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+
+/// The port from the flag, or else from the environment.
+pub fn port(flag: Option<u16>) -> Result<Option<u16>> {
+    let variable = std::env::var("MAINSTAY_PORT").ok().filter(|port| flag.is_none() && !port.trim().is_empty());
+    let parse = |port: String| {
+        port.trim().parse().with_context(|| format!("MAINSTAY_PORT must be a port number, and is {port:?}"))
+    };
+    Ok(variable.map(parse).transpose()?.or(flag))
+}
+
+/// The home's daemon, which is started if there is none.
+pub fn daemon(places: &Places) -> Result<Client> {
+    daemon_on(places, None)
+}
+
+/// Any number of callers may do this at once: the home's lock lets one daemon through.
+pub fn daemon_on(places: &Places, port_flag: Option<u16>) -> Result<Client> {
+    let deadline = Instant::now() + START_TIMEOUT;
+    loop {
+        if let Some(client) = Client::find(places)? {
+            return Ok(client);
+        }
+        ensure!(
+            Instant::now() < deadline,
+            "a daemon holds {} but has not answered for {}. If its socket was deleted, send it SIGTERM",
+            places.lock().display(),
+            time::seconds(START_TIMEOUT)
+        );
+        match spawn(port(port_flag)?)?.trim().trim_start_matches(ERROR_PREFIX) {
+            "" => {}
+            // The other is starting, or stopping; the next round tells which.
+            busy if busy == AlreadyRunning.to_string() => std::thread::sleep(RETRY),
+            complaint => bail!("the daemon did not start: {complaint}"),
+        }
+    }
+}
+
+/// Returns what the daemon wrote to stderr before it was ready or gone. Nothing means ready.
+fn spawn(port: Option<u16>) -> Result<String> {
+    // After an upgrade in place, the kernel marks the path of the running program.
+    let own = std::env::current_exe()?.to_string_lossy().trim_end_matches(" (deleted)").to_owned();
+    let mut command = Command::new(own);
+    command.args(["serve", "--detached"]).args(port.map(|port| format!("--port={port}")));
+    command.current_dir("/").stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped());
+    command.env_clear().env("PATH", BASE_PATH).envs(system::login_variables());
+    let kept = Places::VARIABLES.into_iter().chain(["SHELL", Landlock::CAP_VARIABLE]);
+    command.envs(kept.filter_map(|name| Some((name, std::env::var_os(name).filter(|value| !value.is_empty())?))));
+    system::detach(&mut command);
+
+    let mut go_between = command.spawn().context("cannot start the daemon")?;
+    let mut stderr = go_between.stderr.take().context("the daemon has no stderr")?;
+    go_between.wait()?;
+    let (sender, said) = mpsc::channel();
+    std::thread::spawn(move || {
+        let mut text = String::new();
+        sender.send(stderr.read_to_string(&mut text).map(|_| text))
+    });
+    Ok(said
+        .recv_timeout(START_TIMEOUT)
+        .map_err(|_| anyhow!("the daemon was not ready within {}", time::seconds(START_TIMEOUT)))??)
+}

@@ -1,0 +1,139 @@
+//! The command line. Apart from `serve`, a command talks to the daemon over its socket.
+
+mod children;
+mod client;
+mod demo;
+mod doctor;
+mod events;
+mod launch;
+mod lifecycle;
+mod output;
+mod plugins;
+mod status;
+mod tools;
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Args, Parser, Subcommand};
+
+use crate::config::Places;
+use crate::plugins::runtime::STRIP_COMMAND;
+use crate::{daemon, text};
+
+/// Keeps the plugins and MCP servers of coding agents alive.
+#[derive(Parser)]
+#[command(name = "mainstay", version, after_help = "New here? `mainstay demo` shows it at work in a throwaway home.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Print JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Args, Clone, Copy)]
+struct Port {
+    /// The loopback port; 0 picks one [default: MAINSTAY_PORT, else 4517]
+    #[arg(long)]
+    port: Option<u16>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the daemon and example plugins in a throwaway home
+    Demo,
+    /// Run the daemon in the foreground
+    Serve {
+        #[command(flatten)]
+        port: Port,
+        #[arg(long, hide = true)]
+        detached: bool,
+    },
+    /// Start the daemon in the background, or start one child
+    Start {
+        /// A child, such as plugin/notes or mcp/docs
+        #[arg(conflicts_with = "port")]
+        id: Option<String>,
+        #[command(flatten)]
+        port: Port,
+    },
+    /// Stop a child; it stays stopped until it is started again
+    Stop { id: String },
+    /// Replace a child with a new generation
+    Restart { id: String },
+    /// Stop every child, and then the daemon
+    Shutdown,
+    /// Read the configuration again, and restart only what changed
+    Reload,
+    /// Show every child, and why any has failed
+    Status {
+        /// Show it again after each change
+        #[arg(short, long)]
+        watch: bool,
+    },
+    /// Show a child's output, with that of the generation before
+    Logs {
+        id: String,
+        /// Keep showing new output
+        #[arg(short, long)]
+        follow: bool,
+    },
+    /// Show events as they happen
+    Events,
+    /// Install, list and remove plugins
+    #[command(subcommand)]
+    Plugins(plugins::Command),
+    /// List and call the tools of plugins and MCP servers
+    #[command(subcommand)]
+    Tools(tools::Command),
+    /// Check this machine and the configuration
+    Doctor,
+    #[command(name = STRIP_COMMAND, hide = true)]
+    StripTypes { plugin: PathBuf, sdk: PathBuf, modules: PathBuf },
+}
+
+/// A failure that the command's output has already explained.
+#[derive(Debug, thiserror::Error)]
+#[error("reported")]
+struct Reported;
+
+pub fn run() -> ExitCode {
+    let Err(error) = execute(Cli::parse()) else { return ExitCode::SUCCESS };
+    if error.is::<output::ReaderLeft>() {
+        return ExitCode::SUCCESS;
+    }
+    if !error.is::<Reported>() {
+        let _ = writeln!(io::stderr(), "{}{}", launch::ERROR_PREFIX, text::printable(&format!("{error:#}")));
+    }
+    ExitCode::FAILURE
+}
+
+fn execute(Cli { command, json }: Cli) -> Result<()> {
+    let places = Places::from_environment;
+    match command {
+        Command::Serve { port, detached } => {
+            daemon::run(places()?, daemon::Options { port: launch::port(port.port)?, detached })
+        }
+        Command::StripTypes { plugin, sdk, modules } => crate::plugins::strip::prepare(&plugin, &sdk, &modules),
+        Command::Demo => wait_for(demo::run()),
+        Command::Start { id: None, port } => wait_for(lifecycle::start(&places()?, port.port, json)),
+        Command::Start { id: Some(id), .. } => wait_for(children::command(&places()?, &id, "start", json)),
+        Command::Stop { id } => wait_for(children::command(&places()?, &id, "stop", json)),
+        Command::Restart { id } => wait_for(children::command(&places()?, &id, "restart", json)),
+        Command::Shutdown => wait_for(lifecycle::shutdown(&places()?, json)),
+        Command::Reload => wait_for(lifecycle::reload(&places()?, json)),
+        Command::Status { watch } => wait_for(status::run(&places()?, watch, json)),
+        Command::Logs { id, follow } => wait_for(children::logs(&places()?, &id, follow, json)),
+        Command::Events => wait_for(events::run(&places()?, json)),
+        Command::Plugins(command) => wait_for(plugins::run(&places()?, command, json)),
+        Command::Tools(command) => wait_for(tools::run(&places()?, command, json)),
+        Command::Doctor => wait_for(doctor::run(&places()?, json)),
+    }
+}
+
+fn wait_for(command: impl Future<Output = Result<()>>) -> Result<()> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(command)
+}

@@ -1,0 +1,92 @@
+//! Printing. Colour reaches only a terminal, and text from children is made harmless on the way.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use anstyle::{AnsiColor, Style};
+use anyhow::Result;
+use serde::Serialize;
+use unicode_width::UnicodeWidthStr;
+
+use crate::process::system;
+use crate::text;
+
+pub const PLAIN: Style = Style::new();
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+pub const GOOD: Style = AnsiColor::Green.on_default();
+pub const WARN: Style = AnsiColor::Yellow.on_default();
+pub const BAD: Style = AnsiColor::Red.on_default();
+
+/// The other end of stdout has closed, as `head` does. That is no failure.
+#[derive(Debug, thiserror::Error)]
+#[error("stdout is closed")]
+pub struct ReaderLeft;
+
+/// Prints text that is ours, or that has been through [`styled`] or [`text::printable`].
+pub fn print(text: impl Display) -> Result<()> {
+    let mut stdout = anstream::stdout().lock();
+    match stdout.write_all(text.to_string().as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Err(ReaderLeft.into()),
+        written => Ok(written?),
+    }
+}
+
+/// Prints anyone's text, ending in a newline.
+pub fn say(text: impl AsRef<str>) -> Result<()> {
+    let text = text::printable(text.as_ref());
+    print(format_args!("{}\n", text.strip_suffix('\n').unwrap_or(&text)))
+}
+
+/// Anyone's text, on one line, in a style.
+pub fn styled(style: Style, text: impl AsRef<str>) -> String {
+    format!("{style}{}{style:#}", text::one_line(text.as_ref()))
+}
+
+/// One line of JSON.
+pub fn json(value: &impl Serialize) -> Result<()> {
+    let mut line = String::new();
+    for c in serde_json::to_string(value)?.chars() {
+        match c {
+            // Only raw JSON has these, and only between tokens.
+            '\n' | '\r' | '\t' => line.push(' '),
+            // JSON lets the C1 controls stand unescaped, and terminals obey them.
+            c if text::is_control(c) => line += &format!("\\u{:04x}", u32::from(c)),
+            c => line.push(c),
+        }
+    }
+    print(line + "\n")
+}
+
+pub struct Table {
+    rows: Vec<Vec<(Style, String)>>,
+}
+
+impl Table {
+    pub fn new(headings: &[&str]) -> Self {
+        Self { rows: vec![headings.iter().map(|heading| (DIM, (*heading).to_owned())).collect()] }
+    }
+
+    pub fn row(&mut self, cells: impl IntoIterator<Item = (Style, String)>) {
+        self.rows.push(cells.into_iter().map(|(style, cell)| (style, text::one_line(&cell))).collect());
+    }
+
+    /// With `clip`, the last column is cut to fit the terminal.
+    pub fn render(&self, clip: bool) -> String {
+        let columns = self.rows[0].len();
+        let width = |column: usize| self.rows.iter().map(|row| row[column].1.width() + 2).max().unwrap_or(0);
+        let widths: Vec<_> = (0..columns - 1).map(width).collect();
+        let terminal = system::terminal_width().filter(|_| clip);
+        let room = terminal.map_or(usize::MAX, |terminal| terminal.saturating_sub(widths.iter().sum()).max(20));
+        let line = |row: &Vec<(Style, String)>| {
+            let used = row.iter().rposition(|(_, cell)| !cell.is_empty()).unwrap_or(0);
+            let padded = row[..used]
+                .iter()
+                .zip(&widths)
+                .map(|((style, cell), width)| format!("{style}{cell}{style:#}{}", " ".repeat(width - cell.width())));
+            let (style, last) = &row[used];
+            format!("{}{style}{}{style:#}\n", padded.collect::<String>(), text::shorten(last, room))
+        };
+        self.rows.iter().map(line).collect()
+    }
+}

@@ -1,0 +1,128 @@
+//! `plugins install`, `list`, `logs` and `uninstall`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use hyper::Method;
+use serde_json::Value;
+
+use super::client::{Client, encode};
+use super::output::{self, BAD, DIM, GOOD, PLAIN, Table};
+use super::{children, launch};
+use crate::config::Places;
+use crate::mcp::jsonrpc::Object;
+use crate::plugins::install::Classification;
+use crate::plugins::wire::{Installed, Uninstalled};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Check a plugin's folder, copy it in and start it; an installed one of that name is replaced
+    Install {
+        /// The folder that holds happy.plugin.json
+        path: PathBuf,
+        /// Let the plugin use the network; this is kept in mainstay.toml
+        #[arg(long)]
+        allow_network: bool,
+    },
+    /// Show the installed plugins
+    List,
+    /// Show a plugin's output
+    Logs {
+        /// Its name or folder
+        name: String,
+    },
+    /// Stop a plugin and remove its code; its data stays
+    Uninstall {
+        /// Its name or folder
+        name: String,
+    },
+}
+
+pub async fn run(places: &Places, command: Command, json: bool) -> Result<()> {
+    let client = launch::daemon(places)?;
+    match command {
+        Command::Install { path, allow_network } => install(&client, &path, allow_network, json).await,
+        Command::List => list(&client, json).await,
+        Command::Logs { name } => logs(&client, &name, json).await,
+        Command::Uninstall { name } => {
+            let mut answer: Value = client.send(Method::DELETE, &format!("/plugins/{}", encode(&name)), None).await?;
+            if json {
+                return output::json(&answer);
+            }
+            let Uninstalled { name, data_directory, .. } = serde_json::from_value(answer["plugin"].take())?;
+            output::say(format!("Uninstalled {name}. Its data stays in {}.", data_directory.display()))
+        }
+    }
+}
+
+fn string(value: &Value) -> String {
+    value.as_str().unwrap_or_default().to_owned()
+}
+
+async fn install(client: &Client, path: &Path, allow_network: bool, json: bool) -> Result<()> {
+    let source = std::path::absolute(path)?;
+    let body = Object::default().with("sourceDirectory", source.to_str().context("the path is not UTF-8")?);
+    let answer: Value =
+        client.send(Method::POST, &format!("/plugins?allowNetwork={allow_network}"), Some(body)).await?;
+    let Installed { name, folder, version, classification, .. } = serde_json::from_value(answer["plugin"].clone())?;
+    let catalog: Value = client.get("/plugins").await?;
+    let plugin = catalog["plugins"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .find(|plugin| plugin["folder"] == *folder)
+        .unwrap_or_default();
+    let done = match classification {
+        Classification::FreshInstall => "Installed",
+        Classification::Upgrade => "Upgraded to",
+        Classification::Downgrade => "Downgraded to",
+        Classification::Reinstall => "Reinstalled",
+    };
+    if json {
+        output::json(&answer)?;
+    } else {
+        output::say(format!("{done} {name} {version} as plugin/{folder} ({}).", string(&plugin["status"])))?;
+    }
+    match plugin["error"].as_str() {
+        Some(error) => {
+            bail!("{name} is installed, but failed to start. {error}\nSee `mainstay plugins logs {folder}`.")
+        }
+        None => Ok(()),
+    }
+}
+
+async fn list(client: &Client, json: bool) -> Result<()> {
+    let catalog: Value = client.get("/plugins").await?;
+    if json {
+        return output::json(&catalog);
+    }
+    let all: Vec<_> = ["plugins", "failures"].iter().filter_map(|key| catalog[key].as_array()).flatten().collect();
+    if all.is_empty() {
+        return output::say("No plugins are installed. Add one with `mainstay plugins install PATH`.");
+    }
+    let mut table = Table::new(&["FOLDER", "NAME", "VERSION", "STATUS", ""]);
+    for plugin in all {
+        let status = plugin["status"].as_str().unwrap_or("invalid");
+        let style = if status == "running" {
+            GOOD
+        } else if plugin["error"].is_string() {
+            BAD
+        } else {
+            DIM
+        };
+        let [folder, name, version] = ["folder", "name", "version"].map(|key| (PLAIN, string(&plugin[key])));
+        let note = string(plugin.get("error").unwrap_or(&plugin["statusMessage"]));
+        table.row([folder, name, version, (style, status.to_owned()), (PLAIN, note)]);
+    }
+    output::print(table.render(false))
+}
+
+async fn logs(client: &Client, name: &str, json: bool) -> Result<()> {
+    let answer: Value = client.get(&format!("/plugins/{}/log", encode(name))).await?;
+    if json {
+        return output::json(&answer);
+    }
+    // The supervisor has more: all of this generation, and the one before. A folder that did not load has neither.
+    let shown = children::show_logs(client, &format!("plugin/{}", string(&answer["log"]["folder"])), false).await;
+    answer["log"]["error"].as_str().map_or(shown, output::say)
+}

@@ -1,0 +1,117 @@
+//! Changing a configuration file and leaving the rest of it as the user wrote it.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow};
+use toml_edit::{DocumentMut, Item, Table};
+
+use super::Settings;
+use super::reader::{File, Problem};
+use crate::files;
+
+/// Grants or withdraws a plugin's network in `mainstay.toml`.
+pub fn set_network(path: &Path, folder: &str, allowed: bool) -> Result<()> {
+    edit(
+        path,
+        |file| Settings::of(file).map(drop),
+        |document| {
+            if allowed {
+                insert(document, "plugins", folder, Table::from_iter([("allow_network", true)]));
+            } else {
+                remove(document, "plugins", folder);
+            }
+            Ok(())
+        },
+    )
+}
+
+/// Applies a change under a lock, and writes the file only if it differs and passes `check`.
+fn edit<T>(
+    path: &Path,
+    check: impl Fn(&File) -> Result<(), Problem>,
+    change: impl FnOnce(&mut DocumentMut) -> Result<T>,
+) -> Result<T> {
+    // Through any symlink, so that a file kept among the user's dotfiles stays there.
+    let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let cannot_write = || format!("cannot write {}", path.display());
+    let folder = real.parent().with_context(cannot_write)?;
+    files::create_folder(folder).with_context(cannot_write)?;
+    let lock = fs::File::open(folder).with_context(cannot_write)?;
+    lock.lock().with_context(cannot_write)?;
+
+    let original = File::read(path).map_err(|problem| anyhow!(problem))?.into_document();
+    let uses_crlf = original.raw().contains("\r\n");
+    let mut document = original.into_mut();
+    let before = document.to_string();
+    let outcome = change(&mut document)?;
+    let mut after = document.to_string();
+    if after == before {
+        return Ok(outcome);
+    }
+    if uses_crlf {
+        after = after.replace("\r\n", "\n").replace('\n', "\r\n");
+    }
+    File::parse(path, after.clone()).and_then(|file| check(&file)).map_err(|problem| anyhow!(problem))?;
+    let permissions = fs::metadata(&real).map(|found| found.permissions());
+    files::replace(&real, after.as_bytes()).with_context(cannot_write)?;
+    permissions.map_or(Ok(()), |permissions| fs::set_permissions(&real, permissions)).with_context(cannot_write)?;
+    Ok(outcome)
+}
+
+/// Sets `[group.name]`, or the keys that `entry` has in the table that is already there.
+fn insert(document: &mut DocumentMut, group: &str, name: &str, mut entry: Table) {
+    let existing = document.get_mut(group).and_then(|group| group.get_mut(name));
+    if let Some(existing) = existing.and_then(Item::as_table_like_mut) {
+        for (key, value) in entry {
+            *existing.entry(&key).or_insert(Item::None) = value;
+        }
+        return;
+    }
+    // Comments at the end of the file would otherwise end up below the new table.
+    let trailing = document.trailing().as_str().unwrap_or_default().to_owned();
+    if !trailing.trim().is_empty() && document.get(group).is_none() {
+        entry.decor_mut().set_prefix(format!("{}\n\n", trailing.trim_end()));
+        document.set_trailing("");
+    }
+    let mut implicit = Table::new();
+    implicit.set_implicit(true);
+    if let Some(group) = document.entry(group).or_insert(implicit.into()).as_table_like_mut() {
+        group.insert(name, entry.into());
+    }
+}
+
+/// Removes `[group.name]`, and says whether it was there. The comments above it stay in the file,
+/// since they may be about more than this table.
+fn remove(document: &mut DocumentMut, group: &str, name: &str) -> bool {
+    let tables = document.get_mut(group).and_then(Item::as_table_like_mut);
+    let Some(removed) = tables.and_then(|tables| tables.remove(name)) else { return false };
+    let Some(table) = removed.as_table() else { return true };
+    let comments = table.decor().prefix().and_then(|prefix| prefix.as_str()).unwrap_or_default();
+    if comments.contains('#') {
+        match table_after(document.as_table_mut(), table.position()) {
+            Some(next) => {
+                let own = next.prefix().and_then(|prefix| prefix.as_str()).unwrap_or("\n");
+                next.set_prefix(format!("{comments}{own}"));
+            }
+            None => document.set_trailing(format!("{comments}{}", document.trailing().as_str().unwrap_or_default())),
+        }
+    }
+    true
+}
+
+/// The space around the first table header that comes after this position in the file.
+fn table_after(root: &mut Table, position: Option<isize>) -> Option<&mut toml_edit::Decor> {
+    fn paths(table: &Table, path: Vec<String>, found: &mut Vec<(Option<isize>, Vec<String>)>) {
+        for (key, inner) in table.iter().filter_map(|(key, item)| Some((key, item.as_table()?))) {
+            paths(inner, [path.clone(), vec![key.to_owned()]].concat(), found);
+        }
+        if !table.is_implicit() && !table.is_dotted() {
+            found.push((table.position(), path));
+        }
+    }
+    let mut found = Vec::new();
+    paths(root, Vec::new(), &mut found);
+    let (_, path) = found.into_iter().filter(|(at, path)| *at > position && !path.is_empty()).min()?;
+    path.iter().try_fold(root, |table, key| table.get_mut(key)?.as_table_mut()).map(Table::decor_mut)
+}

@@ -1,0 +1,77 @@
+//! Where things are, and what the user has configured.
+
+pub mod edit;
+mod places;
+mod reader;
+pub mod servers;
+mod settings;
+pub mod watch;
+
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::sync::Arc;
+
+pub use places::Places;
+pub use servers::{Layer, ServerEntry};
+pub use settings::{Scope, Settings};
+
+use crate::process::Environment;
+
+pub type Servers = BTreeMap<String, Arc<ServerEntry>>;
+
+/// The configuration in force: the last valid content of each file.
+#[derive(Clone, Default, PartialEq)]
+pub struct Config {
+    pub settings: Settings,
+    global: Servers,
+    runtime: Servers,
+    /// What children inherit.
+    pub environment: Environment,
+}
+
+impl Config {
+    /// Reads the files afresh, with the problems found.
+    pub fn load(places: &Places) -> (Self, Vec<String>) {
+        let mut config = Self::default();
+        let problems = config.reread(places);
+        (config, problems)
+    }
+
+    /// Takes the content of each valid file, and returns what is wrong with the others.
+    pub fn reread(&mut self, places: &Places) -> Vec<String> {
+        let servers = |path: &Path, layer| servers::read(path, layer);
+        [
+            servers(&places.global_config(), Layer::Global).map(|read| self.global = read),
+            servers(&places.runtime_config(), Layer::Runtime).map(|read| self.runtime = read),
+            Settings::read(&places.settings()).map(|read| self.settings = read),
+        ]
+        .into_iter()
+        .filter_map(Result::err)
+        .collect()
+    }
+
+    /// The servers of the trusted layers. A runtime entry replaces a global one whole.
+    pub fn servers(&self) -> Servers {
+        self.global.iter().chain(&self.runtime).map(|(name, entry)| (name.clone(), entry.clone())).collect()
+    }
+
+    /// Rig's own variables would send a child's copy of Rig to this daemon's files.
+    pub fn server_environment(&self) -> Environment {
+        let mut environment = self.environment.clone();
+        environment.retain(|name, _| !name.as_bytes().starts_with(b"RIG_"));
+        environment
+    }
+
+    /// A server's environment, less the variables that hold servers' secrets.
+    pub fn plugin_environment(&self) -> Environment {
+        let mut environment = self.server_environment();
+        for entry in self.global.values().chain(self.runtime.values()) {
+            for name in entry.secret_variables() {
+                environment.remove(OsStr::new(name));
+            }
+        }
+        environment
+    }
+}

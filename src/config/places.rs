@@ -1,0 +1,139 @@
+//! Every path that Mainstay uses, from the environment.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::process::system;
+
+#[derive(Clone)]
+pub struct Places {
+    /// The user's home directory.
+    pub home: PathBuf,
+    pub config: PathBuf,
+    /// The managed home, which Rig may share.
+    pub state: PathBuf,
+    /// Installed plugins' code.
+    pub plugins: PathBuf,
+    /// Plugins' writable folders.
+    pub data: PathBuf,
+    /// The server directory, where clients written for Rig look.
+    pub run: PathBuf,
+    pub socket: PathBuf,
+    /// The copy of the token that those clients read.
+    pub published_token: PathBuf,
+}
+
+impl Places {
+    /// Every variable that moves a place.
+    pub const VARIABLES: [&str; 10] = [
+        "HOME",
+        "TMPDIR",
+        "MAINSTAY_HOME",
+        "RIG_HOME",
+        "RIG_CONFIGURATION_DIRECTORY",
+        "RIG_SERVER_DIRECTORY",
+        "RIG_SERVER_SOCKET_PATH",
+        "RIG_SERVER_TOKEN_PATH",
+        "HAPPY_PLUGINS_DIRECTORY",
+        "HAPPY_PLUGIN_DATA_DIRECTORY",
+    ];
+
+    pub fn from_environment() -> Result<Self> {
+        let home = std::env::home_dir().context("there is no home directory; set HOME")?;
+        let root = variable("MAINSTAY_HOME")?;
+        let place = |name, under_root, default: PathBuf| {
+            anyhow::Ok(variable(name)?.or(root.as_ref().map(|root| root.join(under_root))).unwrap_or(default))
+        };
+        let state = place("RIG_HOME", "state", home.join(".happy/rig"))?;
+        let temporary = std::path::absolute(std::env::temp_dir()).unwrap_or_else(|_| "/tmp".into());
+        let run = place("RIG_SERVER_DIRECTORY", "run", temporary.join(format!("rig-{}", system::user_id())))?;
+        Ok(Self {
+            config: place("RIG_CONFIGURATION_DIRECTORY", "config", home.join("happy/config"))?,
+            plugins: variable("HAPPY_PLUGINS_DIRECTORY")?.unwrap_or_else(|| state.join("plugins")),
+            data: place("HAPPY_PLUGIN_DATA_DIRECTORY", "data", home.join("happy/plugins"))?,
+            socket: variable("RIG_SERVER_SOCKET_PATH")?.unwrap_or_else(|| run.join("server.sock")),
+            published_token: variable("RIG_SERVER_TOKEN_PATH")?.unwrap_or_else(|| run.join("token")),
+            home,
+            state,
+            run,
+        })
+    }
+
+    /// The layout under `MAINSTAY_HOME`, whatever the environment says.
+    pub fn under(root: &Path) -> Self {
+        Self {
+            home: root.to_owned(),
+            config: root.join("config"),
+            state: root.join("state"),
+            plugins: root.join("state/plugins"),
+            data: root.join("data"),
+            run: root.join("run"),
+            socket: root.join("run/server.sock"),
+            published_token: root.join("run/token"),
+        }
+    }
+
+    pub fn global_config(&self) -> PathBuf {
+        self.config.join("happy.toml")
+    }
+
+    pub fn runtime_config(&self) -> PathBuf {
+        self.state.join("runtime.toml")
+    }
+
+    pub fn settings(&self) -> PathBuf {
+        self.config.join("mainstay.toml")
+    }
+
+    pub fn config_files(&self) -> [PathBuf; 3] {
+        [self.global_config(), self.runtime_config(), self.settings()]
+    }
+
+    pub fn database(&self) -> PathBuf {
+        self.state.join("mainstay.sqlite")
+    }
+
+    pub fn lock(&self) -> PathBuf {
+        self.state.join("daemon.lock")
+    }
+
+    /// The lasting copy of the token.
+    pub fn token(&self) -> PathBuf {
+        self.state.join("mainstay.token")
+    }
+
+    /// Holds the socket's path from start until an orderly shutdown, so it outlasts a crash.
+    pub fn socket_pointer(&self) -> PathBuf {
+        self.state.join("daemon.address")
+    }
+
+    pub fn server_record(&self) -> PathBuf {
+        self.run.join("server.json")
+    }
+
+    pub fn daemon_log(&self) -> PathBuf {
+        self.state.join("logs/daemon.log")
+    }
+
+    /// The SDK and plugins' TypeScript, with types stripped. All of it can be made again.
+    pub fn plugin_cache(&self) -> PathBuf {
+        self.state.join("plugin-cache")
+    }
+
+    /// What no plugin may read. Files are listed as well as their folders, since one may be a symlink.
+    pub fn secret(&self) -> Vec<PathBuf> {
+        let folders = [&self.config, &self.state, &self.plugins, &self.data, &self.run];
+        let files = [self.socket.clone(), self.published_token.clone(), self.token(), self.database()];
+        folders.into_iter().cloned().chain(files).chain(self.config_files()).collect()
+    }
+}
+
+fn variable(name: &str) -> Result<Option<PathBuf>> {
+    let Some(path) = std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from) else {
+        return Ok(None);
+    };
+    ensure!(path.is_absolute(), "{name} must be an absolute path, and is {}", path.display());
+    ensure!(path.to_str().is_some(), "{name} must be valid UTF-8");
+    Ok(Some(path.components().collect()))
+}

@@ -1,0 +1,113 @@
+//! Being the one daemon of a home, and telling clients where it is.
+
+use std::fs::{self, File, Permissions, TryLockError};
+use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::net::UnixListener;
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::json;
+
+use crate::config::Places;
+use crate::http::About;
+use crate::process::{socket, system};
+use crate::{files, ids};
+
+#[derive(Debug, thiserror::Error)]
+#[error("a daemon is already running for this home. See `mainstay status`, or end it with `mainstay shutdown`")]
+pub struct AlreadyRunning;
+
+pub struct Home {
+    pub places: Arc<Places>,
+    /// The kernel releases it however the daemon ends, so there is never a stale lock.
+    _lock: File,
+}
+
+impl Home {
+    pub fn claim(places: Arc<Places>) -> Result<Self> {
+        let cannot = || format!("cannot use {}", places.state.display());
+        files::create_folder(&places.state).with_context(cannot)?;
+        let lock = File::options().append(true).create(true).mode(0o600).open(places.lock()).with_context(cannot)?;
+        match lock.try_lock() {
+            Ok(()) => {}
+            Err(TryLockError::WouldBlock) => bail!(AlreadyRunning),
+            Err(TryLockError::Error(error)) => return Err(error).with_context(cannot),
+        }
+        prepare_server_directory(&places.run)?;
+        ensure!(
+            socket::connect(&places.socket).is_err(),
+            "another daemon, perhaps Rig, already answers on {}. Stop it, or give Mainstay its own place with RIG_SERVER_DIRECTORY",
+            places.socket.display()
+        );
+        // It has to exist to be watched, and to be hidden from plugins.
+        let _ = files::create_folder(&places.config);
+        Ok(Self { places, _lock: lock })
+    }
+
+    /// Writes what clients read, then listens. Returns the listener and the token.
+    pub fn publish(&self, about: &About) -> Result<(UnixListener, String)> {
+        let places = &self.places;
+        let stored = files::optional(files::read_text(&places.token(), 4096))
+            .with_context(|| format!("cannot read {}", places.token().display()))?;
+        let token =
+            stored.map(|text| text.trim().to_owned()).filter(|token| !token.is_empty()).unwrap_or_else(ids::secret);
+        let started_at = jiff::Timestamp::from_millisecond(about.started_at.cast_signed())?;
+        let record = json!({
+            "pid": about.pid,
+            "socketPath": places.socket.to_string_lossy(),
+            "startedAt": format!("{started_at:.3}"),
+            "endpoint": about.endpoint,
+            "version": about.version,
+        });
+        write(&places.token(), format!("{token}\n").as_bytes())?;
+        write(&places.published_token, format!("{token}\n").as_bytes())?;
+        write(&places.socket_pointer(), places.socket.as_os_str().as_encoded_bytes())?;
+        write(&places.server_record(), format!("{record}\n").as_bytes())?;
+
+        let listen = || {
+            files::create_folder(places.socket.parent().unwrap_or(&places.run))?;
+            if places.socket.symlink_metadata().is_ok_and(|found| found.file_type().is_socket()) {
+                fs::remove_file(&places.socket)?;
+            }
+            socket::listen(&places.socket)
+        };
+        Ok((listen().with_context(|| format!("cannot listen on {}", places.socket.display()))?, token))
+    }
+
+    /// Turns new clients away. The pointer goes only `on_purpose`: where it stays, a bridge starts a new daemon.
+    pub fn withdraw(&self, on_purpose: bool) {
+        let pointer = on_purpose.then(|| self.places.socket_pointer());
+        for file in pointer.into_iter().chain([self.places.socket.clone(), self.places.server_record()]) {
+            let _ = fs::remove_file(file);
+        }
+    }
+}
+
+fn write(path: &Path, content: &[u8]) -> Result<()> {
+    let is_private = path.symlink_metadata().is_ok_and(|found| found.mode() & 0o777 == 0o600);
+    if is_private && fs::read(path).is_ok_and(|old| old == content) {
+        return Ok(());
+    }
+    files::create_folder(path.parent().unwrap_or(path))
+        .and_then(|()| files::replace(path, content))
+        .with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// By default it is in a folder that all users share, so someone else may have made it first.
+fn prepare_server_directory(path: &Path) -> Result<()> {
+    let shown = path.display();
+    let found = files::create_folder(path)
+        .and_then(|()| path.symlink_metadata())
+        .with_context(|| format!("cannot create {shown}"))?;
+    ensure!(
+        found.is_dir() && found.uid() == system::user_id(),
+        "the server directory {shown} must be a real directory that you own. Remove it, or choose another with RIG_SERVER_DIRECTORY"
+    );
+    // One that was just made with `mkdir` holds nothing that others could have seen or planted.
+    if found.mode() & 0o022 == 0 && fs::read_dir(path)?.next().is_none() {
+        return Ok(fs::set_permissions(path, Permissions::from_mode(0o700))?);
+    }
+    ensure!(found.mode() & 0o777 == 0o700, "the server directory {shown} must have mode 0700. Run `chmod 700` on it");
+    Ok(())
+}

@@ -1,0 +1,178 @@
+//! The daemon's life: the order in which things start, and the order in which they stop.
+
+mod home;
+mod logging;
+
+use std::net::Ipv4Addr;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+use actix::Actor;
+use actix_web::web::Data;
+use anyhow::{Context, Result, bail};
+use tokio::net::{TcpListener, UnixListener};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+
+use crate::actors::Services;
+use crate::actors::configuration::{Configuration, Inherit};
+use crate::actors::events::Events;
+use crate::actors::lifeline::{Lifeline, Reason};
+use crate::actors::plugin::{Claims, Host};
+use crate::actors::plugins::Plugins;
+use crate::actors::plugins::manage::Manager;
+use crate::actors::registry::{self, Registry};
+use crate::actors::servers::Servers;
+use crate::actors::store::Store;
+use crate::actors::supervisor::Supervisor;
+use crate::config::Places;
+use crate::endpoint::Endpoint;
+use crate::http::{self, About, Api, Listener};
+use crate::plugins::install;
+use crate::plugins::runtime::Runtime;
+use crate::process::{Spawner, system};
+use crate::store::Database;
+use crate::time;
+pub use home::AlreadyRunning;
+use home::Home;
+
+const DEFAULT_PORT: u16 = 4517;
+/// The grace period, and time for a keeper that does not do its part.
+const STOP_PATIENCE: Duration = Duration::from_secs(8);
+/// For the last events and answers to reach their clients.
+const FLUSH_PATIENCE: Duration = Duration::from_millis(500);
+
+#[derive(Clone, Copy)]
+pub struct Options {
+    pub port: Option<u16>,
+    /// Started in the background: stderr is a pipe to whoever is waiting for the start.
+    pub detached: bool,
+}
+
+/// Runs the daemon until it is told to stop.
+pub fn run(places: Places, options: Options) -> Result<()> {
+    let home = Home::claim(Arc::new(places))?;
+    let database = Database::open(&home.places.database())?;
+    let logs = logging::start(home.places.daemon_log(), !options.detached);
+    let system = actix::System::new();
+    let outcome = system.block_on(serve(&home, database, options));
+    match &outcome {
+        Ok(()) => tracing::info!("stopped"),
+        Err(error) => tracing::error!("{error:#}"),
+    }
+    logs.flush();
+    // Dropping the runtime would wait for the blocking pool, which a stuck disk can hold for ever.
+    std::mem::forget(system);
+    outcome
+}
+
+async fn serve(home: &Home, database: Database, options: Options) -> Result<()> {
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let (tcp, notice) = bind(options.port).await?;
+    let endpoint = format!("http://{}", tcp.local_addr()?);
+    let about = About { pid: std::process::id(), version: crate::VERSION.into(), started_at: time::now(), endpoint };
+    // From here clients can connect. They wait in the backlog until there is something to answer them.
+    let (unix, token) = home.publish(&about)?;
+    let unix = UnixListener::from_std(unix)?;
+
+    let api = Data::new(start_actors(home.places.clone(), database, about, notice, options).await?);
+    let listeners = [Listener::Unix(unix), Listener::Tcp(tcp)]
+        .map(|listener| actix::spawn(http::serve(listener, api.clone(), token.clone())));
+    tracing::info!(version = crate::VERSION, endpoint = api.about.endpoint, socket = %home.places.socket.display(), "listening");
+    if options.detached {
+        system::release_stderr()?;
+    }
+
+    let reason = tokio::select! {
+        reason = api.lifeline.ended() => reason,
+        _ = terminate.recv() => Reason::Asked,
+        _ = interrupt.recv() => Reason::Asked,
+    };
+    tracing::info!("stopping");
+    home.withdraw(matches!(reason, Reason::Asked));
+    // Should this fail, the keepers stop their trees when the daemon exits.
+    let _ = api.services.supervisor.registry.send(registry::Close).timeout(STOP_PATIENCE).await;
+    let _ = api.plugins.send(crate::actors::plugins::Problems).await;
+    api.services.events.close();
+    api.closing.cancel();
+    let flushed = async { tokio::join!(futures_util::future::join_all(listeners), api.services.store.run(|_| Ok(()))) };
+    let _ = tokio::time::timeout(FLUSH_PATIENCE, flushed).await;
+    match reason {
+        Reason::Asked => Ok(()),
+        Reason::Lost(actor) => bail!(
+            "the {actor} actor died, so the daemon has stopped. This is a bug; see {}",
+            home.places.daemon_log().display()
+        ),
+    }
+}
+
+async fn bind(port: Option<u16>) -> Result<(TcpListener, Option<String>)> {
+    let bind = |port| TcpListener::bind((Ipv4Addr::LOCALHOST, port));
+    if let Some(port) = port {
+        let context =
+            || format!("cannot listen on port {port} (choose another with --port or MAINSTAY_PORT; 0 picks one)");
+        return Ok((bind(port).await.with_context(context)?, None));
+    }
+    if let Ok(listener) = bind(DEFAULT_PORT).await {
+        return Ok((listener, None));
+    }
+    let listener = bind(0).await.context("cannot listen on 127.0.0.1")?;
+    let notice = format!("Port {DEFAULT_PORT} was taken, so the daemon is on port {}.", listener.local_addr()?.port());
+    Ok((listener, Some(notice)))
+}
+
+async fn start_actors(
+    places: Arc<Places>,
+    database: Database,
+    about: About,
+    notice: Option<String>,
+    options: Options,
+) -> Result<Api> {
+    let (lifeline, spawner) = (Lifeline::default(), Spawner::install()?);
+    let (held, trusted, lease) = (database.held_children()?, database.trusted_servers()?, database.id_lease()?);
+    let found =
+        install::discover(&places.plugins).with_context(|| format!("cannot read {}", places.plugins.display()))?;
+    let inherit = if options.detached { Inherit::LoginShell } else { Inherit::Own };
+    let configuration =
+        Configuration::load(places.clone(), spawner.clone(), inherit, lifeline.vital("configuration")).await;
+
+    let store = Store::start(database, lifeline.vital("store"));
+    let events = Events::start(lease, store.clone(), lifeline.vital("event hub"));
+    let registry = Registry::new(held, events.clone(), lifeline.vital("registry")).start();
+    let supervisor = Supervisor { registry, store: store.clone() };
+    let runtime = Runtime::new(places.clone(), spawner.clone());
+    let services = Services {
+        places,
+        config: configuration.current(),
+        spawner,
+        events,
+        store,
+        supervisor,
+        directory: Default::default(),
+    };
+
+    let host =
+        Host { services: services.clone(), runtime, claims: Claims::default(), serve: http::plugin_socket::serve };
+    let plugins = Plugins::launch(host, found, lifeline.vital("plugin catalog"));
+    let servers = Servers::launch(services.clone(), trusted, lifeline.vital("server catalog"));
+    let configuration = configuration.launch(vec![plugins.clone().recipient(), servers.clone().recipient()]);
+    // So that the first request finds every child under the registry.
+    plugins.send(crate::actors::plugins::Problems).await?;
+    servers.send(crate::actors::servers::Problems).await?;
+
+    let manager = Manager::new(services.clone(), plugins.clone(), configuration.clone());
+    let endpoint = Rc::new(Endpoint::new(services.clone(), servers.clone()));
+    Ok(Api {
+        about,
+        notice,
+        services,
+        configuration,
+        plugins,
+        manager,
+        servers,
+        endpoint,
+        lifeline,
+        closing: CancellationToken::new(),
+    })
+}

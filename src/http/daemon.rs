@@ -1,0 +1,65 @@
+//! Routes about the daemon as a whole.
+
+use actix_web::web::Data;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::reply::{ApiError, Reply, ok};
+use super::{About, Api};
+use crate::actors::configuration::{self, Reload};
+use crate::actors::events::PROTOCOL_VERSION;
+use crate::actors::lifeline::Reason;
+use crate::actors::{plugins, servers};
+use crate::supervision::Status;
+
+/// The body of `GET /supervisor`.
+#[derive(Serialize, Deserialize)]
+pub struct Overview {
+    pub cursor: String,
+    pub daemon: About,
+    pub children: Vec<Status>,
+    /// What is wrong that belongs to no child's state, in sentences.
+    pub problems: Vec<String>,
+}
+
+pub async fn health() -> Reply {
+    ok(&json!({
+        "status": "ready",
+        "ready": true,
+        "healthy": true,
+        "protocolVersion": PROTOCOL_VERSION,
+        "identity": {"version": crate::VERSION},
+        // Mainstay has no model of its own.
+        "catalog": {"defaultModelId": "", "defaultProviderId": "", "models": [], "providers": []},
+        "durableGlobalEventQueue": false,
+    }))
+}
+
+pub async fn overview(api: Data<Api>) -> Reply {
+    let problems = [
+        api.notice.iter().cloned().collect(),
+        api.configuration.send(configuration::Problems).await?,
+        api.plugins.send(plugins::Problems).await?,
+        api.servers.send(servers::Problems).await?,
+        api.services.directory.snapshot().problems(),
+    ];
+    let (cursor, children) = api.services.supervisor.snapshot().await?;
+    ok(&Overview { cursor: cursor.to_string(), daemon: api.about.clone(), children, problems: problems.concat() })
+}
+
+pub async fn reload(api: Data<Api>) -> Reply {
+    let invalid = api.configuration.send(Reload::Everything).await?;
+    // Each of these has acted on the change by the time that it answers.
+    api.plugins.send(plugins::Problems).await?;
+    api.servers.send(servers::Problems).await?;
+    api.services.supervisor.caught_up().await;
+    if invalid.is_empty() {
+        return ok(&json!({}));
+    }
+    Err(ApiError::refused(format!("{}\nThe last valid configuration stays in force.", invalid.join("\n"))))
+}
+
+pub async fn shutdown(api: Data<Api>) -> Reply {
+    api.lifeline.end(Reason::Asked);
+    ok(&json!({"pid": api.about.pid}))
+}

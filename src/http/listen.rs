@@ -1,0 +1,147 @@
+//! Accepting connections. They are served on the actors' thread, so a request reaches its actor
+//! without a hand-over between threads.
+
+use std::io;
+use std::pin::Pin;
+use std::rc::Rc;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use actix_http::HttpService;
+use actix_service::{Service, ServiceFactory, map_config};
+use actix_web::dev::{AppConfig, ServiceResponse};
+use actix_web::http::{StatusCode, header};
+use actix_web::web::{self, ServiceConfig};
+use actix_web::{App, ResponseError};
+use futures_util::TryFutureExt;
+use futures_util::future::{Either, ready};
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::net::{TcpListener, UnixListener};
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+
+use super::guard::Guard;
+use super::reply::{ApiError, Reply};
+
+/// Longer than Node and browsers keep an idle connection, so that they are the ones to close it.
+const KEEP_ALIVE: Duration = Duration::from_secs(120);
+const HEAD_TIMEOUT: Duration = Duration::from_secs(10);
+/// Lets a client that is still sending read its refusal before the connection closes.
+const LINGER: Duration = Duration::from_secs(1);
+/// `accept` fails again at once for as long as descriptors are short.
+const ACCEPT_RETRY: Duration = Duration::from_millis(100);
+
+pub enum Listener {
+    Unix(UnixListener),
+    Tcp(TcpListener),
+}
+
+trait Socket: AsyncRead + AsyncWrite + Unpin {}
+impl<T: AsyncRead + AsyncWrite + Unpin> Socket for T {}
+
+impl Listener {
+    pub fn port(&self) -> Option<u16> {
+        if let Self::Tcp(listener) = self { Some(listener.local_addr().ok()?.port()) } else { None }
+    }
+
+    async fn accept(&self) -> io::Result<Box<dyn Socket>> {
+        match self {
+            Self::Unix(listener) => Ok(Box::new(listener.accept().await?.0)),
+            Self::Tcp(listener) => {
+                let (stream, _) = listener.accept().await?;
+                stream.set_nodelay(true)?;
+                Ok(Box::new(stream))
+            }
+        }
+    }
+}
+
+/// Cancelling it closes the connection that a request came on.
+#[derive(Clone, Default)]
+pub struct HangUp(pub CancellationToken);
+
+struct Connection {
+    socket: Box<dyn Socket>,
+    hang_up: HangUp,
+}
+
+/// Dropping the future closes the listener and all its connections.
+pub async fn serve(
+    listener: Listener,
+    guard: Guard,
+    most: usize,
+    closing: CancellationToken,
+    routes: impl FnOnce(&mut ServiceConfig),
+) {
+    let guard = Rc::new(guard);
+    let app = App::new()
+        .configure(routes)
+        .default_service(web::to(|| ready::<Reply>(Err(ApiError::not_found("There is no such route.")))))
+        .wrap_fn(move |request, service| match guard.admit(request.head()) {
+            Ok(()) => Either::Left(service.call(request).map_ok(explain_wrong_method)),
+            Err(refusal) => Either::Right(ready(Ok(request.error_response(refusal)))),
+        });
+    let draining = closing.clone();
+    let factory = HttpService::build()
+        .keep_alive(KEEP_ALIVE)
+        .client_request_timeout(HEAD_TIMEOUT)
+        .client_disconnect_timeout(LINGER)
+        // Without this, a client that leaves a quiet stream is not noticed until the next write.
+        .h1_allow_half_closed(false)
+        .graceful_shutdown_signal(move || draining.clone().cancelled_owned())
+        .on_connect_ext(|connection: &Connection, data| drop(data.insert(connection.hang_up.clone())))
+        .h1(map_config(app, |()| AppConfig::default()));
+    let Ok(service) = factory.new_service(()).await else { return };
+
+    let mut connections = JoinSet::new();
+    loop {
+        let accepted = tokio::select! {
+            accepted = listener.accept() => accepted,
+            Some(_) = connections.join_next() => continue,
+            () = closing.cancelled() => break,
+        };
+        match accepted {
+            Ok(socket) if connections.len() < most => {
+                let hang_up = HangUp::default();
+                let served = service.call((Connection { socket, hang_up: hang_up.clone() }, None));
+                connections.spawn_local(async move { drop(hang_up.0.run_until_cancelled(served).await) });
+            }
+            Ok(_one_too_many) => {}
+            Err(_) => tokio::time::sleep(ACCEPT_RETRY).await,
+        }
+    }
+    drop(listener);
+    while connections.join_next().await.is_some() {}
+}
+
+/// The router's own 405 has no body.
+fn explain_wrong_method(response: ServiceResponse) -> ServiceResponse {
+    if response.status() != StatusCode::METHOD_NOT_ALLOWED {
+        return response;
+    }
+    let mut explained = ApiError::new(response.status(), "This route does not take that method.").error_response();
+    if let Some(allowed) = response.headers().get(header::ALLOW) {
+        explained.headers_mut().insert(header::ALLOW, allowed.clone());
+    }
+    response.into_response(explained)
+}
+
+impl AsyncRead for Connection {
+    fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context, buffer: &mut ReadBuf) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.socket).poll_read(cx, buffer)
+    }
+}
+
+impl AsyncWrite for Connection {
+    fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
+        Pin::new(&mut self.socket).poll_write(cx, bytes)
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.socket).poll_flush(cx)
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.socket).poll_shutdown(cx)
+    }
+}

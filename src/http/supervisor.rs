@@ -1,0 +1,107 @@
+//! Routes about one child: start, stop, restart, and its log.
+
+use actix_web::HttpRequest;
+use actix_web::web::{Bytes, Data, Path};
+use futures_util::{Stream, StreamExt};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::sync::watch;
+
+use super::Api;
+use super::reply::{self, ApiError, Reply, ok};
+use crate::actors::registry::{self, Child, History, Run, Verb};
+use crate::supervision::State;
+use crate::text;
+
+/// By id, or by a name that only one child has.
+async fn find(api: &Api, id: &str) -> Result<Child, ApiError> {
+    let supervisor = &api.services.supervisor;
+    if let Some(child) = supervisor.find(id).await? {
+        return Ok(child);
+    }
+    let (_, all) = supervisor.registry.send(registry::List).await?;
+    let named: Vec<_> = all.iter().filter(|child| child.name == id).collect();
+    if let [only] = named[..]
+        && let Some(child) = supervisor.find(only.id.as_str()).await?
+    {
+        return Ok(child);
+    }
+    let hint = Some(text::suggestion(id, all.iter().map(|child| child.id.as_str()))).filter(|hint| !hint.is_empty());
+    let hint = hint.unwrap_or_else(|| ". `mainstay status` lists them.".into());
+    Err(ApiError::not_found(format!("There is no child {:?}{hint}", text::shorten(id, 200))))
+}
+
+pub async fn command(api: Data<Api>, path: Path<(String, Verb)>) -> Reply {
+    let (id, verb) = path.into_inner();
+    let status = api.services.supervisor.command(find(&api, &id).await?, verb).await?;
+    // A plugin may do its work and finish before this looks.
+    let has_finished = status.state == State::Stopped
+        && status.last_exit.as_ref().is_some_and(|exit| exit.code == Some(0) && !exit.failed);
+    if verb == Verb::Stop || matches!(status.state, State::Running | State::Idle) || has_finished {
+        return ok(&json!({"child": status}));
+    }
+    Err(ApiError::refused(status.trouble()))
+}
+
+#[derive(Deserialize)]
+struct LogQuery {
+    #[serde(default)]
+    follow: bool,
+}
+
+pub async fn logs(api: Data<Api>, id: Path<String>, request: HttpRequest) -> Reply {
+    let child = find(&api, &id).await?;
+    if reply::query::<LogQuery>(&request)?.follow {
+        let text = follow(child.logs().follow()).take_until(api.closing.clone().cancelled_owned());
+        return Ok(reply::stream("text/plain; charset=utf-8", text));
+    }
+    let describe =
+        |run: &Run| json!({"generation": run.generation, "text": run.log.text(), "truncated": run.log.is_truncated()});
+    let history = child.logs().read();
+    let mut body = describe(&history.current);
+    body["id"] = Value::from(child.id().as_str());
+    if let Some(previous) = &history.previous {
+        body["previous"] = describe(previous);
+    }
+    ok(&body)
+}
+
+/// What is in the log, and then what is added. A slow reader misses what the log itself has dropped.
+fn follow(mut history: watch::Receiver<History>) -> impl Stream<Item = Bytes> {
+    history.mark_changed();
+    futures_util::stream::unfold((history, Cursor::default()), |(mut history, mut cursor)| async move {
+        loop {
+            history.changed().await.ok()?;
+            let text = {
+                let History { previous, current } = &*history.borrow_and_update();
+                previous.iter().chain([current]).map(|run| cursor.advance(run)).collect::<String>()
+            };
+            if !text.is_empty() {
+                return Some((text.into(), (history, cursor)));
+            }
+        }
+    })
+}
+
+#[derive(Default)]
+struct Cursor {
+    generation: u64,
+    position: u64,
+    in_line: bool,
+}
+
+impl Cursor {
+    fn advance(&mut self, run: &Run) -> String {
+        let mut text = String::new();
+        if run.generation > self.generation {
+            text =
+                format!("{}{}\n", if self.in_line { "\n" } else { "" }, crate::process::log::heading(run.generation));
+            (self.generation, self.position) = (run.generation, 0);
+        }
+        if run.generation == self.generation {
+            text += run.log.since(std::mem::replace(&mut self.position, run.log.end()));
+        }
+        self.in_line = if text.is_empty() { self.in_line } else { !text.ends_with('\n') };
+        text
+    }
+}

@@ -1,0 +1,81 @@
+//! Event ids, secrets and digests.
+
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use sha2::{Digest, Sha256};
+use subtle::ConstantTimeEq;
+use uuid::{Builder, Uuid};
+
+use crate::time::Millis;
+
+/// Mints UUIDv7 values that increase strictly, whatever the wall clock does.
+pub struct Sequence {
+    head: Uuid,
+}
+
+impl Sequence {
+    /// A sequence whose values all sort after those minted before `floor`.
+    pub fn after(floor: Millis) -> Self {
+        let head = Builder::from_unix_timestamp_millis(floor, &[0; 10]).into_uuid();
+        let mut sequence = Self { head };
+        sequence.mint();
+        sequence
+    }
+
+    pub fn mint(&mut self) -> Uuid {
+        self.head = Uuid::now_v7().max(Uuid::from_u128(self.head.as_u128() + 1));
+        self.head
+    }
+
+    /// The newest value.
+    pub fn head(&self) -> Uuid {
+        self.head
+    }
+}
+
+/// The time at the start of a UUIDv7.
+pub fn minted_at(id: Uuid) -> Millis {
+    id.as_u64_pair().0 >> 16
+}
+
+/// Reads a cursor, which is a UUIDv7 in its hyphenated form.
+pub fn parse_cursor(text: &str) -> Option<Uuid> {
+    let id = text.parse::<uuid::fmt::Hyphenated>().ok()?.into_uuid();
+    (id.get_version_num() == 7).then_some(id)
+}
+
+/// 32 random bytes as base64url.
+pub fn secret() -> String {
+    let mut bytes = [0; 32];
+    getrandom::fill(&mut bytes).expect("the kernel provides random bytes");
+    URL_SAFE_NO_PAD.encode(bytes)
+}
+
+/// Compares in time that does not depend on where the two differ.
+pub fn same_secret(shown: &[u8], real: &str) -> bool {
+    shown.ct_eq(real.as_bytes()).into()
+}
+
+/// SHA-256 as lowercase hex.
+pub fn digest(bytes: impl AsRef<[u8]>) -> String {
+    hex::encode(Sha256::digest(bytes))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ids_keep_rising_when_the_clock_is_behind_the_floor() {
+        let floor = crate::time::now() + 3_600_000;
+        let mut sequence = Sequence::after(floor);
+        let mut last = sequence.head().to_string();
+        for _ in 0..1000 {
+            let id = sequence.mint();
+            assert_eq!(minted_at(id), floor);
+            assert_eq!(parse_cursor(&id.to_string()), Some(id));
+            assert!(id.to_string() > last);
+            last = id.to_string();
+        }
+    }
+}

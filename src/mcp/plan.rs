@@ -1,0 +1,117 @@
+//! Which instances of which servers should exist, given the configuration and who is connected.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::config::{Config, Layer, Scope, ServerEntry, Servers};
+use crate::ids;
+use crate::supervision::ChildId;
+
+pub type Project = Arc<Path>;
+
+/// A client, as far as scopes care.
+#[derive(Clone, Default)]
+pub struct Visitor {
+    pub session: u64,
+    /// A real path.
+    pub project: Option<Project>,
+    /// It wants this server and no other.
+    pub only: Option<String>,
+}
+
+/// Who may use an instance.
+#[derive(Clone, PartialEq)]
+pub enum Audience {
+    Everyone,
+    Project(Project),
+    Session(u64),
+}
+
+impl Audience {
+    pub fn includes(&self, visitor: &Visitor) -> bool {
+        match self {
+            Self::Everyone => true,
+            Self::Project(project) => visitor.project.as_ref() == Some(project),
+            Self::Session(session) => visitor.session == *session,
+        }
+    }
+}
+
+/// One instance. When its plan changes, it starts afresh.
+#[derive(Clone, PartialEq)]
+pub struct Plan {
+    pub entry: Arc<ServerEntry>,
+    pub audience: Audience,
+    /// Where it runs, and its root. A shared server has none.
+    pub project: Option<Project>,
+    pub lazy: bool,
+    pub idle_timeout: Option<Duration>,
+}
+
+impl Plan {
+    /// Its working directory, unless the entry names another.
+    pub fn base(&self, home: &Path) -> PathBuf {
+        self.project.as_deref().unwrap_or(home).to_owned()
+    }
+
+    /// The key of its stored catalog, which holds for as long as the same thing runs in the same place.
+    pub fn catalog_key(&self) -> String {
+        ids::digest(format!("{}\0{}\0{:?}", self.entry.name, self.entry.transport.canonical(), self.project))
+    }
+}
+
+pub fn scope(config: &Config, entry: &ServerEntry) -> Scope {
+    match (config.settings.server(&entry.name).scope, entry.layer) {
+        (Some(Scope::Session), _) => Scope::Session,
+        // Trust is given for one project, so its entries never serve another.
+        (_, Layer::Project) => Scope::Project,
+        (scope, _) => scope.unwrap_or(Scope::Shared),
+    }
+}
+
+/// The id of the instance that a visitor would use, and who shares it.
+pub fn instance(name: &str, scope: Scope, visitor: &Visitor) -> Option<(ChildId, Audience)> {
+    let (suffix, audience) = match (scope, &visitor.project) {
+        (Scope::Shared, _) => (String::new(), Audience::Everyone),
+        (Scope::Session, _) => (format!("@session-{}", visitor.session), Audience::Session(visitor.session)),
+        (Scope::Project, Some(project)) => {
+            let folder = super::names::normalize(&project.file_name().unwrap_or_default().to_string_lossy());
+            let hash = ids::digest(project.as_os_str().as_encoded_bytes());
+            (format!("@{folder:.32}-{hash:.8}"), Audience::Project(project.clone()))
+        }
+        (Scope::Project, None) => return None,
+    };
+    Some((ChildId::new("mcp", &format!("{name}{suffix}")), audience))
+}
+
+/// `trusted` gives the entries of a project's own file that the user has approved.
+pub fn plans<'a>(
+    config: &Config,
+    visitors: impl Iterator<Item = &'a Visitor>,
+    trusted: impl Fn(&Project) -> Servers,
+) -> BTreeMap<ChildId, Plan> {
+    let (configured, mut plans) = (config.servers(), BTreeMap::new());
+    let mut add = |entry: &Arc<ServerEntry>, scope, visitor: &Visitor| {
+        let Some((id, audience)) = instance(&entry.name, scope, visitor).filter(|_| entry.enabled) else { return };
+        let settings = config.settings.server(&entry.name);
+        let (entry, project) = (entry.clone(), visitor.project.clone());
+        plans.insert(id, Plan { entry, audience, project, lazy: settings.lazy, idle_timeout: settings.idle_timeout });
+    };
+    let (shared, scoped): (Vec<_>, Vec<_>) =
+        configured.values().partition(|entry| scope(config, entry) == Scope::Shared);
+    shared.into_iter().for_each(|entry| add(entry, Scope::Shared, &Visitor::default()));
+    for visitor in visitors {
+        let own = visitor.project.as_ref().map(&trusted).unwrap_or_default();
+        let unshadowed = own.values().filter(|entry| !configured.contains_key(&entry.name));
+        let wanted = |entry: &&Arc<ServerEntry>| visitor.only.as_ref().is_none_or(|only| *only == entry.name);
+        scoped
+            .iter()
+            .copied()
+            .chain(unshadowed)
+            .filter(wanted)
+            .for_each(|entry| add(entry, scope(config, entry), visitor));
+    }
+    plans
+}

@@ -1,0 +1,101 @@
+//! The two generations of MCP, and the vocabulary that differs between them.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::jsonrpc::{self, Error, Object, Outcome, Raw};
+
+pub const MODERN: &str = "2026-07-28";
+/// Newest first.
+pub const LEGACY: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Era {
+    /// A session opened by `initialize`, in which the server may send requests.
+    Legacy,
+    /// No handshake: each request says who is asking, and a server asks by answering `input_required`.
+    Modern,
+}
+
+/// Keys of `_meta`.
+pub mod meta {
+    pub const VERSION: &str = "io.modelcontextprotocol/protocolVersion";
+    pub const CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
+    pub const CLIENT: &str = "io.modelcontextprotocol/clientInfo";
+    pub const SERVER: &str = "io.modelcontextprotocol/serverInfo";
+    pub const LOG_LEVEL: &str = "io.modelcontextprotocol/logLevel";
+    pub const SUBSCRIPTION: &str = "io.modelcontextprotocol/subscriptionId";
+    pub const PROGRESS: &str = "progressToken";
+}
+
+/// Error codes that MCP adds to those of JSON-RPC.
+pub mod code {
+    pub const LEGACY_RESOURCE_NOT_FOUND: i64 = -32002;
+    pub const HEADER_MISMATCH: i64 = -32020;
+    pub const MISSING_CAPABILITY: i64 = -32021;
+    pub const UNSUPPORTED_VERSION: i64 = -32022;
+}
+
+/// How Mainstay introduces itself, as client and as server.
+pub fn identity() -> Value {
+    json!({"name": "mainstay", "version": crate::VERSION})
+}
+
+/// The answer to `roots/list` for a server that runs in this project, or in none.
+pub fn roots(project: Option<&Path>) -> Raw {
+    let root = project.and_then(|project| {
+        let name = project.file_name().unwrap_or_default().to_string_lossy();
+        Some(json!({"uri": url::Url::from_file_path(project).ok()?.as_str(), "name": name}))
+    });
+    jsonrpc::raw(&json!({"roots": root.as_slice()}))
+}
+
+/// What a server is told when its question cannot be put to the client.
+pub fn unasked(method: &str) -> Outcome {
+    match method {
+        "elicitation/create" => Ok(jsonrpc::raw(&json!({"action": "decline"}))),
+        _ => Err(Error::unknown_method(method)),
+    }
+}
+
+/// The capability that a client needs in order to be asked this.
+pub fn capability_for(method: &str) -> Option<&'static str> {
+    match method {
+        "elicitation/create" => Some("elicitation"),
+        "sampling/createMessage" => Some("sampling"),
+        "roots/list" => Some("roots"),
+        _ => None,
+    }
+}
+
+pub fn empty_result() -> Raw {
+    jsonrpc::raw(&Object::default())
+}
+
+/// The result of a tool that has only text to give.
+pub fn text_result(text: &str) -> Raw {
+    jsonrpc::raw(&json!({"content": [{"type": "text", "text": text}]}))
+}
+
+/// The result of a tool that failed, in the form that a model gets to read.
+pub fn error_result(text: &str) -> Raw {
+    jsonrpc::raw(&json!({"content": [{"type": "text", "text": text}], "isError": true}))
+}
+
+/// A request's params with `_meta` put back, if there is any.
+pub struct Params<'a>(pub &'a Object, pub &'a Object);
+
+impl Serialize for Params<'_> {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        use serde::ser::SerializeMap;
+        let mut map = serializer.serialize_map(None)?;
+        self.0.iter().try_for_each(|(key, value)| map.serialize_entry(key, value))?;
+        if !self.1.is_empty() {
+            map.serialize_entry("_meta", self.1)?;
+        }
+        map.end()
+    }
+}

@@ -1,0 +1,148 @@
+//! The manifest's `apps`: static pages that a plugin ships, and the limits on their files.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::manifest::{check_length, has_extension, present};
+use super::{Kind, inside};
+use crate::{files, text};
+
+const MOST_APPS: usize = 8;
+const MOST_RESOURCES: usize = 64;
+const RESOURCE_LIMIT: u64 = 256 << 10;
+const APP_LIMIT: u64 = 1 << 20;
+const PAGE_TYPE: &str = "text/html;profile=mcp-app";
+const MEDIA_TYPES: [(&str, &str); 10] = [
+    (".html", "text/html"),
+    (".css", "text/css"),
+    (".js", "text/javascript"),
+    (".json", "application/json"),
+    (".svg", "image/svg+xml"),
+    (".png", "image/png"),
+    (".jpg", "image/jpeg"),
+    (".jpeg", "image/jpeg"),
+    (".webp", "image/webp"),
+    (".woff2", "font/woff2"),
+];
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Entry {
+    pub id: String,
+    pub title: String,
+    pub root: String,
+    pub page: String,
+    pub sidebar: Sidebar,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Sidebar {
+    pub label: String,
+    pub order: i32,
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    pub icon: Option<String>,
+}
+
+pub struct App {
+    pub entry: Entry,
+    /// Sorted by path.
+    pub resources: Vec<Resource>,
+}
+
+pub struct Resource {
+    /// Relative to the app's root.
+    pub path: String,
+    pub media_type: &'static str,
+    pub size: u64,
+}
+
+pub fn check(entries: &[Entry]) -> Result<()> {
+    ensure!(entries.len() <= MOST_APPS, "apps must have at most {MOST_APPS} entries");
+    for (index, entry) in entries.iter().enumerate() {
+        entry.check(&entries[..index]).with_context(|| format!("apps[{index}]"))?;
+    }
+    Ok(())
+}
+
+impl Entry {
+    fn check(&self, earlier: &[Entry]) -> Result<()> {
+        let edge = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
+        let id = &self.id;
+        ensure!(
+            id.len() <= 64
+                && id.starts_with(edge)
+                && id.ends_with(edge)
+                && id.chars().all(|c| edge(c) || "._-".contains(c)),
+            "id must be 1 to 64 characters of a-z 0-9 . _ -, with a letter or digit at each end"
+        );
+        ensure!(earlier.iter().all(|other| other.id != *id), "id {id:?} is used twice");
+        check_length("title", &self.title, 128)?;
+        check_length("sidebar.label", &self.sidebar.label, 64)?;
+        ensure!((-1000..=1000).contains(&self.sidebar.order), "sidebar.order must be from -1000 to 1000");
+        check_path("root", &self.root)?;
+        check_path("page", &self.page)?;
+        self.sidebar.icon.iter().try_for_each(|icon| check_path("sidebar.icon", icon))
+    }
+}
+
+fn check_path(what: &str, path: &str) -> Result<()> {
+    ensure!(
+        path.len() <= 160
+            && path.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && path.chars().all(|c| c.is_ascii_alphanumeric() || "._/-".contains(c))
+            && !path.contains("//")
+            && !path.split('/').any(|part| matches!(part, "." | "..")),
+        "{what} {path:?} must be 1 to 160 characters of A-Z a-z 0-9 . _ / -, begin with a letter or digit, \
+         and have no empty, `.` or `..` segment"
+    );
+    Ok(())
+}
+
+impl App {
+    pub fn load(folder: &Path, entry: &Entry) -> Result<Self> {
+        let root = inside(folder, &entry.root, Kind::Folder).with_context(|| format!("root {:?}", entry.root))?;
+        let mut resources = Vec::new();
+        collect(&folder.join(root), "", &mut resources)?;
+        resources.sort_by(|a, b| a.path.cmp(&b.path));
+        let total: u64 = resources.iter().map(|resource| resource.size).sum();
+        ensure!(total <= APP_LIMIT, "its files must be at most {} together", text::size(APP_LIMIT));
+
+        let position = |field: &str, path: &str, kind: &str, name: &str| {
+            let found = resources.iter().position(|file| file.path == path && file.media_type.starts_with(kind));
+            found.ok_or_else(|| anyhow!("{field} {path:?} must be {name} under {:?}", entry.root))
+        };
+        if let Some(icon) = &entry.sidebar.icon {
+            position("sidebar.icon", icon, "image/", "an image")?;
+        }
+        let page = position("page", &entry.page, "text/html", "an HTML file")?;
+        resources[page].media_type = PAGE_TYPE;
+        Ok(Self { entry: entry.clone(), resources })
+    }
+}
+
+fn collect(folder: &Path, prefix: &str, resources: &mut Vec<Resource>) -> Result<()> {
+    for entry in files::entries(folder)? {
+        let name = entry.file_name();
+        if name.as_encoded_bytes().starts_with(b".") {
+            continue;
+        }
+        let path = format!("{prefix}{}", name.display());
+        check_path("the file", &path)?;
+        let found = entry.metadata()?;
+        if found.is_dir() {
+            collect(&entry.path(), &format!("{path}/"), resources)?;
+            continue;
+        }
+        ensure!(found.is_file(), "{path:?} must be an ordinary file");
+        ensure!(found.len() <= RESOURCE_LIMIT, "{path:?} must be at most {}", text::size(RESOURCE_LIMIT));
+        ensure!(resources.len() < MOST_RESOURCES, "it must have at most {MOST_RESOURCES} files");
+        let Some((_, media_type)) = MEDIA_TYPES.iter().find(|(extension, _)| has_extension(&path, &[extension])) else {
+            bail!("{path:?} must end in one of {}", MEDIA_TYPES.map(|(extension, _)| extension).join(" "));
+        };
+        resources.push(Resource { path, media_type, size: found.len() });
+    }
+    Ok(())
+}

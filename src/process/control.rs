@@ -1,0 +1,118 @@
+//! What the daemon and a keeper say to each other over their socket.
+//!
+//! The daemon sends one byte that carries the program's three standard streams, then a [`Command`]
+//! as a line of JSON. After that, any byte means "kill the tree now", and the end of the stream
+//! means "stop it". A daemon that dies therefore stops its children without doing anything.
+
+use std::ffi::OsString;
+use std::fmt;
+use std::io::{self, IoSlice, IoSliceMut};
+use std::mem::MaybeUninit;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use rustix::net::{
+    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage, SendFlags,
+};
+use serde::{Deserialize, Serialize};
+
+use super::Environment;
+use super::sandbox::Confinement;
+
+/// How long a tree has between SIGTERM and SIGKILL.
+pub const GRACE: Duration = Duration::from_secs(2);
+
+/// A program to run. It gets exactly this environment.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Command {
+    pub program: OsString,
+    pub arguments: Vec<OsString>,
+    pub environment: Vec<(OsString, OsString)>,
+    pub folder: PathBuf,
+    pub confinement: Option<Confinement>,
+    /// The daemon raises its own limit on open files; programs get the one that it was given.
+    pub(super) open_files: Option<u64>,
+}
+
+impl Command {
+    pub fn new(program: impl Into<OsString>, environment: Environment, folder: impl Into<PathBuf>) -> Self {
+        Self {
+            program: program.into(),
+            arguments: Vec::new(),
+            environment: environment.into_iter().collect(),
+            folder: folder.into(),
+            confinement: None,
+            open_files: None,
+        }
+    }
+
+    pub fn arguments(mut self, arguments: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
+        self.arguments.extend(arguments.into_iter().map(Into::into));
+        self
+    }
+}
+
+/// A line of JSON from the keeper.
+#[derive(Serialize, Deserialize)]
+pub enum Report {
+    Started(u32),
+    Ended(Termination),
+}
+
+/// How a program ended.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Termination {
+    Code(i32),
+    Signal(i32),
+    NotStarted(String),
+    KeeperLost,
+}
+
+impl Termination {
+    pub fn code(&self) -> Option<i32> {
+        if let Self::Code(code) = self { Some(*code) } else { None }
+    }
+
+    pub fn signal(&self) -> Option<String> {
+        let Self::Signal(number) = *self else { return None };
+        let name = nix::sys::signal::Signal::try_from(number);
+        Some(name.map_or_else(|_| format!("signal {number}"), |signal| signal.to_string()))
+    }
+}
+
+impl fmt::Display for Termination {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Code(code) => write!(f, "exited with code {code}"),
+            Self::Signal(_) => write!(f, "was killed by {}", self.signal().unwrap_or_default()),
+            Self::NotStarted(why) => write!(f, "could not start: {why}"),
+            Self::KeeperLost => f.write_str("was killed because its keeper died"),
+        }
+    }
+}
+
+pub fn line(message: &impl Serialize) -> io::Result<Vec<u8>> {
+    let mut line = serde_json::to_vec(message)?;
+    line.push(b'\n');
+    Ok(line)
+}
+
+pub fn send_streams(socket: impl AsFd, streams: &[BorrowedFd; 3]) -> io::Result<()> {
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(3))];
+    let mut rights = SendAncillaryBuffer::new(&mut space);
+    rights.push(SendAncillaryMessage::ScmRights(streams));
+    rustix::net::sendmsg(socket, &[IoSlice::new(b"\n")], &mut rights, SendFlags::NOSIGNAL)?;
+    Ok(())
+}
+
+pub fn receive_streams(socket: impl AsFd) -> io::Result<[OwnedFd; 3]> {
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(3))];
+    let mut rights = RecvAncillaryBuffer::new(&mut space);
+    rustix::net::recvmsg(socket, &mut [IoSliceMut::new(&mut [0])], &mut rights, RecvFlags::CMSG_CLOEXEC)?;
+    let streams: Vec<_> = match rights.drain().next() {
+        Some(RecvAncillaryMessage::ScmRights(streams)) => streams.collect(),
+        _ => Vec::new(),
+    };
+    streams.try_into().map_err(|_| io::Error::other("no standard streams were sent"))
+}

@@ -1,0 +1,196 @@
+//! The keeper: this binary, run again as the parent of one program.
+//!
+//! It is a subreaper, so whatever the program starts stays below it, `setsid` or not. It exits with
+//! success only when all of that is gone.
+
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::process::ExitCode;
+use std::time::Instant;
+
+use nix::sys::signal::{SigSet, Signal as Watched};
+use nix::sys::signalfd::{SfdFlags, SignalFd};
+use rustix::event::{PollFd, PollFlags, Timespec};
+use rustix::io::Errno;
+use rustix::process::{self as os, Resource, Signal, WaitOptions};
+
+use super::control::{self, Command, Report, Termination};
+use super::sandbox::{self, Sandbox};
+use super::tree;
+
+/// The keeper's `argv[0]` and process name. It leaves out "mainstay" so that `pkill -9 mainstay`
+/// kills the daemon and spares the processes that clean up after it.
+pub const NAME: &str = "keeper";
+
+pub fn run() -> ExitCode {
+    if keep().is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+fn keep() -> io::Result<()> {
+    // A session of its own keeps the terminal's Ctrl-C for the daemon, which stops things in order.
+    os::setsid()?;
+    os::set_child_subreaper(Some(os::getpid()))?;
+    rustix::thread::set_name(c"keeper")?;
+    let watched = SigSet::from_iter([Watched::SIGCHLD, Watched::SIGTERM, Watched::SIGINT, Watched::SIGHUP]);
+    watched.thread_block()?;
+    let signals = SignalFd::with_flags(&watched, SfdFlags::SFD_CLOEXEC)?;
+
+    let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    let streams = control::receive_streams(&socket)?;
+    let mut reader = BufReader::new(&socket);
+    let mut line = Vec::new();
+    reader.read_until(b'\n', &mut line)?;
+    let order = if reader.buffer().is_empty() { Order::Run } else { Order::Kill };
+
+    match start(&serde_json::from_slice(&line)?, streams) {
+        Ok(pid) => {
+            report(&socket, &Report::Started(pid));
+            Keeper { socket, signals, pid, order, listening: true }.watch()
+        }
+        Err(error) => {
+            report(&socket, &Report::Ended(Termination::NotStarted(error.to_string())));
+            Ok(())
+        }
+    }
+}
+
+/// A daemon that is gone needs no reports, and the work goes on without it.
+fn report(mut socket: &UnixStream, report: &Report) {
+    let _ = control::line(report).and_then(|line| socket.write_all(&line));
+}
+
+fn start(command: &Command, streams: [OwnedFd; 3]) -> io::Result<u32> {
+    let mut limit = os::getrlimit(Resource::Nofile);
+    limit.current = command.open_files.or(limit.current);
+    os::setrlimit(Resource::Nofile, limit)?;
+    let Some(confinement) = &command.confinement else {
+        return spawn(command, &streams, None);
+    };
+    // Whether this user may make a mount namespace shows only by trying. `doctor` reports the outcome.
+    let attempt = |mounts| spawn(command, &streams, Some(Sandbox::prepare(confinement, mounts)?));
+    attempt(sandbox::Mounts::ReadOnly).or_else(|_| attempt(sandbox::Mounts::Unchanged))
+}
+
+fn spawn(command: &Command, streams: &[OwnedFd; 3], mut sandbox: Option<Sandbox>) -> io::Result<u32> {
+    let keeper = os::getpid();
+    let mut program = std::process::Command::new(&command.program);
+    program
+        .args(&command.arguments)
+        .env_clear()
+        .envs(command.environment.iter().cloned())
+        .current_dir(&command.folder)
+        .process_group(0)
+        .stdin(streams[0].try_clone()?)
+        .stdout(streams[1].try_clone()?)
+        .stderr(streams[2].try_clone()?);
+    let before_exec = move || {
+        SigSet::empty().thread_set_mask()?;
+        super::system::close_inherited_on_exec();
+        if let Some(sandbox) = sandbox.take() {
+            sandbox.enter()?;
+        }
+        // Last, because a change of credentials clears it.
+        os::set_parent_process_death_signal(Some(Signal::KILL))?;
+        if os::getppid() == Some(keeper) { Ok(()) } else { Err(Errno::SRCH.into()) }
+    };
+    // SAFETY: the keeper has one thread, so its forked copy holds no lock and may run any code.
+    unsafe { program.pre_exec(before_exec) };
+    let describe =
+        |error| io::Error::other(format!("{} in {}: {error}", command.program.display(), command.folder.display()));
+    Ok(program.spawn().map_err(describe)?.id())
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Order {
+    Run,
+    Stop { deadline: Instant },
+    Kill,
+}
+
+struct Keeper {
+    socket: UnixStream,
+    signals: SignalFd,
+    pid: u32,
+    order: Order,
+    /// The daemon's side of the socket is still open.
+    listening: bool,
+}
+
+impl Keeper {
+    fn watch(mut self) -> io::Result<()> {
+        while self.reap()? {
+            if self.order == Order::Kill {
+                // Again after every death, which catches whatever was forked during the last pass.
+                signal_tree(&[Signal::KILL]);
+            }
+            self.wait()?;
+        }
+        Ok(())
+    }
+
+    /// Collects the dead, and says whether anything is left.
+    fn reap(&mut self) -> io::Result<bool> {
+        loop {
+            match os::wait(WaitOptions::NOHANG) {
+                Ok(Some((pid, status))) if pid.as_raw_pid().cast_unsigned() == self.pid => {
+                    let end = match status.terminating_signal() {
+                        Some(signal) => Termination::Signal(signal),
+                        None => Termination::Code(status.exit_status().unwrap_or_default()),
+                    };
+                    report(&self.socket, &Report::Ended(end));
+                    // What a program leaves behind would hold up its replacement, so it gets no grace.
+                    if self.order == Order::Run {
+                        self.order = Order::Kill;
+                    }
+                }
+                Ok(Some(_)) => {}
+                Ok(None) => return Ok(true),
+                Err(Errno::CHILD) => return Ok(false),
+                Err(error) => return Err(error.into()),
+            }
+        }
+    }
+
+    fn wait(&mut self) -> io::Result<()> {
+        let timeout = match self.order {
+            Order::Stop { deadline } => Timespec::try_from(deadline.saturating_duration_since(Instant::now())).ok(),
+            Order::Run | Order::Kill => None,
+        };
+        let mut sources = [PollFd::new(&self.signals, PollFlags::IN), PollFd::new(&self.socket, PollFlags::IN)];
+        let watched = &mut sources[..if self.listening { 2 } else { 1 }];
+        rustix::io::retry_on_intr(|| rustix::event::poll(watched, timeout.as_ref()))?;
+        let [signalled, spoken_to] = sources.map(|source| !source.revents().is_empty());
+
+        if signalled && self.signals.read_signal()?.is_some_and(|info| info.ssi_signo != Watched::SIGCHLD as u32) {
+            self.stop();
+        }
+        if spoken_to {
+            if matches!(self.socket.read(&mut [0]), Ok(1)) {
+                self.order = Order::Kill;
+            } else {
+                self.listening = false;
+                self.stop();
+            }
+        }
+        if matches!(self.order, Order::Stop { deadline } if deadline <= Instant::now()) {
+            self.order = Order::Kill;
+        }
+        Ok(())
+    }
+
+    fn stop(&mut self) {
+        if self.order == Order::Run {
+            self.order = Order::Stop { deadline: Instant::now() + control::GRACE };
+            // A suspended process acts on SIGTERM only once it runs again.
+            signal_tree(&[Signal::TERM, Signal::CONT]);
+        }
+    }
+}
+
+fn signal_tree(signals: &[Signal]) {
+    for pid in tree::Family::now().descendants(std::process::id()) {
+        signals.iter().for_each(|&signal| tree::signal(pid, signal));
+    }
+}

@@ -1,0 +1,38 @@
+//! Everything that is particular to the operating system, and all `unsafe` code.
+//!
+//! The daemon starts processes only through [`Spawner`], which owns `wait` for the whole daemon
+//! and takes any other child for an orphan.
+
+mod control;
+pub mod keeper;
+pub mod log;
+pub mod login_shell;
+pub mod sandbox;
+pub mod socket;
+mod spawner;
+pub mod system;
+pub mod tree;
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+pub use control::{Command, Termination};
+pub use spawner::{Process, Spawner};
+
+pub type Environment = BTreeMap<OsString, OsString>;
+
+/// This program, even after its file has been replaced or removed.
+pub const OWN_EXECUTABLE: &str = "/proc/self/exe";
+
+/// Finds a command as a shell in `folder` with this environment would.
+pub fn find_program(command: &str, environment: &Environment, folder: &Path) -> Result<PathBuf, String> {
+    let path = environment.get(OsStr::new("PATH"));
+    which::which_in(command, path, folder).map_err(|_| {
+        let path = path.map_or("not set".into(), |path| path.to_string_lossy());
+        format!(
+            "the command {command:?} was not found or is not executable (directory {}, PATH {path})",
+            folder.display()
+        )
+    })
+}

@@ -1,0 +1,79 @@
+//! The Landlock rules. Landlock can only allow, so a path is hidden by allowing all its siblings
+//! and those of its ancestors. The ancestors themselves cannot be listed.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use landlock::{
+    ABI, Access, AccessFs, BitFlags, PathBeneath, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr, Scope,
+};
+use rustix::fs::{Mode, OFlags};
+
+use super::Confinement;
+
+/// The devices that ordinary programs expect. The rest of `/dev` holds terminals and, for root, disks.
+const DEVICES: [&str; 5] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"];
+
+pub fn ruleset(confinement: &Confinement) -> Result<RulesetCreated> {
+    let abi = ABI::from(confinement.landlock.0);
+    let mut ruleset = Ruleset::default().handle_access(AccessFs::from_all(abi))?;
+    if !Scope::from_all(abi).is_empty() {
+        ruleset = ruleset.scope(Scope::from_all(abi))?;
+    }
+    let mut rules = Rules { ruleset: ruleset.create()?, abi };
+
+    let hidden: Vec<_> = confinement.hidden.iter().map(|path| resolve(path)).chain(["/dev".into()]).collect();
+    rules.allow_around(Path::new("/"), &hidden)?;
+    for device in DEVICES {
+        rules.allow(Path::new(device), AccessFs::ReadFile | AccessFs::WriteFile)?;
+    }
+    for path in &confinement.visible {
+        rules.allow(&resolve(path), AccessFs::from_read(abi))?;
+    }
+    let own = AccessFs::from_all(abi) & !(AccessFs::MakeChar | AccessFs::MakeBlock);
+    rules.allow(&resolve(&confinement.writable), own)?;
+    Ok(rules.ruleset)
+}
+
+/// The real path, as far as it exists.
+fn resolve(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| match path.parent().zip(path.file_name()) {
+        Some((parent, name)) => resolve(parent).join(name),
+        None => path.to_owned(),
+    })
+}
+
+struct Rules {
+    ruleset: RulesetCreated,
+    abi: ABI,
+}
+
+impl Rules {
+    fn allow_around(&mut self, path: &Path, hidden: &[PathBuf]) -> Result<()> {
+        if hidden.iter().any(|secret| secret == path) {
+            return Ok(());
+        }
+        if !hidden.iter().any(|secret| secret.starts_with(path)) {
+            return self.allow(path, AccessFs::from_read(self.abi));
+        }
+        // A folder that this user cannot list stays closed.
+        for entry in fs::read_dir(path).into_iter().flatten().flatten() {
+            self.allow_around(&entry.path(), hidden)?;
+        }
+        Ok(())
+    }
+
+    /// A symlink needs no rule: what it leads to is allowed or hidden where that really is.
+    fn allow(&mut self, path: &Path, access: BitFlags<AccessFs>) -> Result<()> {
+        let flags = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+        let Ok(file) = rustix::fs::open(path, flags, Mode::empty()).map(File::from) else { return Ok(()) };
+        let access = match file.metadata() {
+            Ok(found) if found.is_dir() => access,
+            Ok(found) if !found.is_symlink() => access & AccessFs::from_file(self.abi),
+            _ => return Ok(()),
+        };
+        (&mut self.ruleset).add_rule(PathBeneath::new(file, access)).with_context(|| path.display().to_string())?;
+        Ok(())
+    }
+}

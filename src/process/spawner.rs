@@ -1,0 +1,221 @@
+//! The daemon's side of keepers: starting them, reaping them, and standing in for one that is killed.
+
+use std::collections::{HashMap, HashSet};
+use std::io;
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::process::CommandExt;
+use std::process::Stdio;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use rustix::process::{self as os, Resource, Rlimit, Signal, WaitOptions};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, Lines};
+use tokio::net::UnixStream;
+use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf, pipe};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::oneshot;
+use tokio::time::timeout;
+
+use super::control::{self, Command, Report, Termination};
+use super::{keeper, tree};
+
+/// How long a keeper may take beyond the grace period before the daemon does its work for it.
+const KEEPER_PATIENCE: Duration = Duration::from_secs(2);
+/// The most that [`Spawner::output`] keeps of each stream.
+const OUTPUT_LIMIT: u64 = 1 << 20;
+
+#[derive(Clone)]
+pub struct Spawner {
+    children: Arc<Mutex<Children>>,
+    open_files: Option<u64>,
+}
+
+#[derive(Default)]
+struct Children {
+    /// Dropping a sender tells that keeper's [`Process`] that its tree is gone.
+    keepers: HashMap<u32, oneshot::Sender<()>>,
+    /// Those of keepers that died before their trees did.
+    bereaved: Vec<oneshot::Sender<()>>,
+    /// Children that this process already had when a shell `exec`ed it. They are not ours to kill.
+    inherited: HashSet<u32>,
+}
+
+impl Spawner {
+    /// Makes this process a subreaper and takes over reaping. Call it once, inside the runtime.
+    pub fn install() -> io::Result<Self> {
+        let Rlimit { current: open_files, maximum } = os::getrlimit(Resource::Nofile);
+        let _ = os::setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
+        os::set_child_subreaper(Some(os::getpid()))?;
+        let mut deaths = signal(SignalKind::child())?;
+        let inherited = tree::Family::now().children(std::process::id()).into_iter().collect();
+        let children = Arc::new(Mutex::new(Children { inherited, ..Children::default() }));
+        let spawner = Self { children: children.clone(), open_files };
+        tokio::spawn(async move {
+            while deaths.recv().await.is_some() {
+                children.lock().reap();
+            }
+        });
+        Ok(spawner)
+    }
+
+    /// Starts a program under a new keeper, which shows `label` in process listings.
+    pub fn spawn(&self, label: &str, mut command: Command) -> io::Result<(Process, Pipes)> {
+        command.open_files = self.open_files;
+        let unsent = control::line(&command)?;
+        let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
+        let (stdin, stdout, stderr) = (io::pipe()?, io::pipe()?, io::pipe()?);
+        control::send_streams(&ours, &[stdin.0.as_fd(), stdout.1.as_fd(), stderr.1.as_fd()])?;
+        let pipes = Pipes {
+            stdin: pipe::Sender::from_owned_fd(stdin.1.into())?,
+            stdout: pipe::Receiver::from_owned_fd(stdout.0.into())?,
+            stderr: pipe::Receiver::from_owned_fd(stderr.0.into())?,
+        };
+        ours.set_nonblocking(true)?;
+        let (reports, orders) = UnixStream::from_std(ours)?.into_split();
+
+        // Held across the spawn, or the reaper could take the new keeper for an orphan.
+        let mut children = self.children.lock();
+        let keeper = std::process::Command::new(super::OWN_EXECUTABLE)
+            .arg0(keeper::NAME)
+            .arg(label)
+            .env_clear()
+            .stdin(OwnedFd::from(theirs))
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()?
+            .id();
+        let (sender, gone) = oneshot::channel();
+        children.keepers.insert(keeper, sender);
+        let reports = BufReader::new(reports).lines();
+        Ok((Process { keeper, children: self.children.clone(), unsent, reports, orders, gone }, pipes))
+    }
+
+    /// Runs a program to its end and returns its stdout, or a phrase that says how it failed.
+    pub async fn output(&self, label: &str, command: Command, limit: Duration) -> Result<Vec<u8>, String> {
+        let not_started = |error: io::Error| Termination::NotStarted(error.to_string()).to_string();
+        let (mut process, Pipes { stdin, stdout, stderr }) = self.spawn(label, command).map_err(not_started)?;
+        drop(stdin);
+        let (mut printed, mut complaint) = (Vec::new(), Vec::new());
+        let (mut stdout, mut stderr) = (stdout.take(OUTPUT_LIMIT), stderr.take(OUTPUT_LIMIT));
+        let run = async {
+            match process.started().await {
+                Ok(_) => process.ended().await,
+                Err(end) => end,
+            }
+        };
+        let all = async { tokio::join!(run, stdout.read_to_end(&mut printed), stderr.read_to_end(&mut complaint)).0 };
+        let end = timeout(limit, all).await;
+        process.kill().await;
+        match end {
+            Ok(Termination::Code(0)) => Ok(printed),
+            Ok(end) => Err(match String::from_utf8_lossy(&complaint).lines().rfind(|line| !line.trim().is_empty()) {
+                Some(line) => format!("{end}: {}", crate::text::shorten(line, 300)),
+                None => end.to_string(),
+            }),
+            Err(_) => Err(format!("did not finish within {}", crate::time::seconds(limit))),
+        }
+    }
+}
+
+impl Children {
+    fn reap(&mut self) {
+        while let Ok(Some((pid, status))) = os::wait(WaitOptions::NOHANG) {
+            let pid = pid.as_raw_pid().cast_unsigned();
+            self.inherited.remove(&pid);
+            if let Some(waiter) = self.keepers.remove(&pid)
+                && status.exit_status() != Some(0)
+            {
+                self.bereaved.push(waiter);
+            }
+        }
+        if !self.bereaved.is_empty() && !self.kill_orphans() {
+            self.bereaved.clear();
+        }
+    }
+
+    /// Kills what dead keepers left to the daemon, and says whether there was any. Each death
+    /// brings the reaper back here, until there is none.
+    fn kill_orphans(&self) -> bool {
+        let family = tree::Family::now();
+        let mut orphans = family.children(std::process::id());
+        orphans.retain(|pid| !self.keepers.contains_key(pid) && !self.inherited.contains(pid));
+        for &orphan in &orphans {
+            for pid in family.descendants(orphan).into_iter().chain([orphan]) {
+                tree::signal(pid, Signal::KILL);
+            }
+        }
+        !orphans.is_empty()
+    }
+}
+
+pub struct Pipes {
+    pub stdin: pipe::Sender,
+    pub stdout: pipe::Receiver,
+    pub stderr: pipe::Receiver,
+}
+
+/// A program and all that it starts. Dropping this stops them.
+pub struct Process {
+    keeper: u32,
+    children: Arc<Mutex<Children>>,
+    /// The command, until [`Process::started`] sends it.
+    unsent: Vec<u8>,
+    reports: Lines<BufReader<OwnedReadHalf>>,
+    orders: OwnedWriteHalf,
+    gone: oneshot::Receiver<()>,
+}
+
+impl Process {
+    /// Has the keeper run the program, and returns the program's pid.
+    pub async fn started(&mut self) -> Result<u32, Termination> {
+        let command = std::mem::take(&mut self.unsent);
+        self.orders.write_all(&command).await.map_err(|_| Termination::KeeperLost)?;
+        match self.report().await {
+            Report::Started(pid) => Ok(pid),
+            Report::Ended(end) => Err(end),
+        }
+    }
+
+    /// Waits for the program itself to end. Its descendants may outlive it by a moment.
+    pub async fn ended(&mut self) -> Termination {
+        loop {
+            if let Report::Ended(end) = self.report().await {
+                return end;
+            }
+        }
+    }
+
+    /// Sends the tree SIGTERM, then SIGKILL after the grace period, and waits until it is gone.
+    pub async fn stop(&mut self) {
+        let _ = self.orders.shutdown().await;
+        self.wait_until_gone(control::GRACE + KEEPER_PATIENCE).await;
+    }
+
+    /// Sends the tree SIGKILL and waits until it is gone.
+    pub async fn kill(&mut self) {
+        let _ = self.orders.try_write(b"\n");
+        self.wait_until_gone(KEEPER_PATIENCE).await;
+    }
+
+    async fn wait_until_gone(&mut self, patience: Duration) {
+        if self.gone.is_terminated() || timeout(patience, &mut self.gone).await.is_ok() {
+            return;
+        }
+        // An unreaped keeper's pid cannot have been reused.
+        if self.children.lock().keepers.contains_key(&self.keeper) {
+            tree::signal(self.keeper, Signal::KILL);
+        }
+        if timeout(KEEPER_PATIENCE, &mut self.gone).await.is_err() {
+            tracing::warn!(
+                keeper = self.keeper,
+                "a process has outlived SIGKILL; it is stuck in the kernel or is another user's"
+            );
+        }
+    }
+
+    async fn report(&mut self) -> Report {
+        let line = self.reports.next_line().await.ok().flatten();
+        line.and_then(|line| serde_json::from_str(&line).ok()).unwrap_or(Report::Ended(Termination::KeeperLost))
+    }
+}

@@ -1,0 +1,71 @@
+//! Single system calls that the rest of the program needs, under plain names.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io;
+use std::os::fd::AsFd;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+
+use rustix::fs::{CWD, RenameFlags};
+
+pub fn user_id() -> u32 {
+    rustix::process::geteuid().as_raw()
+}
+
+/// What `login` would set, from the user database.
+pub fn login_variables() -> Vec<(&'static str, OsString)> {
+    let Ok(Some(user)) = nix::unistd::User::from_uid(user_id().into()) else { return Vec::new() };
+    vec![
+        ("HOME", user.dir.into()),
+        ("SHELL", user.shell.into()),
+        ("USER", user.name.clone().into()),
+        ("LOGNAME", user.name.into()),
+    ]
+}
+
+/// Swaps two paths in one step, so that neither is ever missing.
+pub fn exchange(a: &Path, b: &Path) -> io::Result<()> {
+    Ok(rustix::fs::renameat_with(CWD, a, CWD, b, RenameFlags::EXCHANGE)?)
+}
+
+/// How many bytes in a pipe nobody has read. Either end can tell, even when the other is closed.
+pub fn unread_bytes(pipe: impl AsFd) -> u64 {
+    rustix::io::ioctl_fionread(pipe).unwrap_or(0)
+}
+
+/// The width of the terminal on stdout, if that is one.
+pub fn terminal_width() -> Option<usize> {
+    let columns = rustix::termios::tcgetwinsize(io::stdout()).ok()?.ws_col;
+    (columns > 0).then_some(columns.into())
+}
+
+/// Makes the command run in a session of its own and as nobody's child, holding none of the
+/// caller's descriptors. The process that `spawn` returns is a go-between that exits at once.
+pub fn detach(command: &mut std::process::Command) {
+    let before_exec = || {
+        // SAFETY: the forked copy has one thread, and both sides make only system calls from here on.
+        match unsafe { libc::fork() } {
+            -1 => return Err(io::Error::last_os_error()),
+            0 => {}
+            // SAFETY: `_exit` runs no handlers that belong to the original process.
+            _ => unsafe { libc::_exit(0) },
+        }
+        close_inherited_on_exec();
+        rustix::process::setsid()?;
+        Ok(())
+    };
+    // SAFETY: the closure neither allocates nor takes a lock.
+    unsafe { command.pre_exec(before_exec) };
+}
+
+/// Points stderr at `/dev/null`, which ends the stream for whoever was reading it.
+pub fn release_stderr() -> io::Result<()> {
+    Ok(rustix::stdio::dup2_stderr(File::options().write(true).open("/dev/null")?)?)
+}
+
+/// Keeps descriptors that our own parent leaked to us from reaching the next program.
+pub(super) fn close_inherited_on_exec() {
+    // SAFETY: this only sets a flag on descriptors. Kernels before 5.11 refuse it, at no harm.
+    unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) };
+}

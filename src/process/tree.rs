@@ -1,0 +1,121 @@
+//! Reading the process tree from `/proc`.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::Path;
+
+use rustix::process::{Pid, Signal};
+
+/// Who is whose parent.
+pub enum Family {
+    /// The kernel lists each thread's children, so the cost follows the size of the tree asked about.
+    Listed,
+    /// The kernel was built without those lists, so every process was read once.
+    Scanned(HashMap<u32, Vec<u32>>),
+}
+
+impl Family {
+    pub fn now() -> Self {
+        if Path::new("/proc/thread-self/children").exists() { Self::Listed } else { Self::scan() }
+    }
+
+    fn scan() -> Self {
+        let mut children = HashMap::<_, Vec<_>>::new();
+        for pid in numbered_entries("/proc") {
+            if let Some(stat) = Stat::of(pid) {
+                children.entry(stat.parent).or_default().push(pid);
+            }
+        }
+        Self::Scanned(children)
+    }
+
+    pub fn children(&self, pid: u32) -> Vec<u32> {
+        match self {
+            Self::Scanned(children) => children.get(&pid).cloned().unwrap_or_default(),
+            Self::Listed => numbered_entries(&format!("/proc/{pid}/task"))
+                .filter_map(|thread| fs::read_to_string(format!("/proc/{pid}/task/{thread}/children")).ok())
+                .flat_map(|list| list.split_whitespace().flat_map(str::parse).collect::<Vec<u32>>())
+                .collect(),
+        }
+    }
+
+    /// Everything below a process, parents first.
+    pub fn descendants(&self, pid: u32) -> Vec<u32> {
+        let mut found = self.children(pid);
+        let mut next = 0;
+        while let Some(&parent) = found.get(next) {
+            found.extend(self.children(parent));
+            next += 1;
+        }
+        found
+    }
+
+    /// Resident memory of a program and of all else under its keeper.
+    pub fn memory(&self, program: u32) -> Option<u64> {
+        let keeper = Stat::of(program)?.parent;
+        let pages: u64 = self.descendants(keeper).into_iter().filter_map(Stat::of).map(|stat| stat.resident).sum();
+        Some(pages * rustix::param::page_size() as u64)
+    }
+}
+
+/// Whether a process is gone or on its way out.
+///
+/// A large process takes milliseconds to free its memory, and its sockets stay open until it has.
+pub fn is_dying(pid: u32) -> bool {
+    const EXITING_OR_SIGNALLED: u64 = 0x4 | 0x400;
+    const SIGKILL: u64 = 1 << (libc::SIGKILL - 1);
+    Stat::of(pid).is_none_or(|stat| stat.flags & EXITING_OR_SIGNALLED != 0 || stat.pending & SIGKILL != 0)
+}
+
+/// Whether a process has exited, even if its parent has yet to collect it.
+pub fn has_exited(pid: u32) -> bool {
+    Stat::of(pid).is_none_or(|stat| stat.is_zombie)
+}
+
+/// Signals a process that may have ended already.
+pub(super) fn signal(pid: u32, signal: Signal) {
+    if let Some(pid) = Pid::from_raw(pid.cast_signed()) {
+        let _ = rustix::process::kill_process(pid, signal);
+    }
+}
+
+fn numbered_entries(folder: &str) -> impl Iterator<Item = u32> + use<> {
+    fs::read_dir(folder).into_iter().flatten().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
+}
+
+struct Stat {
+    is_zombie: bool,
+    parent: u32,
+    flags: u64,
+    resident: u64,
+    pending: u64,
+}
+
+impl Stat {
+    fn of(pid: u32) -> Option<Self> {
+        let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+        // The second field is the name, which may hold any bytes; numbers follow proc_pid_stat(5).
+        let after_name = str::from_utf8(&stat[memchr::memrchr(b')', &stat)? + 1..]).ok()?;
+        let field = |number: usize| after_name.split_ascii_whitespace().nth(number - 3)?.parse::<u64>().ok();
+        Some(Self {
+            is_zombie: after_name.starts_with(" Z"),
+            parent: field(4)? as u32,
+            flags: field(9)?,
+            resident: field(24)?,
+            pending: field(31)?,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_scan_finds_this_process_where_the_kernels_lists_do() {
+        let (me, parent) = (std::process::id(), std::os::unix::process::parent_id());
+        assert!(Family::scan().descendants(parent).contains(&me));
+        assert!(Family::now().descendants(parent).contains(&me));
+        assert!(!is_dying(me));
+    }
+}

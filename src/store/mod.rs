@@ -1,0 +1,102 @@
+//! The SQLite database: every query that the daemon makes.
+
+mod migrations;
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use rusqlite::{Connection, OpenFlags, OptionalExtension};
+
+use crate::time::Millis;
+
+/// How long to wait for someone who has the file open in another program.
+const BUSY_TIMEOUT: Duration = Duration::from_secs(2);
+/// Each change to an entry leaves a catalog behind, and so does each project that is gone.
+const CATALOGS_KEPT: u32 = 2048;
+
+pub struct Database(Connection);
+
+impl Database {
+    /// Opens the database and brings it up to date. One from a newer version is not written to.
+    pub fn open(path: &Path) -> Result<Self> {
+        let open = || {
+            Self::check(path)?;
+            File::options().append(true).create(true).mode(0o600).open(path)?;
+            let mut connection = Connection::open(path)?;
+            connection.busy_timeout(BUSY_TIMEOUT)?;
+            connection.pragma_update(None, "journal_mode", "WAL")?;
+            migrations::apply(&mut connection)?;
+            anyhow::Ok(Self(connection))
+        };
+        open().with_context(|| format!("cannot open {}", path.display()))
+    }
+
+    /// Whether this version can use the file, if there is one. Changes nothing.
+    pub fn check(path: &Path) -> Result<()> {
+        if path.exists() {
+            migrations::version(&Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?)?;
+        }
+        Ok(())
+    }
+
+    /// The ids of the children that the user stopped.
+    pub fn held_children(&self) -> Result<HashSet<String>> {
+        self.strings("SELECT id FROM held_children")
+    }
+
+    pub fn set_held(&self, id: &str, held: bool) -> Result<()> {
+        let change = if held {
+            "INSERT OR IGNORE INTO held_children (id) VALUES (?)"
+        } else {
+            "DELETE FROM held_children WHERE id = ?"
+        };
+        self.0.execute(change, [id])?;
+        Ok(())
+    }
+
+    /// The fingerprints of the project entries that the user has approved.
+    pub fn trusted_servers(&self) -> Result<HashSet<String>> {
+        self.strings("SELECT fingerprint FROM trusted_servers")
+    }
+
+    /// Approves one version of an entry, in place of any other; `None` withdraws the approval.
+    pub fn set_trust(&self, project: &str, name: &str, fingerprint: Option<&str>) -> Result<()> {
+        match fingerprint {
+            Some(fingerprint) => {
+                self.0.execute("REPLACE INTO trusted_servers VALUES (?, ?, ?)", [project, name, fingerprint])?
+            }
+            None => self.0.execute("DELETE FROM trusted_servers WHERE project = ? AND name = ?", [project, name])?,
+        };
+        Ok(())
+    }
+
+    pub fn server_catalog(&self, key: &str) -> Result<Option<String>> {
+        Ok(self.0.query_row("SELECT catalog FROM server_catalogs WHERE key = ?", [key], |row| row.get(0)).optional()?)
+    }
+
+    pub fn set_server_catalog(&self, key: &str, catalog: &str) -> Result<()> {
+        // A replaced row gets a new rowid, so those with the lowest were written longest ago.
+        self.0.execute("REPLACE INTO server_catalogs VALUES (?, ?)", [key, catalog])?;
+        let prune = "DELETE FROM server_catalogs WHERE rowid <= (SELECT rowid FROM server_catalogs ORDER BY rowid DESC LIMIT 1 OFFSET ?)";
+        self.0.execute(prune, [CATALOGS_KEPT])?;
+        Ok(())
+    }
+
+    /// A time later than that of every event id minted so far.
+    pub fn id_lease(&self) -> Result<Millis> {
+        Ok(self.0.query_row("SELECT until FROM id_lease", [], |row| row.get::<_, i64>(0))?.cast_unsigned())
+    }
+
+    pub fn extend_id_lease(&self, until: Millis) -> Result<()> {
+        self.0.execute("UPDATE id_lease SET until = max(until, ?)", [until.cast_signed()])?;
+        Ok(())
+    }
+
+    fn strings(&self, query: &str) -> Result<HashSet<String>> {
+        Ok(self.0.prepare(query)?.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?)
+    }
+}

@@ -1,0 +1,51 @@
+//! Whether to restart, how soon, and when to give up.
+
+use std::time::Duration;
+
+/// Running for this long shows that the earlier failures are over.
+pub const STABLE_AFTER: Duration = Duration::from_secs(10);
+/// A failed child is still tried this often: a laptop wakes before its network does.
+pub const FAILED_RETRY: Duration = Duration::from_secs(300);
+/// Callers can have a failed child tried sooner, but not more often than this.
+pub const DEMAND_INTERVAL: Duration = Duration::from_secs(5);
+const FIRST_BACKOFF: Duration = Duration::from_millis(100);
+const FAILURES_TO_GIVE_UP: u32 = 6;
+
+/// Which endings are followed by a restart, in OTP's words.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Restart {
+    /// Any that the supervisor did not ask for.
+    Permanent,
+    /// Only failures.
+    Transient,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Policy {
+    pub restart: Restart,
+    /// The child begins `idle` and starts when it is first needed.
+    pub lazy: bool,
+    /// A caller may have the child tried again while it is `failed`.
+    pub revive_on_demand: bool,
+}
+
+/// How a generation ended, as far as restarting cares.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Ending {
+    Failure,
+    /// It finished its work.
+    Normal,
+    /// It is not needed now, and starts again when it is.
+    Idle,
+}
+
+/// The wait after this many failures in a row, or `None` to give up.
+///
+/// `jitter`, from 0 to 1, adds up to a quarter, so that children that fell together spread out.
+pub fn backoff(failures: u32, jitter: f64) -> Option<Duration> {
+    match failures {
+        0 | 1 => Some(Duration::ZERO),
+        FAILURES_TO_GIVE_UP.. => None,
+        _ => Some((FIRST_BACKOFF * (1 << (failures - 2))).mul_f64(1.0 + jitter / 4.0)),
+    }
+}

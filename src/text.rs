@@ -1,0 +1,91 @@
+//! Small rules for text that comes from users and children.
+
+/// The text without anything that could steer a terminal. Newlines and tabs stay.
+pub fn printable(text: &str) -> String {
+    // Line by line, so that an unterminated escape sequence cannot swallow all that follows.
+    text.split_inclusive('\n')
+        .flat_map(|line| {
+            let body = line.strip_suffix('\n');
+            anstream::adapter::strip_str(body.unwrap_or(line)).chain(body.map(|_| "\n"))
+        })
+        .flat_map(str::chars)
+        .filter(|&c| matches!(c, '\n' | '\t') || !is_control(c))
+        .collect()
+}
+
+/// [`printable`], on a single line.
+pub fn one_line(text: &str) -> String {
+    printable(text).split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// Control characters, and those that change the direction of text.
+pub fn is_control(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{061C}' | '\u{200E}' | '\u{200F}' | '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Length as JavaScript counts it, which is how the plugin contract states its limits.
+pub fn utf16_len(text: &str) -> usize {
+    text.encode_utf16().count()
+}
+
+/// The last `bytes` bytes or fewer, cut on a character boundary.
+pub fn tail(text: &str, bytes: usize) -> &str {
+    &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
+}
+
+/// The text, or its first `chars` characters ending in an ellipsis.
+pub fn shorten(text: &str, chars: usize) -> String {
+    if text.chars().nth(chars).is_none() {
+        return text.to_owned();
+    }
+    text.chars().take(chars.saturating_sub(1)).chain(['…']).collect()
+}
+
+/// `; did you mean "x"?` when one of the choices is close to the word, else nothing.
+pub fn suggestion<'a>(word: &str, choices: impl IntoIterator<Item = &'a str>) -> String {
+    let word = shorten(word, 128).to_lowercase();
+    choices
+        .into_iter()
+        .map(|choice| (strsim::jaro_winkler(&word, &choice.to_lowercase()), choice))
+        .filter(|(likeness, _)| *likeness > 0.8)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map_or_else(String::new, |(_, choice)| format!("; did you mean {choice:?}?"))
+}
+
+/// A size in the largest binary unit that it fills: `64 KiB`, `1.5 MiB`.
+pub fn size(bytes: u64) -> String {
+    let (unit, name) = match bytes {
+        ..0x400 => return format!("{bytes} bytes"),
+        0x400..0x10_0000 => (1 << 10, "KiB"),
+        0x10_0000..0x4000_0000 => (1 << 20, "MiB"),
+        _ => (1 << 30, "GiB"),
+    };
+    let decimals = usize::from(!bytes.is_multiple_of(unit));
+    format!("{:.decimals$} {name}", bytes as f64 / unit as f64)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nothing_that_steers_a_terminal_is_printable() {
+        for (raw, shown) in [
+            ("\x1b[31mred\x1b[0m", "red"),
+            ("\x1b]0;title\x07text", "text"),
+            ("\x1b]0;never ends\nnext line", "\nnext line"),
+            ("a\rb\x08c\u{9b}d\u{202e}e", "abcde"),
+            ("tab\there\nété 🚀", "tab\there\nété 🚀"),
+        ] {
+            assert_eq!(printable(raw), shown);
+        }
+    }
+
+    #[test]
+    fn a_tail_starts_on_a_whole_character() {
+        assert_eq!(tail("a🚀b", 4), "b");
+        assert_eq!(tail("a🚀b", 5), "🚀b");
+        assert_eq!(tail("ab", 9), "ab");
+    }
+}
