@@ -1,6 +1,18 @@
 // Where the checkout's files are, and writing trees of files.
 
-import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import {
+  copyFileSync,
+  linkSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 
@@ -28,6 +40,30 @@ export function fixtureFiles(folder) {
   const directory = join(FIXTURES, folder);
   const read = (name) => [name, readFileSync(join(directory, name))];
   return Object.fromEntries(readdirSync(directory).map(read));
+}
+
+const nearbyCopies = new Map();
+
+/** A copy of `path` on the file system of the temporary folder, made once in each test process. */
+function nearbyCopy(path) {
+  if (!nearbyCopies.has(path)) {
+    const directory = mkdtempSync(join(tmpdir(), "mainstay-program-"));
+    process.on("exit", () => rmSync(directory, { recursive: true }));
+    copyFileSync(path, join(directory, "program"));
+    nearbyCopies.set(path, join(directory, "program"));
+  }
+  return nearbyCopies.get(path);
+}
+
+/** Makes a hard link to a program, or to a copy where the program itself cannot be linked. */
+export function linkProgram(source, destination) {
+  mkdirSync(dirname(destination), { recursive: true });
+  try {
+    linkSync(realpathSync(source), destination);
+  } catch {
+    linkSync(nearbyCopy(source), destination);
+  }
+  return destination;
 }
 
 export function readText(path) {

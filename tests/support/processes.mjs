@@ -1,12 +1,12 @@
 // Looking at processes through /proc, and running one with its output collected.
 
 import { spawn } from "node:child_process";
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { eventually, inTime } from "./wait.mjs";
 
 function readProc(pid, file) {
   try {
-    return readFileSync(`/proc/${pid}/${file}`, "utf8");
+    return (file === "exe" ? readlinkSync : readFileSync)(`/proc/${pid}/${file}`, "utf8");
   } catch {
     return "";
   }
@@ -15,8 +15,11 @@ function readProc(pid, file) {
 /** Describes a live process, or returns `undefined` for one that is gone or a zombie. */
 export function inspect(pid) {
   const stat = readProc(pid, "stat");
-  const [state, parent, , session] = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
-  if (stat === "" || state === "Z" || state === "X") return undefined;
+  const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+  const [state, parent, , session] = fields;
+  // The first thread shows as a zombie while the others still hold the process's files and locks.
+  const threads = Number(fields[17]);
+  if (stat === "" || (/[ZX]/.test(state) && threads <= 1)) return undefined;
   const command = readProc(pid, "cmdline").replaceAll("\0", " ").trim();
   return { pid, parent: Number(parent), session: Number(session), command };
 }
@@ -26,13 +29,13 @@ export function isAlive(pid) {
 }
 
 /**
- * The live processes whose environment or command line holds `marker`. Both survive `setsid` and
- * re-parenting, so this finds orphans that a walk of the tree would miss.
+ * The live processes whose environment or executable path holds `marker`. Both survive `setsid`
+ * and re-parenting, so this finds orphans that a walk of the tree would miss.
  */
 export function processesMarked(marker) {
   return readdirSync("/proc")
     .filter((name) => /^\d+$/.test(name))
-    .filter((name) => ["environ", "cmdline"].some((file) => readProc(name, file).includes(marker)))
+    .filter((name) => ["environ", "exe"].some((file) => readProc(name, file).includes(marker)))
     .flatMap((name) => inspect(Number(name)) ?? []);
 }
 

@@ -5,9 +5,7 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import {
   chmodSync,
-  copyFileSync,
   lchownSync,
-  linkSync,
   mkdirSync,
   mkdtempSync,
   readdirSync,
@@ -20,7 +18,7 @@ import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { assertExit } from "./assertions.mjs";
 import { Daemon } from "./daemon.mjs";
-import { CHECKOUT, writeFile } from "./files.mjs";
+import { CHECKOUT, linkProgram, writeFile } from "./files.mjs";
 import { writePlugin } from "./plugins.mjs";
 import { Program, processesMarked, signalIfAlive } from "./processes.mjs";
 import { serversToml } from "./toml.mjs";
@@ -31,18 +29,7 @@ export const IS_ROOT = process.getuid() === 0;
 const BINARY = resolve(process.env.MAINSTAY_BIN ?? join(CHECKOUT, "target/debug/mainstay"));
 const NOBODY = 65534;
 
-function linkOrCopy(source, destination) {
-  mkdirSync(dirname(destination), { recursive: true });
-  try {
-    linkSync(realpathSync(source), destination);
-  } catch {
-    copyFileSync(source, destination);
-  }
-  return destination;
-}
-
 export class World {
-  binary = BINARY;
   /** Every program started through `spawn`, in order. */
   programs = [];
   #identity = {};
@@ -51,6 +38,8 @@ export class World {
 
   constructor() {
     this.root = realpathSync(mkdtempSync(join(tmpdir(), "mainstay-")));
+    /** A link of its own, by which even processes with an empty environment are recognised. */
+    this.binary = linkProgram(BINARY, join(this.root, "bin/mainstay"));
     /** The environment of every program. A test may change it before it starts one. */
     this.env = {
       MAINSTAY_HOME: join(this.root, "home"),
@@ -108,19 +97,13 @@ export class World {
     return writePlugin(this.path("state/plugins", folder), recipe);
   }
 
-  /** Runs this world's programs from its own link to the binary. */
-  useOwnBinary() {
-    this.binary = linkOrCopy(BINARY, join(this.root, "bin/mainstay"));
-  }
-
   /** When the tests run as root, runs this world's programs as `nobody` from now on. */
   dropPrivileges() {
     if (!IS_ROOT) return;
     this.#identity = { uid: NOBODY, gid: NOBODY };
     chmodSync(this.root, 0o755);
-    // The checkout and Node may be below a folder that only root can enter.
-    this.useOwnBinary();
-    const node = linkOrCopy(process.execPath, join(this.root, "bin/node"));
+    // Node may be below a folder that only root can enter.
+    const node = linkProgram(process.execPath, join(this.root, "bin/node"));
     this.env.PATH = `${dirname(node)}:/usr/bin:/bin`;
     this.writeProfile();
   }
