@@ -1,0 +1,114 @@
+// The daemon when its database, its disk or its own files let it down.
+
+import assert from "node:assert/strict";
+import { execFileSync, spawnSync } from "node:child_process";
+import { appendFileSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+import { assertExit, assertMentions, assertStatus } from "../support/assertions.mjs";
+import { addPlugin, addServer } from "../support/cast.mjs";
+import { writeFile } from "../support/files.mjs";
+import { scenario, subject } from "../support/scenario.mjs";
+
+/** Where the header of an SQLite file keeps `PRAGMA user_version`. */
+const USER_VERSION_OFFSET = 60;
+
+/** Makes the home a small file system of its own. Returns false where mounting is not allowed. */
+function mountSmallHome(world) {
+  const home = world.path();
+  if (spawnSync("mount", ["-t", "tmpfs", "-o", "size=4m", "tmpfs", home]).status !== 0) return false;
+  world.onClose(() => execFileSync("umount", ["--lazy", home]));
+  return true;
+}
+
+function fillDisk(world) {
+  const ballast = world.path("ballast");
+  assert.throws(() => appendFileSync(ballast, Buffer.alloc(8 << 20)), { code: "ENOSPC" });
+  return ballast;
+}
+
+subject("the database", () => {
+  scenario("one from a newer version is refused and left untouched", async (world) => {
+    await (await world.serve()).kill("SIGTERM");
+    const path = world.path("state/mainstay.sqlite");
+    const bytes = readFileSync(path);
+    assert.ok(bytes.readUInt32BE(USER_VERSION_OFFSET) >= 1, "after a shutdown the one file holds everything");
+    bytes.writeUInt32BE(9999, USER_VERSION_OFFSET);
+    writeFileSync(path, bytes);
+
+    assertExit(await world.run(["serve"]), 1, path, "newer");
+    assertExit(await world.run(["plugins", "list"]), 1, "newer");
+
+    assert.ok(readFileSync(path).equals(bytes));
+  });
+
+  scenario("a file that is no database is named and left untouched", async (world) => {
+    const text = "These are not the bytes of a database.\n".repeat(200);
+    const path = writeFile(world.path("state/mainstay.sqlite"), text);
+
+    assertExit(await world.run(["serve"]), 1, path);
+
+    assert.equal(readFileSync(path, "utf8"), text);
+  });
+});
+
+subject("the daemon's other files", () => {
+  scenario("a log that has grown large is not added to, and only one older log is kept", async (world) => {
+    const history = "An old line.\n".repeat(1 << 20);
+    const path = writeFile(world.path("state/logs/daemon.log"), history);
+    writeFile(`${path}.1`, history);
+
+    await (await world.serve()).kill("SIGTERM");
+
+    assert.ok(statSync(path).size < 1 << 20);
+    assert.deepEqual(readdirSync(dirname(path)).sort(), ["daemon.log", "daemon.log.1"]);
+  });
+
+  scenario("children are still restarted when an upgrade has removed its binary", async (world) => {
+    const members = [addServer(world, "docs"), addPlugin(world, "notes")];
+    const daemon = await world.serveWith(...members);
+
+    rmSync(world.binary);
+
+    for (const member of members) {
+      await daemon.crashAndRecover(member.id);
+      assert.equal(await daemon.ask(member.tool("echo"), { text: "back" }), "back");
+    }
+  });
+});
+
+subject("a full disk", () => {
+  scenario("children are still restarted, called, stopped and started", async (world, t) => {
+    if (!mountSmallHome(world)) return t.skip("mounting a tmpfs is not allowed here");
+    const members = [addServer(world, "docs"), addPlugin(world, "notes")];
+    await world.output(["start"]);
+    const daemon = world.connect();
+    for (const { id } of members) await daemon.reaches(id, "running");
+    const subscriber = await daemon.subscribe();
+
+    for (const member of members) {
+      fillDisk(world);
+      await daemon.ask(member.tool("print"), { text: "no room for this\n", times: 5000 });
+      const { generation } = await daemon.crashAndRecover(member.id);
+      await subscriber.seesChild(member.id, (child) => child.generation === generation);
+      fillDisk(world);
+      assert.equal((await daemon.control(member.id, "stop")).state, "stopped");
+      assert.equal((await daemon.control(member.id, "start")).state, "running");
+      assert.equal(await daemon.ask(member.tool("echo"), { text: "still here" }), "still here");
+    }
+    await world.output(["shutdown"]);
+  });
+
+  scenario("an upgrade is refused with the cause, and works once there is room", async (world, t) => {
+    if (!mountSmallHome(world)) return t.skip("mounting a tmpfs is not allowed here");
+    const daemon = await world.serveInstalled("notes", { manifest: { version: "1.0.0" } });
+    const before = await daemon.child("plugin/notes");
+    const upgrade = world.pluginSource("notes", { manifest: { version: "2.0.0" } });
+    const ballast = fillDisk(world);
+
+    assertMentions(assertStatus(await daemon.tryInstall(upgrade), 422).error.message, /space/i);
+    await daemon.assertUntouched(before);
+
+    rmSync(ballast);
+    assert.equal((await daemon.install(upgrade)).classification, "upgrade");
+  });
+});
