@@ -1,0 +1,54 @@
+// `mainstay doctor`: what it finds, with a daemon and without one.
+
+import assert from "node:assert/strict";
+import { assertExit, assertMentions } from "../support/assertions.mjs";
+import { addServer } from "../support/cast.mjs";
+import { scenario, subject } from "../support/scenario.mjs";
+
+/** Runs `doctor`, checks its exit code against its checks, and returns those that are not ok. */
+async function findings(world, env) {
+  const outcome = await world.run(["doctor", "--json"], { env });
+  const { checks } = JSON.parse(outcome.stdout);
+  assertExit(outcome, checks.some((check) => check.status === "fail") ? 1 : 0);
+  const faults = checks.filter((check) => check.status !== "ok");
+  return faults.map(({ name, status, detail }) => `${status} ${name}: ${detail}`).join("\n");
+}
+
+subject("doctor", () => {
+  scenario("a healthy set-up passes, and the text has every check", async (world) => {
+    await world.serve();
+
+    const { checks } = await world.json(["doctor"]);
+
+    for (const { status } of checks) assert.match(status, /^(ok|warn)$/);
+    assert.ok(checks.some(({ name }) => name.startsWith("sandbox")));
+    assertMentions(await world.output(["doctor"]), process.versions.node, ...checks.map(({ name }) => name));
+  });
+
+  scenario("an invalid configuration fails, by file and key", async (world) => {
+    const path = world.write("config/happy.toml", '[mcp_servers.docs]\ncommand = "true"\nargz = []\n');
+    assertMentions(await findings(world), /^fail/m, path, "argz");
+  });
+
+  scenario("a missing Node is found, with the version to install", async (world) => {
+    world.env.PATH = world.scratch();
+    world.writeProfile();
+    assertMentions(await findings(world), /node.*20\.6/i);
+  });
+
+  scenario("a failed child is found", async (world) => {
+    const server = addServer(world, "broken", ["crash-at-start"]);
+    await (await world.serve()).reaches(server.id, "failed");
+    assertMentions(await findings(world), server.id);
+  });
+
+  scenario("a kernel without a sandbox fails, with the setting that overrides it", async (world) => {
+    const found = await findings(world, { MAINSTAY_LANDLOCK_ABI: "0" });
+    assertMentions(found, /^fail sandbox.*allow_unsandboxed_plugins/m);
+  });
+
+  scenario("Node is looked for where the daemon looks, not on the caller's PATH", async (world) => {
+    await world.serve({ env: { PATH: world.scratch() } });
+    assertMentions(await findings(world), /node.*20\.6/i);
+  });
+});
