@@ -17,6 +17,7 @@ mod mcp;
 mod plugins;
 #[allow(unsafe_code)]
 mod process;
+mod skills;
 mod store;
 mod supervision;
 mod text;

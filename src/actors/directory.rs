@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::sync::watch;
 
@@ -11,6 +12,10 @@ use crate::config::ServerEntry;
 use crate::mcp::catalog::{List, Offer};
 use crate::mcp::plan::Audience;
 use crate::supervision::{ChildId, State};
+
+/// How long after its start a listing waits for a child that has not said what it has. Some agents
+/// list once and ignore changes, so an answer without it would last their whole session.
+pub const START_GRACE: Duration = Duration::from_secs(2);
 
 /// A configured server, or one of a plugin's.
 #[derive(Clone)]
@@ -101,6 +106,18 @@ impl Directory {
 
     pub fn change(&self, change: impl FnOnce(&mut Snapshot)) {
         self.0.send_modify(|snapshot| change(Arc::make_mut(snapshot)));
+    }
+
+    /// Gives children of this kind that have only just been started their chance to become ready.
+    pub async fn await_starts(&self, kind: &str) {
+        let is_due = |provider: &Arc<Provider>| {
+            let child = provider.target.child.status();
+            child.state == State::Starting && crate::time::now() < child.since + crate::time::millis(START_GRACE)
+        };
+        let all_in = |snapshot: &Arc<Snapshot>| {
+            !snapshot.providers.iter().any(|(id, all)| id.kind() == kind && all.iter().any(is_due))
+        };
+        let _ = tokio::time::timeout(START_GRACE, self.follow().wait_for(all_in)).await;
     }
 
     /// Tells followers to look again, because a child's state has changed.

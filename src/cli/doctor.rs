@@ -1,19 +1,17 @@
 //! `doctor`: what this machine and this configuration can and cannot do. It starts no daemon.
 
-use std::time::Duration;
-
 use anyhow::{Result, anyhow, bail};
 use serde::Serialize;
 use serde_json::json;
 
-use super::Reported;
 use super::client::Client;
 use super::output::{self, BAD, GOOD, PLAIN, Table, WARN};
+use super::{Reported, launch};
 use crate::config::{Config, Places};
 use crate::http::Overview;
-use crate::plugins::runtime;
+use crate::plugins::runtime::{Node, Runtime};
 use crate::process::sandbox::Landlock;
-use crate::process::{Command, Environment, Spawner};
+use crate::process::{Spawner, login_shell};
 use crate::store::Database;
 use crate::supervision::State;
 
@@ -52,7 +50,7 @@ pub async fn run(places: &Places, json: bool) -> Result<()> {
     let mut report = Report::default();
     let (config, problems) = Config::load(places);
     sandbox(&mut report, places, &config);
-    report.outcome("node", node().await);
+    node(&mut report, places).await?;
     problems.iter().for_each(|problem| report.add("configuration", Verdict::Fail, problem));
     if problems.is_empty() {
         report.add(
@@ -108,13 +106,25 @@ fn sandbox(report: &mut Report, places: &Places, config: &Config) {
     }
 }
 
-async fn node() -> Result<String> {
-    let environment: Environment = std::env::vars_os().collect();
-    let node = runtime::find_node(&environment)?;
-    let ask = Command::new(&node, environment, "/").arguments(["--version"]);
-    let printed = Spawner::install()?.output("node --version", ask, Duration::from_secs(10)).await;
-    let printed = printed.map_err(|why| anyhow!("`{} --version` {why}", node.display()))?;
-    Ok(format!("{} at {}", runtime::check_node_version(&node, &printed)?, node.display()))
+/// Looks where the daemon does. With none running, `serve` would use this environment and `start` the login shell's.
+async fn node(report: &mut Report, places: &Places) -> Result<()> {
+    let found = |node: Node| format!("{} at {}", node.version, node.path.display());
+    if let Ok(Some(client)) = Client::find(places) {
+        report.outcome("node", client.get("/node").await.map(found));
+        return Ok(());
+    }
+    let spawner = Spawner::install()?;
+    let runtime = Runtime::new(places.clone().into(), spawner.clone());
+    report.outcome("node", runtime.node(&std::env::vars_os().collect()).await.map(found));
+    let login = login_shell::environment(&spawner, &launch::base_environment()).await.map_err(|why| anyhow!(why));
+    if let Err(error) = async { runtime.node(&login?).await }.await {
+        report.add(
+            "login shell",
+            Verdict::Warn,
+            format!("a daemon in the background takes its environment from there: {error:#}"),
+        );
+    }
+    Ok(())
 }
 
 async fn daemon(report: &mut Report, places: &Places, reported: &[String]) -> Result<()> {

@@ -11,7 +11,7 @@ use super::client::Client;
 use crate::config::Places;
 use crate::daemon::AlreadyRunning;
 use crate::process::sandbox::Landlock;
-use crate::process::system;
+use crate::process::{Environment, system};
 use crate::time;
 
 /// What the command line puts before an error.
@@ -58,6 +58,14 @@ pub fn daemon_on(places: &Places, port_flag: Option<u16>) -> Result<Client> {
     }
 }
 
+/// What a login would give, with only the caller's shell and places.
+pub fn base_environment() -> Environment {
+    let kept = Places::VARIABLES.into_iter().chain(["SHELL", Landlock::CAP_VARIABLE]);
+    let kept = kept.filter_map(|name| Some((name, std::env::var_os(name).filter(|value| !value.is_empty())?)));
+    let all = [("PATH", BASE_PATH.into())].into_iter().chain(system::login_variables()).chain(kept);
+    all.map(|(name, value)| (name.into(), value)).collect()
+}
+
 /// Returns what the daemon wrote to stderr before it was ready or gone. Nothing means ready.
 fn spawn(port: Option<u16>) -> Result<String> {
     // After an upgrade in place, the kernel marks the path of the running program.
@@ -65,9 +73,7 @@ fn spawn(port: Option<u16>) -> Result<String> {
     let mut command = Command::new(own);
     command.args(["serve", "--detached"]).args(port.map(|port| format!("--port={port}")));
     command.current_dir("/").stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped());
-    command.env_clear().env("PATH", BASE_PATH).envs(system::login_variables());
-    let kept = Places::VARIABLES.into_iter().chain(["SHELL", Landlock::CAP_VARIABLE]);
-    command.envs(kept.filter_map(|name| Some((name, std::env::var_os(name).filter(|value| !value.is_empty())?))));
+    command.env_clear().envs(base_environment());
     system::detach(&mut command);
 
     let mut go_between = command.spawn().context("cannot start the daemon")?;

@@ -7,8 +7,10 @@ mod doctor;
 mod events;
 mod launch;
 mod lifecycle;
+mod mcp;
 mod output;
 mod plugins;
+mod skills;
 mod status;
 mod tools;
 
@@ -89,6 +91,12 @@ enum Command {
     /// List and call the tools of plugins and MCP servers
     #[command(subcommand)]
     Tools(tools::Command),
+    /// Serve MCP to an agent, and manage the configured servers
+    #[command(subcommand)]
+    Mcp(mcp::Command),
+    /// Show the skills that agents can read
+    #[command(subcommand)]
+    Skills(skills::Command),
     /// Check this machine and the configuration
     Doctor,
     #[command(name = STRIP_COMMAND, hide = true)]
@@ -130,6 +138,8 @@ fn execute(Cli { command, json }: Cli) -> Result<()> {
         Command::Events => wait_for(events::run(&places()?, json)),
         Command::Plugins(command) => wait_for(plugins::run(&places()?, command, json)),
         Command::Tools(command) => wait_for(tools::run(&places()?, command, json)),
+        Command::Mcp(command) => mcp::run(places()?, command, json),
+        Command::Skills(command) => wait_for(skills::run(&places()?, command, json)),
         Command::Doctor => wait_for(doctor::run(&places()?, json)),
     }
 }

@@ -3,12 +3,14 @@
 use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use toml_edit::{DocumentMut, Item, Table};
 
-use super::Settings;
 use super::reader::{File, Problem};
+use super::{Layer, Settings, servers};
 use crate::files;
+
+const SERVERS: &str = "mcp_servers";
 
 /// Grants or withdraws a plugin's network in `mainstay.toml`.
 pub fn set_network(path: &Path, folder: &str, allowed: bool) -> Result<()> {
@@ -24,6 +26,57 @@ pub fn set_network(path: &Path, folder: &str, allowed: bool) -> Result<()> {
             Ok(())
         },
     )
+}
+
+/// Adds a server to a file of Rig's. `before_writing` runs once the result is known to be valid.
+pub fn add_server(
+    path: &Path,
+    name: &str,
+    entry: Table,
+    replace: bool,
+    before_writing: impl FnOnce() -> Result<()>,
+) -> Result<()> {
+    let add = |document: &mut DocumentMut| {
+        let existing =
+            document.get_mut(SERVERS).and_then(Item::as_table_like_mut).and_then(|servers| servers.get_mut(name));
+        ensure!(
+            existing.is_none() || replace,
+            "{} already has a server {name:?}. Add --force to replace it",
+            path.display()
+        );
+        existing.and_then(Item::as_table_like_mut).into_iter().for_each(|old| old.clear());
+        insert(document, SERVERS, name, entry.clone());
+        Ok(())
+    };
+    let mut trial = File::read(path).map_err(|problem| anyhow!(problem))?.into_document().into_mut();
+    add(&mut trial)?;
+    File::parse(path, trial.to_string()).and_then(|file| check_servers(&file)).map_err(|problem| anyhow!(problem))?;
+    before_writing()?;
+    edit(path, check_servers, add)
+}
+
+/// Says whether the server was there. It can be removed from a file that is invalid because of it.
+pub fn remove_server(path: &Path, name: &str) -> Result<bool> {
+    edit(path, |_| Ok(()), |document| Ok(remove(document, SERVERS, name)))
+}
+
+/// Replaces `[servers.<name>]` in `mainstay.toml`; with no keys, removes it.
+pub fn set_server_settings(path: &Path, name: &str, settings: Table) -> Result<()> {
+    edit(
+        path,
+        |file| Settings::of(file).map(drop),
+        |document| {
+            remove(document, "servers", name);
+            if !settings.is_empty() {
+                insert(document, "servers", name, settings);
+            }
+            Ok(())
+        },
+    )
+}
+
+fn check_servers(file: &File) -> Result<(), Problem> {
+    servers::of(file, Layer::Global).map(drop)
 }
 
 /// Applies a change under a lock, and writes the file only if it differs and passes `check`.
@@ -61,7 +114,7 @@ fn edit<T>(
 
 /// Sets `[group.name]`, or the keys that `entry` has in the table that is already there.
 fn insert(document: &mut DocumentMut, group: &str, name: &str, mut entry: Table) {
-    let existing = document.get_mut(group).and_then(|group| group.get_mut(name));
+    let existing = document.get_mut(group).and_then(Item::as_table_like_mut).and_then(|group| group.get_mut(name));
     if let Some(existing) = existing.and_then(Item::as_table_like_mut) {
         for (key, value) in entry {
             *existing.entry(&key).or_insert(Item::None) = value;

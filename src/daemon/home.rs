@@ -5,14 +5,19 @@ use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt, PermissionsExt
 use std::os::unix::net::UnixListener;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use crate::config::Places;
 use crate::http::About;
 use crate::process::{socket, system};
 use crate::{files, ids};
+
+/// A daemon that has just been killed holds the lock until its last thread is gone.
+const DYING_PATIENCE: Duration = Duration::from_millis(300);
+const LOCK_RETRY: Duration = Duration::from_millis(10);
 
 #[derive(Debug, thiserror::Error)]
 #[error("a daemon is already running for this home. See `mainstay status`, or end it with `mainstay shutdown`")]
@@ -29,10 +34,13 @@ impl Home {
         let cannot = || format!("cannot use {}", places.state.display());
         files::create_folder(&places.state).with_context(cannot)?;
         let lock = File::options().append(true).create(true).mode(0o600).open(places.lock()).with_context(cannot)?;
-        match lock.try_lock() {
-            Ok(()) => {}
-            Err(TryLockError::WouldBlock) => bail!(AlreadyRunning),
-            Err(TryLockError::Error(error)) => return Err(error).with_context(cannot),
+        let deadline = Instant::now() + DYING_PATIENCE;
+        while let Err(refusal) = lock.try_lock() {
+            if let TryLockError::Error(error) = refusal {
+                return Err(error).with_context(cannot);
+            }
+            ensure!(Instant::now() < deadline, AlreadyRunning);
+            std::thread::sleep(LOCK_RETRY);
         }
         prepare_server_directory(&places.run)?;
         ensure!(

@@ -28,6 +28,7 @@ use crate::actors::store::Store;
 use crate::actors::supervisor::Supervisor;
 use crate::config::Places;
 use crate::endpoint::Endpoint;
+use crate::endpoint::sessions::Sessions;
 use crate::http::{self, About, Api, Listener};
 use crate::plugins::install;
 use crate::plugins::runtime::Runtime;
@@ -96,7 +97,8 @@ async fn serve(home: &Home, database: Database, options: Options) -> Result<()> 
     let _ = api.plugins.send(crate::actors::plugins::Problems).await;
     api.services.events.close();
     api.closing.cancel();
-    let flushed = async { tokio::join!(futures_util::future::join_all(listeners), api.services.store.run(|_| Ok(()))) };
+    let flushed =
+        async { tokio::join!(futures_util::future::join_all(listeners), api.services.store.run(Database::checkpoint)) };
     let _ = tokio::time::timeout(FLUSH_PATIENCE, flushed).await;
     match reason {
         Reason::Asked => Ok(()),
@@ -141,7 +143,7 @@ async fn start_actors(
     let events = Events::start(lease, store.clone(), lifeline.vital("event hub"));
     let registry = Registry::new(held, events.clone(), lifeline.vital("registry")).start();
     let supervisor = Supervisor { registry, store: store.clone() };
-    let runtime = Runtime::new(places.clone(), spawner.clone());
+    let runtime = Arc::new(Runtime::new(places.clone(), spawner.clone()));
     let services = Services {
         places,
         config: configuration.current(),
@@ -152,8 +154,12 @@ async fn start_actors(
         directory: Default::default(),
     };
 
-    let host =
-        Host { services: services.clone(), runtime, claims: Claims::default(), serve: http::plugin_socket::serve };
+    let host = Host {
+        services: services.clone(),
+        runtime: runtime.clone(),
+        claims: Claims::default(),
+        serve: http::plugin_socket::serve,
+    };
     let plugins = Plugins::launch(host, found, lifeline.vital("plugin catalog"));
     let servers = Servers::launch(services.clone(), trusted, lifeline.vital("server catalog"));
     let configuration = configuration.launch(vec![plugins.clone().recipient(), servers.clone().recipient()]);
@@ -162,7 +168,12 @@ async fn start_actors(
     servers.send(crate::actors::servers::Problems).await?;
 
     let manager = Manager::new(services.clone(), plugins.clone(), configuration.clone());
-    let endpoint = Rc::new(Endpoint::new(services.clone(), servers.clone()));
+    let endpoint = Rc::new(Endpoint {
+        services: services.clone(),
+        servers: servers.clone(),
+        plugins: plugins.clone(),
+        manager: manager.clone(),
+    });
     Ok(Api {
         about,
         notice,
@@ -171,7 +182,9 @@ async fn start_actors(
         plugins,
         manager,
         servers,
+        sessions: Sessions::new(endpoint.clone()),
         endpoint,
+        runtime,
         lifeline,
         closing: CancellationToken::new(),
     })

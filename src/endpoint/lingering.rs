@@ -1,4 +1,4 @@
-//! A table of things that HTTP clients come back for, and that go when they do not.
+//! A table of things that clients come back for, and that go when they do not.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -9,57 +9,78 @@ use std::time::Duration;
 use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 
-pub struct Lingering<K, V>(Rc<RefCell<HashMap<K, Entry<V>>>>);
+/// Past this, the entry that has gone unused longest makes room.
+const MOST_ENTRIES: usize = 2048;
+
+pub struct Lingering<K, V> {
+    entries: Rc<RefCell<HashMap<K, Entry<V>>>>,
+    patience: Duration,
+}
 
 struct Entry<V> {
     value: Rc<V>,
-    used: Instant,
+    due: Instant,
     _timer: AbortOnDropHandle<()>,
 }
 
-impl<K, V> Default for Lingering<K, V> {
-    fn default() -> Self {
-        Self(Rc::default())
-    }
-}
-
 impl<K: Clone + Eq + Hash + 'static, V: 'static> Lingering<K, V> {
+    /// An entry stays until it has not been asked for during `patience`, and nobody else holds it.
+    pub fn new(patience: Duration) -> Self {
+        Self { entries: Rc::default(), patience }
+    }
+
     pub fn get(&self, key: &K) -> Option<Rc<V>> {
-        let mut entries = self.0.borrow_mut();
+        let mut entries = self.entries.borrow_mut();
         let entry = entries.get_mut(key)?;
-        entry.used = Instant::now();
+        entry.due = Instant::now() + self.patience;
         Some(entry.value.clone())
     }
 
-    /// Keeps a value until it has been neither asked for nor held elsewhere for `patience`. If the
-    /// key is taken, the value that is there stays and is returned.
-    pub fn keep(&self, key: K, value: Rc<V>, patience: impl Fn(&V) -> Duration + 'static) -> Rc<V> {
+    /// If the key is taken, the value that is there stays and is returned.
+    pub fn keep(&self, key: K, value: Rc<V>) -> Rc<V> {
         if let Some(earlier) = self.get(&key) {
             return earlier;
         }
-        let (table, own) = (Rc::downgrade(&self.0), key.clone());
-        let due = move || {
-            let table = table.upgrade()?;
-            let mut entries = table.borrow_mut();
-            let (entry, now) = (entries.get_mut(&own)?, Instant::now());
-            if Rc::strong_count(&entry.value) > 1 {
-                entry.used = now;
-            }
-            let due = Some(entry.used + patience(&entry.value)).filter(|due| *due > now);
-            due.or_else(|| entries.remove(&own).and(None))
+        let oldest = {
+            let entries = self.entries.borrow();
+            let unused = entries.iter().filter(|(_, entry)| Rc::strong_count(&entry.value) == 1);
+            (entries.len() >= MOST_ENTRIES)
+                .then(|| unused.min_by_key(|(_, entry)| entry.due))
+                .flatten()
+                .map(|(key, _)| key.clone())
         };
-        let timer = actix::spawn(async move {
-            while let Some(due) = due() {
-                tokio::time::sleep_until(due).await;
-            }
-        });
-        self.0
-            .borrow_mut()
-            .insert(key, Entry { value: value.clone(), used: Instant::now(), _timer: AbortOnDropHandle::new(timer) });
+        oldest.and_then(|key| self.remove(&key));
+        self.insert(key, value.clone(), self.patience);
         value
     }
 
+    /// Lets an entry go sooner, unless it is asked for in the meantime.
+    pub fn hurry(&self, key: K, patience: Duration) {
+        self.remove(&key).into_iter().for_each(|value| self.insert(key.clone(), value, patience));
+    }
+
     pub fn remove(&self, key: &K) -> Option<Rc<V>> {
-        self.0.borrow_mut().remove(key).map(|entry| entry.value)
+        self.entries.borrow_mut().remove(key).map(|entry| entry.value)
+    }
+
+    fn insert(&self, key: K, value: Rc<V>, patience: Duration) {
+        let (table, own, usual) = (Rc::downgrade(&self.entries), key.clone(), self.patience);
+        let next_look = move || {
+            let (table, now) = (table.upgrade()?, Instant::now());
+            let mut entries = table.borrow_mut();
+            let entry = entries.get(&own)?;
+            match (entry.due > now, Rc::strong_count(&entry.value) > 1) {
+                (true, _) => Some(entry.due),
+                (false, true) => Some(now + usual),
+                (false, false) => entries.remove(&own).and(None),
+            }
+        };
+        let timer = actix::spawn(async move {
+            while let Some(at) = next_look() {
+                tokio::time::sleep_until(at).await;
+            }
+        });
+        let entry = Entry { value, due: Instant::now() + patience, _timer: AbortOnDropHandle::new(timer) };
+        self.entries.borrow_mut().insert(key, entry);
     }
 }

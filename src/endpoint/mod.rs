@@ -1,42 +1,79 @@
 //! The MCP server that Mainstay is to agents, whatever carries the messages.
+//!
+//! A [`Client`] is one connection or session. It sees the directory through a [`View`], and each of
+//! its requests is an `Exchange`, which is answered here or relayed.
 
+mod builtin;
+mod changes;
+mod client;
+mod exchange;
+mod greeting;
 mod lingering;
+mod methods;
+mod questions;
+mod relay;
+mod resources;
+pub mod sessions;
+pub mod stream;
 mod view;
 
 use std::path::PathBuf;
 use std::rc::Rc;
-use std::time::Duration;
 
 use actix::Addr;
 use anyhow::{Context, Result, ensure};
 
+use crate::actors::plugins::Plugins;
+use crate::actors::plugins::manage::Manager;
 use crate::actors::servers::{Servers, Visit};
 use crate::actors::{Services, blocking, unique};
 use crate::mcp::plan::{Project, Visitor};
-use lingering::Lingering;
-pub use view::View;
-
-/// How long the servers of a project outlive a request that belongs to no connection.
-const SESSIONLESS_LINGER: Duration = Duration::from_secs(60);
+use crate::{skills, text};
+pub use client::Client;
+pub use exchange::Exchange;
+use view::View;
 
 pub struct Endpoint {
-    services: Services,
-    servers: Addr<Servers>,
-    sessionless: Lingering<Option<PathBuf>, View>,
+    pub services: Services,
+    pub servers: Addr<Servers>,
+    pub plugins: Addr<Plugins>,
+    pub manager: Manager,
 }
 
+/// What a client asks for when it connects.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct Options {
+    pub cwd: Option<PathBuf>,
+    /// Stand in for this one server.
+    pub server: Option<String>,
+    pub compact: bool,
+    /// Tells apart clients that have no session of the protocol's.
+    pub session: Option<String>,
+    /// The client had a connection before this one, so its lists may be out of date.
+    pub resumed: bool,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "There is no MCP server {0:?} here. `mainstay mcp list` shows those that are configured, and any that is disabled or not trusted."
+)]
+pub struct NoSuchServer(String);
+
 impl Endpoint {
-    pub fn new(services: Services, servers: Addr<Servers>) -> Self {
-        Self { services, servers, sessionless: Lingering::default() }
+    pub async fn open(self: &Rc<Self>, options: &Options) -> Result<Rc<Client>> {
+        let visitor =
+            Visitor { session: unique(), project: project(options.cwd.clone()).await?, only: options.server.clone() };
+        let view = View::new(Visit::begin(&self.servers, visitor).await?, self.services.directory.clone());
+        if let Some(name) = &options.server {
+            ensure!(view.stood_in_for().is_some(), NoSuchServer(text::shorten(name, 200)));
+        }
+        Ok(Rc::new(Client::new(self.clone(), view, options)))
     }
 
-    pub async fn view(&self, cwd: Option<PathBuf>) -> Result<Rc<View>> {
-        if let Some(view) = self.sessionless.get(&cwd) {
-            return Ok(view);
-        }
-        let visitor = Visitor { session: unique(), project: project(cwd.clone()).await?, only: None };
-        let view = View::new(Visit::begin(&self.servers, visitor).await?, self.services.directory.clone());
-        Ok(self.sessionless.keep(cwd, Rc::new(view), |_| SESSIONLESS_LINGER))
+    pub async fn skills(&self, project: Option<Project>) -> Result<skills::Catalog> {
+        let (places, snapshot) = (self.services.places.clone(), self.services.directory.snapshot());
+        let plugins: Vec<_> = snapshot.skills.values().cloned().collect();
+        blocking(move || Ok(skills::discover(&places.home, project.as_deref(), &plugins))).await
     }
 }
 

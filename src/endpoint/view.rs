@@ -6,18 +6,13 @@ use std::time::Duration;
 
 use tokio::time::{Instant, timeout, timeout_at};
 
-use crate::actors::calls::{Caller, Request};
-use crate::actors::directory::{Directory, Kind, Knowledge, Provider, Snapshot};
+use crate::actors::directory::{Directory, Kind, Knowledge, Provider, START_GRACE, Snapshot};
 use crate::actors::servers::Visit;
 use crate::mcp::catalog::{Item, List};
-use crate::mcp::jsonrpc::Object;
+use crate::mcp::jsonrpc::Raw;
 use crate::mcp::names;
 use crate::supervision::State;
 use crate::{text, time};
-
-/// How long after its first start a listing waits for a server that has never said what it has.
-/// Some agents list once and ignore changes, so an answer without it would last their whole session.
-const FIRST_START_GRACE: Duration = Duration::from_secs(2);
 
 pub struct View {
     pub visit: Arc<Visit>,
@@ -39,6 +34,15 @@ impl View {
     /// The one server that Mainstay stands in for, if that is what the client asked.
     pub fn only(&self) -> Option<&str> {
         self.visit.visitor.only.as_deref()
+    }
+
+    pub fn stood_in_for(&self) -> Option<Arc<Provider>> {
+        self.only().and_then(|_| self.providers(&self.directory.snapshot()).next().cloned())
+    }
+
+    /// An item's name and definition, as this client knows them.
+    pub fn shown<'a>(&self, item: &'a Item) -> (&'a str, &'a Raw) {
+        if self.only().is_some() { (&item.own, &item.definition) } else { (&item.listed, item.listing()) }
     }
 
     pub fn providers<'a>(&'a self, snapshot: &'a Snapshot) -> impl Iterator<Item = &'a Arc<Provider>> {
@@ -76,7 +80,7 @@ impl View {
     fn patience(&self, provider: &Provider) -> Duration {
         let status = provider.target.child.status();
         if matches!(provider.knowledge, Knowledge::Recalling) {
-            return FIRST_START_GRACE;
+            return START_GRACE;
         }
         if matches!(status.state, State::Stopped | State::Failed)
             || status.last_exit.as_ref().is_some_and(|exit| exit.failed)
@@ -84,7 +88,7 @@ impl View {
             return Duration::ZERO;
         }
         // With one server there is nobody else to hold up.
-        let grace = if self.only().is_some() { provider.target.timeouts.lock().startup } else { FIRST_START_GRACE };
+        let grace = if self.only().is_some() { provider.target.timeouts.lock().startup } else { START_GRACE };
         grace.saturating_sub(Duration::from_millis(time::now().saturating_sub(status.since)))
     }
 
@@ -102,7 +106,7 @@ impl View {
             .filter(move |(_, item)| seen.insert(&item.listed))
     }
 
-    fn lookup(&self, snapshot: &Snapshot, list: List, name: &str) -> Option<Found> {
+    pub fn lookup(&self, snapshot: &Snapshot, list: List, name: &str) -> Option<Found> {
         let matches = self.providers(snapshot).filter_map(|provider| {
             let items = provider.offer()?.list(list);
             let item = if self.only().is_some() { items.by_own(name) } else { items.by_name(name) }?;
@@ -144,28 +148,14 @@ impl View {
                 return Ok(found);
             }
         }
-        let shown = |(_, item): (_, &Item)| if self.only().is_some() { item.own.clone() } else { item.listed.clone() };
-        let known: Vec<_> = self.items(&snapshot, list).map(shown).collect();
-        let hint = trouble
-            .map(|trouble| format!(". {trouble}"))
-            .unwrap_or_else(|| text::suggestion(name, known.iter().map(String::as_str)));
+        let known = self.items(&snapshot, list).map(|(_, item)| self.shown(item).0);
+        let hint = trouble.map(|trouble| format!(". {trouble}")).unwrap_or_else(|| text::suggestion(name, known));
         Err(format!("Unknown {}: {}{hint}", list.key().trim_end_matches('s'), text::shorten(name, 200)))
     }
 }
 
 impl Found {
-    /// The request for this tool or prompt, under its provider's own name.
-    pub fn request(&self, method: &str, params: Object, meta: Object, caller: Arc<Caller>) -> Request {
-        request(&self.provider, method, params.with("name", &self.own), meta, caller)
+    pub fn item(&self, list: List) -> Option<&Item> {
+        self.provider.offer()?.list(list).by_own(&self.own)
     }
-}
-
-pub fn request(provider: &Provider, method: &str, params: Object, meta: Object, caller: Arc<Caller>) -> Request {
-    let tool = || {
-        provider.offer().filter(|_| method == "tools/call")?.list(List::Tools).by_own(&params.get::<String>("name")?)
-    };
-    let mirrors = tool().into_iter().flat_map(|tool| &tool.mirrors);
-    let mirrors = mirrors.filter_map(|mirror| Some((mirror.header.clone(), mirror.value(&params)?))).collect();
-    let server = if let Kind::Plugin(server) = &provider.kind { server.clone() } else { None };
-    Request { method: method.to_owned(), params, meta, caller, server, mirrors }
 }

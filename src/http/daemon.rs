@@ -47,6 +47,11 @@ pub async fn overview(api: Data<Api>) -> Reply {
     ok(&Overview { cursor: cursor.to_string(), daemon: api.about.clone(), children, problems: problems.concat() })
 }
 
+/// The Node that plugins get.
+pub async fn node(api: Data<Api>) -> Reply {
+    ok(&api.runtime.node(&api.services.config().plugin_environment()).await.map_err(ApiError::refused)?)
+}
+
 pub async fn reload(api: Data<Api>) -> Reply {
     let invalid = api.configuration.send(Reload::Everything).await?;
     // Each of these has acted on the change by the time that it answers.

@@ -8,10 +8,10 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use actix_http::HttpService;
-use actix_service::{Service, ServiceFactory, map_config};
+use actix_service::{Service, ServiceFactory, fn_service, map_config};
 use actix_web::dev::{AppConfig, ServiceResponse};
 use actix_web::http::{StatusCode, header};
-use actix_web::web::{self, ServiceConfig};
+use actix_web::web::{self, Data, ServiceConfig};
 use actix_web::{App, ResponseError};
 use futures_util::TryFutureExt;
 use futures_util::future::{Either, ready};
@@ -22,6 +22,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::guard::Guard;
 use super::reply::{ApiError, Reply};
+use super::{Api, tunnel};
 
 /// Longer than Node and browsers keep an idle connection, so that they are the ones to close it.
 const KEEP_ALIVE: Duration = Duration::from_secs(120);
@@ -60,7 +61,7 @@ impl Listener {
 #[derive(Clone, Default)]
 pub struct HangUp(pub CancellationToken);
 
-struct Connection {
+pub struct Connection {
     socket: Box<dyn Socket>,
     hang_up: HangUp,
 }
@@ -71,9 +72,15 @@ pub async fn serve(
     guard: Guard,
     most: usize,
     closing: CancellationToken,
+    tunnel_to: Option<Data<Api>>,
     routes: impl FnOnce(&mut ServiceConfig),
 ) {
     let guard = Rc::new(guard);
+    let tunnel_guard = guard.clone();
+    let tunnel = fn_service(move |(request, framed)| {
+        let (guard, api) = (tunnel_guard.clone(), tunnel_to.clone());
+        async move { tunnel::serve(&guard, api, request, framed).await.map_err(actix_web::Error::from) }
+    });
     let app = App::new()
         .configure(routes)
         .default_service(web::to(|| ready::<Reply>(Err(ApiError::not_found("There is no such route.")))))
@@ -90,6 +97,7 @@ pub async fn serve(
         .h1_allow_half_closed(false)
         .graceful_shutdown_signal(move || draining.clone().cancelled_owned())
         .on_connect_ext(|connection: &Connection, data| drop(data.insert(connection.hang_up.clone())))
+        .upgrade(tunnel)
         .h1(map_config(app, |()| AppConfig::default()));
     let Ok(service) = factory.new_service(()).await else { return };
 

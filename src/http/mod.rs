@@ -4,13 +4,17 @@ mod daemon;
 mod events;
 mod guard;
 mod listen;
+mod mcp;
 pub mod plugin_socket;
 mod plugins;
 mod reply;
+mod servers;
 mod supervisor;
 mod tools;
+mod tunnel;
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use actix::Addr;
 use actix_web::web::{self, Data, ServiceConfig};
@@ -24,6 +28,8 @@ use crate::actors::plugins::Plugins;
 use crate::actors::plugins::manage::Manager;
 use crate::actors::servers::Servers;
 use crate::endpoint::Endpoint;
+use crate::endpoint::sessions::Sessions;
+use crate::plugins::runtime::Runtime;
 use crate::time::Millis;
 pub use daemon::Overview;
 pub use listen::Listener;
@@ -49,6 +55,8 @@ pub struct Api {
     pub manager: Manager,
     pub servers: Addr<Servers>,
     pub endpoint: Rc<Endpoint>,
+    pub sessions: Sessions,
+    pub runtime: Arc<Runtime>,
     pub lifeline: Lifeline,
     /// Cancelled when the children have stopped. Streams end then.
     pub closing: CancellationToken,
@@ -60,11 +68,20 @@ const MOST_CONNECTIONS: usize = 32_768;
 /// Serves the API until `api.closing`, and then until the open requests have been answered.
 pub async fn serve(listener: Listener, api: Data<Api>, token: String) {
     let (guard, closing) = (guard::Guard { token, port: listener.port() }, api.closing.clone());
-    listen::serve(listener, guard, MOST_CONNECTIONS, closing, move |config| routes(config.app_data(api))).await;
+    listen::serve(listener, guard, MOST_CONNECTIONS, closing, Some(api.clone()), move |config| {
+        routes(config.app_data(api))
+    })
+    .await;
 }
 
 fn routes(config: &mut ServiceConfig) {
     config
+        .service(web::resource("/mcp").post(mcp::post).get(mcp::get).delete(mcp::delete))
+        .service(web::resource("/mcp/{server}").post(mcp::post).get(mcp::get).delete(mcp::delete))
+        .service(web::resource("/mcp-servers").get(servers::list))
+        .service(web::resource("/mcp-servers/trust").post(servers::trust))
+        .service(web::resource("/skills").get(tools::skills))
+        .service(web::resource("/node").get(daemon::node))
         .service(web::resource("/health").get(daemon::health))
         .service(web::resource("/reload").post(daemon::reload))
         .service(web::resource("/shutdown").post(daemon::shutdown))

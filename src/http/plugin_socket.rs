@@ -27,7 +27,7 @@ pub fn serve(listener: UnixListener, plugin: Addr<Plugin>, token: String) -> Loc
     Box::pin(async move {
         let Ok(listener) = tokio::net::UnixListener::from_std(listener) else { return };
         let (guard, never) = (Guard { token, port: None }, CancellationToken::new());
-        listen::serve(Listener::Unix(listener), guard, MOST_CONNECTIONS, never, |config| {
+        listen::serve(Listener::Unix(listener), guard, MOST_CONNECTIONS, never, None, |config| {
             routes(config.app_data(Data::new(plugin)))
         })
         .await;

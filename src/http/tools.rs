@@ -1,7 +1,7 @@
-//! Listing and calling tools without speaking MCP, for the command line and for scripts.
+//! Tools and skills without MCP, for the command line and for scripts.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::rc::Rc;
 
 use actix_web::HttpRequest;
 use actix_web::http::StatusCode;
@@ -10,11 +10,11 @@ use serde::Deserialize;
 
 use super::Api;
 use super::reply::{self, ApiError, Reply, ok};
-use crate::actors::calls::{Call, Caller};
-use crate::actors::unique;
+use crate::endpoint::{self, Client, Exchange, Options};
 use crate::mcp::catalog::List;
 use crate::mcp::framing::MESSAGE_LIMIT;
-use crate::mcp::jsonrpc::Object;
+use crate::mcp::jsonrpc::{self, Object};
+use crate::mcp::plan::Project;
 
 #[derive(Deserialize)]
 struct Query {
@@ -29,22 +29,34 @@ struct Body {
     arguments: Object,
 }
 
+/// The project that `?cwd=` names.
+pub async fn project(request: &HttpRequest) -> Result<Option<Project>, ApiError> {
+    endpoint::project(reply::query::<Query>(request)?.cwd).await.map_err(ApiError::bad_request)
+}
+
+async fn client(api: &Api, request: &HttpRequest) -> Result<Rc<Client>, ApiError> {
+    let options = Options { cwd: reply::query::<Query>(request)?.cwd, ..Options::default() };
+    api.sessions.sessionless(options).await.map_err(ApiError::bad_request)
+}
+
 pub async fn list(api: Data<Api>, request: HttpRequest) -> Reply {
-    let view = api.endpoint.view(reply::query::<Query>(&request)?.cwd).await.map_err(ApiError::bad_request)?;
-    let snapshot = view.settled(|_| true).await;
-    let tools: Vec<_> = view.items(&snapshot, List::Tools).map(|(_, tool)| tool.listing()).collect();
+    let client = client(&api, &request).await?;
+    let snapshot = client.view.settled(|_| true).await;
+    let tools: Vec<_> = client.view.items(&snapshot, List::Tools).map(|(_, tool)| tool.listing()).collect();
     ok(&Object::default().with("tools", tools))
 }
 
 pub async fn call(api: Data<Api>, request: HttpRequest, payload: Payload) -> Reply {
     let Body { name, arguments } = reply::body(payload, MESSAGE_LIMIT).await?;
-    let view = api.endpoint.view(reply::query::<Query>(&request)?.cwd).await.map_err(ApiError::bad_request)?;
-    let found = view.find(List::Tools, &name).await.map_err(ApiError::not_found)?;
-    let caller = Arc::new(Caller { id: unique(), ..Caller::default() });
-    let request =
-        found.request("tools/call", Object::default().with("arguments", arguments), Object::default(), caller);
-    let answer = async { Call::new(found.provider.target.clone(), Arc::new(request))?.outcome().await };
-    let answer =
-        answer.await.map_err(|failure| ApiError::new(StatusCode::BAD_GATEWAY, failure.into_error().message()))?;
-    ok(&Object::default().with("result", answer.result))
+    let (client, id) = (client(&api, &request).await?, jsonrpc::raw(&0));
+    let called = Exchange::plain(&client, &id).call_tool(&name, Object::default().with("arguments", arguments)).await;
+    let result = called.map_err(ApiError::not_found)?;
+    let result = result.map_err(|failure| ApiError::new(StatusCode::BAD_GATEWAY, failure.into_error().message()))?;
+    ok(&Object::default().with("result", result))
+}
+
+pub async fn skills(api: Data<Api>, request: HttpRequest) -> Reply {
+    let project = project(&request).await?;
+    api.services.directory.await_starts("plugin").await;
+    ok(&api.endpoint.skills(project).await?)
 }

@@ -3,7 +3,7 @@
 use bytes::{Buf, BytesMut};
 use tokio_util::codec::Decoder;
 
-use super::jsonrpc::Error;
+use super::jsonrpc::{Error, Invalid, Message};
 use crate::text;
 
 /// The most that one message may be, in either direction. A screenshot in base64 is a few MiB.
@@ -14,6 +14,15 @@ const BUFFER_KEPT: usize = 64 << 10;
 pub fn too_large(what: &str) -> Error {
     let limit = text::size(MESSAGE_LIMIT as u64);
     Error::new(Error::INVALID_REQUEST, format!("The {what} is too large: the limit for one message is {limit}."))
+}
+
+/// What to make of a client's line that was too long: a request is refused, and an answer becomes an error.
+pub fn instead_of_too_long(outline: &[u8]) -> Result<Message, Invalid> {
+    match Message::parse(outline) {
+        Ok(Message::Response { id, .. }) => Ok(Message::Response { id, outcome: Err(too_large("client's answer")) }),
+        Ok(Message::Request { id, .. }) => Err(Invalid { id: Some(id), error: too_large("request") }),
+        _ => Err(Invalid { id: None, error: too_large("message") }),
+    }
 }
 
 pub enum Line {

@@ -12,3 +12,4 @@ pub mod plan;
 pub mod protocol;
 pub mod remote;
 mod schema;
+pub mod summary;

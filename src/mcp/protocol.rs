@@ -44,6 +44,22 @@ pub fn identity() -> Value {
     json!({"name": "mainstay", "version": crate::VERSION})
 }
 
+pub fn unsupported_version(requested: &str) -> Error {
+    let requested = crate::text::shorten(requested, 100);
+    Error::new(code::UNSUPPORTED_VERSION, "Unsupported protocol version")
+        .with_data(json!({"supported": [MODERN], "requested": requested}))
+}
+
+/// Checks the `_meta` of a modern request, and returns the client's capabilities.
+pub fn modern_capabilities(keys: &Object) -> Result<Object, Error> {
+    let missing = |key| Error::invalid_params(format!("The request's _meta must have {key}."));
+    let version: String = keys.get(meta::VERSION).ok_or_else(|| missing(meta::VERSION))?;
+    if version != MODERN {
+        return Err(unsupported_version(&version));
+    }
+    keys.get(meta::CAPABILITIES).ok_or_else(|| missing(meta::CAPABILITIES))
+}
+
 /// The answer to `roots/list` for a server that runs in this project, or in none.
 pub fn roots(project: Option<&Path>) -> Raw {
     let root = project.and_then(|project| {

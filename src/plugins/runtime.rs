@@ -51,8 +51,17 @@ pub struct Runtime {
     places: Arc<Places>,
     spawner: Spawner,
     landlock: Landlock,
-    /// The Node that last passed the version check, and when its file was changed.
-    checked_node: Mutex<Option<(PathBuf, Option<SystemTime>)>>,
+    /// The Node that last passed the version check.
+    checked_node: Mutex<Option<(FileIdentity, Node)>>,
+}
+
+/// Where a program was found, where it really is, and when it was changed.
+type FileIdentity = (PathBuf, PathBuf, Option<SystemTime>);
+
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
+pub struct Node {
+    pub path: PathBuf,
+    pub version: String,
 }
 
 /// One generation, ready to be spawned.
@@ -84,7 +93,7 @@ impl Runtime {
             self.places.settings().display()
         );
         let mut environment = config.plugin_environment();
-        let node = self.node(&environment).await?;
+        let node = self.node(&environment).await?.path;
 
         let (places, name) = (self.places.clone(), folder.to_owned());
         let Files { code, modules, listener } =
@@ -132,32 +141,27 @@ impl Runtime {
         let _ = fs::remove_dir_all(modules_folder(places, folder));
     }
 
-    async fn node(&self, environment: &Environment) -> Result<PathBuf> {
-        let node = find_node(environment)?;
-        let identity = Some((node.canonicalize()?, node.metadata()?.modified().ok()));
+    /// Finds Node and checks its version, which is asked again only when the program has changed.
+    pub async fn node(&self, environment: &Environment) -> Result<Node> {
+        let path = find_node(environment)?;
+        let identity = (path.clone(), path.canonicalize()?, path.metadata()?.modified().ok());
         let mut checked = self.checked_node.lock().await;
-        if *checked != identity {
-            let ask = Command::new(&node, environment.clone(), "/").arguments(["--version"]);
-            let version = self.spawner.output("node --version", ask, HELPER_TIMEOUT).await;
-            let version = version.map_err(|why| anyhow!("{NODE_NEEDED}, and `{} --version` {why}", node.display()))?;
-            check_node_version(&node, &version)?;
-            *checked = identity;
+        if let Some((_, node)) = checked.as_ref().filter(|(known, _)| *known == identity) {
+            return Ok(node.clone());
         }
-        Ok(node)
+        let ask = Command::new(&path, environment.clone(), "/").arguments(["--version"]);
+        let printed = self.spawner.output("node --version", ask, HELPER_TIMEOUT).await;
+        let printed = printed.map_err(|why| anyhow!("{NODE_NEEDED}, and `{} --version` {why}", path.display()))?;
+        let version = crate::text::shorten(String::from_utf8_lossy(&printed).trim(), 60);
+        let is_new_enough =
+            semver::Version::parse(version.trim_start_matches('v')).is_ok_and(|it| (it.major, it.minor) >= OLDEST_NODE);
+        ensure!(is_new_enough, "{NODE_NEEDED}, and {} is {version}", path.display());
+        Ok(checked.insert((identity, Node { path, version })).1.clone())
     }
 }
 
 pub fn find_node(environment: &Environment) -> Result<PathBuf> {
     process::find_program("node", environment, Path::new("/")).map_err(|why| anyhow!("{NODE_NEEDED}, and {why}"))
-}
-
-/// Checks the output of `node --version`, and returns the version.
-pub fn check_node_version(node: &Path, output: &[u8]) -> Result<String> {
-    let printed = crate::text::shorten(String::from_utf8_lossy(output).trim(), 60);
-    let version = semver::Version::parse(printed.trim_start_matches('v'));
-    let is_new_enough = version.is_ok_and(|version| (version.major, version.minor) >= OLDEST_NODE);
-    ensure!(is_new_enough, "{NODE_NEEDED}, and {} is {printed}", node.display());
-    Ok(printed)
 }
 
 impl Files {

@@ -7,6 +7,7 @@ use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 
+use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::fs::{CWD, RenameFlags};
 
 pub fn user_id() -> u32 {
@@ -32,6 +33,13 @@ pub fn exchange(a: &Path, b: &Path) -> io::Result<()> {
 /// How many bytes in a pipe nobody has read. Either end can tell, even when the other is closed.
 pub fn unread_bytes(pipe: impl AsFd) -> u64 {
     rustix::io::ioctl_fionread(pipe).unwrap_or(0)
+}
+
+/// False once stdout is a pipe or socket whose other end has closed.
+pub fn stdout_has_reader() -> bool {
+    let stdout = io::stdout();
+    let mut errors_only = [PollFd::new(&stdout, PollFlags::empty())];
+    rustix::event::poll(&mut errors_only, Some(&Timespec::default())) == Ok(0)
 }
 
 /// The width of the terminal on stdout, if that is one.

@@ -67,9 +67,9 @@ pub fn is_dying(pid: u32) -> bool {
     Stat::of(pid).is_none_or(|stat| stat.flags & EXITING_OR_SIGNALLED != 0 || stat.pending & SIGKILL != 0)
 }
 
-/// Whether a process has exited, even if its parent has yet to collect it.
+/// Whether a process has exited with all its threads, even if its parent has yet to collect it.
 pub fn has_exited(pid: u32) -> bool {
-    Stat::of(pid).is_none_or(|stat| stat.is_zombie)
+    Stat::of(pid).is_none_or(|stat| stat.is_zombie && stat.threads <= 1)
 }
 
 /// Signals a process that may have ended already.
@@ -85,6 +85,7 @@ fn numbered_entries(folder: &str) -> impl Iterator<Item = u32> + use<> {
 
 struct Stat {
     is_zombie: bool,
+    threads: u64,
     parent: u32,
     flags: u64,
     resident: u64,
@@ -99,6 +100,7 @@ impl Stat {
         let field = |number: usize| after_name.split_ascii_whitespace().nth(number - 3)?.parse::<u64>().ok();
         Some(Self {
             is_zombie: after_name.starts_with(" Z"),
+            threads: field(20)?,
             parent: field(4)? as u32,
             flags: field(9)?,
             resident: field(24)?,

@@ -2,7 +2,7 @@
 
 mod migrations;
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::fs::File;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
@@ -63,15 +63,20 @@ impl Database {
         self.strings("SELECT fingerprint FROM trusted_servers")
     }
 
-    /// Approves one version of an entry, in place of any other; `None` withdraws the approval.
-    pub fn set_trust(&self, project: &str, name: &str, fingerprint: Option<&str>) -> Result<()> {
-        match fingerprint {
-            Some(fingerprint) => {
-                self.0.execute("REPLACE INTO trusted_servers VALUES (?, ?, ?)", [project, name, fingerprint])?
-            }
-            None => self.0.execute("DELETE FROM trusted_servers WHERE project = ? AND name = ?", [project, name])?,
-        };
-        Ok(())
+    /// Approves one version of each named entry, in place of any other; `None` withdraws the approval.
+    pub fn set_trust(&self, project: &str, fingerprints: &BTreeMap<String, Option<String>>) -> Result<()> {
+        let change = self.0.unchecked_transaction()?;
+        for (name, fingerprint) in fingerprints {
+            match fingerprint {
+                Some(fingerprint) => {
+                    change.execute("REPLACE INTO trusted_servers VALUES (?, ?, ?)", [project, name, fingerprint])?
+                }
+                None => {
+                    change.execute("DELETE FROM trusted_servers WHERE project = ? AND name = ?", [project, name])?
+                }
+            };
+        }
+        Ok(change.commit()?)
     }
 
     pub fn server_catalog(&self, key: &str) -> Result<Option<String>> {
@@ -94,6 +99,11 @@ impl Database {
     pub fn extend_id_lease(&self, until: Millis) -> Result<()> {
         self.0.execute("UPDATE id_lease SET until = max(until, ?)", [until.cast_signed()])?;
         Ok(())
+    }
+
+    /// Moves all that is in the write-ahead log into the main file, so that a copy of that one file is whole.
+    pub fn checkpoint(&self) -> Result<()> {
+        Ok(self.0.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))?)
     }
 
     fn strings(&self, query: &str) -> Result<HashSet<String>> {

@@ -7,10 +7,9 @@ use actix::Recipient;
 use tokio::sync::{OwnedSemaphorePermit, mpsc};
 use tokio::time::Instant;
 
-use super::{Answer, Failure, Order, Reply, Request, Signal, Target, Timeouts, Update};
+use super::{Failure, Order, QUESTION_TIMEOUT, Reply, Request, Signal, Target, Timeouts, Update};
 use crate::actors::unique;
 use crate::mcp::jsonrpc::{Outcome, Raw};
-use crate::mcp::protocol;
 use crate::time;
 
 /// Progress restarts the timeout, until the call has taken this many times as long.
@@ -36,6 +35,7 @@ struct Flight {
     cap: Instant,
     /// When the server began to wait for the client. That time is not the server's to answer for.
     asked: Option<Instant>,
+    open_questions: usize,
 }
 
 impl Call {
@@ -54,7 +54,8 @@ impl Call {
                     Err(sentence) => return unanswered(sentence),
                 }
             };
-            let Ok(signal) = tokio::time::timeout_at(flight.deadline, flight.signals.recv()).await else {
+            let deadline = flight.asked.map_or(flight.deadline, |asked| asked + QUESTION_TIMEOUT);
+            let Ok(signal) = tokio::time::timeout_at(deadline, flight.signals.recv()).await else {
                 return unanswered(self.time_out());
             };
             match signal {
@@ -64,7 +65,10 @@ impl Call {
                             flight.extend(self.timeouts.call)
                         }
                         Update::Notice { .. } => {}
-                        Update::Question { .. } => flight.asked = flight.asked.or(Some(Instant::now())),
+                        Update::Question { .. } => {
+                            flight.open_questions += 1;
+                            flight.asked.get_or_insert_with(Instant::now);
+                        }
                         Update::Done(_) => self.flight = None,
                     }
                     return update;
@@ -78,20 +82,11 @@ impl Call {
     /// Answers an [`Update::Question`].
     pub fn answer(&mut self, question: Raw, outcome: Outcome) {
         let Some(flight) = &mut self.flight else { return };
-        flight.cap += flight.asked.take().map_or(Duration::ZERO, |asked| asked.elapsed());
+        flight.open_questions = flight.open_questions.saturating_sub(1);
+        flight.cap +=
+            flight.asked.take_if(|_| flight.open_questions == 0).map_or(Duration::ZERO, |asked| asked.elapsed());
         flight.extend(self.timeouts.call);
         flight.actor.do_send(Order::Answer { question, outcome });
-    }
-
-    /// Waits for the end, for a caller that has nobody to pass notices or questions to.
-    pub async fn outcome(mut self) -> Result<Answer, Failure> {
-        loop {
-            match self.next().await {
-                Update::Notice { .. } => {}
-                Update::Question { id, method, .. } => self.answer(id, protocol::unasked(&method)),
-                Update::Done(outcome) => return outcome,
-            }
-        }
     }
 
     async fn dispatch(&mut self) -> Result<(), String> {
@@ -100,18 +95,24 @@ impl Call {
             let (id, now, (reply, signals)) = (unique(), Instant::now(), Reply::new());
             actor.do_send(Order::Relay { id, request: self.request.clone(), reply });
             let (deadline, cap) = (now + self.timeouts.call, now + self.timeouts.call * PROGRESS_CAP);
-            self.flight = Some(Flight { id, actor, signals, deadline, cap, asked: None });
+            self.flight = Some(Flight { id, actor, signals, deadline, cap, asked: None, open_questions: 0 });
         }
         Ok(())
     }
 
     fn time_out(&mut self) -> String {
-        let capped = self.flight.take().is_some_and(|flight| {
+        let (child, mut limit) = (self.target.child.id(), self.timeouts.call);
+        if let Some(flight) = self.flight.take() {
             flight.actor.do_send(Order::Cancel { id: flight.id, timed_out: true });
-            flight.deadline == flight.cap
-        });
-        let limit = time::seconds(self.timeouts.call * if capped { PROGRESS_CAP } else { 1 });
-        format!("The request timed out: {} did not answer within {limit}.", self.target.child.id())
+            if flight.asked.is_some() {
+                return format!(
+                    "The request timed out: a question of {child} got no answer within {}.",
+                    time::seconds(QUESTION_TIMEOUT)
+                );
+            }
+            limit *= if flight.deadline == flight.cap { PROGRESS_CAP } else { 1 };
+        }
+        format!("The request timed out: {child} did not answer within {}.", time::seconds(limit))
     }
 }
 

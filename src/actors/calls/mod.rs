@@ -19,6 +19,8 @@ pub use target::{Target, Timeouts};
 
 /// How long a child that let a call time out has to show that it is alive.
 pub const PING_TIMEOUT: Duration = Duration::from_secs(3);
+/// How long a server's question may wait for a person.
+pub const QUESTION_TIMEOUT: Duration = Duration::from_secs(600);
 /// Progress and log messages beyond this many unread are dropped.
 const UPDATES_QUEUED: usize = 256;
 

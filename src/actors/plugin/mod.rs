@@ -32,7 +32,7 @@ pub type ServeSocket = fn(UnixListener, Addr<Plugin>, String) -> LocalBoxFuture<
 /// What all plugins share.
 pub struct Host {
     pub services: Services,
-    pub runtime: Runtime,
+    pub runtime: Arc<Runtime>,
     pub claims: Claims,
     pub serve: ServeSocket,
 }

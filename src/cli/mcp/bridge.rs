@@ -1,0 +1,205 @@
+//! `mcp serve`: a pipe between an agent's stdio and the daemon, which outlives the daemon.
+//!
+//! One thread a direction, each blocked in `read`: that adds the least to a call, and an agent that
+//! is slow to read cannot stop its own requests from going out.
+
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::os::unix::net::UnixStream;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use bytes::BytesMut;
+use parking_lot::{Condvar, Mutex};
+
+use super::replay::{Memory, Peek};
+use crate::cli::client::{Client, cwd_query, encode};
+use crate::cli::launch;
+use crate::config::Places;
+use crate::mcp::framing::{self, Line, Lines};
+use crate::mcp::jsonrpc::{self, Error, Message};
+use crate::process::system;
+
+const READ_SIZE: usize = 64 << 10;
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
+/// A daemon that is dying can still accept a connection.
+const CONNECT_TRIES: usize = 3;
+/// After stdin has ended, how long answers are waited for, as `echo … | mainstay mcp serve` needs.
+const LAST_ANSWERS: Duration = Duration::from_secs(10);
+const READER_CHECK: Duration = Duration::from_millis(100);
+
+struct Bridge {
+    places: Places,
+    /// The path and query of the tunnel.
+    route: String,
+    uplink: Mutex<Uplink>,
+    memory: Mutex<Memory>,
+    answered: Condvar,
+}
+
+#[derive(Default)]
+struct Uplink {
+    socket: Option<UnixStream>,
+    /// The last line written, unless that was its second chance.
+    last: Option<Vec<u8>>,
+    /// Lines that could not be written, because the daemon had just gone.
+    unsent: Vec<Vec<u8>>,
+}
+
+pub fn run(places: Places, server: Option<&str>, compact: bool) -> Result<()> {
+    let server = server.map(|name| format!("/{}", encode(name))).unwrap_or_default();
+    let route = format!("/mcp{server}?{}&compact={compact}", cwd_query()?);
+    let bridge = Arc::new(Bridge {
+        places,
+        route,
+        uplink: Mutex::default(),
+        memory: Mutex::default(),
+        answered: Condvar::new(),
+    });
+    bridge.connect(&mut bridge.uplink.lock(), false)?;
+
+    let (mut lines, mut buffer, mut chunk) = (Lines::default(), BytesMut::new(), vec![0; READ_SIZE]);
+    let mut stdin = io::stdin().lock();
+    let mut is_open = true;
+    while is_open {
+        let length = stdin.read(&mut chunk).context("cannot read stdin")?;
+        is_open = length > 0;
+        buffer.extend_from_slice(if is_open { &chunk[..length] } else { b"\n" });
+        while let Some(line) = lines.next(&mut buffer) {
+            bridge.take(line);
+        }
+    }
+    bridge.await_last_answers();
+    Ok(())
+}
+
+/// An agent that has stopped reading has gone, and so the bridge goes.
+fn to_agent(line: &[u8]) {
+    if io::stdout().lock().write_all(line).is_err() {
+        std::process::exit(0);
+    }
+}
+
+impl Bridge {
+    fn take(self: &Arc<Self>, line: Line) {
+        let line = match line {
+            Line::Whole(line) if line.trim_ascii().is_empty() => return,
+            Line::Whole(line) => [line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line), b"\n"].concat(),
+            Line::TooLong(outline) => match framing::instead_of_too_long(&outline) {
+                Ok(Message::Response { id, outcome }) => jsonrpc::response(id, &outcome),
+                Ok(_) => return,
+                Err(invalid) => return to_agent(&jsonrpc::response(invalid.id, &Err(invalid.error))),
+            },
+        };
+        self.forward(&mut self.uplink.lock(), line);
+    }
+
+    fn forward(self: &Arc<Self>, uplink: &mut Uplink, line: Vec<u8>) {
+        let message = Peek::at(&line);
+        if let Some(id) = message.request_id().filter(|_| uplink.socket.is_none())
+            && let Err(error) = self.connect(uplink, true)
+        {
+            return to_agent(&jsonrpc::response(
+                id,
+                &Err(Error::internal(format!("Mainstay cannot be reached: {error:#}"))),
+            ));
+        }
+        self.memory.lock().sent(&message, &line);
+        match uplink.socket.as_ref().map(|mut socket| socket.write_all(&line)) {
+            Some(Ok(())) => uplink.last = Some(line),
+            Some(Err(_)) => uplink.unsent.push(line),
+            None => {}
+        }
+    }
+
+    fn connect(self: &Arc<Self>, uplink: &mut Uplink, resumed: bool) -> Result<()> {
+        let mut tries = 1..=CONNECT_TRIES;
+        let reader = loop {
+            // The pointer outlasts a crash, and not a shutdown.
+            ensure!(
+                !resumed || self.places.socket_pointer().exists(),
+                "the daemon was shut down. `mainstay start` starts it again"
+            );
+            match self.open_tunnel(&launch::daemon(&self.places)?, resumed) {
+                Err(error) if error.is::<io::Error>() && tries.next() != Some(CONNECT_TRIES) => {}
+                opened => break opened?,
+            }
+        };
+        let mut socket = reader.get_ref().try_clone()?;
+        let replay = self.memory.lock().replay();
+        socket.write_all(&replay)?;
+        *uplink = Uplink { socket: Some(socket), ..Uplink::default() };
+        let bridge = self.clone();
+        std::thread::spawn(move || bridge.pass_back(reader));
+        Ok(())
+    }
+
+    fn open_tunnel(&self, client: &Client, resumed: bool) -> Result<BufReader<UnixStream>> {
+        let mut socket = client.connect()?;
+        socket.set_read_timeout(Some(CONNECT_TIMEOUT))?;
+        let request = format!(
+            "CONNECT {}&resumed={resumed} HTTP/1.1\r\nhost: localhost\r\nauthorization: Bearer {}\r\n\r\n",
+            self.route, client.token
+        );
+        socket.write_all(request.as_bytes())?;
+        let mut reader = BufReader::with_capacity(READ_SIZE, socket);
+        let head = reader
+            .by_ref()
+            .lines()
+            .take_while(|line| !line.as_ref().is_ok_and(String::is_empty))
+            .collect::<io::Result<Vec<_>>>()?;
+        let status = head.first().ok_or(io::Error::from(io::ErrorKind::UnexpectedEof))?;
+        if !status.starts_with("HTTP/1.1 200") {
+            let refusal: serde_json::Value =
+                serde_json::from_reader(reader).map_err(|_| anyhow!("the daemon answered {status}"))?;
+            bail!("{}", refusal["error"].as_str().unwrap_or(status));
+        }
+        reader.get_ref().set_read_timeout(None)?;
+        Ok(reader)
+    }
+
+    fn pass_back(self: Arc<Self>, mut reader: BufReader<UnixStream>) {
+        let end = loop {
+            let mut line = Vec::new();
+            match reader.read_until(b'\n', &mut line) {
+                Ok(_) if line.ends_with(b"\n") => {}
+                end => break end,
+            }
+            // Locked until the line is out, so that the bridge does not exit between the two.
+            let _stdout = io::stdout().lock();
+            if self.memory.lock().received(&Peek::at(&line)) {
+                to_agent(&line);
+            }
+            self.answered.notify_one();
+        };
+        self.recover(end.is_err_and(|error| error.kind() == io::ErrorKind::ConnectionReset));
+    }
+
+    /// Fails what the lost daemon may have acted on, and sends a new one what it cannot have. A reset
+    /// means that it left bytes unread, so it never saw the end of the last line.
+    fn recover(self: &Arc<Self>, was_reset: bool) {
+        let mut uplink = self.uplink.lock();
+        let Uplink { last, unsent, .. } = std::mem::take(&mut *uplink);
+        let unseen: Vec<_> = last.filter(|_| was_reset).into_iter().chain(unsent).collect();
+        let lost = {
+            let mut memory = self.memory.lock();
+            unseen.iter().filter_map(|line| Peek::at(line).request_id()).for_each(|id| memory.forget(id));
+            memory.take_unanswered()
+        };
+        let error = Err(Error::internal(
+            "Mainstay's daemon ended during this request, which may or may not have taken effect. It was not sent again.",
+        ));
+        lost.iter().for_each(|id| to_agent(&jsonrpc::response(id, &error)));
+        unseen.into_iter().for_each(|line| self.forward(&mut uplink, line));
+        uplink.last = None;
+    }
+
+    fn await_last_answers(&self) {
+        let (deadline, mut memory) = (Instant::now() + LAST_ANSWERS, self.memory.lock());
+        while memory.is_waiting() && Instant::now() < deadline && system::stdout_has_reader() {
+            self.answered.wait_for(&mut memory, READER_CHECK);
+        }
+        drop(memory);
+        let _ = io::stdout().lock().flush();
+    }
+}

@@ -1,0 +1,198 @@
+//! `mcp add` and `mcp remove`. They edit the files themselves, so they need no daemon.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use hyper::Method;
+use serde_json::{Value, json};
+use toml_edit::{Array, InlineTable, Table};
+
+use crate::cli::client::Client;
+use crate::cli::output;
+use crate::config::{Layer, Places, edit, servers};
+
+/// Commands that may download the server before they run it.
+const SLOW_STARTERS: [&str; 8] = ["npx", "uvx", "docker", "podman", "bunx", "pnpx", "pipx", "uv"];
+const SLOW_START_SECONDS: f64 = 120.0;
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("transport").required(true).args(["command", "url"]))]
+pub struct Add {
+    name: String,
+    /// The command and its arguments, best given after --
+    #[arg(trailing_var_arg = true)]
+    command: Vec<String>,
+    /// Set a variable for the command
+    #[arg(short, long, value_name = "KEY=VALUE", conflicts_with = "url")]
+    env: Vec<String>,
+    /// Run the command in this directory
+    #[arg(long, value_name = "DIR", conflicts_with = "url")]
+    cwd: Option<String>,
+    /// Reach the server over streamable HTTP
+    #[arg(long)]
+    url: Option<String>,
+    /// Send a header with each request
+    #[arg(short = 'H', long, value_name = "NAME: VALUE")]
+    header: Vec<String>,
+    /// Send the token in this variable of the daemon's environment
+    #[arg(long, value_name = "VARIABLE")]
+    bearer_token_env_var: Option<String>,
+    /// Sign in with the OAuth client id in this variable
+    #[arg(long, value_name = "VARIABLE", requires = "oauth_client_secret_env_var")]
+    oauth_client_id_env_var: Option<String>,
+    /// The variable with that client's secret
+    #[arg(long, value_name = "VARIABLE", requires = "oauth_client_id_env_var")]
+    oauth_client_secret_env_var: Option<String>,
+    /// Ask for an OAuth scope
+    #[arg(long, value_name = "SCOPE")]
+    oauth_scope: Vec<String>,
+    /// Who shares one process [default: shared]
+    #[arg(long, value_parser = ["shared", "project", "session"])]
+    scope: Option<String>,
+    /// Start it on first use
+    #[arg(long)]
+    lazy: bool,
+    /// Stop it when it has not been used for this long
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    idle_timeout: Option<f64>,
+    /// How long it may take to start [default: 10, or 120 for npx, uvx and docker]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    startup_timeout: Option<f64>,
+    /// How long a call may take [default: 60]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    tool_timeout: Option<f64>,
+    /// Replace a server of the same name
+    #[arg(long)]
+    force: bool,
+}
+
+fn seconds(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|seconds: &f64| seconds.is_finite() && *seconds > 0.0)
+        .ok_or("it must be a positive number")
+}
+
+fn number(seconds: f64) -> toml_edit::Value {
+    if seconds.fract() == 0.0 { (seconds as i64).into() } else { seconds.into() }
+}
+
+fn array(items: &[String]) -> Option<toml_edit::Value> {
+    (!items.is_empty()).then(|| Array::from_iter(items).into())
+}
+
+/// The value is left out of the complaint, since it may be a secret.
+fn pairs(items: &[String], separator: char, form: &str) -> Result<Option<toml_edit::Value>> {
+    let split = |item: &String| {
+        let (key, value) = item.split_once(separator).with_context(|| format!("each {form}"))?;
+        Ok((key.trim().to_owned(), if separator == ':' { value.trim() } else { value }.to_owned()))
+    };
+    Ok(Some(items.iter().map(split).collect::<Result<InlineTable>>()?)
+        .filter(|table| !table.is_empty())
+        .map(Into::into))
+}
+
+fn table(keys: impl IntoIterator<Item = (&'static str, Option<toml_edit::Value>)>) -> Table {
+    keys.into_iter().filter_map(|(key, value)| Some((key, value?))).collect()
+}
+
+/// A path as the user means it here, since the daemon resolves it from elsewhere.
+fn from_here(path: &str) -> Result<String> {
+    if path.starts_with('~') {
+        Ok(path.to_owned())
+    } else {
+        Ok(std::path::absolute(path)?.to_string_lossy().into_owned())
+    }
+}
+
+impl Add {
+    fn entry(&self) -> Result<Table> {
+        let (mut command, mut url) = (self.command.first().cloned(), self.url.clone());
+        if self.command.len() == 1
+            && command.as_ref().is_some_and(|word| word.starts_with("http://") || word.starts_with("https://"))
+        {
+            url = command.take();
+        }
+        let program = command.as_deref().and_then(|command| Path::new(command).file_name()?.to_str());
+        let slow = program.is_some_and(|program| SLOW_STARTERS.contains(&program)).then_some(SLOW_START_SECONDS);
+        let command = command
+            .map(|command| if command.contains('/') && self.cwd.is_none() { from_here(&command) } else { Ok(command) });
+        let text = |value: &Option<String>| value.as_deref().map(Into::into);
+        Ok(table([
+            ("command", text(&command.transpose()?)),
+            ("args", array(self.command.get(1..).unwrap_or_default())),
+            ("env", pairs(&self.env, '=', "--env must be KEY=VALUE")?),
+            ("cwd", text(&self.cwd.as_deref().map(from_here).transpose()?)),
+            ("url", text(&url)),
+            ("http_headers", pairs(&self.header, ':', "--header must be 'Name: value'")?),
+            ("bearer_token_env_var", text(&self.bearer_token_env_var)),
+            ("oauth_client_id_env_var", text(&self.oauth_client_id_env_var)),
+            ("oauth_client_secret_env_var", text(&self.oauth_client_secret_env_var)),
+            ("oauth_scopes", array(&self.oauth_scope)),
+            ("startup_timeout_sec", self.startup_timeout.or(slow).map(number)),
+            ("tool_timeout_sec", self.tool_timeout.map(number)),
+        ]))
+    }
+
+    fn settings(&self) -> Table {
+        table([
+            ("scope", self.scope.as_deref().map(Into::into)),
+            ("lazy", self.lazy.then(|| true.into())),
+            ("idle_timeout_sec", self.idle_timeout.map(number)),
+        ])
+    }
+}
+
+pub async fn add(places: &Places, add: Add, json: bool) -> Result<()> {
+    let (name, file, entry, settings) = (&add.name, places.global_config(), add.entry()?, add.settings());
+    let runtime = servers::read(&places.runtime_config(), Layer::Runtime).unwrap_or_default();
+    ensure!(
+        !runtime.contains_key(name),
+        "{} has a server {name:?}, which would take this one's place. Run `mainstay mcp remove` first",
+        places.runtime_config().display()
+    );
+    // Its settings go in between the check and the write, so that a running daemon never starts it without them.
+    edit::add_server(&file, name, entry, add.force, || {
+        if settings.is_empty() && !add.force {
+            Ok(())
+        } else {
+            edit::set_server_settings(&places.settings(), name, settings)
+        }
+    })?;
+    tell_daemon(places).await?;
+    if json {
+        output::json(&json!({"name": name, "file": file}))
+    } else {
+        output::say(format!("Added {name} to {}.", file.display()))
+    }
+}
+
+pub async fn remove(places: &Places, name: &str, json: bool) -> Result<()> {
+    let mut files = Vec::new();
+    for file in [places.global_config(), places.runtime_config()] {
+        if file.exists() && edit::remove_server(&file, name)? {
+            files.push(file.display().to_string());
+        }
+    }
+    ensure!(
+        !files.is_empty(),
+        "there is no server {name:?} in the global or runtime configuration. A project's own are in its rig.toml"
+    );
+    edit::set_server_settings(&places.settings(), name, Table::new())?;
+    tell_daemon(places).await?;
+    if json {
+        output::json(&json!({"name": name, "files": files}))
+    } else {
+        output::say(format!("Removed {name} from {}.", files.join(" and ")))
+    }
+}
+
+/// The daemon would notice by itself, but not before the user's next command.
+async fn tell_daemon(places: &Places) -> Result<()> {
+    if let Some(client) = Client::find(places)?
+        && let Err(error) = client.send::<Value>(Method::POST, "/reload", None).await
+    {
+        eprintln!("{}", crate::text::printable(&format!("The change is saved, but the daemon says: {error:#}")));
+    }
+    Ok(())
+}

@@ -1,0 +1,88 @@
+//! The `mcp` commands.
+
+mod bridge;
+mod entries;
+mod replay;
+mod trust;
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::client::cwd_query;
+use super::output::{self, BAD, DIM, GOOD, PLAIN, Table, WARN, styled};
+use super::{launch, wait_for};
+use crate::config::Places;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Be an MCP server on stdin and stdout, with this directory as the project
+    #[command(after_help = "Example: claude mcp add --scope user mainstay -- mainstay mcp serve")]
+    Serve {
+        /// Stand in for this one server, under its own names
+        #[arg(long, value_name = "NAME")]
+        server: Option<String>,
+        /// List only three tools, which search, describe and call the others
+        #[arg(long)]
+        compact: bool,
+    },
+    /// Add a server to the global configuration
+    #[command(after_help = "Examples:\n  mainstay mcp add memory -- npx -y @modelcontextprotocol/server-memory\n  \
+                            mainstay mcp add issues --url https://example.com/mcp --bearer-token-env-var ISSUES_TOKEN")]
+    Add(Box<entries::Add>),
+    /// Remove a server from the global and runtime configuration
+    Remove { name: String },
+    /// Show the servers that are configured for this directory
+    List,
+    /// Show what this project's own servers would run, and allow it
+    Trust(trust::Trust),
+}
+
+pub fn run(places: Places, command: Command, json: bool) -> Result<()> {
+    match command {
+        Command::Serve { server, compact } => bridge::run(places, server.as_deref(), compact),
+        Command::Add(add) => wait_for(entries::add(&places, *add, json)),
+        Command::Remove { name } => wait_for(entries::remove(&places, &name, json)),
+        Command::List => wait_for(list(&places, json)),
+        Command::Trust(trust) => wait_for(trust::run(&places, trust, json)),
+    }
+}
+
+async fn list(places: &Places, json: bool) -> Result<()> {
+    let answer: Value = launch::daemon(places)?.get(&format!("/mcp-servers?{}", cwd_query()?)).await?;
+    if json {
+        return output::json(&answer);
+    }
+    let strings = |value: &Value| {
+        value.as_array().into_iter().flatten().filter_map(Value::as_str).map(str::to_owned).collect::<Vec<_>>()
+    };
+    let (mut table, mut notes) =
+        (Table::new(&["NAME", "LAYER", "SCOPE", "STATUS", "TOOLS", "COMMAND OR URL"]), strings(&answer["problems"]));
+    let servers = answer["servers"].as_array().map_or(&[][..], Vec::as_slice);
+    for server in servers {
+        let [name, layer, scope, status, target] = ["name", "layer", "scope", "status", "target"]
+            .map(|key| server[key].as_str().unwrap_or_default().to_owned());
+        let remarks =
+            server["errorMessage"].as_str().map(str::to_owned).into_iter().chain(strings(&server["withheld"]));
+        notes.extend(remarks.map(|remark| format!("{name}: {remark}")));
+        let style = match status.as_str() {
+            "connected" => GOOD,
+            "failed" => BAD,
+            "blocked" | "starting" => WARN,
+            _ => DIM,
+        };
+        table.row([
+            (PLAIN, name),
+            (PLAIN, layer),
+            (PLAIN, scope),
+            (style, status),
+            (PLAIN, server["toolCount"].to_string()),
+            (DIM, target),
+        ]);
+    }
+    let body = if servers.is_empty() {
+        "No MCP servers are configured. Add one with `mainstay mcp add`.\n".into()
+    } else {
+        table.render(true)
+    };
+    output::print(notes.iter().fold(body, |text, note| format!("{text}\n{}\n", styled(WARN, note))))
+}

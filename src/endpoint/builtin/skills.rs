@@ -1,0 +1,64 @@
+//! `read_skill`, whose description is where a model sees the catalog.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Exchange, Needs, Object, Ran, Tool, arguments, failed};
+use crate::actors::blocking;
+use crate::mcp::{jsonrpc, protocol};
+use crate::skills::{Catalog, index};
+use crate::text;
+
+/// What the catalog may add to every request that a model is sent.
+const INDEX_ROOM: usize = 8000;
+
+pub static TOOLS: [Tool; 1] = [Tool {
+    name: "read_skill",
+    description: "Read a skill: instructions for one kind of task. When the user names a skill, or the task matches one, \
+                  read it before you act. Without a name, this lists all skills in full. Skills:",
+    arguments: &[
+        ("name?", "string", "The skill's name."),
+        ("path?", "string", "Another file of the skill, relative to its folder."),
+    ],
+    needs: Needs::NOTHING,
+    run: |exchange, params| Box::pin(read(exchange, params)),
+}];
+
+pub fn definition(catalog: &Catalog) -> Value {
+    let mut definition = TOOLS[0].definition();
+    definition["description"] =
+        format!("{}{}", TOOLS[0].description, index::within(&catalog.skills, INDEX_ROOM)).into();
+    // Claude would otherwise keep it, and so the catalog, behind its tool search.
+    definition["_meta"]["anthropic/alwaysLoad"] = true.into();
+    definition
+}
+
+#[derive(Deserialize)]
+struct Wanted {
+    name: Option<String>,
+    path: Option<String>,
+}
+
+async fn read(exchange: &Exchange<'_>, params: Object) -> Ran {
+    let Wanted { name, path } = arguments(&params)?;
+    let mut catalog = exchange.skills().await;
+    if !catalog.skills.iter().any(|skill| Some(&skill.name) == name.as_ref()) {
+        // It may be a plugin's, and a plugin has none while it starts or restarts.
+        exchange.client.view.directory.await_starts("plugin").await;
+        catalog = exchange.skills().await;
+    }
+    let Some(name) = name.filter(|name| !name.is_empty()) else {
+        return Ok(protocol::text_result(&format!("Skills:{}", index::within(&catalog.skills, usize::MAX))));
+    };
+    let Some(position) = catalog.skills.iter().position(|skill| skill.name == name) else {
+        let names = index::within(&catalog.skills, 1000);
+        return Err(failed(format!("There is no skill {:?}. These exist:{names}", text::shorten(&name, 100))));
+    };
+    let skill = catalog.skills.swap_remove(position);
+    let folder = skill.folder().map(|folder| format!("Relative paths in this skill are under {}.", folder.display()));
+    let content = blocking(move || skill.read(path.as_deref().filter(|path| !path.is_empty()))).await;
+    let content = content.map_err(|error| failed(format!("Cannot read from the skill {name}: {error:#}")))?;
+    let blocks: Vec<_> =
+        [content].into_iter().chain(folder).map(|text| json!({"type": "text", "text": text})).collect();
+    Ok(jsonrpc::raw(&json!({"content": blocks})))
+}

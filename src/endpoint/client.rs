@@ -1,0 +1,192 @@
+//! One client's state. All that it holds is released when it is dropped.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::time::Duration;
+
+use tokio::sync::oneshot;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::changes::Fingerprints;
+use super::greeting::Greeting;
+use super::lingering::Lingering;
+use super::questions::Parked;
+use super::{Endpoint, Exchange, Options, View};
+use crate::actors::calls::{QUESTION_TIMEOUT, Subscription};
+use crate::actors::outbox::Outbox;
+use crate::mcp::jsonrpc::{self, Error, Object, Outcome, Raw};
+use crate::mcp::plan::Audience;
+
+/// Requests of one client that may be under way.
+const MOST_REQUESTS: usize = 4096;
+const ROOTS_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// Where a legacy client is sent what belongs to none of its requests.
+pub(super) type Standing = std::sync::Arc<parking_lot::Mutex<Option<Outbox>>>;
+
+pub struct Client {
+    pub(super) endpoint: Rc<Endpoint>,
+    pub view: View,
+    pub(super) compact: bool,
+    pub(super) resumed: bool,
+    /// It stands for any number of real clients, whose request ids mean nothing to each other.
+    pub(super) is_shared: Cell<bool>,
+    /// Who it is to servers, on a connection that has no greeting.
+    pub(super) id: u64,
+    greeting: RefCell<Option<Rc<Greeting>>>,
+    pub(super) standing: Standing,
+    /// The lists as the client last knew them, and the task that tells it of changes.
+    pub(super) announced: Rc<Cell<Fingerprints>>,
+    announcer: RefCell<Option<AbortOnDropHandle<()>>>,
+    pub(super) subscriptions: RefCell<HashMap<String, Subscription>>,
+    /// By the JSON of the request's id. Dropping the sender cancels it.
+    under_way: RefCell<HashMap<String, oneshot::Sender<()>>>,
+    /// Our requests to the client, by the JSON of their ids.
+    asked: RefCell<HashMap<String, oneshot::Sender<Outcome>>>,
+    /// Calls that wait for a modern client to come back with its answers.
+    pub(super) parked: Lingering<String, RefCell<Parked>>,
+}
+
+/// Removes a key when the wait for it is over, however that ends.
+struct Forget<'a, V>(&'a RefCell<HashMap<String, V>>, String);
+
+impl<V> Drop for Forget<'_, V> {
+    fn drop(&mut self) {
+        self.0.borrow_mut().remove(&self.1);
+    }
+}
+
+impl Client {
+    pub(super) fn new(endpoint: Rc<Endpoint>, view: View, options: &Options) -> Self {
+        Self {
+            endpoint,
+            id: view.visit.visitor.session,
+            view,
+            compact: options.compact,
+            resumed: options.resumed,
+            is_shared: Cell::new(false),
+            greeting: RefCell::default(),
+            standing: Standing::default(),
+            announced: Rc::default(),
+            announcer: RefCell::default(),
+            subscriptions: RefCell::default(),
+            under_way: RefCell::default(),
+            asked: RefCell::default(),
+            parked: Lingering::new(QUESTION_TIMEOUT),
+        }
+    }
+
+    pub(super) fn greeting(&self) -> Option<Rc<Greeting>> {
+        self.greeting.borrow().clone()
+    }
+
+    pub(super) fn greeted(&self, greeting: Rc<Greeting>) {
+        self.greeting.replace(Some(greeting));
+        self.announced.set(self.first_fingerprints());
+    }
+
+    /// Gives the client's standing stream, in place of any earlier one.
+    pub fn attach(self: &Rc<Self>, outbox: Outbox) {
+        *self.standing.lock() = Some(outbox);
+        self.begin_telling();
+    }
+
+    /// Cancels all that is under way, and ends the standing stream.
+    pub(super) fn close(&self) {
+        self.under_way.borrow_mut().clear();
+        self.announcer.take();
+        self.standing.lock().take();
+    }
+
+    /// Answers a request. Messages that belong to it go to `outbox` meanwhile. `None` means that it was cancelled.
+    pub async fn answer(self: &Rc<Self>, id: &Raw, method: &str, params: Object, outbox: Outbox) -> Option<Outcome> {
+        let key = if self.is_shared.get() { crate::actors::unique().to_string() } else { id.get().to_owned() };
+        if self.under_way.borrow().len() >= MOST_REQUESTS {
+            return Some(Err(Error::internal(format!("{MOST_REQUESTS} requests are under way already."))));
+        }
+        if self.under_way.borrow().contains_key(&key) {
+            return Some(Err(Error::new(Error::INVALID_REQUEST, "A request with this id is still under way.")));
+        }
+        let (keep, cancelled) = oneshot::channel();
+        self.under_way.borrow_mut().insert(key.clone(), keep);
+        let _forget = Forget(&self.under_way, key);
+        tokio::select! {
+            biased;
+            _ = cancelled => None,
+            outcome = Exchange::answer(self, id, method, params, outbox) => Some(outcome),
+        }
+    }
+
+    pub fn notified(self: &Rc<Self>, method: &str, params: &Object) {
+        match method {
+            _ if self.is_shared.get() => {}
+            "notifications/cancelled" => {
+                // Swapped rather than removed, so that the id stays taken until its request has unwound.
+                let mut under_way = self.under_way.borrow_mut();
+                if let Some(keep) = params.raw("requestId").and_then(|id| under_way.get_mut(id.get())) {
+                    *keep = oneshot::channel().0;
+                }
+            }
+            "notifications/initialized" => self.begin_telling(),
+            "notifications/roots/list_changed" => self.ask_for_roots(),
+            _ => {}
+        }
+    }
+
+    pub fn responded(&self, id: &Raw, outcome: Outcome) {
+        self.asked.borrow_mut().remove(id.get()).map(|waiting| waiting.send(outcome));
+    }
+
+    /// Sends a legacy client a request, and waits for its answer.
+    pub(super) async fn ask(&self, outbox: &Outbox, method: &str, params: &Object) -> Outcome {
+        // Random, so that a late answer to an earlier daemon's question matches nothing.
+        let (id, (waiting, answered)) =
+            (jsonrpc::raw(&format!("mainstay-{:016x}", fastrand::u64(..))), oneshot::channel());
+        self.asked.borrow_mut().insert(id.get().to_owned(), waiting);
+        let _withdraw = Withdraw { client: self, outbox, id: &id };
+        let gone = || Error::internal("The client has gone.");
+        outbox.push(jsonrpc::request(&id, method, params)).map_err(|_| gone())?;
+        answered.await.map_err(|_| gone())?
+    }
+
+    fn begin_telling(self: &Rc<Self>) {
+        let Some(outbox) = self.standing.lock().clone().filter(|_| self.greeting().is_some()) else { return };
+        self.announcer.replace(Some(AbortOnDropHandle::new(actix::spawn(self.announce_changes(outbox)))));
+        self.ask_for_roots();
+    }
+
+    /// Only for servers that are this client's alone.
+    fn ask_for_roots(self: &Rc<Self>) {
+        let has_roots = self.greeting().is_some_and(|greeting| greeting.caller.capabilities.has("roots"));
+        let snapshot = self.view.directory.snapshot();
+        let has_own_server =
+            self.view.providers(&snapshot).any(|provider| matches!(provider.audience, Audience::Session(_)));
+        let Some(outbox) = self.standing.lock().clone().filter(|_| has_roots && has_own_server) else { return };
+        let client = self.clone();
+        actix::spawn(tokio::time::timeout(ROOTS_TIMEOUT, async move {
+            let params = Object::default();
+            tokio::select! {
+                Ok(roots) = client.ask(&outbox, "roots/list", &params) => drop(client.view.visit.roots.send_replace(Some(roots))),
+                () = outbox.closed() => {}
+            }
+        }));
+    }
+}
+
+/// Tells the client when a question that it has not answered is no longer being asked.
+struct Withdraw<'a> {
+    client: &'a Client,
+    outbox: &'a Outbox,
+    id: &'a Raw,
+}
+
+impl Drop for Withdraw<'_> {
+    fn drop(&mut self) {
+        if self.client.asked.borrow_mut().remove(self.id.get()).is_some() {
+            let _ = self
+                .outbox
+                .push(jsonrpc::notification("notifications/cancelled", Object::default().with("requestId", self.id)));
+        }
+    }
+}

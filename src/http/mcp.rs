@@ -1,0 +1,269 @@
+//! MCP over streamable HTTP, at `/mcp` and `/mcp/{server}`.
+
+use std::pin::Pin;
+use std::rc::Rc;
+use std::time::Duration;
+
+use actix_web::http::header::{self, HeaderMap};
+use actix_web::http::{StatusCode, Uri};
+use actix_web::web::{Bytes, Data, Payload};
+use actix_web::{HttpRequest, HttpResponse};
+use futures_util::future::ready;
+use futures_util::{Stream, StreamExt, stream};
+
+use super::Api;
+use super::reply::{self, ApiError, Reply};
+use crate::actors::outbox::{Drain, Outbox};
+use crate::endpoint::{Client, NoSuchServer, Options};
+use crate::mcp::catalog::List;
+use crate::mcp::framing::{self, MESSAGE_LIMIT};
+use crate::mcp::headers;
+use crate::mcp::jsonrpc::{self, Error, Invalid, Message, Object, Outcome, Raw};
+use crate::mcp::protocol::{self, LEGACY, MODERN, code, meta};
+
+/// Clients and proxies give up on a response that is silent for minutes.
+const KEEP_ALIVE: Duration = Duration::from_secs(15);
+
+/// Reads `/mcp[/{server}][?cwd=…&compact&session=…]`.
+pub fn options(uri: &Uri) -> Result<Options, ApiError> {
+    let server = uri
+        .path()
+        .strip_prefix("/mcp/")
+        .map(|name| percent_encoding::percent_decode_str(name).decode_utf8_lossy().into_owned());
+    let mut options = Options { server, ..Options::default() };
+    for (key, value) in url::form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes()) {
+        let is_on = !matches!(&*value, "false" | "0");
+        match &*key {
+            "cwd" => options.cwd = Some(value.into_owned().into()),
+            "compact" => options.compact = is_on,
+            "session" => options.session = Some(value.into_owned()),
+            "resumed" => options.resumed = is_on,
+            other => {
+                return Err(ApiError::bad_request(format!(
+                    "The query may have cwd, compact and session, but not {other:?}."
+                )));
+            }
+        }
+    }
+    Ok(options)
+}
+
+pub fn not_opened(error: anyhow::Error) -> ApiError {
+    if error.is::<NoSuchServer>() { ApiError::not_found(error.to_string()) } else { ApiError::bad_request(error) }
+}
+
+/// A refusal in the shape that MCP clients read.
+struct Refusal(StatusCode, Error);
+
+impl From<ApiError> for Refusal {
+    fn from(error: ApiError) -> Self {
+        Self(error.status, Error::new(Error::INVALID_REQUEST, error.to_string()))
+    }
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        Self(StatusCode::BAD_REQUEST, error)
+    }
+}
+
+fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    headers.get(name).map(|value| value.to_str().unwrap_or_default().trim())
+}
+
+fn respond(status: StatusCode, id: Option<&Raw>, outcome: &Outcome) -> HttpResponse {
+    HttpResponse::build(status).insert_header(header::ContentType::json()).body(jsonrpc::response(id, outcome))
+}
+
+pub async fn post(api: Data<Api>, request: HttpRequest, payload: Payload) -> HttpResponse {
+    let message = match reply::bytes(payload, MESSAGE_LIMIT).await {
+        Ok(body) => Message::parse(&body),
+        Err(error) if error.status == StatusCode::PAYLOAD_TOO_LARGE => {
+            return respond(error.status, None, &Err(framing::too_large("request")));
+        }
+        Err(error) => Err(Invalid { id: None, error: Refusal::from(error).1 }),
+    };
+    let (id, answered) = match message {
+        Ok(Message::Request { id, method, params }) => {
+            (Some(id.clone()), serve(&api, &request, id, method, params).await)
+        }
+        Ok(other) => (None, accept(&api, &request, other).await),
+        Err(Invalid { id, error }) => (id, Err(error.into())),
+    };
+    answered.unwrap_or_else(|Refusal(status, error)| respond(status, id.as_ref(), &Err(error)))
+}
+
+async fn session(api: &Api, headers: &HeaderMap) -> Result<(String, Rc<Client>), ApiError> {
+    let id = text(headers, headers::SESSION).map(str::to_owned);
+    let id = id.ok_or_else(|| ApiError::bad_request("The request needs the Mcp-Session-Id that initialize gave."))?;
+    let client = api.sessions.find(&id).await.map_err(not_opened)?;
+    Ok((id, client.ok_or_else(|| ApiError::not_found("That session has ended. Begin another with initialize."))?))
+}
+
+/// A notification or a response.
+async fn accept(api: &Api, request: &HttpRequest, message: Message) -> Result<HttpResponse, Refusal> {
+    if text(request.headers(), headers::VERSION) != Some(MODERN) {
+        let (_, client) = session(api, request.headers()).await?;
+        match message {
+            Message::Notification { method, params } => client.notified(&method, &params),
+            Message::Response { id, outcome } => client.responded(&id, outcome),
+            Message::Request { .. } => {}
+        }
+    }
+    Ok(HttpResponse::Accepted().finish())
+}
+
+async fn serve(
+    api: &Api,
+    request: &HttpRequest,
+    id: Raw,
+    method: String,
+    params: Object,
+) -> Result<HttpResponse, Refusal> {
+    let headers = request.headers();
+    let (in_header, in_body) = (
+        text(headers, headers::VERSION),
+        params.get::<Object>("_meta").and_then(|keys| keys.get::<String>(meta::VERSION)),
+    );
+    let is_modern = in_body.is_some() || in_header == Some(MODERN) && method != "initialize";
+    let client = if is_modern {
+        check_headers(headers, in_body.as_deref(), &method, &params)?;
+        let client = api.sessions.sessionless(options(request.uri())?).await.map_err(not_opened)?;
+        if method == "initialize" {
+            return Err(Refusal(StatusCode::NOT_FOUND, Error::unknown_method(&method)));
+        }
+        check_mirrors(headers, &client, &method, &params)?;
+        client
+    } else if method == "initialize" {
+        return initialize(api, options(request.uri())?, id, params).await;
+    } else if let Some(version) = in_header.filter(|version| !LEGACY.contains(version)) {
+        return Err(protocol::unsupported_version(version).into());
+    } else {
+        session(api, headers).await?.1
+    };
+
+    let (outbox, mut drain) = Outbox::new(MESSAGE_LIMIT);
+    let mut answer = Box::pin(async move { (client.answer(&id, &method, params, outbox).await, id) });
+    // Plain JSON if the answer is all that there is to send, and a stream as soon as there is more.
+    let first = tokio::select! {
+        biased;
+        answered = &mut answer => match (answered, futures_util::FutureExt::now_or_never(drain.next()).flatten()) {
+            ((Some(outcome), id), None) => return Ok(respond(if is_modern { modern_status(&outcome) } else { StatusCode::OK }, Some(&id), &outcome)),
+            (answered, first) => return Ok(events(stream::iter(first).chain(then_answer(drain, Box::pin(ready(answered)))))),
+        },
+        Some(first) = drain.next() => Some(first),
+        () = tokio::time::sleep(KEEP_ALIVE) => None,
+    };
+    Ok(events(stream::iter(first).chain(then_answer(drain, answer))))
+}
+
+async fn initialize(api: &Api, options: Options, id: Raw, params: Object) -> Result<HttpResponse, Refusal> {
+    let client = api.endpoint.open(&options).await.map_err(not_opened)?;
+    let outcome = client.answer(&id, "initialize", params, Outbox::new(0).0).await;
+    let mut response =
+        respond(StatusCode::OK, Some(&id), &outcome.unwrap_or_else(|| Err(Error::internal("It was cancelled."))));
+    if let Some(session) = api.sessions.begin(options, client).and_then(|session| session.try_into().ok()) {
+        response.headers_mut().insert(header::HeaderName::from_static(headers::SESSION), session);
+    }
+    Ok(response)
+}
+
+fn modern_status(outcome: &Outcome) -> StatusCode {
+    match outcome.as_ref().map_err(Error::code) {
+        Err(Error::METHOD_NOT_FOUND) => StatusCode::NOT_FOUND,
+        Err(code::HEADER_MISMATCH | code::MISSING_CAPABILITY | code::UNSUPPORTED_VERSION) => StatusCode::BAD_REQUEST,
+        _ => StatusCode::OK,
+    }
+}
+
+fn require(headers: &HeaderMap, name: &str, in_body: Option<&str>) -> Result<(), Error> {
+    match (text(headers, name).map(headers::decode), in_body) {
+        (None, None) => Ok(()),
+        (Some(Some(shown)), Some(meant)) if shown == meant => Ok(()),
+        _ => Err(Error::new(code::HEADER_MISMATCH, format!("The header {name} must say what the body does."))),
+    }
+}
+
+fn check_headers(headers: &HeaderMap, version: Option<&str>, method: &str, params: &Object) -> Result<(), Error> {
+    protocol::modern_capabilities(&params.get("_meta").unwrap_or_default())
+        .err()
+        .filter(|error| error.code() == Error::INVALID_PARAMS)
+        .map_or(Ok(()), Err)?;
+    require(headers, headers::VERSION, version)?;
+    require(headers, headers::METHOD, Some(method))?;
+    headers::name_of(method, params).map_or(Ok(()), |name| require(headers, headers::NAME, Some(&name)))
+}
+
+fn check_mirrors(headers: &HeaderMap, client: &Client, method: &str, params: &Object) -> Result<(), Error> {
+    let name = params.get::<String>("name").filter(|_| method == "tools/call");
+    let found = name.and_then(|name| client.view.lookup(&client.view.directory.snapshot(), List::Tools, &name));
+    let mut mirrors = found.iter().filter_map(|found| found.item(List::Tools)).flat_map(|tool| &tool.mirrors);
+    mirrors.try_for_each(|mirror| require(headers, mirror.header.as_str(), mirror.value(params).as_deref()))
+}
+
+/// What is sent about a request while it runs, and then its answer, unless it was cancelled.
+fn then_answer(
+    drain: Drain,
+    answer: Pin<Box<impl Future<Output = (Option<Outcome>, Raw)> + 'static>>,
+) -> impl Stream<Item = Bytes> {
+    let (keep, last) = tokio::sync::oneshot::channel();
+    let run = stream::once(async { drop(keep.send(answer.await)) }).filter_map(|()| ready(None));
+    let last = stream::once(last).filter_map(|answered| {
+        ready(answered.ok().and_then(|(outcome, id)| Some(jsonrpc::response(id, &outcome?).into())))
+    });
+    // The drain ends when the request has, since that drops the outbox.
+    stream::select(drain, run).chain(last)
+}
+
+fn events(messages: impl Stream<Item = Bytes> + 'static) -> HttpResponse {
+    let frames = stream::unfold(Box::pin(messages), |mut messages| async {
+        let frame = match tokio::time::timeout(KEEP_ALIVE, messages.next()).await {
+            Ok(line) => [b"event: message\ndata: ", &line?[..], b"\n"].concat().into(),
+            Err(_) => Bytes::from_static(b": keepalive\n\n"),
+        };
+        Some((frame, messages))
+    });
+    reply::stream("text/event-stream", frames)
+}
+
+fn only_post(request: &HttpRequest) -> Option<HttpResponse> {
+    let has_session =
+        request.headers().contains_key(headers::SESSION) && text(request.headers(), headers::VERSION) != Some(MODERN);
+    (!has_session).then(|| HttpResponse::MethodNotAllowed().insert_header((header::ALLOW, "POST")).finish())
+}
+
+/// A legacy session's standing stream.
+pub async fn get(api: Data<Api>, request: HttpRequest) -> Reply {
+    if let Some(refusal) = only_post(&request) {
+        return Ok(refusal);
+    }
+    let (id, client) = session(&api, request.headers()).await?;
+    let (outbox, drain) = Outbox::new(MESSAGE_LIMIT);
+    client.attach(outbox);
+    let closing = api.closing.clone().cancelled_owned();
+    let open = OpenStream { api, id, _client: client };
+    Ok(events(drain.take_until(closing).inspect(move |_| _ = &open)))
+}
+
+/// Keeps a session's client for as long as its stream is open.
+struct OpenStream {
+    api: Data<Api>,
+    id: String,
+    _client: Rc<Client>,
+}
+
+impl Drop for OpenStream {
+    fn drop(&mut self) {
+        self.api.sessions.stream_closed(std::mem::take(&mut self.id));
+    }
+}
+
+pub async fn delete(api: Data<Api>, request: HttpRequest) -> Reply {
+    if let Some(refusal) = only_post(&request) {
+        return Ok(refusal);
+    }
+    if api.sessions.end(&text(request.headers(), headers::SESSION).unwrap_or_default().to_owned()) {
+        return Ok(HttpResponse::Ok().finish());
+    }
+    Err(ApiError::not_found("That session has ended already."))
+}

@@ -1,0 +1,53 @@
+//! The catalog as a model reads it, within what an agent passes on.
+
+use super::Skill;
+use crate::text;
+
+/// Descriptions are cut to each of these lengths in turn, until the catalog fits.
+const DESCRIPTION_LENGTHS: [usize; 4] = [usize::MAX, 300, 150, 60];
+
+/// Every skill with as much of its description as fits in `room` characters; failing that, as many names as fit.
+pub fn within(skills: &[Skill], room: usize) -> String {
+    let described = |length| {
+        let line = |skill: &Skill| {
+            format!("\n- {}: {}", skill.name, text::shorten(&text::one_line(&skill.description), length))
+        };
+        skills.iter().map(line).collect::<String>()
+    };
+    if let Some(index) = DESCRIPTION_LENGTHS.into_iter().map(described).find(|index| text::utf16_len(index) <= room) {
+        return index;
+    }
+    let mut names = String::new();
+    for (shown, skill) in skills.iter().enumerate() {
+        let rest = format!(" and {} more", skills.len() - shown);
+        if names.len() + skill.name.len() + 2 + rest.len() > room {
+            return names + &rest;
+        }
+        names += &format!("{}{}", if shown == 0 { " " } else { ", " }, skill.name);
+    }
+    names
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::skills::Source;
+
+    #[test]
+    fn the_index_gives_up_detail_before_it_gives_up_skills() {
+        let skill = |n| Skill {
+            name: format!("skill-{n}"),
+            description: "word ".repeat(100),
+            location: String::new(),
+            source: Source::User,
+        };
+        let skills: Vec<_> = (0..10).map(skill).collect();
+        for room in [30, 200, 1000, 4000, 10_000] {
+            let index = within(&skills, room);
+            assert!(index.chars().count() <= room, "{room}");
+            assert_eq!(index.contains("skill-9"), room >= 200, "{room}");
+            assert_eq!(index.contains("word"), room >= 1000, "{room}");
+        }
+        assert_eq!(within(&skills, 30), " skill-0, skill-1 and 8 more");
+    }
+}
