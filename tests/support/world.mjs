@@ -2,6 +2,7 @@
 // environment, and the processes started in it.
 
 import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
 import { once } from "node:events";
 import {
   chmodSync,
@@ -102,7 +103,8 @@ export class World {
     if (!IS_ROOT) return;
     this.#identity = { uid: NOBODY, gid: NOBODY };
     chmodSync(this.root, 0o755);
-    // Node may be below a folder that only root can enter.
+    if (spawnSync(process.execPath, ["--version"], this.#identity).status === 0) return;
+    // Node is below a folder that only root can enter.
     const node = linkProgram(process.execPath, join(this.root, "bin/node"));
     this.env.PATH = `${dirname(node)}:/usr/bin:/bin`;
     this.writeProfile();
