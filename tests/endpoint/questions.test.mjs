@@ -1,0 +1,164 @@
+// What a server asks of a client: elicitation, sampling and roots.
+
+import assert from "node:assert/strict";
+import { pathToFileURL } from "node:url";
+import { assertOmits } from "../support/assertions.mjs";
+import { scenario, subject } from "../support/scenario.mjs";
+import { eventually } from "../support/wait.mjs";
+import { connect } from "./support/client.mjs";
+import { CLIENTS, ERAS, PAIRINGS } from "./support/pairings.mjs";
+import { addLocal, addRemote, writeProject, writeSettings } from "./support/servers.mjs";
+
+const DECLINED = { action: "decline" };
+const ROOTS = { method: "roots/list", params: {} };
+const SAMPLE = { method: "sampling/createMessage", params: { messages: [], maxTokens: 5 } };
+const SAMPLED = { role: "assistant", model: "scripted", content: { type: "text", text: "Sampled" } };
+
+function form(message) {
+  const requestedSchema = { type: "object", properties: { reply: { type: "string" } } };
+  return { method: "elicitation/create", params: { mode: "form", message, requestedSchema } };
+}
+
+const accepted = (reply) => ({ action: "accept", content: { reply } });
+
+/** Options for a client that signs each form that it is shown. */
+function signing(name) {
+  return { answers: { "elicitation/create": ({ message }) => accepted(`${name}: ${message}`) } };
+}
+
+const put = (client, server, ...questions) => client.json(server.tool("ask"), { questions });
+
+subject("questions go to the client that called, and to no other", () => {
+  for (const { title, start } of PAIRINGS) {
+    scenario(title, async (world) => {
+      const { client: bystander, server, join } = await start(world, {}, signing("bystander"));
+      const caller = await join({
+        answers: { ...signing("caller").answers, [SAMPLE.method]: () => SAMPLED },
+      });
+      const questions = [form("Name?"), SAMPLE, form("Sure?")];
+
+      const answers = await put(caller, server, ...questions);
+      assert.deepEqual(answers, [accepted("caller: Name?"), SAMPLED, accepted("caller: Sure?")]);
+      assert.deepEqual(caller.questions, questions);
+      assert.deepEqual(bystander.questions, []);
+    });
+  }
+});
+
+subject("while another client's call is in flight", () => {
+  async function askBesideAnother(world, server, kind) {
+    await world.serveWith(server);
+    const other = await connect(world, signing("other"));
+    const caller = await connect(world, { ...kind, ...signing("caller") });
+    other.beginCall(server.tool("hold"));
+    await server.notes("hold");
+    const [answer] = await put(caller, server, form("Name?"));
+    assert.deepEqual(other.questions, []);
+    return { answer, caller };
+  }
+
+  for (const era of ERAS) {
+    scenario(`a legacy stdio server's form is declined, and a ${era} caller sees none`, async (world) => {
+      const { answer, caller } = await askBesideAnother(world, addLocal(world, "lab"), { era });
+      assert.deepEqual([answer, caller.questions], [DECLINED, []]);
+    });
+
+    scenario(`a legacy HTTP server's form reaches its ${era} caller`, async (world) => {
+      const { answer } = await askBesideAnother(world, await addRemote(world, "lab"), { era });
+      assert.deepEqual(answer, accepted("caller: Name?"));
+    });
+
+    scenario(`a modern server's form reaches its ${era} caller`, async (world) => {
+      const { answer } = await askBesideAnother(world, addLocal(world, "lab", { era: "modern" }), { era });
+      assert.deepEqual(answer, accepted("caller: Name?"));
+    });
+  }
+});
+
+subject("a legacy stdio server's form", () => {
+  scenario("is shown when every call in flight is from one client", async (world) => {
+    const server = addLocal(world, "lab");
+    await world.serveWith(server);
+    const client = await connect(world, signing("caller"));
+    client.beginCall(server.tool("hold"));
+    await server.notes("hold");
+    assert.deepEqual(await put(client, server, form("Name?")), [accepted("caller: Name?")]);
+  });
+
+  for (const kind of CLIENTS) {
+    scenario(`is declined for ${kind.title} that cannot show one`, async (world) => {
+      const server = addLocal(world, "lab");
+      await world.serveWith(server);
+      const [able, unable] = [await connect(world, signing("able")), await connect(world, kind)];
+      const [answer, sample] = await put(unable, server, form("Name?"), SAMPLE);
+      assert.deepEqual([answer, Object.keys(sample)], [DECLINED, ["error"]]);
+      assert.deepEqual([able.questions, unable.questions], [[], []]);
+    });
+  }
+
+  scenario("ends with its call when the client vanishes before answering", async (world) => {
+    const server = addLocal(world, "lab");
+    await world.serveWith(server);
+    const client = await connect(world, { answers: { "elicitation/create": () => new Promise(() => {}) } });
+    client.beginCall(server.tool("ask"), { questions: [form("Name?")] });
+    await eventually("the form", () => client.questions.length === 1);
+
+    await client.wire.vanish();
+    const isOver = async () => server.count("cancelled ask") + server.count("answer") > 0;
+    assert.ok(await eventually("the server to be let go", isOver));
+  });
+});
+
+subject("roots", () => {
+  const own = [{ uri: "file:///the/clients/own", name: "own" }];
+  const withRoots = (roots) => ({ answers: { "roots/list": () => ({ roots }) } });
+  const urisOf = ([{ roots = [] }]) => roots.map(({ uri }) => uri);
+
+  async function serveScoped(world, scope, era) {
+    const server = addLocal(world, "lab", { era });
+    writeSettings(world, { lab: { scope } });
+    await world.serve();
+    return { server, cwd: writeProject(world, "my project") };
+  }
+
+  for (const serverEra of ERAS) {
+    for (const era of ERAS) {
+      const pair = `a ${serverEra} server, a ${era} client`;
+
+      scenario(`a shared server gets no client's: ${pair}`, async (world) => {
+        const { server, cwd } = await serveScoped(world, "shared", serverEra);
+        const client = await connect(world, { era, cwd, ...withRoots(own) });
+        const { result, error } = await client.beginCall(server.tool("ask"), { questions: [ROOTS] }).response;
+        assertOmits(JSON.stringify(result ?? error), "file:", "input_required");
+        assert.ok(server.count("ask") > 0);
+      });
+
+      scenario(`a project's server gets the project: ${pair}`, async (world) => {
+        const { server, cwd } = await serveScoped(world, "project", serverEra);
+        const client = await connect(world, { era, cwd, ...withRoots(own) });
+        assert.deepEqual(urisOf(await put(client, server, ROOTS)), [pathToFileURL(cwd).href]);
+      });
+
+      scenario(`a session's server gets the client's own, or else the project: ${pair}`, async (world) => {
+        const { server, cwd } = await serveScoped(world, "session", serverEra);
+        const rooted = await connect(world, { era, cwd, ...withRoots(own) });
+        const rootless = await connect(world, { era, cwd });
+        assert.deepEqual(urisOf(await put(rooted, server, ROOTS)), [own[0].uri]);
+        assert.deepEqual(urisOf(await put(rootless, server, ROOTS)), [pathToFileURL(cwd).href]);
+      });
+    }
+  }
+
+  scenario("a session's server is told when the client's change", async (world) => {
+    const { server, cwd } = await serveScoped(world, "session");
+    const roots = [...own];
+    const client = await connect(world, { cwd, ...withRoots(roots) });
+    await put(client, server, ROOTS);
+    const told = server.count("notifications/roots/list_changed");
+
+    roots.push({ uri: "file:///another" });
+    await client.notify("notifications/roots/list_changed");
+    await server.notes("notifications/roots/list_changed", told + 1);
+    assert.deepEqual(urisOf(await put(client, server, ROOTS)), [own[0].uri, "file:///another"]);
+  });
+});

@@ -1,0 +1,139 @@
+import assert from "node:assert/strict";
+import { assertHas, assertMentions, assertOmits } from "../support/assertions.mjs";
+import { scenario, subject } from "../support/scenario.mjs";
+import { clockPasses } from "../support/wait.mjs";
+import { Authority } from "./fixtures/authority.mjs";
+import { connect } from "./support/client.mjs";
+import { ERAS } from "./support/pairings.mjs";
+import { addLocal, addRemote } from "./support/servers.mjs";
+
+/** Everything that the daemon shows about a server. */
+async function everythingShown(world, daemon, { id }) {
+  const shown = [await daemon.logs(id), await world.json(["status"]), await world.json(["mcp", "list"])];
+  return JSON.stringify(shown) + daemon.program.stderr;
+}
+
+async function serveWithOAuth(world, era, { lifetimeSec = 3600, secret = "right-secret" } = {}) {
+  const settings = {
+    oauth_client_id_env_var: "LAB_ID",
+    oauth_client_secret_env_var: "LAB_SECRET",
+    oauth_scopes: ["tools:read", "tools:call"],
+  };
+  const server = await addRemote(world, "lab", { era, settings });
+  const authority = new Authority(server.site, {
+    clientId: "lab-client",
+    clientSecret: "right-secret",
+    lifetimeSec,
+  });
+  const daemon = await world.serve({ env: { LAB_ID: "lab-client", LAB_SECRET: secret } });
+  return { server, authority, daemon, client: await connect(world) };
+}
+
+for (const era of ERAS) {
+  subject(`a ${era} remote server`, () => {
+    scenario(
+      "gets its headers and bearer token with every request, and never the user's token",
+      async (world) => {
+        const http_headers = { "X-Team": "blue", Authorization: "Basic overridden" };
+        const settings = { transport: "http", http_headers, bearer_token_env_var: "LAB_TOKEN" };
+        const server = await addRemote(world, "lab", { era, settings });
+        const daemon = await world.serve({ env: { LAB_TOKEN: "lab-bearer-value" } });
+        await (await connect(world, { over: "http" })).echoes(server, "hello");
+
+        for (const headers of server.site.requests) {
+          assertHas(headers, { "x-team": "blue", authorization: "Bearer lab-bearer-value" });
+        }
+        assertOmits(JSON.stringify(server.site.requests), daemon.token);
+        assertOmits(await everythingShown(world, daemon, server), "lab-bearer-value", "overridden");
+      },
+    );
+
+    scenario("gets one OAuth token for its scopes, and one more when that is revoked", async (world) => {
+      const { server, authority, daemon, client } = await serveWithOAuth(world, era);
+      await client.echoes(server, "first");
+      await client.echoes(server, "second");
+      assert.equal(authority.grants.length, 1);
+      assertHas(authority.grants[0], { grant_type: "client_credentials", scope: "tools:read tools:call" });
+
+      const before = await daemon.child(server.id);
+      authority.revokeAll();
+      await Promise.all(["a", "b", "c"].map((text) => client.echoes(server, text)));
+      assert.deepEqual([authority.grants.length, server.count("echo")], [2, 5]);
+      await daemon.assertUntouched(before);
+      assertOmits(await everythingShown(world, daemon, server), "right-secret", "access-token-");
+    });
+
+    scenario("is not sent an OAuth token that has expired", async (world) => {
+      const { server, client } = await serveWithOAuth(world, era, { lifetimeSec: 1 });
+      const lastToken = () => server.site.requests.at(-1).authorization;
+      await client.echoes(server, "first");
+      const first = lastToken();
+
+      await clockPasses(Date.now() + 1000);
+      await client.echoes(server, "second");
+      assert.notEqual(lastToken(), first);
+    });
+
+    scenario("that refuses the OAuth credentials fails without showing them", async (world) => {
+      const { server, daemon, client } = await serveWithOAuth(world, era, { secret: "wrong-secret" });
+      const { lastExit } = await daemon.reaches(server.id, "failed");
+      assertMentions(lastExit.reason, "invalid_client");
+      const refusal = await client.refusal(server.tool("echo"));
+      assertOmits(refusal + (await everythingShown(world, daemon, server)), "wrong-secret");
+    });
+
+    scenario("that goes down fails the call in flight, and serves again once it is back", async (world) => {
+      const server = await addRemote(world, "lab", { era });
+      await world.serveWith(server);
+      const client = await connect(world);
+      const held = client.failure(server.tool("hold"));
+      await server.notes("hold");
+
+      server.site.goDown();
+      assertMentions(await held, "lab");
+      assertMentions(await client.failure(server.tool("echo"), { text: "down" }), "lab");
+
+      server.site.comeBack();
+      await client.recovers(server);
+      assert.equal(server.count("hold"), 1);
+    });
+  });
+}
+
+subject("remote servers", () => {
+  scenario("an expired session is replaced, and the call that found out is made once", async (world) => {
+    const server = await addRemote(world, "lab");
+    await world.serveWith(server);
+    const client = await connect(world);
+    await client.subscribe(server.uri("one"));
+
+    server.site.expireSessions();
+    await client.echoes(server, "after expiry");
+    assert.deepEqual([server.count("initialize"), server.count("echo")], [2, 1]);
+    await server.notes("resources/subscribe", 2);
+  });
+
+  scenario("one that is down at the start is used once it is up", async (world) => {
+    const server = await addRemote(world, "lab");
+    server.site.goDown();
+    const daemon = await world.serve();
+    await daemon.reaches(server.id, "failed");
+    const client = await connect(world);
+
+    server.site.comeBack();
+    await client.recovers(server);
+    assert.ok((await client.names()).includes(server.tool("echo")));
+  });
+
+  scenario("missing credentials are named, and fail that server alone", async (world) => {
+    const bare = await addRemote(world, "bare", { settings: { bearer_token_env_var: "NOT_SET" } });
+    const half = await addRemote(world, "half", { settings: { oauth_client_id_env_var: "ONLY_ID" } });
+    const sound = addLocal(world, "sound");
+    const daemon = await world.serve({ env: { ONLY_ID: "someone" } });
+
+    assertMentions((await daemon.reaches(bare.id, "failed")).lastExit.reason, "NOT_SET");
+    assertMentions((await daemon.reaches(half.id, "failed")).lastExit.reason, /secret/i);
+    assert.deepEqual([bare.site.requests, half.site.requests], [[], []]);
+    await (await connect(world)).echoes(sound, "unharmed");
+  });
+});
