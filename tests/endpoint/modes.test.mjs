@@ -4,12 +4,15 @@ import assert from "node:assert/strict";
 import { assertHas, assertMentions, assertOmits } from "../support/assertions.mjs";
 import { addPlugin } from "../support/cast.mjs";
 import { scenario, subject } from "../support/scenario.mjs";
+import { clockPasses } from "../support/wait.mjs";
 import { META } from "./fixtures/protocol.mjs";
 import { CAPABILITIES } from "./fixtures/server.mjs";
 import { tools } from "./fixtures/tools.mjs";
 import { assertUnknownTool, connect } from "./support/client.mjs";
 import { CLIENTS } from "./support/pairings.mjs";
 import { addLocal } from "./support/servers.mjs";
+
+const LONGER_THAN_A_LISTING_WAITS_MS = 2500;
 
 const FORECAST = {
   name: "forecast",
@@ -104,6 +107,7 @@ subject("a stand-in", () => {
     await world.serve();
     const names = connect(world, { server: "my lab", over: "http" }).then((client) => client.names());
     await server.notes("start");
+    await clockPasses(Date.now() + LONGER_THAN_A_LISTING_WAITS_MS);
     server.become({});
     assert.deepEqual(await names, Object.keys(tools));
   });
