@@ -46,6 +46,15 @@ pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
     Ok(())
 }
 
+/// [`replace`] for a file of the user's: a symlink to it stays one, and it keeps its mode.
+pub fn rewrite(path: &Path, content: &[u8]) -> io::Result<()> {
+    let real = optional(path.canonicalize())?.unwrap_or_else(|| path.to_owned());
+    let permissions = optional(fs::metadata(&real))?.map(|found| found.permissions());
+    create_folder(real.parent().unwrap_or(&real))?;
+    replace(&real, content)?;
+    permissions.map_or(Ok(()), |permissions| fs::set_permissions(&real, permissions))
+}
+
 /// Creates a folder and its parents; those that are new are private to the user.
 pub fn create_folder(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)

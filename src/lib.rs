@@ -6,6 +6,7 @@
 #![deny(unsafe_code)]
 
 mod actors;
+mod agents;
 mod cli;
 mod config;
 mod daemon;

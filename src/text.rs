@@ -24,6 +24,25 @@ pub fn is_control(c: char) -> bool {
         || matches!(c, '\u{061C}' | '\u{200E}' | '\u{200F}' | '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
 }
 
+/// JSON text in which each half of a surrogate pair that stands alone has become U+FFFD. JavaScript
+/// writes one whenever it cuts a string through an emoji, and no Rust string can hold it.
+pub fn whole_characters(json: &str) -> String {
+    let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
+    let (mut whole, mut rest) = (String::with_capacity(json.len()), json);
+    while let Some(at) = rest.find('\\') {
+        whole += &rest[..at];
+        rest = &rest[at..];
+        let (length, stand_in) = match (unit(rest), rest.get(6..).and_then(unit)) {
+            (Some(0xD800..0xDC00), Some(0xDC00..0xE000)) => (12, None),
+            (Some(0xD800..0xE000), _) => (6, Some("\\ufffd")),
+            _ => (rest.ceil_char_boundary(2), None),
+        };
+        whole += stand_in.unwrap_or(&rest[..length]);
+        rest = &rest[length..];
+    }
+    whole + rest
+}
+
 /// Length as JavaScript counts it, which is how the plugin contract states its limits.
 pub fn utf16_len(text: &str) -> usize {
     text.encode_utf16().count()
@@ -80,6 +99,14 @@ mod tests {
         ] {
             assert_eq!(printable(raw), shown);
         }
+    }
+
+    #[test]
+    fn only_a_lone_half_of_a_pair_is_replaced() {
+        assert_eq!(
+            whole_characters(r#""\ud83d\ude80 \ud83d \ude80 \\ud83d \é\"#),
+            r#""\ud83d\ude80 \ufffd \ufffd \\ud83d \é\"#
+        );
     }
 
     #[test]

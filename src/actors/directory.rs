@@ -112,7 +112,8 @@ impl Directory {
     pub async fn await_starts(&self, kind: &str) {
         let is_due = |provider: &Arc<Provider>| {
             let child = provider.target.child.status();
-            child.state == State::Starting && crate::time::now() < child.since + crate::time::millis(START_GRACE)
+            matches!(child.state, State::Starting | State::Backoff)
+                && crate::time::now() < child.since + crate::time::millis(START_GRACE)
         };
         let all_in = |snapshot: &Arc<Snapshot>| {
             !snapshot.providers.iter().any(|(id, all)| id.kind() == kind && all.iter().any(is_due))

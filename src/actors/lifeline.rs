@@ -18,6 +18,10 @@ impl Lifeline {
         self.0.send_modify(|known| *known = known.or(Some(reason)));
     }
 
+    pub fn is_ending(&self) -> bool {
+        self.0.borrow().is_some()
+    }
+
     pub async fn ended(&self) -> Reason {
         let mut reasons = self.0.subscribe();
         reasons.wait_for(Option::is_some).await.ok().and_then(|reason| *reason).unwrap_or(Reason::Asked)

@@ -3,6 +3,7 @@
 //! All but the store share one thread. None of them blocks: file work goes to the blocking pool and
 //! comes back as a message.
 
+pub mod agents;
 pub mod calls;
 pub mod configuration;
 pub mod directory;
@@ -12,9 +13,11 @@ mod mcp_server;
 pub mod outbox;
 pub mod plugin;
 pub mod plugins;
+mod probe;
 mod program;
 pub mod registry;
 pub mod servers;
+pub mod session;
 pub mod store;
 pub mod supervisor;
 

@@ -44,6 +44,10 @@ impl Outbox {
         self.queue.send(bytes).map_err(|_| Refused::Closed)
     }
 
+    pub fn is_closed(&self) -> bool {
+        self.queue.is_closed()
+    }
+
     /// Waits until the reader is gone.
     pub async fn closed(&self) {
         self.queue.closed().await;

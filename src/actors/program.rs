@@ -7,6 +7,7 @@ use std::time::Duration;
 use actix::prelude::*;
 use tokio::net::unix::pipe;
 use tokio::sync::oneshot;
+use tokio::task::JoinHandle;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::registry::Link;
@@ -43,7 +44,7 @@ impl Program {
         actor: Recipient<Gone>,
     ) -> io::Result<(Self, Option<Pipes>)> {
         let (process, pipes) = spawner.spawn(link.id().as_str(), command)?;
-        let capture = |pipe, source| AbortOnDropHandle::new(actix::spawn(capture(pipe, source, link.clone())));
+        let capture = |pipe, source| actix::spawn(capture(pipe, source, link.clone()));
         let mut captures = vec![capture(pipes.stderr, Source::Stderr)];
         let piped = match stdio {
             Stdio::Piped => Some((pipes.stdin, pipes.stdout)),
@@ -52,14 +53,26 @@ impl Program {
                 None
             }
         };
+        Ok((Self::watch(link, process, captures, actor, |_| {}), piped))
+    }
+
+    /// `readers` are the tasks that take in its output, and `on_start` is called once the program runs.
+    pub fn watch(
+        link: &Link,
+        process: Process,
+        readers: Vec<JoinHandle<()>>,
+        actor: Recipient<Gone>,
+        on_start: fn(&Link),
+    ) -> Self {
         let ((stop, order), link) = (oneshot::channel(), link.clone());
+        let captures: Vec<_> = readers.into_iter().map(AbortOnDropHandle::new).collect();
         actix::spawn(async move {
-            let end = watch(process, order, &link).await;
+            let end = watch(process, order, &link, on_start).await;
             let _ = tokio::time::timeout(DRAIN_PATIENCE, futures_util::future::join_all(captures)).await;
             link.terminated(end.clone());
             actor.do_send(Gone(end));
         });
-        Ok((Self(stop), piped))
+        Self(stop)
     }
 
     /// SIGTERM now, and SIGKILL after the grace period.
@@ -68,12 +81,13 @@ impl Program {
     }
 }
 
-async fn watch(mut process: Process, order: oneshot::Receiver<()>, link: &Link) -> Termination {
+async fn watch(mut process: Process, order: oneshot::Receiver<()>, link: &Link, on_start: fn(&Link)) -> Termination {
     let run = async {
         match process.started().await {
             Ok(pid) => link.spawned(pid),
             Err(end) => return end,
         }
+        on_start(link);
         process.ended().await
     };
     let (end, gently) = tokio::select! {

@@ -5,22 +5,30 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
+use hyper::Method;
 use include_dir::{Dir, include_dir};
+use serde_json::Value;
 use tokio::io::AsyncReadExt;
 use tokio::signal::unix::{SignalKind, signal};
 
+use super::agents::list;
 use super::client::Client;
 use super::events::{self, Follower};
 use super::output::{self, BOLD, DIM, styled};
 use super::{lifecycle, status};
+use crate::agents::scaffold;
 use crate::config::Places;
 use crate::http::Overview;
+use crate::mcp::jsonrpc::Object;
 use crate::plugins::runtime;
 use crate::process::sandbox::Landlock;
 use crate::process::{Command, Environment, Process, Spawner};
 use crate::text;
 
 static EXAMPLES: Dir = include_dir!("$CARGO_MANIFEST_DIR/examples/plugins");
+static SCRIPTBOT: Dir = include_dir!("$CARGO_MANIFEST_DIR/examples/scriptbot");
+/// The second makes ScriptBot wait for an answer.
+const PROMPTS: [&str; 2] = ["Fix the parser", "Ask before you deploy"];
 const START_TIMEOUT: Duration = Duration::from_secs(60);
 const START_CHECK: Duration = Duration::from_millis(20);
 
@@ -36,6 +44,7 @@ pub async fn run() -> Result<()> {
     let places = Places::under(&root);
     crate::files::create_folder(&places.plugins)?;
     EXAMPLES.extract(&places.plugins)?;
+    scaffold::write(&SCRIPTBOT, &places.agents.join("scriptbot"), "scriptbot")?;
 
     // Under a keeper, so that the daemon goes even if this process is killed.
     let spawner = Spawner::install()?;
@@ -68,32 +77,57 @@ async fn environment(spawner: &Spawner, root: &Path) -> Result<Environment> {
     // A version manager's `node` is a shim that needs the real home, so it is asked where the program is.
     let ask =
         Command::new(runtime::find_node(&own)?, own, std::env::current_dir()?).arguments(["-p", "process.execPath"]);
-    let node = spawner.output("node", ask, START_TIMEOUT).await.map_err(|why| anyhow!("Node {why}"))?;
+    let node = spawner.ask("node", ask, b"", START_TIMEOUT).await.map_err(|why| anyhow!("Node {why}"))?;
     let folder = PathBuf::from(String::from_utf8_lossy(&node).trim()).with_file_name("");
-    let set = [("PATH", folder), ("HOME", root.to_owned()), ("MAINSTAY_HOME", root.to_owned())]
-        .map(|(name, path)| (name, OsString::from(path)));
+    let set = [
+        ("PATH", std::env::join_paths([folder, "/usr/bin".into(), "/bin".into()])?.into()),
+        ("HOME", root.to_owned()),
+        ("MAINSTAY_HOME", root.to_owned()),
+    ]
+    .map(|(name, path)| (name, OsString::from(path)));
     let cap = std::env::var_os(Landlock::CAP_VARIABLE).map(|cap| (Landlock::CAP_VARIABLE, cap));
     Ok(set.into_iter().chain(cap).map(|(name, value)| (name.into(), value)).collect())
 }
 
-async fn show(places: &Places, daemon: &mut Process) -> Result<()> {
-    let started = async {
-        loop {
-            if let Some(client) = Client::find(places)? {
-                let overview: Overview = client.get("/supervisor").await?;
-                if overview.children.iter().all(|child| child.state.is_settled()) {
-                    return anyhow::Ok((client, overview));
-                }
-            }
-            tokio::time::sleep(START_CHECK).await;
+/// Waits until the daemon is up and the examples have got as far as they go by themselves.
+async fn start(places: &Places) -> Result<(Client, Overview, Vec<Value>)> {
+    let client = loop {
+        match Client::find(places)? {
+            Some(client) => break client,
+            None => tokio::time::sleep(START_CHECK).await,
         }
     };
-    let (client, overview) = tokio::select! {
-        started = tokio::time::timeout(START_TIMEOUT, started) => started.context("the demo did not start in time")??,
+    for prompt in PROMPTS {
+        let launch = Object::default()
+            .with("kind", "scriptbot")
+            .with("cwd", places.home.to_string_lossy())
+            .with("prompt", prompt);
+        client.send::<Value>(Method::POST, "/agents", Some(launch)).await?;
+    }
+    loop {
+        let agents: Vec<Value> = client.get::<Object>("/agents").await?.get("agents").unwrap_or_default();
+        if agents.iter().all(|agent| !matches!(agent["status"].as_str(), Some("idle" | "running"))) {
+            // The probes first ran before there was anything to read.
+            for route in ["/spend?refresh=true", "/providers?refresh=true"] {
+                client.get::<Value>(route).await?;
+            }
+            let overview: Overview = client.get("/supervisor").await?;
+            if overview.children.iter().all(|child| child.state.is_settled()) {
+                return Ok((client, overview, agents));
+            }
+        }
+        tokio::time::sleep(START_CHECK).await;
+    }
+}
+
+async fn show(places: &Places, daemon: &mut Process) -> Result<()> {
+    let (client, overview, agents) = tokio::select! {
+        started = tokio::time::timeout(START_TIMEOUT, start(places)) => started.context("the demo did not start in time")??,
         end = daemon.ended() => bail!("the daemon {end}"),
     };
     let mut follower = Follower::open(&client).await?;
-    output::print(format!("{}\n{}", status::render(&overview), suggestions(places, &overview)?))?;
+    let (children, sessions) = (status::render(&overview), list::render(&agents, &places.home));
+    output::print(format!("{children}\n{sessions}\n{}", suggestions(places, &overview)?))?;
     while let Some(event) = follower.next().await {
         output::print(events::line(&event))?;
     }
@@ -114,7 +148,12 @@ fn suggestions(places: &Places, overview: &Overview) -> Result<String> {
         quote(&std::env::current_exe()?)?
     );
     let authorization = format!("\"Authorization: Bearer $(cat {})\"", quote(&places.published_token)?);
-    let victim = overview.children.iter().rev().find_map(|child| Some((child.pid?, &child.id)));
+    let victim = overview
+        .children
+        .iter()
+        .rev()
+        .filter(|child| child.kind == "plugin")
+        .find_map(|child| Some((child.pid?, &child.id)));
 
     let mut steps = vec![
         ("See what is running".to_owned(), format!("{mainstay} status")),
@@ -130,6 +169,9 @@ fn suggestions(places: &Places, overview: &Overview) -> Result<String> {
             "The next call is answered as if nothing had happened".to_owned(),
             format!("{mainstay} tools call mcp__Notes___Notebook__list_notes"),
         ),
+        ("See which agent is waiting for you".to_owned(), format!("{mainstay} agents list")),
+        ("See what they have spent".to_owned(), format!("{mainstay} spend")),
+        ("See what is left of their limits".to_owned(), format!("{mainstay} providers")),
         (
             "Follow the raw event stream".to_owned(),
             format!("curl -N -H {authorization} {}/events/live", overview.daemon.endpoint),

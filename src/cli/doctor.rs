@@ -4,6 +4,7 @@ use anyhow::{Result, anyhow, bail};
 use serde::Serialize;
 use serde_json::json;
 
+use super::agents::bundles;
 use super::client::Client;
 use super::output::{self, BAD, GOOD, PLAIN, Table, WARN};
 use super::{Reported, launch};
@@ -17,10 +18,17 @@ use crate::supervision::State;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
-enum Verdict {
+pub enum Verdict {
     Ok,
     Warn,
     Fail,
+}
+
+impl Verdict {
+    pub fn cell(self) -> (anstyle::Style, String) {
+        let (style, word) = [(GOOD, "ok"), (WARN, "warn"), (BAD, "fail")][self as usize];
+        (style, word.to_owned())
+    }
 }
 
 #[derive(Serialize)]
@@ -64,17 +72,23 @@ pub async fn run(places: &Places, json: bool) -> Result<()> {
         report.outcome("daemon", Err(error));
     }
 
+    let bundles = bundles::health(places);
     if json {
-        output::json(&json!({"checks": report.0}))?;
+        output::json(&json!({"checks": report.0, "agentPlugins": bundles}))?;
     } else {
         let mut table = Table::new(&["CHECK", "RESULT", ""]);
         for Check { name, status, detail } in &report.0 {
-            let (style, word) = [(GOOD, "ok"), (WARN, "warn"), (BAD, "fail")][*status as usize];
-            table.row([(PLAIN, name.clone()), (style, word.to_owned()), (PLAIN, detail.clone())]);
+            table.row([(PLAIN, name.clone()), status.cell(), (PLAIN, detail.clone())]);
         }
-        output::print(table.render(false))?;
+        output::print(table.render(false) + &bundles::health_section(&bundles))?;
     }
-    if report.0.iter().any(|check| check.status == Verdict::Fail) {
+    if report
+        .0
+        .iter()
+        .map(|check| check.status)
+        .chain(bundles.iter().map(|row| row.health))
+        .any(|verdict| verdict == Verdict::Fail)
+    {
         bail!(Reported);
     }
     Ok(())
@@ -139,7 +153,12 @@ async fn daemon(report: &mut Report, places: &Places, reported: &[String]) -> Re
         .filter(|problem| !reported.contains(problem))
         .for_each(|problem| report.add("daemon", Verdict::Warn, problem));
     for child in children.iter().filter(|child| child.state == State::Failed) {
-        report.add(child.id.as_str(), Verdict::Fail, child.trouble());
+        // A probe is an extra, whose last good reading stays.
+        report.add(
+            child.id.as_str(),
+            if child.kind == "probe" { Verdict::Warn } else { Verdict::Fail },
+            child.trouble(),
+        );
     }
     Ok(())
 }

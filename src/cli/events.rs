@@ -1,15 +1,26 @@
 //! `events`, and following the live stream for other commands.
 
+use std::io::IsTerminal;
+use std::time::Duration;
+
 use anyhow::{Result, bail};
 use futures_util::StreamExt;
 use hyper::body::Incoming;
 use serde_json::Value;
 use sse_stream::SseStream;
+use tokio::time::timeout;
 
+use super::agents::list;
 use super::client::Client;
 use super::output::{self, DIM, PLAIN, styled};
 use super::{launch, status};
 use crate::config::Places;
+
+/// On a terminal, ages and countdowns move without any event.
+const TICK: Duration = Duration::from_secs(1);
+/// Events come in bursts, and one drawing serves a burst.
+const BURST: Duration = Duration::from_millis(50);
+const HOME_AND_CLEAR: &str = "\x1b[H\x1b[J";
 
 pub struct Follower<'a> {
     client: &'a Client,
@@ -44,6 +55,39 @@ impl<'a> Follower<'a> {
     }
 }
 
+/// Shows what a route answers: once, or with `watch` again after each event.
+pub async fn show(
+    places: &Places,
+    client: &Client,
+    route: &str,
+    watch: bool,
+    json: bool,
+    draw: impl Fn(Value) -> Result<String>,
+) -> Result<()> {
+    let show = async |prefix: &str| {
+        let answer: Value = client.get(route).await?;
+        if json { output::json(&answer) } else { output::print(format!("{prefix}{}", draw(answer)?)) }
+    };
+    if !watch {
+        return show("").await;
+    }
+    let in_place = !json && std::io::stdout().is_terminal();
+    let mut follower = Follower::open(client).await?;
+    let mut prefix = if in_place { HOME_AND_CLEAR } else { "" };
+    loop {
+        match show(prefix).await {
+            Err(_) if Client::find(places)?.is_none() => break,
+            shown => shown?,
+        }
+        prefix = if in_place { HOME_AND_CLEAR } else { "\n" };
+        if let Ok(None) = timeout(if in_place { TICK } else { Duration::MAX }, follower.next()).await {
+            break;
+        }
+        let _ = timeout(BURST, async { while follower.next().await.is_some() {} }).await;
+    }
+    stream_ended(places)
+}
+
 /// The end of a stream is a failure only if the daemon died.
 pub fn stream_ended(places: &Places) -> Result<()> {
     if places.socket_pointer().exists() && Client::find(places)?.is_none() {
@@ -66,12 +110,27 @@ pub fn line(event: &Value) -> String {
     let (data, text) = (&event["data"], |value: &Value| value.as_str().unwrap_or_default().to_owned());
     let what = if let Ok(child) = serde_json::from_value(data["child"].clone()) {
         status::summary(&child)
+    } else if let Some(agent) = data.get("agent") {
+        let ((style, state), name) = (list::state(agent), styled(list::brand(&agent["color"]), text(&agent["kind"])));
+        format!(
+            "{name} {} {} {}",
+            styled(PLAIN, text(&agent["sessionId"])),
+            styled(style, state),
+            styled(DIM, list::note(agent))
+        )
     } else if let Some(plugins) = data["plugins"].as_array() {
         let plugins: Vec<_> =
             plugins.iter().map(|plugin| format!("{} {}", text(&plugin["folder"]), text(&plugin["status"]))).collect();
         styled(PLAIN, if plugins.is_empty() { "no plugins".to_owned() } else { plugins.join(", ") })
     } else {
-        styled(PLAIN, data["removed"].as_str().map(|id| format!("{id} removed")).unwrap_or_default())
+        styled(
+            PLAIN,
+            data["removed"]
+                .as_str()
+                .or(data["removed"]["sessionId"].as_str())
+                .map(|id| format!("{id} removed"))
+                .unwrap_or_default(),
+        )
     };
     let at = at.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%H:%M:%S%.3f").to_string();
     format!("{}  {DIM}{:18}{DIM:#}  {what}\n", styled(DIM, at), text(&event["type"]))

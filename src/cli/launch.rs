@@ -15,7 +15,7 @@ use crate::process::{Environment, system};
 use crate::time;
 
 /// What the command line puts before an error.
-pub const ERROR_PREFIX: &str = "mainstay: ";
+pub const ERROR_PREFIX: &str = "error: ";
 /// Covers another daemon's shutdown and a slow login shell.
 const START_TIMEOUT: Duration = Duration::from_secs(30);
 const RETRY: Duration = Duration::from_millis(25);
@@ -68,9 +68,7 @@ pub fn base_environment() -> Environment {
 
 /// Returns what the daemon wrote to stderr before it was ready or gone. Nothing means ready.
 fn spawn(port: Option<u16>) -> Result<String> {
-    // After an upgrade in place, the kernel marks the path of the running program.
-    let own = std::env::current_exe()?.to_string_lossy().trim_end_matches(" (deleted)").to_owned();
-    let mut command = Command::new(own);
+    let mut command = Command::new(system::own_path()?);
     command.args(["serve", "--detached"]).args(port.map(|port| format!("--port={port}")));
     command.current_dir("/").stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped());
     command.env_clear().envs(base_environment());

@@ -17,6 +17,7 @@ const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(15);
 const EXIT_CHECK: Duration = Duration::from_millis(5);
 
 pub async fn start(places: &Places, port: Option<u16>, json: bool) -> Result<()> {
+    super::agents::bundles::load(places).require_all_valid()?;
     let was_running = Client::find(places)?.is_some();
     let Overview { daemon, problems, .. } = launch::daemon_on(places, port)?.get("/supervisor").await?;
     if json {

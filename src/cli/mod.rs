@@ -1,16 +1,20 @@
 //! The command line. Apart from `serve`, a command talks to the daemon over its socket.
 
+mod agents;
 mod children;
 mod client;
 mod demo;
 mod doctor;
 mod events;
+mod hooks;
 mod launch;
 mod lifecycle;
 mod mcp;
 mod output;
 mod plugins;
+mod providers;
 mod skills;
+mod spend;
 mod status;
 mod tools;
 
@@ -97,6 +101,22 @@ enum Command {
     /// Show the skills that agents can read
     #[command(subcommand)]
     Skills(skills::Command),
+    /// See, start and reach coding agents, and write bundles for new kinds
+    #[command(subcommand)]
+    Agents(agents::Command),
+    /// Let agents' hooks report to Mainstay
+    #[command(subcommand)]
+    Hooks(hooks::Command),
+    /// Show what agents have spent, by day, kind, model and project
+    Spend(spend::Spend),
+    /// Show how much of each provider's rate limits is left
+    Providers {
+        /// Ask the providers now
+        #[arg(long)]
+        refresh: bool,
+    },
+    /// Show what can be known about each kind of agent
+    Coverage,
     /// Check this machine and the configuration
     Doctor,
     #[command(name = STRIP_COMMAND, hide = true)]
@@ -109,7 +129,11 @@ enum Command {
 struct Reported;
 
 pub fn run() -> ExitCode {
-    let Err(error) = execute(Cli::parse()) else { return ExitCode::SUCCESS };
+    let outcome = match hooks::Command::plain_feed(&std::env::args_os().collect::<Vec<_>>()) {
+        Some(feed) => Places::from_environment().and_then(|places| hooks::run(&places, feed, false)),
+        None => execute(Cli::parse()),
+    };
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
     if error.is::<output::ReaderLeft>() {
         return ExitCode::SUCCESS;
     }
@@ -140,6 +164,11 @@ fn execute(Cli { command, json }: Cli) -> Result<()> {
         Command::Tools(command) => wait_for(tools::run(&places()?, command, json)),
         Command::Mcp(command) => mcp::run(places()?, command, json),
         Command::Skills(command) => wait_for(skills::run(&places()?, command, json)),
+        Command::Agents(command) => agents::run(&places()?, command, json),
+        Command::Hooks(command) => hooks::run(&places()?, command, json),
+        Command::Spend(spend) => wait_for(spend::run(&places()?, spend, json)),
+        Command::Providers { refresh } => wait_for(providers::run(&places()?, refresh, json)),
+        Command::Coverage => agents::bundles::coverage(&places()?, json),
         Command::Doctor => wait_for(doctor::run(&places()?, json)),
     }
 }

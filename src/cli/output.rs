@@ -8,7 +8,7 @@ use anyhow::Result;
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
-use crate::process::system;
+use crate::process::terminal::Size;
 use crate::text;
 
 pub const PLAIN: Style = Style::new();
@@ -76,7 +76,7 @@ impl Table {
         let columns = self.rows[0].len();
         let width = |column: usize| self.rows.iter().map(|row| row[column].1.width() + 2).max().unwrap_or(0);
         let widths: Vec<_> = (0..columns - 1).map(width).collect();
-        let terminal = system::terminal_width().filter(|_| clip);
+        let terminal = Size::of_stdout().filter(|_| clip).map(|size| usize::from(size.columns));
         let room = terminal.map_or(usize::MAX, |terminal| terminal.saturating_sub(widths.iter().sum()).max(20));
         let line = |row: &Vec<(Style, String)>| {
             let used = row.iter().rposition(|(_, cell)| !cell.is_empty()).unwrap_or(0);

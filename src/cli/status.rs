@@ -1,55 +1,20 @@
 //! `status`: the table of children.
 
-use std::io::IsTerminal;
-use std::time::Duration;
-
 use anstyle::Style;
 use anyhow::{Context, Result};
-use serde_json::Value;
-use tokio::time::timeout;
 
 use super::client::Client;
-use super::events::{self, Follower};
-use super::output::{self, BAD, BOLD, DIM, GOOD, PLAIN, Table, WARN, styled};
+use super::events;
+use super::output::{BAD, BOLD, DIM, GOOD, PLAIN, Table, WARN, styled};
 use crate::config::Places;
 use crate::http::Overview;
 use crate::supervision::{State, Status};
 use crate::{text, time};
 
-/// On a terminal, uptimes and countdowns move without any event.
-const TICK: Duration = Duration::from_secs(1);
-/// Events come in bursts, and one drawing serves a burst.
-const BURST: Duration = Duration::from_millis(50);
-const HOME_AND_CLEAR: &str = "\x1b[H\x1b[J";
-
 pub async fn run(places: &Places, watch: bool, json: bool) -> Result<()> {
     let client = Client::find(places)?.context("the daemon is not running. Start it with `mainstay start`")?;
-    let show = async |prefix: &str| {
-        let overview: Value = client.get("/supervisor").await?;
-        if json {
-            output::json(&overview)
-        } else {
-            output::print(format!("{prefix}{}", render(&serde_json::from_value(overview)?)))
-        }
-    };
-    if !watch {
-        return show("").await;
-    }
-    let in_place = !json && std::io::stdout().is_terminal();
-    let mut follower = Follower::open(&client).await?;
-    let mut prefix = if in_place { HOME_AND_CLEAR } else { "" };
-    loop {
-        match show(prefix).await {
-            Err(_) if Client::find(places)?.is_none() => break,
-            shown => shown?,
-        }
-        prefix = if in_place { HOME_AND_CLEAR } else { "\n" };
-        if let Ok(None) = timeout(if in_place { TICK } else { Duration::MAX }, follower.next()).await {
-            break;
-        }
-        let _ = timeout(BURST, async { while follower.next().await.is_some() {} }).await;
-    }
-    events::stream_ended(places)
+    events::show(places, &client, "/supervisor", watch, json, |overview| Ok(render(&serde_json::from_value(overview)?)))
+        .await
 }
 
 pub fn render(Overview { daemon, children, problems, .. }: &Overview) -> String {

@@ -85,10 +85,8 @@ fn edit<T>(
     check: impl Fn(&File) -> Result<(), Problem>,
     change: impl FnOnce(&mut DocumentMut) -> Result<T>,
 ) -> Result<T> {
-    // Through any symlink, so that a file kept among the user's dotfiles stays there.
-    let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
     let cannot_write = || format!("cannot write {}", path.display());
-    let folder = real.parent().with_context(cannot_write)?;
+    let folder = path.parent().with_context(cannot_write)?;
     files::create_folder(folder).with_context(cannot_write)?;
     let lock = fs::File::open(folder).with_context(cannot_write)?;
     lock.lock().with_context(cannot_write)?;
@@ -106,9 +104,7 @@ fn edit<T>(
         after = after.replace("\r\n", "\n").replace('\n', "\r\n");
     }
     File::parse(path, after.clone()).and_then(|file| check(&file)).map_err(|problem| anyhow!(problem))?;
-    let permissions = fs::metadata(&real).map(|found| found.permissions());
-    files::replace(&real, after.as_bytes()).with_context(cannot_write)?;
-    permissions.map_or(Ok(()), |permissions| fs::set_permissions(&real, permissions)).with_context(cannot_write)?;
+    files::rewrite(path, after.as_bytes()).with_context(cannot_write)?;
     Ok(outcome)
 }
 

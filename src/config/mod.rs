@@ -7,7 +7,7 @@ pub mod servers;
 mod settings;
 pub mod watch;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
@@ -64,14 +64,17 @@ impl Config {
         environment
     }
 
-    /// A server's environment, less the variables that hold servers' secrets.
+    /// The variables of the environment that hold servers' secrets.
+    pub fn secret_variables(&self) -> Vec<String> {
+        let named = self.global.values().chain(self.runtime.values()).flat_map(|entry| entry.secret_variables());
+        let set: BTreeSet<_> = named.filter(|name| self.environment.contains_key(OsStr::new(name))).collect();
+        set.into_iter().map(str::to_owned).collect()
+    }
+
+    /// A server's environment, less those.
     pub fn plugin_environment(&self) -> Environment {
         let mut environment = self.server_environment();
-        for entry in self.global.values().chain(self.runtime.values()) {
-            for name in entry.secret_variables() {
-                environment.remove(OsStr::new(name));
-            }
-        }
+        self.secret_variables().iter().for_each(|name| drop(environment.remove(OsStr::new(name))));
         environment
     }
 }

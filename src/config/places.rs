@@ -17,6 +17,8 @@ pub struct Places {
     pub plugins: PathBuf,
     /// Plugins' writable folders.
     pub data: PathBuf,
+    /// Agent bundles.
+    pub agents: PathBuf,
     /// The server directory, where clients written for Rig look.
     pub run: PathBuf,
     pub socket: PathBuf,
@@ -26,10 +28,11 @@ pub struct Places {
 
 impl Places {
     /// Every variable that moves a place.
-    pub const VARIABLES: [&str; 10] = [
+    pub const VARIABLES: [&str; 11] = [
         "HOME",
         "TMPDIR",
         "MAINSTAY_HOME",
+        "RIMZ_HOME",
         "RIG_HOME",
         "RIG_CONFIGURATION_DIRECTORY",
         "RIG_SERVER_DIRECTORY",
@@ -52,6 +55,7 @@ impl Places {
             config: place("RIG_CONFIGURATION_DIRECTORY", "config", home.join("happy/config"))?,
             plugins: variable("HAPPY_PLUGINS_DIRECTORY")?.unwrap_or_else(|| state.join("plugins")),
             data: place("HAPPY_PLUGIN_DATA_DIRECTORY", "data", home.join("happy/plugins"))?,
+            agents: variable("RIMZ_HOME")?.or(root.clone()).unwrap_or_else(|| home.join(".rimz")).join("agents.d"),
             socket: variable("RIG_SERVER_SOCKET_PATH")?.unwrap_or_else(|| run.join("server.sock")),
             published_token: variable("RIG_SERVER_TOKEN_PATH")?.unwrap_or_else(|| run.join("token")),
             home,
@@ -68,6 +72,7 @@ impl Places {
             state: root.join("state"),
             plugins: root.join("state/plugins"),
             data: root.join("data"),
+            agents: root.join("agents.d"),
             run: root.join("run"),
             socket: root.join("run/server.sock"),
             published_token: root.join("run/token"),
@@ -110,6 +115,10 @@ impl Places {
 
     pub fn server_record(&self) -> PathBuf {
         self.run.join("server.json")
+    }
+
+    pub fn spool(&self) -> PathBuf {
+        self.state.join("spool")
     }
 
     pub fn daemon_log(&self) -> PathBuf {

@@ -107,6 +107,15 @@ impl<'a> Field<'a> {
         strings.ok_or_else(|| self.problem("must be an array of strings"))
     }
 
+    /// A program with its arguments, or a string for the shell.
+    pub fn command(self) -> Result<Vec<String>, Problem> {
+        let problem = self.problem("must be a string for the shell, or an array of a program and its arguments");
+        self.string()
+            .map(|script| vec!["/bin/sh".into(), "-c".into(), script])
+            .or_else(|_| self.strings())
+            .map_err(|_| problem)
+    }
+
     /// A table of strings in which `check` finds no fault with a name or value.
     pub fn string_map(
         self,

@@ -12,6 +12,8 @@ use super::reader::{Field, File, Problem, Table};
 pub struct Settings {
     /// Run plugins on a kernel that cannot confine them.
     pub allow_unsandboxed_plugins: bool,
+    /// A program and its arguments, run when an agent starts to wait for the user. Empty for none.
+    pub notify_command: Vec<String>,
     /// Whether each plugin, by folder, may use the network.
     network: BTreeMap<String, bool>,
     servers: BTreeMap<String, ServerSettings>,
@@ -40,9 +42,10 @@ impl Settings {
 
     pub(super) fn of(file: &File) -> Result<Self, Problem> {
         let root = file.root();
-        root.only(&["allow_unsandboxed_plugins", "plugins", "servers"])?;
+        root.only(&["allow_unsandboxed_plugins", "notify_command", "plugins", "servers"])?;
         Ok(Self {
             allow_unsandboxed_plugins: root.get("allow_unsandboxed_plugins", Field::boolean)?.unwrap_or(false),
+            notify_command: root.get("notify_command", Field::command)?.unwrap_or_default(),
             network: root.each("plugins", |_, plugin| {
                 plugin.only(&["allow_network"])?;
                 Ok(plugin.get("allow_network", Field::boolean)?.unwrap_or(false))

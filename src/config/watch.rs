@@ -23,8 +23,14 @@ pub struct Watcher {
 pub struct Saves(Arc<Notify>);
 
 impl Saves {
-    pub async fn next(&self) {
+    /// Waits for any change at all.
+    pub async fn touched(&self) {
         self.0.notified().await;
+    }
+
+    /// Waits for a save to be finished.
+    pub async fn next(&self) {
+        self.touched().await;
         while tokio::time::timeout(SETTLE, self.0.notified()).await.is_ok() {}
     }
 }

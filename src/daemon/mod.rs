@@ -16,6 +16,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 use crate::actors::Services;
+use crate::actors::agents::Agents;
 use crate::actors::configuration::{Configuration, Inherit};
 use crate::actors::events::Events;
 use crate::actors::lifeline::{Lifeline, Reason};
@@ -90,6 +91,7 @@ async fn serve(home: &Home, database: Database, options: Options) -> Result<()> 
         _ = terminate.recv() => Reason::Asked,
         _ = interrupt.recv() => Reason::Asked,
     };
+    api.lifeline.end(reason);
     tracing::info!("stopping");
     home.withdraw(matches!(reason, Reason::Asked));
     // Should this fail, the keepers stop their trees when the daemon exits.
@@ -162,6 +164,7 @@ async fn start_actors(
     };
     let plugins = Plugins::launch(host, found, lifeline.vital("plugin catalog"));
     let servers = Servers::launch(services.clone(), trusted, lifeline.vital("server catalog"));
+    let (agents, intake) = Agents::launch(services.clone(), lifeline.clone()).await?;
     let configuration = configuration.launch(vec![plugins.clone().recipient(), servers.clone().recipient()]);
     // So that the first request finds every child under the registry.
     plugins.send(crate::actors::plugins::Problems).await?;
@@ -184,6 +187,8 @@ async fn start_actors(
         servers,
         sessions: Sessions::new(endpoint.clone()),
         endpoint,
+        agents,
+        intake,
         runtime,
         lifeline,
         closing: CancellationToken::new(),

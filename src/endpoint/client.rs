@@ -17,6 +17,7 @@ use crate::actors::calls::{QUESTION_TIMEOUT, Subscription};
 use crate::actors::outbox::Outbox;
 use crate::mcp::jsonrpc::{self, Error, Object, Outcome, Raw};
 use crate::mcp::plan::Audience;
+use crate::mcp::protocol;
 
 /// Requests of one client that may be under way.
 const MOST_REQUESTS: usize = 4096;
@@ -147,7 +148,7 @@ impl Client {
         let _withdraw = Withdraw { client: self, outbox, id: &id };
         let gone = || Error::internal("The client has gone.");
         outbox.push(jsonrpc::request(&id, method, params)).map_err(|_| gone())?;
-        answered.await.map_err(|_| gone())?
+        answered.await.map_err(|_| gone())?.map(|answer| protocol::with_form_defaults(params, answer))
     }
 
     fn begin_telling(self: &Rc<Self>) {

@@ -17,7 +17,7 @@ use crate::text;
 
 /// Claude passes on this much of the instructions, and others more.
 const INSTRUCTIONS_ROOM: usize = 4096;
-/// Codex passes on this much at first, and then repeats all of it with every tool.
+/// Codex passes on this much of the first line, and then repeats all of it with every tool.
 const CODEX_ROOM: usize = 250;
 const ABOUT_SKILLS: &str = "Before a task that a skill covers, call read_skill with its name and follow it. Skills:";
 const ABOUT_COMPACT: &str = "Find tools with search_tools and run them, read_skill too, with call_tool. ";
@@ -84,7 +84,10 @@ impl Exchange<'_> {
         let view = &self.client.view;
         let snapshot = view.settled(|provider| matches!(provider.kind, Kind::Plugin(_))).await;
         let mut text = format!("{}{ABOUT_SKILLS}", if self.client.compact { ABOUT_COMPACT } else { "" });
-        text += &index::within(&self.skills().await.skills, room - text.len());
+        // The first line is all that some agents pass on, so it has the names, and the descriptions follow.
+        let skills = self.skills().await.skills;
+        text += &index::names(&skills, CODEX_ROOM - text.len());
+        text += &index::described(&skills, room - text.len()).unwrap_or_default();
         for provider in view.providers(&snapshot).filter(|provider| provider.is_listed()) {
             let own = provider.offer().and_then(|offer| offer.about.instructions.as_deref());
             let section =

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use futures_util::StreamExt;
+use futures_util::future::{AbortHandle, Abortable};
 use futures_util::stream::FuturesUnordered;
 
 use super::Exchange;
@@ -65,14 +66,14 @@ impl Exchange<'_> {
 
     /// Runs a call to its end, or to a question that a modern client has to come back from.
     async fn follow(&self, provider: &Provider, mut call: Call) -> Result<Answer, Failure> {
-        let mut asking = None::<FuturesUnordered<_>>;
+        let (mut asking, mut open) = (None::<FuturesUnordered<_>>, Vec::<(Raw, AbortHandle)>::new());
         loop {
             let update = match &mut asking {
                 None => call.next().await,
                 Some(asking) => tokio::select! {
                     update = call.next() => update,
-                    Some((id, outcome)) = asking.next() => {
-                        call.answer(id, outcome);
+                    Some(answered) = asking.next() => {
+                        Result::into_iter(answered).for_each(|(id, outcome)| call.answer(id, outcome));
                         continue;
                     }
                 },
@@ -83,9 +84,13 @@ impl Exchange<'_> {
                     return Ok(Answer { result: self.park(provider, call, id, &method, params), era: Era::Legacy });
                 }
                 Update::Question { id, method, params } => {
-                    asking
-                        .get_or_insert_default()
-                        .push(async move { (id, self.client.ask(&self.outbox, &method, &params).await) });
+                    let (withdraw, registration) = AbortHandle::new_pair();
+                    open.push((id.clone(), withdraw));
+                    let ask = async move { (id, self.client.ask(&self.outbox, &method, &params).await) };
+                    asking.get_or_insert_default().push(Abortable::new(ask, registration));
+                }
+                Update::Withdrawn { id } => {
+                    open.extract_if(.., |(open, _)| open.get() == id.get()).for_each(|(_, withdraw)| withdraw.abort());
                 }
                 Update::Done(outcome) => return outcome,
             }

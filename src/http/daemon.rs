@@ -9,8 +9,8 @@ use super::{About, Api};
 use crate::actors::configuration::{self, Reload};
 use crate::actors::events::PROTOCOL_VERSION;
 use crate::actors::lifeline::Reason;
-use crate::actors::{plugins, servers};
-use crate::supervision::Status;
+use crate::actors::{plugins, registry, servers};
+use crate::supervision::{State, Status};
 
 /// The body of `GET /supervisor`.
 #[derive(Serialize, Deserialize)]
@@ -42,6 +42,7 @@ pub async fn overview(api: Data<Api>) -> Reply {
         api.plugins.send(plugins::Problems).await?,
         api.servers.send(servers::Problems).await?,
         api.services.directory.snapshot().problems(),
+        api.intake.kinds().invalid.iter().map(|invalid| format!("An agent bundle is not loaded: {invalid}")).collect(),
     ];
     let (cursor, children) = api.services.supervisor.snapshot().await?;
     ok(&Overview { cursor: cursor.to_string(), daemon: api.about.clone(), children, problems: problems.concat() })
@@ -53,7 +54,15 @@ pub async fn node(api: Data<Api>) -> Reply {
 }
 
 pub async fn reload(api: Data<Api>) -> Reply {
+    let before = api.services.config();
     let invalid = api.configuration.send(Reload::Everything).await?;
+    api.intake.reload_kinds().await?;
+    // A missing variable or command is the usual reason for a failure, and this its usual repair.
+    if api.services.config().environment != before.environment {
+        let registry = &api.services.supervisor.registry;
+        let failed = registry.send(registry::List).await?.1.into_iter().filter(|child| child.state == State::Failed);
+        failed.for_each(|child| registry.do_send(registry::Order(child.id, registry::Verb::Start)));
+    }
     // Each of these has acted on the change by the time that it answers.
     api.plugins.send(plugins::Problems).await?;
     api.servers.send(servers::Problems).await?;

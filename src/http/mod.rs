@@ -1,5 +1,6 @@
 //! The HTTP API. A route parses its request, asks an actor, and encodes the answer.
 
+mod agents;
 mod daemon;
 mod events;
 mod guard;
@@ -12,6 +13,7 @@ mod servers;
 mod supervisor;
 mod tools;
 mod tunnel;
+mod usage;
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -22,6 +24,8 @@ use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
 use crate::actors::Services;
+use crate::actors::agents::Agents;
+use crate::actors::agents::intake::Intake;
 use crate::actors::configuration::Configuration;
 use crate::actors::lifeline::Lifeline;
 use crate::actors::plugins::Plugins;
@@ -31,6 +35,7 @@ use crate::endpoint::Endpoint;
 use crate::endpoint::sessions::Sessions;
 use crate::plugins::runtime::Runtime;
 use crate::time::Millis;
+pub use agents::Launch;
 pub use daemon::Overview;
 pub use listen::Listener;
 
@@ -56,6 +61,8 @@ pub struct Api {
     pub servers: Addr<Servers>,
     pub endpoint: Rc<Endpoint>,
     pub sessions: Sessions,
+    pub agents: Addr<Agents>,
+    pub intake: Intake,
     pub runtime: Arc<Runtime>,
     pub lifeline: Lifeline,
     /// Cancelled when the children have stopped. Streams end then.
@@ -89,6 +96,17 @@ fn routes(config: &mut ServiceConfig) {
         .service(web::resource("/supervisor").get(daemon::overview))
         .service(web::resource("/supervisor/{id:.+}/logs").get(supervisor::logs))
         .service(web::resource("/supervisor/{id:.+}/{verb:start|stop|restart}").post(supervisor::command))
+        .service(web::resource("/hooks/{kind}").post(agents::hook))
+        .service(web::resource("/agents").get(agents::list).post(agents::launch))
+        .service(web::resource("/agents/{id}").get(agents::show))
+        .service(web::resource("/agents/{id}/terminal").get(agents::terminal))
+        .service(web::resource("/agents/{id}/input").post(agents::input))
+        .service(web::resource("/agents/{id}/send").post(agents::send))
+        .service(web::resource("/agents/{id}/compact").post(agents::compact))
+        .service(web::resource("/agents/{id}/stop").post(agents::stop))
+        .service(web::resource("/spend").get(usage::spend))
+        .service(web::resource("/providers").get(usage::providers))
+        .service(web::resource("/provider-usage").get(usage::provider_usage))
         .service(web::resource("/tools").get(tools::list))
         .service(web::resource("/tools/call").post(tools::call))
         .service(web::resource("/plugins").get(plugins::list).post(plugins::install))

@@ -146,6 +146,9 @@ impl Message {
             let id = serde_json::from_slice::<Object>(json).ok().and_then(|mut object| object.remove("id"));
             invalid(id, "it must be one object, whose method is a string and whose params are an object")
         })?;
+        if !json.trim_ascii_start().starts_with(b"{") {
+            return Err(invalid(None, "batches are not accepted"));
+        }
         let Incoming { id, method, params, result, error } = incoming;
         match (id, method, error, result) {
             (Some(id), ..) if id.get().starts_with(['{', '[', 't', 'f']) => {

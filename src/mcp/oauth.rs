@@ -14,6 +14,8 @@ const TIMEOUT: Duration = Duration::from_secs(30);
 pub struct ClientCredentials {
     url: String,
     config: ClientCredentialsConfig,
+    /// Used in place of rmcp's own client, which knows nothing of the user's proxy.
+    pub through_proxy: Option<reqwest::Client>,
     /// Locked during a renewal, so that requests that arrive together cause one.
     state: Mutex<State>,
 }
@@ -41,7 +43,7 @@ impl ClientCredentials {
     pub fn new(url: &str, client_id: String, client_secret: String, scopes: Vec<String>) -> Self {
         let config =
             ClientCredentialsConfig::ClientSecret { client_id, client_secret, scopes, resource: Some(url.to_owned()) };
-        Self { url: url.to_owned(), config, state: Mutex::default() }
+        Self { url: url.to_owned(), config, through_proxy: None, state: Mutex::default() }
     }
 
     /// The token to send. There is none until the server has asked for one.
@@ -62,6 +64,7 @@ impl ClientCredentials {
             None => {
                 // Companies keep their authorization servers at private addresses.
                 let mut manager = AuthorizationManager::new_allowing_private_addresses(self.url.as_str()).await?;
+                self.through_proxy.clone().map_or(Ok(()), |client| manager.with_client(client))?;
                 manager.set_metadata(manager.resolve_metadata_from_challenge(challenge.as_deref()).await?.metadata);
                 manager.validate_client_credentials_metadata(&self.config)?;
                 manager.configure_client_credentials(&self.config)?;

@@ -77,6 +77,22 @@ pub fn unasked(method: &str) -> Outcome {
     }
 }
 
+/// An accepted form with the defaults of the fields that were left out, which a server may count on
+/// and not every client fills in. Any other answer is returned as it is.
+pub fn with_form_defaults(question: &Object, answer: Raw) -> Raw {
+    let properties = question.get::<Object>("requestedSchema").and_then(|schema| schema.get::<Object>("properties"));
+    let accepted = Object::parse(&answer).filter(|answer| answer.get::<&str>("action") == Some("accept"));
+    let Some((properties, accepted)) = properties.zip(accepted) else { return answer };
+    let mut content: Object = accepted.get("content").unwrap_or_default();
+    for (name, property) in properties.iter() {
+        Object::parse(property)
+            .and_then(|mut property| property.remove("default"))
+            .into_iter()
+            .for_each(|value| content.set_default(name, value));
+    }
+    jsonrpc::raw(&accepted.with("content", content))
+}
+
 /// The capability that a client needs in order to be asked this.
 pub fn capability_for(method: &str) -> Option<&'static str> {
     match method {

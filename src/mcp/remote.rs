@@ -67,7 +67,7 @@ impl Settings {
             );
             secrets.push(token);
         }
-        let oauth = match (&http.client_id_variable, &http.client_secret_variable) {
+        let mut oauth = match (&http.client_id_variable, &http.client_secret_variable) {
             (Some(id), Some(secret)) => {
                 secrets.push(require(secret)?);
                 Some(ClientCredentials::new(&http.url, require(id)?, require(secret)?, http.scopes.clone()))
@@ -94,7 +94,12 @@ impl Settings {
         if let Some(proxy) = either_case(&format!("{}_proxy", url.scheme())) {
             let direct = format!("localhost,127.0.0.0/8,::1,{}", either_case("no_proxy").unwrap_or_default());
             let proxy = reqwest::Proxy::all(proxy).map_err(|_| anyhow!("the proxy variable is not a URL"))?;
-            client = client.proxy(proxy.no_proxy(reqwest::NoProxy::from_string(&direct)));
+            let proxy = proxy.no_proxy(reqwest::NoProxy::from_string(&direct));
+            if let Some(oauth) = &mut oauth {
+                oauth.through_proxy =
+                    Some(Client::builder().redirect(redirect::Policy::none()).proxy(proxy.clone()).build()?);
+            }
+            client = client.proxy(proxy);
         }
         Ok(Self { client: client.build()?, url, headers, oauth, secrets })
     }

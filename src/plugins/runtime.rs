@@ -106,7 +106,7 @@ impl Runtime {
                 &sdk,
                 &modules,
             ]);
-            let stripped = self.spawner.output(STRIP_COMMAND, strip, HELPER_TIMEOUT).await;
+            let stripped = self.spawner.ask(STRIP_COMMAND, strip, b"", HELPER_TIMEOUT).await;
             stripped.map_err(|why| anyhow!("the step that strips its types {why}"))?;
         }
 
@@ -150,7 +150,7 @@ impl Runtime {
             return Ok(node.clone());
         }
         let ask = Command::new(&path, environment.clone(), "/").arguments(["--version"]);
-        let printed = self.spawner.output("node --version", ask, HELPER_TIMEOUT).await;
+        let printed = self.spawner.ask("node --version", ask, b"", HELPER_TIMEOUT).await;
         let printed = printed.map_err(|why| anyhow!("{NODE_NEEDED}, and `{} --version` {why}", path.display()))?;
         let version = crate::text::shorten(String::from_utf8_lossy(&printed).trim(), 60);
         let is_new_enough =

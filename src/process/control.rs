@@ -31,6 +31,8 @@ pub struct Command {
     pub environment: Vec<(OsString, OsString)>,
     pub folder: PathBuf,
     pub confinement: Option<Confinement>,
+    /// Its standard streams are a terminal, which is to be its controlling one.
+    pub(super) terminal: bool,
     /// The daemon raises its own limit on open files; programs get the one that it was given.
     pub(super) open_files: Option<u64>,
 }
@@ -43,6 +45,7 @@ impl Command {
             environment: environment.into_iter().collect(),
             folder: folder.into(),
             confinement: None,
+            terminal: false,
             open_files: None,
         }
     }

@@ -74,19 +74,23 @@ fn start(command: &Command, streams: [OwnedFd; 3]) -> io::Result<u32> {
 }
 
 fn spawn(command: &Command, streams: &[OwnedFd; 3], mut sandbox: Option<Sandbox>) -> io::Result<u32> {
-    let keeper = os::getpid();
+    let (keeper, terminal) = (os::getpid(), command.terminal);
     let mut program = std::process::Command::new(&command.program);
     program
         .args(&command.arguments)
         .env_clear()
         .envs(command.environment.iter().cloned())
         .current_dir(&command.folder)
-        .process_group(0)
         .stdin(streams[0].try_clone()?)
         .stdout(streams[1].try_clone()?)
         .stderr(streams[2].try_clone()?);
     let before_exec = move || {
         SigSet::empty().thread_set_mask()?;
+        // A session of its own, so that signalling its own group does not reach the keeper.
+        os::setsid()?;
+        if terminal {
+            os::ioctl_tiocsctty(rustix::stdio::stdin())?;
+        }
         super::system::close_inherited_on_exec();
         if let Some(sandbox) = sandbox.take() {
             sandbox.enter()?;

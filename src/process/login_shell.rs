@@ -20,7 +20,7 @@ pub async fn environment(spawner: &Spawner, base: &Environment) -> Result<Enviro
     // Interactive too, because nvm and its like install themselves in `.bashrc` or `.zshrc`.
     let script = format!("printf {MARK}; /usr/bin/env -0; printf {MARK}");
     let command = Command::new(shell, base.clone(), "/").arguments(["-l", "-i", "-c", &script]);
-    let output = spawner.output("login shell", command, TIMEOUT).await.map_err(|why| failed(&why))?;
+    let output = spawner.ask("login shell", command, b"", TIMEOUT).await.map_err(|why| failed(&why))?;
 
     let marks: Vec<_> = memchr::memmem::find_iter(&output, MARK).collect();
     let [start, .., end] = marks[..] else { return Err(failed("did not print its environment")) };

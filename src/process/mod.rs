@@ -4,6 +4,7 @@
 //! and takes any other child for an orphan.
 
 mod control;
+pub mod identity;
 pub mod keeper;
 pub mod log;
 pub mod login_shell;
@@ -11,6 +12,7 @@ pub mod sandbox;
 pub mod socket;
 mod spawner;
 pub mod system;
+pub mod terminal;
 pub mod tree;
 
 use std::collections::BTreeMap;

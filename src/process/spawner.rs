@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::io;
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::process::Stdio;
 use std::sync::Arc;
@@ -18,12 +18,15 @@ use tokio::sync::oneshot;
 use tokio::time::timeout;
 
 use super::control::{self, Command, Report, Termination};
+use super::terminal::{Size, Terminal};
 use super::{keeper, tree};
+use crate::text;
 
 /// How long a keeper may take beyond the grace period before the daemon does its work for it.
 const KEEPER_PATIENCE: Duration = Duration::from_secs(2);
-/// The most that [`Spawner::output`] keeps of each stream.
+/// The most that a program may answer [`Spawner::ask`] with, and how much of its stderr is quoted.
 const OUTPUT_LIMIT: u64 = 1 << 20;
+const COMPLAINT_LIMIT: u64 = 16 << 10;
 
 #[derive(Clone)]
 pub struct Spawner {
@@ -60,17 +63,25 @@ impl Spawner {
     }
 
     /// Starts a program under a new keeper, which shows `label` in process listings.
-    pub fn spawn(&self, label: &str, mut command: Command) -> io::Result<(Process, Pipes)> {
-        command.open_files = self.open_files;
-        let unsent = control::line(&command)?;
-        let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
+    pub fn spawn(&self, label: &str, command: Command) -> io::Result<(Process, Pipes)> {
         let (stdin, stdout, stderr) = (io::pipe()?, io::pipe()?, io::pipe()?);
-        control::send_streams(&ours, &[stdin.0.as_fd(), stdout.1.as_fd(), stderr.1.as_fd()])?;
         let pipes = Pipes {
             stdin: pipe::Sender::from_owned_fd(stdin.1.into())?,
             stdout: pipe::Receiver::from_owned_fd(stdout.0.into())?,
             stderr: pipe::Receiver::from_owned_fd(stderr.0.into())?,
         };
+        Ok((self.keep(label, command, &[stdin.0.as_fd(), stdout.1.as_fd(), stderr.1.as_fd()])?, pipes))
+    }
+
+    pub fn spawn_on_terminal(&self, label: &str, command: Command, size: Size) -> io::Result<(Process, Terminal)> {
+        let (terminal, theirs) = Terminal::open(size)?;
+        Ok((self.keep(label, Command { terminal: true, ..command }, &[theirs.as_fd(); 3])?, terminal))
+    }
+
+    fn keep(&self, label: &str, command: Command, streams: &[BorrowedFd; 3]) -> io::Result<Process> {
+        let unsent = control::line(&Command { open_files: self.open_files, ..command })?;
+        let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
+        control::send_streams(&ours, streams)?;
         ours.set_nonblocking(true)?;
         let (reports, orders) = UnixStream::from_std(ours)?.into_split();
 
@@ -88,32 +99,41 @@ impl Spawner {
         let (sender, gone) = oneshot::channel();
         children.keepers.insert(keeper, sender);
         let reports = BufReader::new(reports).lines();
-        Ok((Process { keeper, children: self.children.clone(), unsent, reports, orders, gone }, pipes))
+        Ok(Process { keeper, children: self.children.clone(), unsent, reports, orders, gone })
     }
 
-    /// Runs a program to its end and returns its stdout, or a phrase that says how it failed.
-    pub async fn output(&self, label: &str, command: Command, limit: Duration) -> Result<Vec<u8>, String> {
+    /// Runs a program to its end and returns its stdout, or a phrase that says how it failed. Either
+    /// way, all that it started is gone by then.
+    pub async fn ask(&self, label: &str, command: Command, input: &[u8], limit: Duration) -> Result<Vec<u8>, String> {
         let not_started = |error: io::Error| Termination::NotStarted(error.to_string()).to_string();
-        let (mut process, Pipes { stdin, stdout, stderr }) = self.spawn(label, command).map_err(not_started)?;
-        drop(stdin);
+        let (mut process, Pipes { mut stdin, stdout, mut stderr }) = self.spawn(label, command).map_err(not_started)?;
         let (mut printed, mut complaint) = (Vec::new(), Vec::new());
-        let (mut stdout, mut stderr) = (stdout.take(OUTPUT_LIMIT), stderr.take(OUTPUT_LIMIT));
         let run = async {
-            match process.started().await {
+            Ok(match process.started().await {
                 Ok(_) => process.ended().await,
                 Err(end) => end,
+            })
+        };
+        // A program is free to answer without reading its input.
+        let write = async move { Ok(drop(stdin.write_all(input).await)) };
+        let read = async {
+            let _ = stdout.take(OUTPUT_LIMIT + 1).read_to_end(&mut printed).await;
+            if printed.len() as u64 > OUTPUT_LIMIT {
+                Err(format!("printed more than {}", text::size(OUTPUT_LIMIT)))
+            } else {
+                Ok(())
             }
         };
-        let all = async { tokio::join!(run, stdout.read_to_end(&mut printed), stderr.read_to_end(&mut complaint)).0 };
-        let end = timeout(limit, all).await;
+        let listen = async {
+            let _ = (&mut stderr).take(COMPLAINT_LIMIT).read_to_end(&mut complaint).await;
+            Ok(drop(tokio::io::copy(&mut stderr, &mut tokio::io::sink()).await))
+        };
+        let end = timeout(limit, async { tokio::try_join!(run, write, read, listen) }).await;
         process.kill().await;
-        match end {
-            Ok(Termination::Code(0)) => Ok(printed),
-            Ok(end) => Err(match String::from_utf8_lossy(&complaint).lines().rfind(|line| !line.trim().is_empty()) {
-                Some(line) => format!("{end}: {}", crate::text::shorten(line, 300)),
-                None => end.to_string(),
-            }),
-            Err(_) => Err(format!("did not finish within {}", crate::time::seconds(limit))),
+        match end.map_err(|_| format!("timed out: it did not finish within {}", crate::time::seconds(limit)))??.0 {
+            Termination::Code(0) => Ok(printed),
+            end if complaint.trim_ascii().is_empty() => Err(end.to_string()),
+            end => Err(format!("{end}: {}", text::one_line(&String::from_utf8_lossy(&complaint)))),
         }
     }
 }

@@ -3,12 +3,13 @@
 use std::ffi::OsString;
 use std::fs::File;
 use std::io;
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::fs::{CWD, RenameFlags};
+use tokio::io::unix::AsyncFd;
 
 pub fn user_id() -> u32 {
     rustix::process::geteuid().as_raw()
@@ -35,6 +36,12 @@ pub fn unread_bytes(pipe: impl AsFd) -> u64 {
     rustix::io::ioctl_fionread(pipe).unwrap_or(0)
 }
 
+/// Puts a descriptor under the runtime's watch.
+pub(super) fn watch(descriptor: OwnedFd) -> io::Result<AsyncFd<OwnedFd>> {
+    // SAFETY: an `OwnedFd` stays open, and the same, for as long as the `AsyncFd` owns it.
+    Ok(unsafe { AsyncFd::register(descriptor) }?)
+}
+
 /// False once stdout is a pipe or socket whose other end has closed.
 pub fn stdout_has_reader() -> bool {
     let stdout = io::stdout();
@@ -42,10 +49,9 @@ pub fn stdout_has_reader() -> bool {
     rustix::event::poll(&mut errors_only, Some(&Timespec::default())) == Ok(0)
 }
 
-/// The width of the terminal on stdout, if that is one.
-pub fn terminal_width() -> Option<usize> {
-    let columns = rustix::termios::tcgetwinsize(io::stdout()).ok()?.ws_col;
-    (columns > 0).then_some(columns.into())
+/// Where this program is installed. After an upgrade in place, that is where the new one is.
+pub fn own_path() -> io::Result<String> {
+    Ok(std::env::current_exe()?.to_string_lossy().trim_end_matches(" (deleted)").to_owned())
 }
 
 /// Makes the command run in a session of its own and as nobody's child, holding none of the

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs;
+use std::io::Read;
 use std::path::Path;
 
 use rustix::process::{Pid, Signal};
@@ -69,7 +70,7 @@ pub fn is_dying(pid: u32) -> bool {
 
 /// Whether a process has exited with all its threads, even if its parent has yet to collect it.
 pub fn has_exited(pid: u32) -> bool {
-    Stat::of(pid).is_none_or(|stat| stat.is_zombie && stat.threads <= 1)
+    Stat::of(pid).is_none_or(|stat| stat.has_exited())
 }
 
 /// Signals a process that may have ended already.
@@ -83,29 +84,41 @@ fn numbered_entries(folder: &str) -> impl Iterator<Item = u32> + use<> {
     fs::read_dir(folder).into_iter().flatten().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
 }
 
-struct Stat {
+pub(super) struct Stat {
+    pub name: String,
+    pub parent: u32,
+    /// In clock ticks since boot.
+    pub started: u64,
     is_zombie: bool,
     threads: u64,
-    parent: u32,
     flags: u64,
     resident: u64,
     pending: u64,
 }
 
 impl Stat {
-    fn of(pid: u32) -> Option<Self> {
-        let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    pub fn of(pid: u32) -> Option<Self> {
+        // The kernel gives the whole line in one read.
+        let mut line = [0; 2048];
+        let length = fs::File::open(format!("/proc/{pid}/stat")).ok()?.read(&mut line).ok()?;
         // The second field is the name, which may hold any bytes; numbers follow proc_pid_stat(5).
-        let after_name = str::from_utf8(&stat[memchr::memrchr(b')', &stat)? + 1..]).ok()?;
-        let field = |number: usize| after_name.split_ascii_whitespace().nth(number - 3)?.parse::<u64>().ok();
+        let (open, close) = (memchr::memchr(b'(', &line[..length])?, memchr::memrchr(b')', &line[..length])?);
+        let fields: Vec<_> = str::from_utf8(&line[close + 1..length]).ok()?.split_ascii_whitespace().collect();
+        let field = |number: usize| fields.get(number - 3)?.parse::<u64>().ok();
         Some(Self {
-            is_zombie: after_name.starts_with(" Z"),
-            threads: field(20)?,
+            name: String::from_utf8_lossy(&line[open + 1..close]).into_owned(),
             parent: field(4)? as u32,
+            started: field(22)?,
+            is_zombie: fields[0] == "Z",
+            threads: field(20)?,
             flags: field(9)?,
             resident: field(24)?,
             pending: field(31)?,
         })
+    }
+
+    pub fn has_exited(&self) -> bool {
+        self.is_zombie && self.threads <= 1
     }
 }
 

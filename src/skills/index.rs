@@ -6,17 +6,24 @@ use crate::text;
 /// Descriptions are cut to each of these lengths in turn, until the catalog fits.
 const DESCRIPTION_LENGTHS: [usize; 4] = [usize::MAX, 300, 150, 60];
 
-/// Every skill with as much of its description as fits in `room` characters; failing that, as many names as fit.
+/// [`described`], or failing that [`names`].
 pub fn within(skills: &[Skill], room: usize) -> String {
-    let described = |length| {
+    described(skills, room).unwrap_or_else(|| names(skills, room))
+}
+
+/// A line for every skill, with as much of its description as fits in `room` characters.
+pub fn described(skills: &[Skill], room: usize) -> Option<String> {
+    let lines = |length| {
         let line = |skill: &Skill| {
             format!("\n- {}: {}", skill.name, text::shorten(&text::one_line(&skill.description), length))
         };
         skills.iter().map(line).collect::<String>()
     };
-    if let Some(index) = DESCRIPTION_LENGTHS.into_iter().map(described).find(|index| text::utf16_len(index) <= room) {
-        return index;
-    }
+    DESCRIPTION_LENGTHS.into_iter().map(lines).find(|index| text::utf16_len(index) <= room)
+}
+
+/// As many names as fit, on one line.
+pub fn names(skills: &[Skill], room: usize) -> String {
     let mut names = String::new();
     for (shown, skill) in skills.iter().enumerate() {
         let rest = format!(" and {} more", skills.len() - shown);

@@ -1,6 +1,8 @@
 //! The SQLite database: every query that the daemon makes.
 
 mod migrations;
+pub mod sessions;
+pub mod spend;
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs::File;

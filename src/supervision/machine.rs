@@ -114,12 +114,14 @@ impl Machine {
             (_, Event::Demand) => None,
 
             (Backoff | Failed { .. }, Event::Wake) => self.relaunch(),
+            (Idle, Event::Wake) => self.launch(),
             (_, Event::Wake) => None,
 
             (Starting, Event::Ready) => self.enter(Running { since: now }, None),
             (_, Event::Ready) => None,
 
             (Stopping { then }, Event::Ended { .. }) => self.arrive(then),
+            (Starting | Running { .. }, Event::Ended { ending: Ending::Final, .. }) => self.arrive(Wanted::Down),
             (Starting, Event::Ended { jitter, .. }) => self.fail(jitter, now),
             (Running { since }, Event::Ended { ending, jitter }) => {
                 if now - since >= policy::STABLE_AFTER {
@@ -127,7 +129,10 @@ impl Machine {
                 }
                 match (ending, self.policy.restart) {
                     (Ending::Idle, _) => self.arrive(Wanted::OnDemand),
-                    (Ending::Normal, Restart::Transient) => self.arrive(Wanted::Down),
+                    (Ending::Rest(wait), _) => self.enter(Idle, Some(Action::Wait(wait))),
+                    (Ending::Normal, Restart::Transient | Restart::After(_)) | (Ending::Final, _) => {
+                        self.arrive(Wanted::Down)
+                    }
                     (Ending::Normal, Restart::Permanent) | (Ending::Failure, _) => self.fail(jitter, now),
                 }
             }
@@ -154,6 +159,9 @@ impl Machine {
     }
 
     fn fail(&mut self, jitter: f64, now: Instant) -> Option<Action> {
+        if let Restart::After(wait) = self.policy.restart {
+            return self.enter(Phase::Failed { since: now }, Some(Action::Wait(wait)));
+        }
         self.failures = self.failures.saturating_add(1);
         match policy::backoff(self.failures, jitter) {
             Some(wait) => self.enter(Phase::Backoff, Some(Action::Wait(wait))),
@@ -198,6 +206,8 @@ mod tests {
             "crash" => ended(Ending::Failure),
             "finish" => ended(Ending::Normal),
             "rest" => ended(Ending::Idle),
+            "pause" => ended(Ending::Rest(Duration::from_secs(60))),
+            "break" => ended(Ending::Final),
             other => panic!("no such event: {other}"),
         }
     }
@@ -271,8 +281,18 @@ mod tests {
     }
 
     #[test]
+    fn a_periodic_child_keeps_its_own_intervals() {
+        let probe = Policy { restart: Restart::After(Duration::from_secs(10)), ..SERVER };
+        check(probe, "add ready pause", State::Idle, wait(60_000));
+        check(probe, "add ready pause wake", State::Starting, Some(Action::Launch));
+        check(probe, "add ready crash", State::Failed, wait(10_000));
+        check(SERVER, "add break", State::Stopped, None);
+    }
+
+    #[test]
     fn no_order_of_events_runs_two_generations_at_once() {
-        let words = ["add", "start", "stop", "restart", "demand", "wake", "ready", "crash", "finish", "rest"];
+        let words =
+            ["add", "start", "stop", "restart", "demand", "wake", "ready", "crash", "finish", "rest", "pause", "break"];
         for seed in 0..200 {
             let mut random = fastrand::Rng::with_seed(seed);
             let policy = Policy { lazy: random.bool(), ..if random.bool() { SERVER } else { PLUGIN } };

@@ -18,6 +18,8 @@ pub enum Restart {
     Permanent,
     /// Only failures.
     Transient,
+    /// Only failures, each at this fixed interval. The child is `failed` meanwhile.
+    After(Duration),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -37,6 +39,10 @@ pub enum Ending {
     Normal,
     /// It is not needed now, and starts again when it is.
     Idle,
+    /// Its work is done for this long.
+    Rest(Duration),
+    /// It failed in a way that no restart can mend.
+    Final,
 }
 
 /// The wait after this many failures in a row, or `None` to give up.

@@ -69,6 +69,7 @@ impl Call {
                             flight.open_questions += 1;
                             flight.asked.get_or_insert_with(Instant::now);
                         }
+                        Update::Withdrawn { .. } => flight.close_question(self.timeouts.call),
                         Update::Done(_) => self.flight = None,
                     }
                     return update;
@@ -82,10 +83,7 @@ impl Call {
     /// Answers an [`Update::Question`].
     pub fn answer(&mut self, question: Raw, outcome: Outcome) {
         let Some(flight) = &mut self.flight else { return };
-        flight.open_questions = flight.open_questions.saturating_sub(1);
-        flight.cap +=
-            flight.asked.take_if(|_| flight.open_questions == 0).map_or(Duration::ZERO, |asked| asked.elapsed());
-        flight.extend(self.timeouts.call);
+        flight.close_question(self.timeouts.call);
         flight.actor.do_send(Order::Answer { question, outcome });
     }
 
@@ -117,6 +115,12 @@ impl Call {
 }
 
 impl Flight {
+    fn close_question(&mut self, timeout: Duration) {
+        self.open_questions = self.open_questions.saturating_sub(1);
+        self.cap += self.asked.take_if(|_| self.open_questions == 0).map_or(Duration::ZERO, |asked| asked.elapsed());
+        self.extend(timeout);
+    }
+
     fn extend(&mut self, timeout: Duration) {
         self.deadline = self.cap.min(Instant::now() + timeout);
     }

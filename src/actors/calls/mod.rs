@@ -80,6 +80,10 @@ pub enum Update {
         method: String,
         params: Object,
     },
+    /// The server no longer needs an answer to a question.
+    Withdrawn {
+        id: Raw,
+    },
     Done(Result<Answer, Failure>),
 }
 

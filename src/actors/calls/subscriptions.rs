@@ -30,12 +30,13 @@ impl Subscriptions {
     /// Passes on a `notifications/resources/updated`, which may name a part of what was subscribed to.
     pub fn publish(&self, params: &Object) {
         let (uri, all) = (params.get::<String>("uri").unwrap_or_default(), self.0.lock());
-        let wholes = uri.match_indices(['/', '#', '?']).flat_map(|(at, _)| [&uri[..at], &uri[..=at]]);
-        let followed: BTreeSet<_> = wholes.chain([uri.as_str()]).collect();
-        followed
-            .into_iter()
-            .filter_map(|uri| all.get(uri))
-            .flat_map(HashMap::values)
+        let is_part_of = |whole: &str| {
+            uri.strip_prefix(whole)
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', '#', '?']) || whole.ends_with('/'))
+        };
+        all.iter()
+            .filter(|(whole, _)| is_part_of(whole))
+            .flat_map(|(_, listeners)| listeners.values())
             .for_each(|listener| listener(params));
     }
 }

@@ -5,13 +5,16 @@ use std::time::Duration;
 use actix::prelude::*;
 use tokio::time::Instant;
 
-use super::{McpServer, Pending};
+use super::McpServer;
 use crate::actors::calls::{Answer, Failure, Update};
 use crate::mcp::jsonrpc::{Message, Object, Raw};
 use crate::mcp::protocol::{self, meta};
 
 /// How long a server is taken to be still at work on a request that was cancelled.
 pub(super) const ABANDONED_FOR: Duration = Duration::from_secs(5);
+
+/// A server's requests that may be with clients at once. Further ones are declined.
+const MOST_QUESTIONS: usize = 256;
 
 /// Our ids are numbers, which some servers send back as strings.
 pub(super) fn our_id(id: &serde_json::value::RawValue) -> Option<u64> {
@@ -44,11 +47,9 @@ impl McpServer {
         }
     }
 
-    fn notified(&mut self, method: String, params: Object, during: Option<u64>, ctx: &mut Context<Self>) {
+    fn notified(&mut self, method: String, mut params: Object, during: Option<u64>, ctx: &mut Context<Self>) {
         let owner = match method.as_str() {
-            "notifications/progress" => {
-                params.raw(meta::PROGRESS).and_then(our_id).and_then(|id| self.pending.get(&id))
-            }
+            "notifications/progress" => params.raw(meta::PROGRESS).and_then(our_id),
             "notifications/message" => {
                 let level = params.get::<String>("level").unwrap_or_default();
                 self.link.remark(&format!("{level}: {}", params.raw("data").map_or("", |data| data.get())));
@@ -56,24 +57,34 @@ impl McpServer {
             }
             "notifications/resources/updated" => return self.instance.target.subscriptions.publish(&params),
             "notifications/subscriptions/acknowledged" => return self.following.acknowledged(&params),
-            "notifications/cancelled" => None,
+            "notifications/cancelled" => {
+                let question = params.remove("requestId");
+                let call = question.as_ref().and_then(|id| self.pending.get(&self.questions.remove(id.get())?));
+                return call
+                    .zip(question)
+                    .into_iter()
+                    .for_each(|(call, id)| _ = call.reply.send(Update::Withdrawn { id }));
+            }
             other if other.ends_with("/list_changed") => return self.list_changed(other, ctx),
             _ => self.owner(during),
         };
-        if let Some(pending) = owner {
+        if let Some(pending) = owner.and_then(|id| self.pending.get(&id)) {
             pending.reply.send(Update::Notice { method, params });
         }
     }
 
     fn asked(&mut self, id: Raw, method: String, params: Object, during: Option<u64>) {
-        let can_answer = |pending: &&Pending| {
-            let needs = protocol::capability_for(&method);
-            needs.zip(pending.caller.as_ref()).is_some_and(|(needs, caller)| caller.capabilities.has(needs))
-        };
+        self.questions.retain(|_, call| self.pending.contains_key(call));
         // A client's roots go only to a server that is that client's alone.
-        let may_ask = method != "roots/list" || self.instance.roots.is_some();
-        let question = || Update::Question { id: id.clone(), method: method.clone(), params };
-        if self.owner(during).filter(can_answer).is_some_and(|pending| may_ask && pending.reply.send(question())) {
+        let may_ask = self.questions.len() < MOST_QUESTIONS && (method != "roots/list" || self.is_private());
+        if let Some((call, pending)) =
+            self.owner(during).filter(|_| may_ask).and_then(|call| Some((call, self.pending.get(&call)?)))
+            && protocol::capability_for(&method)
+                .zip(pending.caller.as_ref())
+                .is_some_and(|(needs, caller)| caller.capabilities.has(needs))
+            && pending.reply.send(Update::Question { id: id.clone(), method: method.clone(), params })
+        {
+            self.questions.insert(id.get().to_owned(), call);
             return;
         }
         let outcome = match method.as_str() {
@@ -84,16 +95,33 @@ impl McpServer {
         self.respond(id, &outcome);
     }
 
+    /// The server belongs to one session.
+    fn is_private(&self) -> bool {
+        self.instance.roots.is_some()
+    }
+
     /// The request that a message is about. Over stdio nothing says so, and it is known only when
     /// all that the server is working on is for one client.
-    fn owner(&self, during: Option<u64>) -> Option<&Pending> {
-        if let Some(id) = during {
-            return self.pending.get(&id).filter(|pending| pending.caller.is_some());
+    fn owner(&self, during: Option<u64>) -> Option<u64> {
+        let calls = || self.pending.iter().filter_map(|(id, pending)| Some((*id, pending.caller.as_ref()?.id)));
+        if during.is_some() {
+            return during.filter(|id| self.pending.get(id).is_some_and(|pending| pending.caller.is_some()));
         }
-        let calls = || self.pending.iter().filter_map(|(id, pending)| Some((id, pending, pending.caller.as_ref()?.id)));
-        let (_, newest, client) = calls().max_by_key(|(id, ..)| **id)?;
+        // Within one session, a call that is waiting for an answer does not stand in the way of the next.
+        let is_working = |(id, _): &(u64, u64)| !self.is_private() || !self.questions.values().any(|call| call == id);
+        let candidates: Vec<_> = if calls().any(|call| is_working(&call)) {
+            calls().filter(is_working).collect()
+        } else {
+            calls().collect()
+        };
+        let &(newest, client) = candidates.iter().max()?;
         let abandoned =
-            self.abandoned.values().filter(|(_, since)| since.elapsed() < ABANDONED_FOR).map(|(client, _)| *client);
-        calls().map(|(.., client)| client).chain(abandoned).all(|other| other == client).then_some(newest)
+            self.abandoned.values().filter(|(_, since)| since.elapsed() < ABANDONED_FOR && !self.is_private());
+        candidates
+            .iter()
+            .map(|(_, client)| client)
+            .chain(abandoned.map(|(client, _)| client))
+            .all(|other| *other == client)
+            .then_some(newest)
     }
 }

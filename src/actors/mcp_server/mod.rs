@@ -34,6 +34,8 @@ pub struct McpServer {
     pending: HashMap<u64, Pending>,
     /// Cancelled requests that the server may still be working on: by id, whose they were and since when.
     abandoned: HashMap<u64, (u64, Instant)>,
+    /// The server's requests that are with a client, by the JSON of their ids, and the calls that they belong to.
+    questions: HashMap<String, u64>,
     following: following::Following,
     is_pinging: bool,
     last_used: Instant,
@@ -55,7 +57,7 @@ struct Pending {
 
 impl McpServer {
     pub fn new(link: Link, instance: Arc<Instance>) -> Self {
-        let (pending, abandoned, following) = Default::default();
+        let (pending, abandoned, questions, following) = Default::default();
         Self {
             link,
             instance,
@@ -64,6 +66,7 @@ impl McpServer {
             catalog: None,
             pending,
             abandoned,
+            questions,
             following,
             is_pinging: false,
             last_used: Instant::now(),

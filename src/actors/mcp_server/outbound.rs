@@ -162,7 +162,10 @@ impl Handler<Order> for McpServer {
                     self.ping("a call timed out", ctx);
                 }
             }
-            Order::Answer { question, outcome } => self.respond(question, &outcome),
+            Order::Answer { question, outcome } => {
+                self.questions.remove(question.get());
+                self.respond(question, &outcome);
+            }
             Order::Resubscribe => self.resubscribe(ctx),
         }
     }

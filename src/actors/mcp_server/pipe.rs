@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::ffi::OsString;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -131,7 +131,8 @@ impl McpServer {
     fn command(&self, stdio: &servers::Stdio) -> Result<Command, String> {
         let (services, plan) = (&self.instance.services, &self.instance.plan);
         let home = &services.places.home;
-        let expand = |path: &str| path.strip_prefix("~/").map_or_else(|| PathBuf::from(path), |rest| home.join(rest));
+        let expand =
+            |path: &str| Path::new(path).strip_prefix("~").map_or_else(|_| PathBuf::from(path), |rest| home.join(rest));
         let folder = stdio.cwd.as_deref().map_or_else(|| plan.base(home), |cwd| plan.base(home).join(expand(cwd)));
         if !folder.is_dir() {
             return Err(format!("its working directory {} does not exist", folder.display()));

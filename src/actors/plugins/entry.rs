@@ -24,7 +24,7 @@ const POLICY: Policy = Policy { restart: Restart::Transient, lazy: false, revive
 pub struct Entry {
     installation: Arc<Installation>,
     /// The settings that its sandbox depends on, as they were when it was adopted.
-    rights: (bool, bool),
+    rights: Rights,
     /// Clients know three statuses. While the plugin starts or stops, they see the one before.
     status: Status,
     failure: Option<Exit>,
@@ -32,9 +32,13 @@ pub struct Entry {
     _log_file: Option<AbortOnDropHandle<()>>,
 }
 
-fn rights(host: &Host, folder: &str) -> (bool, bool) {
-    let settings = &host.services.config().settings;
-    (settings.allows_network(folder), settings.allow_unsandboxed_plugins && !host.runtime.has_sandbox())
+/// Whether it has the network, whether it runs unconfined, and the variables that are kept from it.
+type Rights = (bool, bool, Vec<String>);
+
+fn rights(host: &Host, folder: &str) -> Rights {
+    let config = host.services.config();
+    let is_unconfined = config.settings.allow_unsandboxed_plugins && !host.runtime.has_sandbox();
+    (config.settings.allows_network(folder), is_unconfined, config.secret_variables())
 }
 
 impl Entry {

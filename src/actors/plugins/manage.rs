@@ -102,11 +102,15 @@ impl Manager {
              ask them to run `mainstay plugins install`",
             staged.folder
         );
+        let is_new_grant = network == Network::Grant && !self.services.config().settings.allows_network(&staged.folder);
         let (installed, package) = blocking(move || {
-            if network == Network::Grant {
+            if is_new_grant {
                 edit::set_network(&places.settings(), &staged.folder, true)?;
             }
-            let classification = staged.commit(&places.plugins)?;
+            let classification = staged.commit(&places.plugins).inspect_err(|_| {
+                // The grant was for the new code.
+                let _ = is_new_grant.then(|| edit::set_network(&places.settings(), &staged.folder, false));
+            })?;
             Ok((Installed::new(&places.plugins, &staged.folder, &staged.package, classification), staged.package))
         })
         .await?;

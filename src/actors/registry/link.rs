@@ -15,6 +15,9 @@ use crate::process::Termination;
 use crate::process::log::Source;
 use crate::supervision::{ChildId, Ending, Exit};
 
+/// The reason of a generation that ended because it was asked to.
+pub const STOPPED: &str = "was stopped";
+
 #[derive(Message)]
 #[rtype(result = "()")]
 pub(super) struct Report {
@@ -130,7 +133,7 @@ impl Shared {
         let (facts, history) = (self.facts.lock(), self.child.logs().read());
         let (ending, reason) = match &facts.verdict {
             Some((ending, reason)) => (*ending, reason.as_str()),
-            None if self.stop.is_cancelled() => (Ending::Normal, "was stopped"),
+            None if self.stop.is_cancelled() => (Ending::Normal, STOPPED),
             None => (Ending::Failure, "was lost to a panic in its actor, which is a bug in Mainstay"),
         };
         let log = &history.current.log;
@@ -138,7 +141,7 @@ impl Shared {
             code: facts.termination.as_ref().and_then(Termination::code),
             signal: facts.termination.as_ref().and_then(Termination::signal),
             stderr: facts.verdict.as_ref().and_then(|_| log.last_stderr()),
-            failed: ending == Ending::Failure,
+            failed: matches!(ending, Ending::Failure | Ending::Final),
             ..Exit::because(log.mask(reason))
         };
         (ending, exit)

@@ -59,7 +59,10 @@ pub async fn run(places: &Places, trust: Trust, json: bool) -> Result<()> {
     let fingerprints: BTreeMap<_, _> =
         entries.iter().map(|(name, entry)| (name, (!trust.revoke).then(|| entry.fingerprint(&project)))).collect();
     if !trust.dry_run {
-        ensure!(trust.yes || trust.revoke || json || !io::stdin().is_terminal() || confirmed()?, "nothing was trusted");
+        ensure!(
+            trust.yes || trust.revoke || !io::stdin().is_terminal() || !json && confirmed()?,
+            "nothing was trusted; --yes trusts without asking"
+        );
         let body = Object::default().with("servers", &fingerprints);
         launch::daemon(places)?
             .send::<Value>(Method::POST, &format!("/mcp-servers/trust?{}", cwd_query()?), Some(body))
@@ -104,7 +107,7 @@ fn describe(entry: &ServerEntry, project: &Path) -> Vec<String> {
             lines.push(format!("runs  {}", command_line(&stdio.command, &stdio.args)));
             let folder = stdio.cwd.as_deref().map_or_else(
                 || project.to_owned(),
-                |cwd| if cwd.starts_with("~/") { cwd.into() } else { project.join(cwd) },
+                |cwd| if Path::new(cwd).starts_with("~") { cwd.into() } else { project.join(cwd) },
             );
             lines.push(format!("in    {}", word(&folder.to_string_lossy())));
             lines.extend(stdio.env.iter().map(|(name, set)| format!("with  {}={}", word(name), value(name, set))));

@@ -1,0 +1,125 @@
+//! The terminal of a detached agent: what it has shown, who is watching, and typing into it.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use memchr::memmem;
+use parking_lot::Mutex;
+
+use crate::actors::outbox::{Drain, Outbox};
+use crate::actors::registry::Link;
+use crate::process::log::{self, Source};
+use crate::process::terminal::{Size, Terminal};
+use crate::text;
+
+/// What someone who attaches is shown first.
+const SCROLLBACK: usize = 128 << 10;
+const VIEWER_BACKLOG: usize = 4 << 20;
+const MOST_VIEWERS: usize = 16;
+const WRITE_TIMEOUT: Duration = Duration::from_secs(5);
+/// An Enter that comes right behind the text is taken for part of a paste.
+const BEFORE_ENTER: Duration = Duration::from_millis(150);
+/// Questions that programs put to their terminal and wait on, with the answers given while nobody is attached.
+const QUERIES: [(&[u8], &[u8]); 2] = [(b"\x1b[6n", b"\x1b[1;1R"), (b"\x1b[c", b"\x1b[?62c")];
+
+#[derive(Default)]
+pub struct Screen {
+    state: Mutex<State>,
+    /// Held while a message is typed, so that two are not mixed.
+    keyboard: tokio::sync::Mutex<()>,
+}
+
+#[derive(Default)]
+struct State {
+    terminal: Option<Arc<Terminal>>,
+    size: Size,
+    scrollback: VecDeque<u8>,
+    viewers: Vec<Outbox>,
+    /// The program has asked for pasted text to be marked as such.
+    brackets_paste: bool,
+}
+
+impl Screen {
+    pub fn size(&self) -> Size {
+        self.state.lock().size
+    }
+
+    /// Passes on one generation's output until there is no more.
+    pub(super) fn show(self: Arc<Self>, terminal: Terminal, link: Link) -> impl Future<Output = ()> {
+        let terminal = self.state.lock().terminal.insert(Arc::new(terminal)).clone();
+        async move {
+            let (mut buffer, mut unfinished) = (vec![0; 16 << 10], Vec::new());
+            while let Some(length) = terminal.read(&mut buffer).await {
+                let answers = self.state.lock().take(&buffer[..length]);
+                let _ = tokio::time::timeout(WRITE_TIMEOUT, terminal.write(&answers)).await;
+                unfinished.extend_from_slice(&buffer[..length]);
+                link.log(Source::Stdout, &text::printable(&log::take_text(&mut unfinished)));
+                tokio::task::yield_now().await;
+            }
+        }
+    }
+
+    /// The scrollback, and then all that follows, through restarts.
+    pub fn watch(&self) -> Result<Drain> {
+        let (mut state, (outbox, drain)) = (self.state.lock(), Outbox::new(VIEWER_BACKLOG));
+        state.viewers.retain(|viewer| !viewer.is_closed());
+        anyhow::ensure!(state.viewers.len() < MOST_VIEWERS, "{MOST_VIEWERS} terminals are attached already");
+        // Questions that were answered long ago would be answered again.
+        let mut past: Vec<_> = state.scrollback.iter().copied().collect();
+        for (query, _) in QUERIES {
+            memmem::rfind_iter(&past.clone(), query).for_each(|at| past[at..at + query.len()].fill(0));
+        }
+        past.retain(|byte| *byte != 0);
+        if !past.is_empty() {
+            let _ = outbox.push(past);
+        }
+        state.viewers.push(outbox);
+        Ok(drain)
+    }
+
+    pub fn close(&self) {
+        *self.state.lock() = State::default();
+    }
+
+    pub fn resize(&self, size: Size) -> Result<()> {
+        let mut state = self.state.lock();
+        state.size = size;
+        Ok(state.terminal.as_ref().map_or(Ok(()), |terminal| terminal.resize(size))?)
+    }
+
+    /// Keys exactly as they were pressed.
+    pub async fn press(&self, keys: &[u8]) -> Result<()> {
+        let terminal = self.state.lock().terminal.clone().context("the agent is not running")?;
+        let written = tokio::time::timeout(WRITE_TIMEOUT, terminal.write(keys)).await;
+        written.context("the agent is not reading its terminal")?.context("the agent has just ended")
+    }
+
+    /// Types a message and presses Enter. Nothing in the text can act as a key.
+    pub async fn submit(&self, message: &str, as_paste: bool) -> Result<()> {
+        let _keyboard = self.keyboard.lock().await;
+        let text = text::printable(message);
+        let is_paste = as_paste && self.state.lock().brackets_paste;
+        self.press(
+            if is_paste { format!("\x1b[200~{text}\x1b[201~") } else { text.replace(['\n', '\t'], " ") }.as_bytes(),
+        )
+        .await?;
+        tokio::time::sleep(BEFORE_ENTER).await;
+        self.press(b"\r").await
+    }
+}
+
+impl State {
+    /// Takes in output, and returns what a terminal would answer if none is attached.
+    fn take(&mut self, output: &[u8]) -> Vec<u8> {
+        self.viewers.retain(|viewer| viewer.push(output.to_vec()).is_ok());
+        self.scrollback.extend(output);
+        self.scrollback.drain(..self.scrollback.len().saturating_sub(SCROLLBACK));
+        let (on, off) = (memmem::rfind(output, b"\x1b[?2004h"), memmem::rfind(output, b"\x1b[?2004l"));
+        self.brackets_paste = if on == off { self.brackets_paste } else { on > off };
+        let asked =
+            QUERIES.iter().filter(|(query, _)| self.viewers.is_empty() && memmem::find(output, query).is_some());
+        asked.flat_map(|(_, answer)| answer.iter().copied()).collect()
+    }
+}

@@ -1,0 +1,160 @@
+//! The kinds of agent that this machine knows: those built in, and the user's bundles.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use indexmap::IndexMap;
+
+use super::manifest::{self, Manifest};
+use super::native::{ADAPTERS, Adapter};
+use crate::config::Places;
+use crate::process::Environment;
+use crate::{files, text};
+
+pub const MANIFEST: &str = "agent.toml";
+/// No bundle may have these names. Any other kind that is built in gives way to a bundle.
+const RESERVED: [&str; 4] = ["claude", "codex", "opencode", "qwen"];
+const MANIFEST_LIMIT: u64 = 1 << 20;
+const MOST_BUNDLES: usize = 256;
+
+pub struct Kind {
+    pub manifest: Manifest,
+    /// Where its relative paths begin: the bundle, or a built-in agent's own folder.
+    pub folder: PathBuf,
+    pub adapter: Option<&'static dyn Adapter>,
+}
+
+/// A bundle that could not be loaded.
+pub struct Invalid {
+    /// The name of its directory.
+    pub name: String,
+    pub manifest: PathBuf,
+    pub error: String,
+}
+
+#[derive(Default)]
+pub struct Kinds {
+    /// Those built in first, and then bundles in path order.
+    valid: IndexMap<String, Arc<Kind>>,
+    pub invalid: Vec<Invalid>,
+}
+
+pub fn check_name(kind: &str) -> Result<()> {
+    manifest::check_kind(kind)?;
+    ensure!(!RESERVED.contains(&kind), "`{kind}` is a built-in kind");
+    Ok(())
+}
+
+/// Whether events from this source have anywhere to go, now or once its manifest is mended.
+pub fn is_source(places: &Places, name: &str) -> bool {
+    let is_one_segment = !matches!(name, "" | "." | "..") && !name.contains('/');
+    ADAPTERS.iter().any(|adapter| adapter.kind() == name)
+        || is_one_segment && places.agents.join(name).join(MANIFEST).symlink_metadata().is_ok()
+}
+
+pub fn no_bundle(name: &str) -> String {
+    format!(
+        "there is no bundle for the agent kind `{}`. `mainstay agents register` makes one",
+        text::shorten(name, 100)
+    )
+}
+
+impl Kind {
+    pub fn name(&self) -> &str {
+        &self.manifest.kind
+    }
+
+    fn load(folder: &Path, name: &str) -> Result<Self> {
+        let manifest = Manifest::parse(&files::read_text(&folder.join(MANIFEST), MANIFEST_LIMIT)?)?;
+        ensure!(manifest.kind == name, "kind `{}` must equal the name of its directory, `{name}`", manifest.kind);
+        check_name(name)?;
+        ensure!(
+            folder.join(&manifest.setup_doc).is_file(),
+            "setup-doc {:?} must be an existing file",
+            manifest.setup_doc
+        );
+        Ok(Self { manifest, folder: folder.to_owned(), adapter: None })
+    }
+
+    /// A program as the manifest names it: a path from the bundle if it has a `/`, else a name for `PATH`.
+    pub fn program(&self, word: &str) -> PathBuf {
+        if word.contains('/') { self.folder.join(word).components().collect() } else { word.into() }
+    }
+
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.manifest == other.manifest && self.folder == other.folder
+    }
+}
+
+impl Kinds {
+    pub fn load(places: &Places, environment: &Environment) -> Self {
+        let mut kinds = Self::default();
+        for adapter in ADAPTERS {
+            let manifest = Manifest::parse(adapter.manifest()).expect("a built-in manifest is valid");
+            let kind = Kind { manifest, folder: adapter.folder(&places.home, environment), adapter: Some(adapter) };
+            kinds.valid.insert(adapter.kind().to_owned(), Arc::new(kind));
+        }
+        let folders = files::optional(files::entries(&places.agents)).unwrap_or_else(|error| {
+            kinds.invalid.push(Invalid {
+                name: "agents.d".into(),
+                manifest: places.agents.clone(),
+                error: error.to_string(),
+            });
+            None
+        });
+        let bundles =
+            folders.into_iter().flatten().filter(|entry| entry.path().join(MANIFEST).symlink_metadata().is_ok());
+        for (index, entry) in bundles.enumerate() {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            let room =
+                if index < MOST_BUNDLES { Ok(()) } else { Err(anyhow!("at most {MOST_BUNDLES} bundles are loaded")) };
+            match room.and_then(|()| Kind::load(&entry.path(), &name)) {
+                Ok(kind) => drop(kinds.valid.insert(name, Arc::new(kind))),
+                Err(error) => kinds.invalid.push(Invalid {
+                    name,
+                    manifest: entry.path().join(MANIFEST),
+                    error: format!("{error:#}"),
+                }),
+            }
+        }
+        kinds
+    }
+
+    pub fn get(&self, name: &str) -> Option<&Arc<Kind>> {
+        self.valid.get(name)
+    }
+
+    /// A kind, or why there is none of that name.
+    pub fn require(&self, name: &str) -> Result<&Arc<Kind>> {
+        self.get(name).with_context(|| match self.invalid.iter().find(|invalid| invalid.name == name) {
+            Some(invalid) => invalid.to_string(),
+            None => no_bundle(name),
+        })
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Arc<Kind>> {
+        self.valid.values()
+    }
+
+    pub fn bundles(&self) -> impl Iterator<Item = &Arc<Kind>> {
+        self.all().filter(|kind| kind.adapter.is_none())
+    }
+
+    /// Fails with every invalid manifest and its error.
+    pub fn require_all_valid(&self) -> Result<()> {
+        let lines: String = self.invalid.iter().map(|invalid| format!("\n  {invalid}")).collect();
+        ensure!(
+            lines.is_empty(),
+            "{} invalid agent bundle(s):{lines}\nMend them, then run `mainstay agents register --check`.",
+            self.invalid.len()
+        );
+        Ok(())
+    }
+}
+
+impl std::fmt::Display for Invalid {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{}: {}", self.manifest.display(), self.error)
+    }
+}

@@ -1,0 +1,121 @@
+//! The command line that starts or resumes an agent.
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail};
+use serde::{Deserialize, Serialize};
+
+use super::kinds::Kind;
+use super::manifest::{Launch, SESSION_PLACEHOLDER};
+use crate::process::{self, Command, Environment};
+
+/// Carries a [`Tag`] from the launch, through the agent, to `hooks feed`.
+pub const TAG_VARIABLE: &str = "MAINSTAY_LAUNCH";
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    Ask,
+    Auto,
+    Yolo,
+    Plan,
+}
+
+/// The settings of a launch, which a resume repeats. This is stored.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Profile {
+    pub mode: Option<Mode>,
+    pub model: Option<String>,
+    pub effort: Option<String>,
+    pub system_prompt_file: Option<String>,
+    pub args: Vec<String>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Setting {
+    Model,
+    Effort,
+    SystemPromptFile,
+}
+
+/// Says which launch a session came from. This is stored.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Tag {
+    pub id: String,
+    pub kind: String,
+    pub detached: bool,
+    pub profile: Profile,
+}
+
+pub enum Start<'a> {
+    Fresh { prompt: Option<&'a str> },
+    Resume { session: &'a str },
+}
+
+impl Tag {
+    pub fn new(kind: &Kind, profile: Profile, detached: bool) -> Self {
+        Self { id: format!("run-{:010x}", fastrand::u64(..1 << 40)), kind: kind.name().to_owned(), detached, profile }
+    }
+
+    /// Fails, before anything has started, if the manifest cannot express a setting or the program is missing.
+    pub fn command(&self, kind: &Kind, start: Start, mut environment: Environment, cwd: &Path) -> Result<Command> {
+        let argv = argv(kind, &self.profile, start)?;
+        let program = process::find_program(&kind.program(&argv[0]).to_string_lossy(), &environment, cwd);
+        let program = program.map_err(|why| anyhow!("cannot start {}: {why}", kind.manifest.display_name))?;
+        environment.insert(TAG_VARIABLE.into(), serde_json::to_string(self)?.into());
+        environment.insert("MAINSTAY_BIN".into(), OsString::from(process::system::own_path()?));
+        Ok(Command::new(program, environment, cwd).arguments(&argv[1..]))
+    }
+}
+
+pub fn can_resume(kind: &Kind) -> bool {
+    kind.manifest.launch.as_ref().is_some_and(|launch| launch.resume.is_some())
+}
+
+fn argv(kind: &Kind, profile: &Profile, start: Start) -> Result<Vec<String>> {
+    let name = kind.name();
+    let launch = kind
+        .manifest
+        .launch
+        .as_ref()
+        .with_context(|| format!("the manifest of `{name}` has no [launch], so it cannot be started"))?;
+    let (head, prompt) = match start {
+        Start::Fresh { prompt } => {
+            ([std::slice::from_ref(&launch.bin), &launch.args].concat(), prompt.filter(|prompt| !prompt.is_empty()))
+        }
+        // An agent's hook chose the id, and it has no `--` to stand behind.
+        Start::Resume { session } if session.starts_with('-') => {
+            bail!("the session id {session:?} would be read as an option")
+        }
+        Start::Resume { session } => {
+            let resume = launch
+                .resume
+                .as_ref()
+                .with_context(|| format!("the manifest of `{name}` has no launch.resume, so it cannot resume"))?;
+            (resume.iter().map(|word| word.replace(SESSION_PLACEHOLDER, session)).collect(), None)
+        }
+    };
+    let prompt = prompt.into_iter().flat_map(|prompt| ["--".to_owned(), prompt.to_owned()]);
+    Ok(head.into_iter().chain(settings(kind, launch, profile)?).chain(prompt).collect())
+}
+
+fn settings(kind: &Kind, launch: &Launch, profile: &Profile) -> Result<Vec<String>> {
+    let modes = &launch.permission_args;
+    let mut words = profile
+        .mode
+        .map_or_else(Vec::new, |mode| [&modes.ask, &modes.auto, &modes.yolo, &modes.plan][mode as usize].clone());
+    for (setting, key, flag, value) in [
+        (Setting::Model, "model", &launch.model_flag, &profile.model),
+        (Setting::Effort, "effort", &launch.effort_flag, &profile.effort),
+        (Setting::SystemPromptFile, "system-prompt-file", &launch.system_prompt_file_flag, &profile.system_prompt_file),
+    ] {
+        let Some(value) = value.as_ref().filter(|value| !value.is_empty()) else { continue };
+        let declared = flag.clone().map(|flag| [flag, value.clone()]).or_else(|| kind.adapter?.setting(setting, value));
+        words.extend(declared.with_context(|| {
+            format!("`{}` cannot take --{key}: its manifest has no launch.{key}-flag", kind.name())
+        })?);
+    }
+    Ok([words, profile.args.clone()].concat())
+}

@@ -1,0 +1,136 @@
+//! Adding Mainstay's hooks to an agent's settings, and taking them out, with all else left as it is.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+
+use crate::files;
+
+const COMMON_EVENTS: [&str; 11] = [
+    "SessionStart",
+    "UserPromptSubmit",
+    "PreToolUse",
+    "PermissionRequest",
+    "PostToolUse",
+    "Stop",
+    "SubagentStart",
+    "SubagentStop",
+    "PreCompact",
+    "PostCompact",
+    "SessionEnd",
+];
+const TIMEOUT_SECONDS: u32 = 3;
+const FILE_LIMIT: u64 = 16 << 20;
+
+pub struct Layout {
+    /// In the agent's own folder.
+    pub file: &'static str,
+    /// Besides those that both agents have.
+    pub own_events: &'static [&'static str],
+    /// What the user needs to know after an install.
+    pub next_step: &'static str,
+}
+
+pub struct Hooks<'a> {
+    pub kind: &'a str,
+    pub layout: Layout,
+    /// The shell command that feeds an event.
+    pub command: String,
+}
+
+pub struct Edited {
+    pub changed: bool,
+    pub backup: Option<PathBuf>,
+}
+
+impl Hooks<'_> {
+    /// Ours even if the binary has moved since. RimZ's own hooks have the same arguments.
+    fn is_ours(&self, hook: &Value) -> bool {
+        let program = hook["command"]
+            .as_str()
+            .and_then(|command| command.strip_suffix(&format!(" hooks feed --source {}", self.kind)));
+        hook["command"] == *self.command
+            || program.is_some_and(|program| program.trim_end_matches(['\'', '"']).ends_with("mainstay"))
+    }
+
+    pub fn install(&self, file: &Path) -> Result<Edited> {
+        edit(file, |settings| {
+            let events = settings
+                .entry("hooks")
+                .or_insert_with(|| json!({}))
+                .as_object_mut()
+                .context("its \"hooks\" is not an object")?;
+            for event in COMMON_EVENTS.iter().chain(self.layout.own_events) {
+                let groups = events.entry(*event).or_insert_with(|| json!([])).as_array_mut();
+                let groups = groups.with_context(|| format!("its \"hooks.{event}\" is not an array"))?;
+                // Changed in place and added last, because Codex ties trust in a hook to its position.
+                let mut hooks = groups.iter_mut().filter_map(|group| group.get_mut("hooks")?.as_array_mut()).flatten();
+                match hooks.find(|hook| self.is_ours(hook)) {
+                    Some(hook) => hook["command"] = self.command.as_str().into(),
+                    None => groups.push(
+                        json!({"hooks": [{"type": "command", "command": self.command, "timeout": TIMEOUT_SECONDS}]}),
+                    ),
+                }
+            }
+            Ok(())
+        })
+    }
+
+    pub fn uninstall(&self, file: &Path) -> Result<Edited> {
+        // Each level is dropped only if taking ours out is what emptied it.
+        fn prune(items: Option<&mut Vec<Value>>, keep: impl FnMut(&mut Value) -> bool) -> bool {
+            items.filter(|items| !items.is_empty()).is_none_or(|items| {
+                items.retain_mut(keep);
+                !items.is_empty()
+            })
+        }
+        edit(file, |settings| {
+            let Some(Value::Object(events)) = settings.get_mut("hooks").filter(|events| **events != json!({})) else {
+                return Ok(());
+            };
+            events.retain(|_, groups| {
+                prune(groups.as_array_mut(), |group| {
+                    prune(group.get_mut("hooks").and_then(Value::as_array_mut), |hook| !self.is_ours(hook))
+                })
+            });
+            if events.is_empty() {
+                settings.shift_remove("hooks");
+            }
+            Ok(())
+        })
+    }
+}
+
+fn edit(file: &Path, change: impl FnOnce(&mut Map<String, Value>) -> Result<()>) -> Result<Edited> {
+    let attempt = || {
+        let original = files::optional(files::read_text(file, FILE_LIMIT))?;
+        let text = original.as_deref().filter(|text| !text.trim().is_empty()).unwrap_or("{}");
+        let Value::Object(before) = serde_json::from_str(text).context("it is not valid JSON")? else {
+            bail!("it is not a JSON object")
+        };
+        let mut after = before.clone();
+        change(&mut after)?;
+        if after == before {
+            return Ok(Edited { changed: false, backup: None });
+        }
+        // The first backup is the file as the user had it, and is never replaced by one with our hooks in it.
+        let backup = original.is_some().then(|| file.with_added_extension("mainstay-backup"));
+        backup.iter().filter(|backup| !backup.exists()).try_for_each(|backup| fs::copy(file, backup).map(drop))?;
+
+        let indent = text
+            .lines()
+            .nth(1)
+            .map(|line| &line[..line.len() - line.trim_start().len()])
+            .filter(|indent| !indent.is_empty());
+        let mut json = Vec::new();
+        let formatter = serde_json::ser::PrettyFormatter::with_indent(indent.unwrap_or("  ").as_bytes());
+        after.serialize(&mut serde_json::Serializer::with_formatter(&mut json, formatter))?;
+        let json = String::from_utf8(json)? + "\n";
+        files::rewrite(file, if text.contains("\r\n") { json.replace('\n', "\r\n") } else { json }.as_bytes())?;
+        Ok(Edited { changed: true, backup })
+    };
+    attempt().with_context(|| format!("{} has been left as it is", file.display()))
+}

@@ -1,0 +1,123 @@
+//! Agents that have hooks and transcripts of their own. An adapter does in Rust what a bundle's shim
+//! and spend probe do; nothing outside this module knows one kind from another.
+
+mod claude;
+mod codex;
+pub mod hooks;
+mod payload;
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::launch::Setting;
+use super::{spend, windows};
+use crate::process::Environment;
+use crate::time::{self, Millis};
+
+pub static ADAPTERS: [&dyn Adapter; 2] = [&claude::Claude, &codex::Codex];
+
+/// A native payload carries a tool's whole output.
+pub const PAYLOAD_LIMIT: usize = 32 << 20;
+/// A longer line is an attachment, and is passed over without being held.
+const LINE_LIMIT: u64 = 16 << 20;
+const ENTRIES_AT_ONCE: usize = 5000;
+const TAIL: u64 = 256 << 10;
+
+pub trait Adapter: Sync {
+    fn kind(&self) -> &'static str;
+    fn manifest(&self) -> &'static str;
+    /// The variable that moves the agent's own folder, and the folder's name in the home directory.
+    fn home(&self) -> (&'static str, &'static str);
+    fn hooks(&self) -> hooks::Layout;
+    /// The envelope for a hook's payload, if it means anything to us.
+    fn translate(&self, payload: &str) -> Option<Value>;
+    /// Adds what one line of a transcript says was spent.
+    fn read_usage(&self, line: &str, cursor: &mut Cursor, reading: &mut spend::Reading);
+    /// Notes what one line of a transcript says about the session now. Later lines come later.
+    fn read_state(&self, line: &str, seen: &mut Seen);
+
+    /// The arguments for a setting that is not a flag and a value.
+    fn setting(&self, _: Setting, _value: &str) -> Option<[String; 2]> {
+        None
+    }
+
+    fn folder(&self, home: &Path, environment: &Environment) -> PathBuf {
+        let (variable, name) = self.home();
+        environment
+            .get(std::ffi::OsStr::new(variable))
+            .filter(|path| !path.is_empty())
+            .map_or_else(|| home.join(name), |path| home.join(path))
+    }
+}
+
+/// Where reading a transcript has got to. This is stored.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Cursor {
+    offset: u64,
+    /// The last response before the offset, and its time.
+    last: Option<(String, Millis)>,
+}
+
+/// What the end of a transcript says.
+#[derive(Default)]
+pub struct Seen {
+    pub modified_at: Millis,
+    pub interrupted_at: Option<Millis>,
+    pub model: Option<String>,
+    pub context_tokens: Option<u64>,
+    pub context_window: Option<u64>,
+    pub windows: Vec<windows::Reading>,
+}
+
+fn open(path: &Path) -> io::Result<File> {
+    if path.metadata()?.is_file() { File::open(path) } else { Err(io::Error::other("it is not an ordinary file")) }
+}
+
+pub fn inspect(adapter: &dyn Adapter, transcript: &Path) -> Option<Seen> {
+    let (mut file, mut tail) = (open(transcript).ok()?, Vec::new());
+    let found = file.metadata().ok()?;
+    file.seek(SeekFrom::Start(found.len().saturating_sub(TAIL))).ok()?;
+    file.take(TAIL).read_to_end(&mut tail).ok()?;
+    let mut seen = Seen {
+        modified_at: time::millis(found.modified().ok()?.duration_since(std::time::UNIX_EPOCH).ok()?),
+        ..Seen::default()
+    };
+    String::from_utf8_lossy(&tail).lines().for_each(|line| adapter.read_state(line, &mut seen));
+    Some(seen)
+}
+
+/// Reads a transcript from a cursor, until it ends or enough entries are in hand.
+pub fn read_spend(adapter: &dyn Adapter, transcript: &Path, cursor: Value) -> io::Result<spend::Reading> {
+    let (mut cursor, mut reading) =
+        (serde_json::from_value::<Cursor>(cursor).unwrap_or_default(), spend::Reading::default());
+    let (mut file, mut line) = (BufReader::with_capacity(TAIL as usize, open(transcript)?), Vec::new());
+    file.seek(SeekFrom::Start(cursor.offset))?;
+    while reading.paused_at.is_none() {
+        line.clear();
+        let mut length = file.by_ref().take(LINE_LIMIT).read_until(b'\n', &mut line)? as u64;
+        if length == LINE_LIMIT && !line.ends_with(b"\n") {
+            length += file.skip_until(b'\n')? as u64;
+        } else {
+            let text = str::from_utf8(&line).map_or_else(|_| String::from_utf8_lossy(&line), Into::into);
+            adapter.read_usage(text.trim_start_matches('\u{feff}'), &mut cursor, &mut reading);
+            // A line with no end may still be growing. It is read again next time, and its id keeps it from counting twice.
+            if !line.ends_with(b"\n") {
+                break;
+            }
+        }
+        cursor.offset += length;
+        reading.paused_at = (reading.entries.len() >= ENTRIES_AT_ONCE).then_some(cursor.offset);
+    }
+    reading.cursor = serde_json::to_value(cursor)?;
+    Ok(reading)
+}
+
+/// Most lines are prompts and tools' output, and looking for a word is far cheaper than parsing them.
+fn mentions(line: &str, word: &str) -> bool {
+    memchr::memmem::find(line.as_bytes(), word.as_bytes()).is_some()
+}

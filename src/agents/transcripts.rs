@@ -1,0 +1,89 @@
+//! Finding a kind's transcripts, and deciding which of them have to be read.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use glob::{MatchOptions, Pattern};
+use serde_json::Value;
+
+use super::kinds::Kind;
+use super::manifest::ThreadKey;
+use crate::store::spend::{Stamp, Transcript};
+use crate::time::Millis;
+
+/// Nothing older is in any total.
+const TOO_OLD: Millis = 367 * 24 * 3_600_000;
+/// Entries looked at for one pattern.
+const MOST_ENTRIES: usize = 1_000_000;
+const MATCHING: MatchOptions =
+    MatchOptions { case_sensitive: true, require_literal_separator: true, require_literal_leading_dot: false };
+
+/// Every file that the kind's patterns match.
+pub fn find(kind: &Kind, home: &Path) -> BTreeMap<String, Stamp> {
+    let mut found = BTreeMap::new();
+    for glob in kind.manifest.transcripts.iter().flat_map(|transcripts| &transcripts.globs) {
+        let (base, glob) = glob.strip_prefix("~/").map_or((kind.folder.as_path(), glob.as_str()), |rest| (home, rest));
+        let fixed =
+            glob.find(['*', '?', '[']).map_or(glob.len(), |wild| glob[..wild].rfind('/').map_or(0, |slash| slash + 1));
+        let top: PathBuf = base.join(&glob[..fixed]).components().collect();
+        let mut keep = |path: &Path, file: fs::Metadata| {
+            let stamp = Stamp {
+                size: file.len(),
+                modified_nanos: file.mtime().saturating_mul(1_000_000_000).saturating_add(file.mtime_nsec()),
+            };
+            found.extend(path.to_str().filter(|_| file.is_file()).map(|path| (path.to_owned(), stamp)));
+        };
+        match &glob[fixed..] {
+            "" => top.metadata().into_iter().for_each(|file| keep(&top, file)),
+            rest => Pattern::new(rest).iter().for_each(|pattern| walk(&top, pattern, &mut keep)),
+        }
+    }
+    found
+}
+
+/// Follows no symlink below `top`.
+fn walk(top: &Path, pattern: &Pattern, keep: &mut impl FnMut(&Path, fs::Metadata)) {
+    let depth = if pattern.as_str().contains("**") { usize::MAX } else { pattern.as_str().matches('/').count() };
+    let (mut waiting, mut budget) = (vec![(top.to_owned(), 0)], 0..MOST_ENTRIES);
+    while let Some((folder, level)) = waiting.pop() {
+        for (entry, _) in fs::read_dir(folder).into_iter().flatten().flatten().zip(&mut budget) {
+            let path = entry.path();
+            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                waiting.extend((level < depth).then_some((path, level + 1)));
+            } else if path.strip_prefix(top).is_ok_and(|relative| pattern.matches_path_with(relative, MATCHING)) {
+                entry.metadata().into_iter().for_each(|file| keep(&path, file));
+            }
+        }
+    }
+}
+
+/// One file to read.
+pub struct Job {
+    pub path: String,
+    pub stamp: Stamp,
+    pub cursor: Value,
+    /// What is read takes the place of the file's stored entries.
+    pub replaces: bool,
+}
+
+pub fn job(path: String, stamp: Stamp, known: Option<Transcript>, now: Millis) -> Option<Job> {
+    let is_too_old = stamp.modified_nanos / 1_000_000 < now.saturating_sub(TOO_OLD).cast_signed();
+    match known {
+        None if is_too_old => None,
+        Some(known) if known.stamp == stamp => None,
+        Some(known) if known.stamp.size < stamp.size => {
+            Some(Job { path, stamp, cursor: known.cursor, replaces: false })
+        }
+        _ => Some(Job { path, stamp, cursor: Value::Null, replaces: true }),
+    }
+}
+
+/// The session of entries that name none.
+pub fn default_thread(kind: &Kind, file: &str) -> String {
+    let (file, key) = (Path::new(file), kind.manifest.transcripts.as_ref().map(|transcripts| transcripts.thread_key));
+    let folder = file.parent().filter(|_| key == Some(ThreadKey::SessionDir));
+    let folder = folder.map(|folder| folder.parent().filter(|_| folder.ends_with("subagents")).unwrap_or(folder));
+    folder.unwrap_or(file).to_string_lossy().into_owned()
+}

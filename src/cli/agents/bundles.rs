@@ -1,0 +1,138 @@
+//! Commands about bundles as files: `agents register`, `coverage`, and their section of `doctor`.
+
+use anyhow::Result;
+use serde::Serialize;
+use serde_json::json;
+
+use crate::agents::coverage::{self, Claim, Claims};
+use crate::agents::kinds::{Kind, Kinds, MANIFEST};
+use crate::agents::probes::{self, Presence, Probe};
+use crate::agents::scaffold;
+use crate::cli::doctor::Verdict;
+use crate::cli::output::{self, BOLD, DIM, GOOD, PLAIN, Table, WARN, styled};
+use crate::config::Places;
+
+pub fn load(places: &Places) -> Kinds {
+    Kinds::load(places, &std::env::vars_os().collect())
+}
+
+pub fn register(places: &Places, kind: &str, json: bool) -> Result<()> {
+    let folder = scaffold::register(&places.agents, kind)?;
+    if json {
+        return output::json(&json!({"kind": kind, "directory": folder}));
+    }
+    output::say(format!(
+        "registered `{kind}` at {}\nedit agent.toml and README.md, then run `mainstay agents register --check`",
+        folder.display()
+    ))
+}
+
+pub fn check_all(places: &Places, json: bool) -> Result<()> {
+    let kinds = load(places);
+    let valid: Vec<_> = kinds.bundles().map(|kind| kind.name()).collect();
+    if json {
+        let invalid: Vec<_> = kinds
+            .invalid
+            .iter()
+            .map(|invalid| json!({"manifest": invalid.manifest.to_string_lossy(), "error": invalid.error}))
+            .collect();
+        output::json(&json!({"valid": valid, "invalid": invalid}))?;
+    } else if kinds.invalid.is_empty() {
+        output::say(format!("{} agent plugin(s) valid", valid.len()))?;
+    }
+    kinds.require_all_valid()
+}
+
+pub fn coverage(places: &Places, json: bool) -> Result<()> {
+    let kinds = load(places);
+    if json {
+        let describe = |kind: &Kind| json!({"kind": kind.name(), "builtIn": kind.adapter.is_some(), "concerns": coverage::concerns(kind), "lifecycle": coverage::lifecycle(kind)});
+        return output::json(&json!({"agents": kinds.all().map(|kind| describe(kind)).collect::<Vec<_>>()}));
+    }
+    let matrix = |claims: fn(&Kind) -> Claims| {
+        let rows: Vec<_> = kinds.all().map(|kind| (kind.name(), claims(kind))).collect();
+        let mut table = Table::new(&["AGENT"].into_iter().chain(rows[0].1.keys().copied()).collect::<Vec<_>>());
+        let mark = |claim: &Claim| match claim {
+            Claim::Wired | Claim::Native => (GOOD, "✓".to_owned()),
+            Claim::Partial | Claim::Derived => (WARN, "~".to_owned()),
+            Claim::Unsupported | Claim::Absent => (DIM, "·".to_owned()),
+        };
+        rows.iter().for_each(|(name, claims)| {
+            table.row([(PLAIN, (*name).to_owned())].into_iter().chain(claims.values().map(mark)))
+        });
+        table.render(false)
+    };
+    let section =
+        |title, legend, claims| format!("{}  {}\n{}", styled(BOLD, title), styled(DIM, legend), matrix(claims));
+    let concerns = section("COVERAGE", "✓ wired, ~ partial, · unsupported", coverage::concerns);
+    output::print(format!("{concerns}\n{}", section("LIFECYCLE", "✓ native, ~ derived, · absent", coverage::lifecycle)))
+}
+
+/// A row of the `AGENT PLUGINS` section.
+#[derive(Serialize)]
+pub struct Health {
+    pub health: Verdict,
+    pub agent: String,
+    pub status: &'static str,
+    pub manifest: String,
+    pub detail: String,
+}
+
+/// Runs no probe.
+pub fn health(places: &Places) -> Vec<Health> {
+    let (kinds, environment, mut rows) = (load(places), std::env::vars_os().collect(), Vec::new());
+    for kind in kinds.bundles() {
+        let declared = Probe::ALL.into_iter().filter_map(|probe| Some((probe, probe.argv(kind)?)));
+        let probes: Vec<_> =
+            declared.map(|(probe, argv)| (probe, argv, probes::presence(kind, argv, &environment))).collect();
+        let unavailable: Vec<_> = probes
+            .iter()
+            .filter(|(.., presence)| *presence != Presence::Executable)
+            .map(|(probe, ..)| probe.to_string())
+            .collect();
+        let (health, status, detail) = match unavailable.is_empty() {
+            true => (Verdict::Ok, "valid", kind.folder.join(&kind.manifest.setup_doc).display().to_string()),
+            false => (Verdict::Warn, "valid; probe unavailable", format!("check {}", unavailable.join(", "))),
+        };
+        rows.push(Health {
+            health,
+            agent: kind.name().to_owned(),
+            status,
+            manifest: kind.folder.join(MANIFEST).display().to_string(),
+            detail,
+        });
+        rows.extend(probes.into_iter().map(|(probe, argv, presence)| Health {
+            health: if presence == Presence::Executable { Verdict::Ok } else { Verdict::Warn },
+            agent: format!("{probe} probe"),
+            status: ["executable", "not executable", "missing"][presence as usize],
+            manifest: String::new(),
+            detail: argv.join(" "),
+        }));
+    }
+    rows.extend(kinds.invalid.into_iter().map(|invalid| Health {
+        health: Verdict::Fail,
+        agent: invalid.name,
+        status: "invalid",
+        manifest: invalid.manifest.display().to_string(),
+        detail: invalid.error,
+    }));
+    rows
+}
+
+pub fn health_section(rows: &[Health]) -> String {
+    let mut table = Table::new(&["", "AGENT", "STATUS", "MANIFEST", "DETAIL"]);
+    for Health { health, agent, status, manifest, detail } in rows {
+        table.row([
+            health.cell(),
+            (PLAIN, agent.clone()),
+            (PLAIN, (*status).to_owned()),
+            (DIM, manifest.clone()),
+            (PLAIN, detail.clone()),
+        ]);
+    }
+    if rows.is_empty() {
+        String::new()
+    } else {
+        format!("\n{}\n{}", styled(BOLD, "AGENT PLUGINS"), table.render(false))
+    }
+}

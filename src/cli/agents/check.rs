@@ -1,0 +1,132 @@
+//! `agents check`: the loop in which a bundle is written.
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::agents::coverage::{self, Claim, count};
+use crate::agents::kinds::{self, MANIFEST};
+use crate::agents::probes::{self, Presence, Probe, Runner};
+use crate::agents::replay::{self, Verdict};
+use crate::agents::spend::Reading;
+use crate::cli::output::{self, BAD, PLAIN, Table, WARN};
+use crate::config::Places;
+use crate::files;
+use crate::process::Spawner;
+
+const REPLAY_LIMIT: u64 = 256 << 20;
+
+#[derive(Serialize)]
+struct Checked {
+    name: String,
+    status: &'static str,
+    presence: &'static str,
+    command: String,
+    detail: String,
+}
+
+pub async fn run(
+    places: &Places,
+    name: &str,
+    spend_file: Option<&Path>,
+    replay_file: Option<&Path>,
+    json: bool,
+) -> Result<()> {
+    kinds::check_name(name)?;
+    let kinds = super::bundles::load(places);
+    let kind = kinds.require(name)?;
+    let unreadable = |file: &Path, error: std::io::Error| anyhow::anyhow!("cannot read {}: {error}", file.display());
+    if let Some(file) = spend_file {
+        std::fs::File::open(file)
+            .and_then(|open| std::io::Read::read(&mut &open, &mut [0]))
+            .map_err(|error| unreadable(file, error))?;
+    }
+    let read = |file| files::read(file, REPLAY_LIMIT).map_err(|error| unreadable(file, error));
+    let replayed = replay_file
+        .map(read)
+        .transpose()?
+        .map(|bytes| replay::run(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}'), &kind.manifest));
+
+    let runner = Runner { kind, spawner: &Spawner::install()?, environment: &std::env::vars_os().collect() };
+    let (spend_file, mut probes) = (spend_file.map(std::path::absolute).transpose()?, Vec::new());
+    for (probe, argv) in Probe::ALL.into_iter().filter_map(|probe| Some((probe, probe.argv(kind)?))) {
+        probes.push(check(&runner, probe, argv, spend_file.as_deref()).await);
+    }
+
+    let (concerns, lifecycle) = (coverage::concerns(kind), coverage::lifecycle(kind));
+    let [wired, partial, unsupported] =
+        [Claim::Wired, Claim::Partial, Claim::Unsupported].map(|claim| count(&concerns, claim));
+    let [native, derived, absent] =
+        [Claim::Native, Claim::Derived, Claim::Absent].map(|claim| count(&lifecycle, claim));
+    if json {
+        let coverage = json!({"wired": wired, "partial": partial, "unsupported": unsupported});
+        let mut report = json!({"kind": name, "coverage": coverage, "lifecycle": {"native": native, "derived": derived, "absent": absent}, "probes": probes});
+        replayed.iter().for_each(|replayed| report["replay"] = json!(replayed));
+        output::json(&report)?;
+    } else {
+        output::say(format!("plugin `{name}`\nmanifest: valid ({})", kind.folder.join(MANIFEST).display()))?;
+        output::say(format!("coverage: {wired} wired, {partial} partial, {unsupported} unsupported"))?;
+        output::say(format!("lifecycle: {native} native, {derived} derived, {absent} absent"))?;
+        output::say(if probes.is_empty() { "probes: none declared" } else { "probes:" })?;
+        for Checked { name, status, presence, command, detail } in &probes {
+            output::say(format!("  {name}: {status} ({presence}; {command}) — {}", crate::text::one_line(detail)))?;
+        }
+        replay_file.zip(replayed.as_ref()).map_or(Ok(()), |(file, report)| show_replay(file, report))?;
+    }
+    let is_rejected = replayed.iter().flat_map(|report| &report.rows).any(|row| row.result == Verdict::Error);
+    ensure!(!is_rejected && probes.iter().all(|probe| probe.status != "failed"), "agent plugin check failed");
+    Ok(())
+}
+
+async fn check(runner: &Runner<'_>, probe: Probe, argv: &[String], spend_file: Option<&Path>) -> Checked {
+    let presence = probes::presence(runner.kind, argv, runner.environment);
+    let outcome = match (presence, probe, spend_file) {
+        (Presence::Missing, ..) => Some(Err("the program does not exist".to_owned())),
+        (Presence::NotExecutable, ..) => Some(Err("the program needs `chmod +x`".to_owned())),
+        (_, Probe::Spend, None) => None,
+        (_, Probe::Spend, Some(file)) => {
+            Some(runner.spend(file, &Value::Null).await.map(Reading::from).and_then(|reading| {
+                match reading.bad_timestamps.first() {
+                    Some(bad) => Err(format!("gave the timestamp {bad:?}, which is not RFC 3339")),
+                    None => Ok(format!("{} entries", reading.entries.len())),
+                }
+            }))
+        }
+        (_, Probe::Account, _) => Some(runner.account().await.map(|_| "canonical account response".to_owned())),
+        (_, Probe::Version, _) => Some(runner.version().await),
+    };
+    let (status, detail) = match outcome {
+        Some(Ok(detail)) => ("ok", detail),
+        Some(Err(why)) => ("failed", why),
+        None => ("skipped", "pass --spend-file to run it".to_owned()),
+    };
+    let presence = ["present, executable", "present, not executable", "missing"][presence as usize];
+    Checked { name: probe.to_string(), status, presence, command: argv.join(" "), detail }
+}
+
+fn show_replay(file: &Path, report: &replay::Report) -> Result<()> {
+    let mut table = Table::new(&["LINE", "EVENT", "SIGNAL", "STATE", "RESULT"]);
+    for row in &report.rows {
+        let detail = row.detail.as_deref().unwrap_or_default();
+        let result = match row.result {
+            Verdict::Ok => (PLAIN, "ok".to_owned()),
+            Verdict::Warning => (WARN, format!("warning: {detail}")),
+            Verdict::Error => (BAD, format!("error: {detail}")),
+        };
+        let event = Some(crate::text::shorten(&row.event, 40))
+            .filter(|event| !event.trim().is_empty())
+            .unwrap_or_else(|| "-".into());
+        table.row(
+            [row.line.to_string(), event, row.signal.to_owned(), row.state.clone()]
+                .map(|cell| (PLAIN, cell))
+                .into_iter()
+                .chain([result]),
+        );
+    }
+    output::say(format!("replay: {}", file.display()))?;
+    output::print(table.render(false))?;
+    output::say(if report.r#final.is_empty() { "final AgentState: none" } else { "final AgentState:" })?;
+    report.r#final.iter().try_for_each(|line| output::say(format!("  {line}")))
+}

@@ -1,0 +1,125 @@
+//! `agents run` and `agents resume`.
+
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use hyper::Method;
+use serde_json::Value;
+
+use crate::actors::session::First;
+use crate::agents::kinds::Kinds;
+use crate::agents::launch::{Mode, Profile, Tag};
+use crate::agents::spool;
+use crate::cli::client::encode;
+use crate::cli::{launch, output};
+use crate::config::Places;
+use crate::http::Launch;
+use crate::mcp::jsonrpc::{self, Object};
+use crate::process::Environment;
+use crate::process::identity::Identity;
+
+#[derive(clap::Args)]
+pub struct Run {
+    /// claude, codex, or the kind of a bundle
+    kind: String,
+    #[arg(allow_hyphen_values = true)]
+    prompt: Option<String>,
+    /// How much it may do without asking [default: the agent's own]
+    #[arg(long, visible_alias = "permission-mode")]
+    mode: Option<Mode>,
+    #[arg(long)]
+    model: Option<String>,
+    #[arg(long)]
+    effort: Option<String>,
+    /// Replace its system prompt with this file
+    #[arg(long, value_name = "FILE")]
+    system_prompt_file: Option<PathBuf>,
+    /// Pass it one more argument
+    #[arg(long = "arg", value_name = "ARGUMENT", allow_hyphen_values = true)]
+    args: Vec<String>,
+    /// Run it under the daemon, on a terminal of its own, and bring it back if it dies
+    #[arg(short, long)]
+    detach: bool,
+}
+
+pub async fn start(places: &Places, run: Run, json: bool) -> Result<()> {
+    let Run { kind, prompt, mode, model, effort, system_prompt_file, args, detach } = run;
+    // Absolute, since a resume may be asked for from anywhere.
+    let file = system_prompt_file.map(std::path::absolute).transpose()?.map(|file| file.to_string_lossy().into_owned());
+    let profile = Profile { mode, model, effort, system_prompt_file: file, args };
+    begin(places, &kind, profile, First::Fresh { prompt }, &std::env::current_dir()?, detach, json).await
+}
+
+pub async fn resume(places: &Places, id: &str, detach: bool, json: bool) -> Result<()> {
+    let mut found: Value = launch::daemon(places)?.get(&format!("/agents/{}", encode(id))).await?;
+    let profile = serde_json::from_value::<Option<Profile>>(found["profile"].take())?.unwrap_or_default();
+    let (agent, text) = (&found["agent"], |key: &str| found["agent"][key].as_str().unwrap_or_default().to_owned());
+    ensure!(
+        agent["sessionId"] != agent["launchId"],
+        "that agent's hooks never named its session, so there is nothing to resume"
+    );
+    let is_running = agent["ended"] == false
+        && (agent["detached"] == true || agent["launchId"].is_string() && agent["pid"].is_u64());
+    ensure!(
+        !is_running,
+        "that session is still running{}",
+        if agent["detached"] == true { ". `mainstay agents attach` joins it" } else { "" }
+    );
+    let cwd = Some(PathBuf::from(text("cwd")))
+        .filter(|cwd| cwd.is_absolute() && cwd.is_dir())
+        .map_or_else(std::env::current_dir, Ok)?;
+    begin(places, &text("kind"), profile, First::Resume { session: text("sessionId") }, &cwd, detach, json).await
+}
+
+async fn begin(
+    places: &Places,
+    kind: &str,
+    profile: Profile,
+    first: First,
+    cwd: &Path,
+    detach: bool,
+    json: bool,
+) -> Result<()> {
+    let environment: Environment = std::env::vars_os().collect();
+    let kinds = Kinds::load(places, &environment);
+    let kind = kinds.require(kind)?;
+    let tag = Tag::new(kind, profile, detach);
+    let command = tag.command(kind, first.start(), environment.clone(), cwd)?;
+    if let Some(file) = &tag.profile.system_prompt_file {
+        ensure!(Path::new(file).is_file(), "the system prompt file {file} does not exist");
+    }
+    let (prompt, resume) = match first {
+        First::Fresh { prompt } => (prompt, None),
+        First::Resume { session } => (None, Some(session)),
+    };
+
+    if detach {
+        let env = environment
+            .into_iter()
+            .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
+            .collect();
+        let body = Launch { kind: tag.kind, cwd: cwd.to_owned(), prompt, resume, profile: tag.profile, env: Some(env) };
+        ensure!(cwd.to_str().is_some(), "the working directory's path is not UTF-8");
+        let answer: Value =
+            launch::daemon(places)?.send(Method::POST, "/agents", Object::parse(&jsonrpc::raw(&body))).await?;
+        let id = answer["id"].as_str().unwrap_or_default();
+        return if json {
+            output::json(&answer)
+        } else {
+            output::say(format!("Started {id}. Join it with `mainstay agents attach {id}`."))
+        };
+    }
+    // The agent matters more than the watching of it, and its events wait in the spool for a daemon.
+    let entry = spool::launched(&tag, cwd, resume.as_deref(), Identity::of(std::process::id()));
+    if let Err(error) = spool::append(&places.spool(), &entry).map_err(Into::into).and_then(|()| launch::daemon(places))
+    {
+        eprintln!("{}", crate::text::printable(&format!("This session will not be listed for now: {error:#}")));
+    }
+    let error = std::process::Command::new(&command.program)
+        .args(&command.arguments)
+        .envs(command.environment)
+        .current_dir(cwd)
+        .exec();
+    Err(error).with_context(|| format!("cannot run {}", command.program.display()))
+}

@@ -1,0 +1,91 @@
+//! Naming a process that is not our child, and noticing when it ends.
+
+use std::fs::File;
+use std::io::Read;
+
+use rustix::process::{Pid, PidfdFlags};
+use serde::{Deserialize, Serialize};
+
+use super::tree::Stat;
+
+/// An agent runs its hook through a shell or two, and no deeper than this.
+const MOST_ANCESTORS: usize = 6;
+const COMMAND_LINE_READ: usize = 1024;
+/// Names that many programs share, so that any other match is the better one.
+const INTERPRETERS: [&str; 9] = ["node", "bun", "deno", "python", "python3", "ruby", "sh", "bash", "dash"];
+
+/// A pid with its start time, since a pid alone is given out again.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Identity {
+    pub pid: u32,
+    started: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Ancestor {
+    #[serde(flatten)]
+    identity: Identity,
+    /// What it could be called: its name in the kernel, and the base names of its program and script.
+    names: Vec<String>,
+}
+
+impl Identity {
+    pub fn of(pid: u32) -> Option<Self> {
+        Stat::of(pid).map(|stat| Self { pid, started: stat.started })
+    }
+
+    pub fn is_alive(self) -> bool {
+        Stat::of(self.pid).is_some_and(|stat| stat.started == self.started && !stat.has_exited())
+    }
+
+    /// Waits for the end without polling. Where the kernel cannot tell, this waits for ever.
+    pub async fn ended(self) {
+        let handle = Pid::from_raw(self.pid.cast_signed())
+            .and_then(|pid| rustix::process::pidfd_open(pid, PidfdFlags::empty()).ok());
+        // Checked after opening, so that the handle is known to be this process's.
+        if !self.is_alive() {
+            return;
+        }
+        match handle.and_then(|handle| super::system::watch(handle).ok()) {
+            Some(handle) => drop(handle.readable().await),
+            None => std::future::pending().await,
+        }
+    }
+}
+
+/// This process's ancestors, nearest first, without the shim: those at the near end whose command
+/// lines show that they exist only to feed this `event`.
+pub fn ancestors(event: Option<&str>) -> Vec<Ancestor> {
+    let (mut found, mut pid) = (Vec::new(), std::os::unix::process::parent_id());
+    for _ in 0..MOST_ANCESTORS {
+        let Some(stat) = Stat::of(pid).filter(|_| pid > 1) else { break };
+        let mut line = [0; COMMAND_LINE_READ];
+        let length = File::open(format!("/proc/{pid}/cmdline")).and_then(|mut file| file.read(&mut line)).unwrap_or(0);
+        let line = String::from_utf8_lossy(&line[..length]);
+        let words: Vec<_> = line.split_terminator('\0').collect();
+        let is_last = |event| words.len() > 1 && line.split(['\0', ' ']).rfind(|word| !word.is_empty()) == Some(event);
+        let is_shim = event.is_some_and(is_last) || words.get(1) == Some(&"-c") && line.contains("hooks feed");
+        if !(is_shim && found.is_empty()) {
+            let base = |word: &&str| word.rsplit('/').next().unwrap_or(word).chars().take(64).collect::<String>();
+            // Only an interpreter's argument names what is running. Any other could be a prompt.
+            let is_script =
+                words.first().is_some_and(|program| INTERPRETERS.iter().any(|name| base(program).starts_with(name)));
+            let script = words.get(1).filter(|word| is_script && !word.starts_with('-'));
+            let mut names: Vec<_> =
+                [stat.name.clone()].into_iter().chain(words.first().into_iter().chain(script).map(base)).collect();
+            names.dedup();
+            found.push(Ancestor { identity: Identity { pid, started: stat.started }, names });
+        }
+        pid = stat.parent;
+    }
+    found
+}
+
+/// The nearest ancestor that has one of these names.
+pub fn find(ancestors: &[Ancestor], names: &[String]) -> Option<Identity> {
+    let nearest = |generic: bool| {
+        let wanted = || names.iter().filter(|name| INTERPRETERS.contains(&name.as_str()) == generic);
+        ancestors.iter().find(|ancestor| wanted().any(|name| ancestor.names.contains(name)))
+    };
+    nearest(false).or_else(|| nearest(true)).map(|ancestor| ancestor.identity)
+}
