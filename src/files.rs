@@ -7,6 +7,8 @@ use std::path::Path;
 
 use crate::text;
 
+const BOM: &str = "\u{feff}";
+
 /// Reads an ordinary file of at most `limit` bytes.
 pub fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     // Checked before opening, because opening a FIFO waits for a writer.
@@ -25,7 +27,7 @@ pub fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
 pub fn read_text(path: &Path, limit: u64) -> io::Result<String> {
     let text = String::from_utf8(read(path, limit)?)
         .map_err(|_| io::Error::other("it is not UTF-8 text; save it as UTF-8"))?;
-    Ok(text.trim_start_matches('\u{feff}').to_owned())
+    Ok(text.trim_start_matches(BOM).to_owned())
 }
 
 /// Turns "no such file" into `None`.
@@ -46,12 +48,14 @@ pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
     Ok(())
 }
 
-/// [`replace`] for a file of the user's: a symlink to it stays one, and it keeps its mode.
+/// [`replace`] for a file of the user's: a symlink to it stays one, and it keeps its mode and byte order mark.
 pub fn rewrite(path: &Path, content: &[u8]) -> io::Result<()> {
     let real = optional(path.canonicalize())?.unwrap_or_else(|| path.to_owned());
     let permissions = optional(fs::metadata(&real))?.map(|found| found.permissions());
     create_folder(real.parent().unwrap_or(&real))?;
-    replace(&real, content)?;
+    let mut mark = [0; BOM.len()];
+    let has_mark = File::open(&real).and_then(|mut old| old.read_exact(&mut mark)).is_ok() && mark == BOM.as_bytes();
+    replace(&real, &[if has_mark { &mark[..] } else { &[] }, content].concat())?;
     permissions.map_or(Ok(()), |permissions| fs::set_permissions(&real, permissions))
 }
 

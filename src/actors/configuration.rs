@@ -1,6 +1,7 @@
 //! The owner of the configuration. It reads the files when one is saved or the user asks, and tells
 //! the owners of children to compare notes.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use actix::prelude::*;
@@ -44,11 +45,17 @@ struct Reader {
 pub struct Reconfigured;
 
 impl Configuration {
-    pub async fn load(places: Arc<Places>, spawner: Spawner, inherit: Inherit, vital: Vital) -> Self {
+    pub async fn load(
+        places: Arc<Places>,
+        spawner: Spawner,
+        inherit: Inherit,
+        trusted_projects: Vec<PathBuf>,
+        vital: Vital,
+    ) -> Self {
         let saves = Saves::default();
         let reader = Reader { places, spawner, inherit, watcher: Watcher::new(saves.clone()), shell_problem: None };
         let mut config = Config::default();
-        config.environment = std::env::vars_os().collect();
+        (config.environment, config.trusted_projects) = (std::env::vars_os().collect(), trusted_projects);
         let (reader, config, found) = reader.read(config, true).await;
         found.all.iter().for_each(|problem| tracing::warn!("{problem}"));
         let current = watch::Sender::new(Arc::new(config));
@@ -148,6 +155,19 @@ impl Handler<Reload> for Configuration {
             }
             found.invalid
         })))
+    }
+}
+
+/// Takes effect at the next reload.
+#[derive(Message)]
+#[rtype(result = "()")]
+pub struct TrustedProjects(pub Vec<PathBuf>);
+
+impl Handler<TrustedProjects> for Configuration {
+    type Result = ();
+
+    fn handle(&mut self, TrustedProjects(projects): TrustedProjects, _: &mut Context<Self>) {
+        self.current.send_modify(|config| Arc::make_mut(config).trusted_projects = projects);
     }
 }
 

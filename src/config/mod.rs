@@ -10,7 +10,7 @@ pub mod watch;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use places::Places;
@@ -27,6 +27,9 @@ pub struct Config {
     pub settings: Settings,
     global: Servers,
     runtime: Servers,
+    /// The projects in which the user has trusted a server, and the variables that their files name as secrets.
+    pub trusted_projects: Vec<PathBuf>,
+    project_secrets: BTreeSet<String>,
     /// What children inherit.
     pub environment: Environment,
 }
@@ -42,6 +45,10 @@ impl Config {
     /// Takes the content of each valid file, and returns what is wrong with the others.
     pub fn reread(&mut self, places: &Places) -> Vec<String> {
         let servers = |path: &Path, layer| servers::read(path, layer);
+        let projects =
+            self.trusted_projects.iter().flat_map(|project| servers(&servers::project_file(project), Layer::Project));
+        let entries: Vec<_> = projects.flat_map(Servers::into_values).collect();
+        self.project_secrets = entries.iter().flat_map(|entry| entry.secret_variables()).map(str::to_owned).collect();
         [
             servers(&places.global_config(), Layer::Global).map(|read| self.global = read),
             servers(&places.runtime_config(), Layer::Runtime).map(|read| self.runtime = read),
@@ -67,7 +74,10 @@ impl Config {
     /// The variables of the environment that hold servers' secrets.
     pub fn secret_variables(&self) -> Vec<String> {
         let named = self.global.values().chain(self.runtime.values()).flat_map(|entry| entry.secret_variables());
-        let set: BTreeSet<_> = named.filter(|name| self.environment.contains_key(OsStr::new(name))).collect();
+        let set: BTreeSet<_> = named
+            .chain(self.project_secrets.iter().map(String::as_str))
+            .filter(|name| self.environment.contains_key(OsStr::new(name)))
+            .collect();
         set.into_iter().map(str::to_owned).collect()
     }
 

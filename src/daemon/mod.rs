@@ -138,8 +138,14 @@ async fn start_actors(
     let found =
         install::discover(&places.plugins).with_context(|| format!("cannot read {}", places.plugins.display()))?;
     let inherit = if options.detached { Inherit::LoginShell } else { Inherit::Own };
-    let configuration =
-        Configuration::load(places.clone(), spawner.clone(), inherit, lifeline.vital("configuration")).await;
+    let configuration = Configuration::load(
+        places.clone(),
+        spawner.clone(),
+        inherit,
+        database.trusted_projects()?,
+        lifeline.vital("configuration"),
+    )
+    .await;
 
     let store = Store::start(database, lifeline.vital("store"));
     let events = Events::start(lease, store.clone(), lifeline.vital("event hub"));

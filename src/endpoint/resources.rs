@@ -101,7 +101,7 @@ impl Exchange<'_> {
         }
         let standing = self.client.standing.clone();
         let listener = move |params: &Object| {
-            drop(standing.lock().as_ref().map(|outbox| outbox.push(jsonrpc::notification(UPDATED, params))))
+            standing.lock().iter().for_each(|outbox| _ = outbox.push(jsonrpc::notification(UPDATED, params)))
         };
         let subscription = self.follow_resource(&uri, listener).await?;
         self.client.subscriptions.borrow_mut().insert(uri, subscription);

@@ -95,12 +95,15 @@ pub async fn trust(api: Data<Api>, request: HttpRequest, payload: Payload) -> Re
         .ok_or_else(|| ApiError::bad_request("The query needs cwd, the project's directory."))?;
     let stored = api.services.store.run(move |database| {
         database.set_trust(&project.to_string_lossy(), &servers)?;
-        database.trusted_servers()
+        Ok((database.trusted_servers()?, database.trusted_projects()?))
     });
-    let catalog = api.servers.clone();
-    // In a task of its own, so that a client that hangs up cannot part the store from the actor.
-    actix::spawn(async move { anyhow::Ok(catalog.send(Trusted(stored.await?)).await?) })
-        .await
-        .map_err(anyhow::Error::from)??;
+    // In a task of its own, so that a client that hangs up cannot part the store from the actors.
+    let told = actix::spawn(async move {
+        let (fingerprints, projects) = stored.await?;
+        api.configuration.do_send(configuration::TrustedProjects(projects));
+        api.configuration.send(configuration::Reload::Files).await?;
+        anyhow::Ok(api.servers.send(Trusted(fingerprints)).await?)
+    });
+    told.await.map_err(anyhow::Error::from)??;
     ok(&json!({}))
 }

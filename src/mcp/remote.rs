@@ -140,9 +140,9 @@ impl Connection {
     }
 
     pub fn use_version(&self, version: &str) {
-        self.session
-            .borrow_mut()
-            .extend(HeaderValue::try_from(version).map(|value| (HeaderName::from_static(headers::VERSION), value)));
+        if let Ok(version) = HeaderValue::try_from(version) {
+            self.session.borrow_mut().insert(headers::VERSION, version);
+        }
     }
 
     /// Posts one message and hands on what comes back, up to and including a response.
@@ -226,7 +226,9 @@ impl Connection {
                     .map_err(|error| Trouble::Lost(format!("could not be signed in to: {error:#}")))?,
                 None => None,
             };
-            headers.extend(token.as_deref().and_then(bearer).map(|value| (header::AUTHORIZATION, value)));
+            if let Some(value) = token.as_deref().and_then(bearer) {
+                headers.insert(header::AUTHORIZATION, value);
+            }
             let request = client.request(method.clone(), url.clone()).headers(headers.clone()).body(body.clone());
             let response = request.send().await.map_err(|error| self.transport_trouble(error))?;
             // A request that was refused its token has not run, so sending it again is no replay.

@@ -67,7 +67,9 @@ fn write_stripped(folder: &Dir, target: &Path) -> Result<()> {
 
 /// Keeps the first complaint; later ones tend to follow from it.
 #[derive(Clone, Default)]
-struct FirstComplaint(Arc<Mutex<Option<(String, Option<Span>)>>>);
+struct FirstComplaint(Arc<Mutex<Option<Complaint>>>);
+
+type Complaint = (String, Option<Span>);
 
 impl Emitter for FirstComplaint {
     fn emit(&mut self, complaint: &mut DiagnosticBuilder) {

@@ -115,7 +115,7 @@ impl Spawner {
             })
         };
         // A program is free to answer without reading its input.
-        let write = async move { Ok(drop(stdin.write_all(input).await)) };
+        let write = async move { stdin.write_all(input).await.or(Ok(())) };
         let read = async {
             let _ = stdout.take(OUTPUT_LIMIT + 1).read_to_end(&mut printed).await;
             if printed.len() as u64 > OUTPUT_LIMIT {
@@ -126,7 +126,7 @@ impl Spawner {
         };
         let listen = async {
             let _ = (&mut stderr).take(COMPLAINT_LIMIT).read_to_end(&mut complaint).await;
-            Ok(drop(tokio::io::copy(&mut stderr, &mut tokio::io::sink()).await))
+            tokio::io::copy(&mut stderr, &mut tokio::io::sink()).await.or(Ok(0))
         };
         let end = timeout(limit, async { tokio::try_join!(run, write, read, listen) }).await;
         process.kill().await;

@@ -7,7 +7,7 @@ pub mod spend;
 use std::collections::{BTreeMap, HashSet};
 use std::fs::File;
 use std::os::unix::fs::OpenOptionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -63,6 +63,10 @@ impl Database {
     /// The fingerprints of the project entries that the user has approved.
     pub fn trusted_servers(&self) -> Result<HashSet<String>> {
         self.strings("SELECT fingerprint FROM trusted_servers")
+    }
+
+    pub fn trusted_projects(&self) -> Result<Vec<PathBuf>> {
+        Ok(self.strings("SELECT DISTINCT project FROM trusted_servers")?.into_iter().map(Into::into).collect())
     }
 
     /// Approves one version of each named entry, in place of any other; `None` withdraws the approval.

@@ -227,12 +227,8 @@ impl Intake {
             }
             offset = batch.end;
             if batch.is_last {
-                return blocking(move || {
-                    Ok(if batch.is_complete {
-                        std::fs::remove_file(path)?
-                    })
-                })
-                .await;
+                let remove = move || Ok(std::fs::remove_file(path)?);
+                return if batch.is_complete { blocking(remove).await } else { Ok(()) };
             }
         }
     }

@@ -109,8 +109,12 @@ impl Entry {
         if self.status != Status::Running {
             self.present = None;
         }
+        self.offer_skills(self.status == Status::Running);
+    }
+
+    fn offer_skills(&self, is_running: bool) {
         let Installation { host, folder, package, .. } = &*self.installation;
-        let skills = package.skills.as_ref().filter(|_| self.status == Status::Running);
+        let skills = package.skills.as_ref().filter(|_| is_running);
         host.services.directory.change(|snapshot| match skills {
             Some(skills) => {
                 drop(snapshot.skills.insert(folder.clone(), host.services.places.plugins.join(folder).join(skills)))
@@ -126,6 +130,8 @@ impl Entry {
         }
         let is_known = self.present.as_ref().is_some_and(|known| known.handle == present.handle);
         if !is_known {
+            // Before the tools, whose arrival is what a waiting client takes for the plugin's.
+            self.offer_skills(true);
             let rules = Rules { allows_tool: &|_| true, needs_mirrors: false };
             let providers = present.servers.iter().map(|server| {
                 let own = server.registration.name.as_str();

@@ -16,6 +16,9 @@ const SLOW_STARTERS: [&str; 8] = ["npx", "uvx", "docker", "podman", "bunx", "pnp
 const SLOW_START_SECONDS: f64 = 120.0;
 
 #[derive(clap::Args)]
+#[command(
+    override_usage = "mainstay mcp add [OPTIONS] <NAME> -- <COMMAND>...\n       mainstay mcp add [OPTIONS] <NAME> --url <URL>"
+)]
 #[command(group = clap::ArgGroup::new("transport").required(true).args(["command", "url"]))]
 pub struct Add {
     name: String,
