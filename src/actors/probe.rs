@@ -1,7 +1,8 @@
 //! One run of a probe. The registry keeps the time between runs.
 
+use std::cell::Cell;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use actix::prelude::*;
 use anyhow::{Result, anyhow, bail};
@@ -11,7 +12,7 @@ use super::registry::Link;
 use super::{Services, blocking};
 use crate::agents::kinds::Kind;
 use crate::agents::native;
-use crate::agents::probes::{Probe, Runner};
+use crate::agents::probes::{self, Probe, Runner};
 use crate::agents::provider::Provider;
 use crate::agents::transcripts::{self, Job};
 use crate::store::spend::{Addition, Stamp, Transcript};
@@ -24,6 +25,8 @@ const WINDOWS_INTERVAL: Duration = Duration::from_secs(5 * 60);
 /// So that the provider has certainly turned the window over.
 const AFTER_RESET: Duration = Duration::from_secs(2);
 const FILES_AT_ONCE: usize = 8;
+/// A scan gives up after this many timeouts, since someone may be waiting for it.
+const MOST_HANGS: usize = 8;
 
 /// How soon a probe runs again after a failure.
 pub fn retry(probe: Probe) -> Duration {
@@ -97,7 +100,7 @@ impl ProbeRun {
         let mut known = self.services.store.run(move |database| database.transcripts(&name)).await?;
         let found = blocking(move || Ok(transcripts::find(&kind, &places.home))).await?;
         let now = time::now();
-        let jobs: Vec<_> = found
+        let mut jobs: Vec<_> = found
             .into_iter()
             .filter_map(|(path, stamp)| transcripts::job(path.clone(), stamp, known.remove(&path), now))
             .collect();
@@ -105,16 +108,25 @@ impl ProbeRun {
         self.services.store.run(move |database| database.forget_transcripts(&name, &gone)).await?;
 
         let total = jobs.len();
-        let reads = futures_util::stream::iter(jobs).take_while(|_| std::future::ready(!self.link.is_ending())).map(
-            async |job| {
-                let path = job.path.clone();
-                self.read(runner, job)
-                    .await
-                    .err()
-                    .map(|error| format!("{path}: {error:#}"))
-                    .inspect(|failure| self.link.remark(failure))
-            },
-        );
+        // In no fixed order, so that files on which the probe hangs cannot keep the same others waiting for ever.
+        fastrand::shuffle(&mut jobs);
+        let hangs = Cell::new(0);
+        let goes_on = |_: &Job| std::future::ready(!self.link.is_ending() && hangs.get() < MOST_HANGS);
+        let reads = futures_util::stream::iter(jobs).take_while(goes_on).map(async |job| {
+            let (name, path, replaces, began) =
+                (self.kind.name().to_owned(), job.path.clone(), job.replaces, Instant::now());
+            let failure = format!("{path}: {:#}", self.read(runner, job).await.err()?);
+            self.link.remark(&failure);
+            hangs.set(hangs.get() + usize::from(began.elapsed() >= probes::TIMEOUT));
+            if replaces {
+                let _ = self
+                    .services
+                    .store
+                    .try_write("a transcript's state", move |database| database.distrust_cursor(&name, &path))
+                    .await;
+            }
+            Some(failure)
+        });
         let at_once = if self.kind.adapter.is_some() { 2 } else { FILES_AT_ONCE };
         let failures: Vec<_> = reads.buffer_unordered(at_once).filter_map(std::future::ready).collect().await;
         match failures.first() {

@@ -10,6 +10,8 @@ use super::{Keyed, typed, unless_blank};
 
 /// The most that one envelope may be.
 pub const SIZE_LIMIT: usize = 1 << 20;
+/// A field of our own, in which an adapter says which subagent an event of the session came from.
+pub const BY: &str = "mainstay_by";
 pub const EVENTS: [&str; 11] = [
     "session_start",
     "turn_start",
@@ -53,6 +55,8 @@ pub struct Detail {
     pub last_message: Option<String>,
     pub ask: Option<Ask>,
     pub question: Option<String>,
+    /// The subagent that did this on its session's behalf.
+    pub by: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -151,7 +155,7 @@ struct CompactionEnd {
 
 /// Only the fields of this one event are looked at. `None` for an event that is not known.
 fn own_fields(name: &str, value: &Value, manifest: &Manifest) -> Result<Option<Event>, String> {
-    let mut detail = Detail::default();
+    let mut detail = Detail { by: value[BY].as_str().map(str::to_owned), ..Detail::default() };
     let signal = match name {
         "session_start" => Signal::Registered,
         "turn_start" => {

@@ -80,7 +80,7 @@ impl Fold {
             known.filter(|known| !known.ended && (is_from_hook || launch.is_none())).and_then(|known| known.process);
 
         let is_new_to_launch = |launch: &Tag| record.launch.as_ref().is_none_or(|own| own.id != launch.id);
-        match launch.filter(|_| record.parent.is_none()) {
+        match launch.filter(|_| record.parent.is_none() && !record.unborn) {
             Some(launch) if is_new_to_launch(&launch) && !self.is_nested(&launch, process) => {
                 // The row that stood for the launch gives way to the session that its agent has named.
                 let stand_in = (key.0.clone(), launch.id.clone());

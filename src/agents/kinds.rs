@@ -141,6 +141,11 @@ impl Kinds {
         self.all().filter(|kind| kind.adapter.is_none())
     }
 
+    /// A sentence for each bundle that is not loaded.
+    pub fn problems(&self) -> Vec<String> {
+        self.invalid.iter().map(|invalid| format!("An agent bundle is not loaded: {invalid}")).collect()
+    }
+
     /// Fails with every invalid manifest and its error.
     pub fn require_all_valid(&self) -> Result<()> {
         let lines: String = self.invalid.iter().map(|invalid| format!("\n  {invalid}")).collect();

@@ -13,7 +13,7 @@ use super::windows::Reading;
 use super::{Keyed, spend, typed};
 use crate::process::{self, Command, Environment, Spawner};
 
-const TIMEOUT: Duration = Duration::from_secs(3);
+pub const TIMEOUT: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Probe {

@@ -24,6 +24,8 @@ const STALE_WITH_TRANSCRIPT: Millis = 2 * MINUTE;
 const ABANDONED_AFTER: Millis = 24 * 60 * MINUTE;
 /// How long the list still shows a session whose process vanished, and a subagent that is done.
 pub const STILL_LISTED: Millis = 10 * MINUTE;
+/// An agent that has just gone idle may have a hook on its way that says why.
+const HOOK_IN_FLIGHT: Millis = 1000;
 const LONGEST_TEXT: usize = 2000;
 
 /// Text from an agent, at the length that is stored.
@@ -56,6 +58,8 @@ pub struct Record {
     pub process: Option<Identity>,
     pub launch: Option<Tag>,
     pub cwd: Option<String>,
+    /// Where it began, and so where it is resumed. An agent's `cwd` can follow its shell.
+    pub first_cwd: Option<String>,
     pub branch: Option<String>,
     pub model: Option<String>,
     pub effort: Option<String>,
@@ -63,6 +67,8 @@ pub struct Record {
     pub task: Option<String>,
     pub ask: Option<Ask>,
     pub question: Option<String>,
+    /// The subagent whose question it is.
+    pub asked_by: Option<String>,
     pub error: Option<String>,
     pub last_message: Option<String>,
     pub context_pct: Option<u64>,
@@ -71,6 +77,8 @@ pub struct Record {
     /// The latest turn's tokens.
     pub usage: Map<String, Value>,
     pub cost_usd: Option<f64>,
+    /// The least total that is believed. A session that is resumed may count from nothing again.
+    pub cost_floor: Option<f64>,
     pub context: Map<String, Value>,
     pub windows: Vec<Reading>,
 }
@@ -105,6 +113,12 @@ impl Record {
             {
                 return None;
             }
+            // One subagent's work does not answer another's question.
+            Event::Signal(Signal::ToolUsed { .. }, ref detail)
+                if known.is_some_and(|record| record.ask.is_some() && record.asked_by != detail.by) =>
+            {
+                return None;
+            }
             Event::Context(_) if known.is_some_and(|record| record.ended) => return None,
             _ => {}
         }
@@ -128,7 +142,7 @@ impl Record {
                 record.task = keep(detail.prompt).or(record.task);
                 record.last_message = keep(detail.last_message).or(record.last_message);
                 record.error = keep(detail.error).or(record.error);
-                (record.ask, record.question) = (detail.ask, keep(detail.question));
+                (record.ask, record.question, record.asked_by) = (detail.ask, keep(detail.question), keep(detail.by));
             }
         }
         Some(record)
@@ -143,7 +157,7 @@ impl Record {
         (self.unborn, self.gone, self.stale, self.ask, self.question) = (false, false, false, None, None);
         self.error.take_if(|_| state.activity != Activity::Failed);
         if self.ended {
-            (self.context, self.windows) = Default::default();
+            (self.context, self.windows, self.cost_floor) = Default::default();
         }
     }
 
@@ -156,6 +170,7 @@ impl Record {
                 .or(field.take());
         };
         update(&mut self.cwd, &shared.cwd);
+        self.first_cwd = self.first_cwd.take().or(self.cwd.clone());
         update(&mut self.model, &shared.model);
         update(&mut self.effort, &shared.effort);
         update(&mut self.transcript, &shared.transcript_path);
@@ -188,10 +203,10 @@ impl Record {
         } else {
             shared.total_cost_usd
         };
-        if cost.is_some() && cost < self.cost_usd {
+        if cost.is_some() && cost < self.cost_floor {
             fields.shift_remove("cost");
         } else {
-            self.cost_usd = cost.or(self.cost_usd);
+            (self.cost_usd, self.cost_floor) = (cost.or(self.cost_usd), cost.or(self.cost_floor));
         }
         merge(&mut self.context, fields);
         if let Some(limits) = shared.rate_limits {
@@ -228,6 +243,12 @@ impl Record {
         }
         if self.ended {
             return;
+        }
+        let process = self.process.filter(|_| self.state.is_running() && self.parent.is_none());
+        let idle =
+            kind.zip(process).and_then(|(kind, process)| kind.adapter?.idle_since(&kind.folder, process.pid, &self.id));
+        if let Some(at) = idle.filter(|at| *at >= self.updated_at && at + HOOK_IN_FLIGHT <= now) {
+            self.signal(Signal::Registered, at);
         }
         self.stale = self.state.is_running() && now > last_sign + patience;
         self.state.compacting &= now < self.updated_at + COMPACTING_SHOWN;
@@ -266,7 +287,7 @@ impl Record {
             "status": self.state.status(), "phase": self.state.phase(), "compacting": self.state.compacting,
             "ended": self.ended, "gone": self.gone, "stale": self.stale,
             "startedAt": self.started_at, "updatedAt": self.updated_at, "since": self.since, "events": self.events,
-            "cwd": self.cwd, "branch": self.branch, "model": self.model, "effort": self.effort, "transcriptPath": self.transcript,
+            "cwd": self.cwd, "firstCwd": self.first_cwd, "branch": self.branch, "model": self.model, "effort": self.effort, "transcriptPath": self.transcript,
             "task": self.task, "ask": self.ask, "question": self.question, "error": self.error, "lastMessage": self.last_message,
             "contextPct": self.context_pct, "contextTokens": self.context_tokens, "contextWindow": self.context_window,
             "usage": Some(&self.usage).filter(|usage| !usage.is_empty()), "context": Some(&self.context).filter(|context| !context.is_empty()),

@@ -74,7 +74,8 @@ pub fn job(path: String, stamp: Stamp, known: Option<Transcript>, now: Millis) -
         None if is_too_old => None,
         Some(known) if known.stamp == stamp => None,
         Some(known) if known.stamp.size < stamp.size => {
-            Some(Job { path, stamp, cursor: known.cursor, replaces: false })
+            // With no cursor a probe starts from the top, so what it gives is not an addition.
+            Some(Job { path, stamp, replaces: known.cursor.is_null(), cursor: known.cursor })
         }
         _ => Some(Job { path, stamp, cursor: Value::Null, replaces: true }),
     }

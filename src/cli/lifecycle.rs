@@ -62,5 +62,9 @@ pub async fn shut_down(client: &Client) -> Result<()> {
 
 pub async fn reload(places: &Places, json: bool) -> Result<()> {
     let answer: Value = launch::daemon(places)?.send(Method::POST, "/reload", None).await?;
-    if json { output::json(&answer) } else { output::say("The configuration has been read again.") }
+    if json {
+        return output::json(&answer);
+    }
+    output::say("The configuration has been read again.")?;
+    answer["problems"].as_array().into_iter().flatten().filter_map(Value::as_str).try_for_each(output::say)
 }

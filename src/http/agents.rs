@@ -156,6 +156,11 @@ pub async fn launch(api: Data<Api>, payload: Payload) -> Reply {
         .unwrap_or_default();
     let kinds = api.intake.reload_kinds().await?;
     let kind = kinds.require(&kind).map_err(ApiError::refused)?;
+    if let Some(session) = &resume
+        && detached(&api, session).await.is_ok_and(|(_, running)| running.plan.tag.kind == kind.name())
+    {
+        return Err(ApiError::refused("That session is still running. `mainstay agents attach` joins it."));
+    }
     let own =
         |env: BTreeMap<String, String>| env.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
     let environment = env.map_or_else(|| api.services.config().environment.clone(), own);

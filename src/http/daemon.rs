@@ -42,7 +42,7 @@ pub async fn overview(api: Data<Api>) -> Reply {
         api.plugins.send(plugins::Problems).await?,
         api.servers.send(servers::Problems).await?,
         api.services.directory.snapshot().problems(),
-        api.intake.kinds().invalid.iter().map(|invalid| format!("An agent bundle is not loaded: {invalid}")).collect(),
+        api.intake.kinds().problems(),
     ];
     let (cursor, children) = api.services.supervisor.snapshot().await?;
     ok(&Overview { cursor: cursor.to_string(), daemon: api.about.clone(), children, problems: problems.concat() })
@@ -68,7 +68,8 @@ pub async fn reload(api: Data<Api>) -> Reply {
     api.servers.send(servers::Problems).await?;
     api.services.supervisor.caught_up().await;
     if invalid.is_empty() {
-        return ok(&json!({}));
+        let problems = api.intake.kinds().problems();
+        return ok(&if problems.is_empty() { json!({}) } else { json!({"problems": problems}) });
     }
     Err(ApiError::refused(format!("{}\nThe last valid configuration stays in force.", invalid.join("\n"))))
 }

@@ -41,7 +41,8 @@ pub async fn spend(api: Data<Api>, request: HttpRequest) -> Reply {
     // An agent that is built in may have been run for the first time since the last look.
     let kinds: Vec<_> = api.intake.reload_kinds().await?.all().map(|kind| kind.name().to_owned()).collect();
     let scans = run_probes(&api, &[Probe::Spend], if refresh { Duration::ZERO } else { SCAN_REUSED }).await?;
-    let problems = scans.iter().filter(|scan| scan.state == State::Failed).map(Status::trouble).collect();
+    let failed = scans.iter().filter(|scan| scan.state == State::Failed).map(Status::trouble);
+    let problems = failed.chain(api.intake.kinds().problems()).collect();
     let since = time::now().saturating_sub(days * DAY);
     let report = api.services.store.run(move |database| {
         database.spend_since(&kinds, since).map(|(slices, sessions)| Report::new(days, slices, sessions, problems))

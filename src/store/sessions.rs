@@ -72,6 +72,11 @@ impl Database {
         Ok(change.commit()?)
     }
 
+    pub fn prune_sessions(&self, ended_before: Millis) -> Result<()> {
+        self.0.execute("DELETE FROM sessions WHERE is_over = 1 AND updated_at < ?", [ended_before.cast_signed()])?;
+        Ok(())
+    }
+
     pub fn spool_offset(&self, segment: &str) -> Result<u64> {
         let offset = self
             .0

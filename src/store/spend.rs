@@ -47,6 +47,7 @@ pub struct Entry {
 /// same series that came after a response which this transcript also has. So a fork does not pay
 /// again for what it copied.
 pub struct RunningCost {
+    /// Begins with the time at which the total was zero.
     pub series: String,
     pub after: String,
 }
@@ -79,9 +80,10 @@ const COST: &str = "CASE WHEN s.series IS NULL THEN s.cost ELSE s.cost - coalesc
     SELECT max(earlier.cost) FROM spend earlier
     WHERE earlier.series = s.series AND earlier.after != s.after AND earlier.at <= s.at AND earlier.cost <= s.cost
       AND EXISTS (SELECT 1 FROM spend WHERE response = earlier.after AND transcript = s.transcript)), 0) END";
-/// No cost of its own, and no running total of its session has come after it.
+/// No cost of its own, and no running total of its session that began before it has come after it.
 const IS_UNPRICED: &str = "s.cost IS NULL AND NOT EXISTS (
-    SELECT 1 FROM spend total WHERE total.cost IS NOT NULL AND total.series IS NOT NULL AND total.thread = s.thread AND total.at >= s.at)";
+    SELECT 1 FROM spend total WHERE total.cost IS NOT NULL AND total.series IS NOT NULL AND total.thread = s.thread 
+      AND total.at >= s.at AND CAST(total.series AS INTEGER) <= s.at)";
 
 fn signed(count: u64) -> i64 {
     count.try_into().unwrap_or(i64::MAX)
@@ -141,6 +143,15 @@ impl Database {
         }
         drop(insert);
         Ok(change.commit()?)
+    }
+
+    /// Keeps a transcript's entries, but has the next reading replace them however the file changes meanwhile.
+    pub fn distrust_cursor(&self, kind: &str, path: &str) -> Result<()> {
+        self.0.execute(
+            "UPDATE transcripts SET cursor = 'null', modified = 0 WHERE kind = ? AND path = ?",
+            [kind, path],
+        )?;
+        Ok(())
     }
 
     pub fn forget_transcripts(&self, kind: &str, paths: &[String]) -> Result<()> {

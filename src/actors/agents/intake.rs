@@ -27,6 +27,8 @@ use crate::time::{self, Millis};
 const BATCH_INTERVAL: Duration = Duration::from_millis(20);
 /// After a failure such as a full disk, and all the time if the spool cannot be watched.
 const RETRY: Duration = Duration::from_secs(5);
+/// How long an ended session can be listed and resumed.
+const ENDED_KEPT: Millis = 365 * 24 * 3_600_000;
 /// How many offsets of deleted segments are left before they are cleared together.
 const PRUNE_EVERY: u32 = 256;
 
@@ -105,6 +107,16 @@ impl Intake {
         let (intake, saves, folder) = (self.clone(), Saves::default(), self.0.services.places.spool());
         actix::spawn(async move {
             let mut watcher = Watcher::new(saves.clone()).ok();
+            // Subagents have no actor, so those that ended unseen are found here or by the next list.
+            let _ = intake.review(|database| database.sessions(0, 0)).await;
+            let long_ago = time::now().saturating_sub(ENDED_KEPT);
+            drop(
+                intake
+                    .0
+                    .services
+                    .store
+                    .try_write("the end of old sessions", move |database| database.prune_sessions(long_ago)),
+            );
             loop {
                 let _ = files::create_folder(&folder);
                 let is_watched =
@@ -141,10 +153,8 @@ impl Intake {
                     let dead: HashSet<_> =
                         records.iter().filter(|record| record.has_lost_process()).map(Record::key).collect();
                     let review = |record: Record| {
-                        (
-                            reviewed(&record, &kinds, known.contains(&record.key()) && dead.contains(&record.key())),
-                            record,
-                        )
+                        let is_lost = known.contains(&record.key()) && dead.contains(&record.key());
+                        (if record.ended { record.clone() } else { reviewed(&record, &kinds, is_lost) }, record)
                     };
                     Ok((records.into_iter().map(review).collect::<Vec<_>>(), dead))
                 })
@@ -238,6 +248,11 @@ impl Intake {
         // A bundle may have been registered, or mended, since the last reload.
         if entries.iter().any(|entry| kinds.get(&entry.kind).is_none()) {
             kinds = self.reload_kinds().await?;
+        }
+        for entry in entries.iter().filter(|entry| kinds.get(&entry.kind).is_none()) {
+            if progress.undeclared.insert((entry.kind.clone(), String::new())) {
+                tracing::warn!(kind = ?entry.kind, "events of this agent kind are dropped while it has no valid bundle");
+            }
         }
         let (events, undeclared) = fold::decode(entries, &kinds);
         for (kind, event) in undeclared.into_iter().filter(|pair| progress.undeclared.insert(pair.clone())) {

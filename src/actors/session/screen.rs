@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use memchr::memmem;
@@ -21,8 +21,24 @@ const MOST_VIEWERS: usize = 16;
 const WRITE_TIMEOUT: Duration = Duration::from_secs(5);
 /// An Enter that comes right behind the text is taken for part of a paste.
 const BEFORE_ENTER: Duration = Duration::from_millis(150);
+/// What is typed before an agent has drawn its prompt is not submitted. So for this long after its
+/// start, a message waits until it has drawn something and then been still for `SETTLE`.
+const START_UP: Duration = Duration::from_secs(5);
+const SETTLE: Duration = Duration::from_millis(600);
 /// Questions that programs put to their terminal and wait on, with the answers given while nobody is attached.
 const QUERIES: [(&[u8], &[u8]); 2] = [(b"\x1b[6n", b"\x1b[1;1R"), (b"\x1b[c", b"\x1b[?62c")];
+
+/// Those that programs do not wait on: colours, extended keys, and the terminal's name.
+const OTHER_QUERIES: [&[u8]; 8] = [
+    b"\x1b]10;?\x07",
+    b"\x1b]11;?\x07",
+    b"\x1b]10;?\x1b\\",
+    b"\x1b]11;?\x1b\\",
+    b"\x1b[?u",
+    b"\x1b[>q",
+    b"\x1b[>0q",
+    b"\x1b[>c",
+];
 
 #[derive(Default)]
 pub struct Screen {
@@ -39,6 +55,9 @@ struct State {
     viewers: Vec<Outbox>,
     /// The program has asked for pasted text to be marked as such.
     brackets_paste: bool,
+    /// When this generation started, and when it last showed anything.
+    started: Option<Instant>,
+    drew: Option<Instant>,
 }
 
 impl Screen {
@@ -48,7 +67,11 @@ impl Screen {
 
     /// Passes on one generation's output until there is no more.
     pub(super) fn show(self: Arc<Self>, terminal: Terminal, link: Link) -> impl Future<Output = ()> {
-        let terminal = self.state.lock().terminal.insert(Arc::new(terminal)).clone();
+        let terminal = {
+            let mut state = self.state.lock();
+            (state.started, state.drew, state.brackets_paste) = (Some(Instant::now()), None, false);
+            state.terminal.insert(Arc::new(terminal)).clone()
+        };
         async move {
             let (mut buffer, mut unfinished) = (vec![0; 16 << 10], Vec::new());
             while let Some(length) = terminal.read(&mut buffer).await {
@@ -68,7 +91,7 @@ impl Screen {
         anyhow::ensure!(state.viewers.len() < MOST_VIEWERS, "{MOST_VIEWERS} terminals are attached already");
         // Questions that were answered long ago would be answered again.
         let mut past: Vec<_> = state.scrollback.iter().copied().collect();
-        for (query, _) in QUERIES {
+        for query in QUERIES.into_iter().map(|(query, _)| query).chain(OTHER_QUERIES) {
             memmem::rfind_iter(&past.clone(), query).for_each(|at| past[at..at + query.len()].fill(0));
         }
         past.retain(|byte| *byte != 0);
@@ -99,6 +122,9 @@ impl Screen {
     /// Types a message and presses Enter. Nothing in the text can act as a key.
     pub async fn submit(&self, message: &str, as_paste: bool) -> Result<()> {
         let _keyboard = self.keyboard.lock().await;
+        while self.state.lock().is_starting_up() {
+            tokio::time::sleep(SETTLE / 4).await;
+        }
         let text = text::printable(message);
         let is_paste = as_paste && self.state.lock().brackets_paste;
         self.press(
@@ -111,9 +137,14 @@ impl Screen {
 }
 
 impl State {
+    fn is_starting_up(&self) -> bool {
+        self.started.is_some_and(|at| at.elapsed() < START_UP) && self.drew.is_none_or(|at| at.elapsed() < SETTLE)
+    }
+
     /// Takes in output, and returns what a terminal would answer if none is attached.
     fn take(&mut self, output: &[u8]) -> Vec<u8> {
         self.viewers.retain(|viewer| viewer.push(output.to_vec()).is_ok());
+        self.drew = Some(Instant::now());
         self.scrollback.extend(output);
         self.scrollback.drain(..self.scrollback.len().saturating_sub(SCROLLBACK));
         let (on, off) = (memmem::rfind(output, b"\x1b[?2004h"), memmem::rfind(output, b"\x1b[?2004l"));

@@ -1,6 +1,7 @@
 //! Claude Code.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -8,8 +9,10 @@ use serde_json::Value;
 use super::payload::{Payload, text};
 use super::{Adapter, Cursor, Seen, hooks, mentions};
 use crate::agents::{parse_time, spend};
+use crate::files;
 use crate::mcp::jsonrpc::Object;
 use crate::store::spend::{Entry, RunningCost, Tokens};
+use crate::time::Millis;
 
 /// How the message begins that Claude adds in the user's name after Esc.
 const INTERRUPTED: &str = "[Request interrupted by user";
@@ -157,6 +160,13 @@ impl Adapter for Claude {
             }
             _ => {}
         }
+    }
+
+    /// Esc before the first token leaves no trace in the transcript, but Claude keeps its status in a file for each process.
+    fn idle_since(&self, folder: &Path, pid: u32, session: &str) -> Option<Millis> {
+        let status: Value =
+            serde_json::from_slice(&files::read(&folder.join(format!("sessions/{pid}.json")), 64 << 10).ok()?).ok()?;
+        status["statusUpdatedAt"].as_u64().filter(|_| status["sessionId"] == session && status["status"] == "idle")
     }
 
     fn read_state(&self, line: &str, seen: &mut Seen) {

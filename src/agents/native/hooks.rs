@@ -116,8 +116,11 @@ fn edit(file: &Path, change: impl FnOnce(&mut Map<String, Value>) -> Result<()>)
         if after == before {
             return Ok(Edited { changed: false, backup: None });
         }
-        // The first backup is the file as the user had it, and is never replaced by one with our hooks in it.
-        let backup = original.is_some().then(|| file.with_added_extension("mainstay-backup"));
+        // The backup is the file as the user first had it, never one with our hooks in it.
+        let backup = original
+            .as_ref()
+            .is_some_and(|text| !text.contains(" hooks feed --source ") || !text.contains("mainstay"))
+            .then(|| file.with_added_extension("mainstay-backup"));
         backup.iter().filter(|backup| !backup.exists()).try_for_each(|backup| fs::copy(file, backup).map(drop))?;
 
         let indent = text

@@ -40,6 +40,11 @@ pub trait Adapter: Sync {
     /// Notes what one line of a transcript says about the session now. Later lines come later.
     fn read_state(&self, line: &str, seen: &mut Seen);
 
+    /// Since when the agent's process has had nothing to do, if it says so somewhere.
+    fn idle_since(&self, _folder: &Path, _pid: u32, _session: &str) -> Option<Millis> {
+        None
+    }
+
     /// The arguments for a setting that is not a flag and a value.
     fn setting(&self, _: Setting, _value: &str) -> Option<[String; 2]> {
         None

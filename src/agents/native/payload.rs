@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::agents::envelope::BY;
 use crate::agents::record::kept;
 use crate::mcp::jsonrpc::Object;
 
@@ -27,10 +28,11 @@ impl Payload {
         let inner = |outer: &str| self.0.get::<Object>(outer).unwrap_or_default();
         let mut envelope = json!({
             "protocol": 1, "hook_event_name": event, "session_id": self.text("session_id")?,
-            "cwd": self.text("cwd"), "transcript_path": self.text("transcript_path"),
+            "transcript_path": self.text("transcript_path"), BY: self.text("agent_id"),
         });
-        // A subagent may run on another model.
+        // A subagent may run elsewhere, and on another model.
         if !self.0.has("agent_id") || own.get("agent_id").is_some() {
+            envelope["cwd"] = self.text("cwd").into();
             envelope["model"] = self.text("model").into();
             envelope["effort"] = text(&inner("effort"), "level").into();
             envelope["context_window"] = inner("context_window").get::<u64>("context_window_size").into();

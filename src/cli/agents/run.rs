@@ -45,6 +45,11 @@ pub struct Run {
 
 pub async fn start(places: &Places, run: Run, json: bool) -> Result<()> {
     let Run { kind, prompt, mode, model, effort, system_prompt_file, args, detach } = run;
+    if let Some(flag) = prompt.as_deref().filter(|prompt| prompt.starts_with("--") && !prompt.contains(' ')) {
+        let typo = crate::text::suggestion(flag, ["--detach", "--model", "--mode", "--effort", "--system-prompt-file"]);
+        let is_meant = typo.is_empty() || std::env::args_os().any(|word| word == "--");
+        ensure!(is_meant, "{flag} is not an option{typo} To make it the prompt, put -- before it");
+    }
     // Absolute, since a resume may be asked for from anywhere.
     let file = system_prompt_file.map(std::path::absolute).transpose()?.map(|file| file.to_string_lossy().into_owned());
     let profile = Profile { mode, model, effort, system_prompt_file: file, args };
@@ -66,7 +71,7 @@ pub async fn resume(places: &Places, id: &str, detach: bool, json: bool) -> Resu
         "that session is still running{}",
         if agent["detached"] == true { ". `mainstay agents attach` joins it" } else { "" }
     );
-    let cwd = Some(PathBuf::from(text("cwd")))
+    let cwd = Some(PathBuf::from(text("firstCwd")))
         .filter(|cwd| cwd.is_absolute() && cwd.is_dir())
         .map_or_else(std::env::current_dir, Ok)?;
     begin(places, &text("kind"), profile, First::Resume { session: text("sessionId") }, &cwd, detach, json).await
