@@ -100,6 +100,15 @@ subject("agents run", () => {
     assert.equal(agent.runs().length, 1);
   });
 
+  scenario("a misspelled flag is not taken for the prompt", async (world) => {
+    const agent = new Launchable(world);
+
+    const outcome = await finishWith(world.launch(["agents", "run", "mybot", "--detatch"]), "");
+
+    assertExit(outcome, 2, "--detach");
+    assert.deepEqual(agent.runs(), []);
+  });
+
   scenario("a bare name is looked up on PATH, not in the bundle", async (world) => {
     const agent = new Launchable(world, { launch: { bin: "mybot", args: [] } });
     addProgram(world, "mybot", script("echo from the path"));
@@ -167,6 +176,16 @@ subject("agents resume", () => {
     assertExit(await world.run(["agents", "resume", "abc"]), 1, "abc", /several/i);
     assertExit(await world.run(["agents", "resume", "xyz"]), 1, "xyz");
     assert.deepEqual((await runToEnd(world, agent, ["resume", "abc-t"])).args, ["--resume=abc-two"]);
+  });
+
+  scenario("it returns to the folder where the session began", async (world) => {
+    const agent = new Launchable(world);
+    const daemon = await world.serve();
+    const [cwd, later] = [world.scratch("project"), world.scratch("project/src")];
+    mkdirSync(later, { recursive: true });
+    await post(daemon, envelope("session_start", { cwd }), envelope("session_end", { cwd: later }));
+
+    assertHas(await runToEnd(world, agent, ["resume", "s1"]), { cwd });
   });
 
   scenario("a kind without a resume command cannot resume", async (world) => {

@@ -111,6 +111,18 @@ subject("native hooks", () => {
     await sessionBecomes(daemon, id, { status: "idle", gone: false });
   });
 
+  scenario("Esc before Claude's first token is seen in its status file", async (world) => {
+    const { daemon, agent, payloads, id } = await play(world, "hooks-claude-terminal", 1);
+    writeFile(payloads[0].transcript_path, userLine(id, "SLEEP 20000"));
+    await agent.report(payloads[8]);
+    assertHas(await session(daemon, id), { status: "running" });
+
+    const status = { pid: agent.pid, sessionId: id, status: "idle", statusUpdatedAt: Date.now() };
+    writeFile(`${world.env.HOME}/.claude/sessions/${agent.pid}.json`, JSON.stringify(status));
+
+    await sessionBecomes(daemon, id, { status: "idle", gone: false });
+  });
+
   scenario("an earlier Esc in the transcript does not end the next turn", async (world) => {
     const { daemon, agent, payloads, id } = await play(world, "hooks-claude-terminal", 2);
     writeFile(payloads[0].transcript_path, userLine(id, "[Request interrupted by user]"));

@@ -127,6 +127,24 @@ subject("ScriptBot", () => {
     assert.deepEqual(prompts, ["Ask before you deploy", "/compact"]);
   });
 
+  scenario("in the demo it gives agents list, spend and providers something to show", async (world) => {
+    const demo = world.launch(["demo"]);
+    await demo.prints(/Ctrl-C/);
+    const [, home] = demo.stdout.match(/MAINSTAY_HOME='?([^\s']+)/);
+    const report = (...args) => world.json(args, { env: { MAINSTAY_HOME: home } });
+
+    const finished = await eventually("one agent to finish and one to wait", async () => {
+      const { agents } = await report("agents", "list");
+      assert.deepEqual(agents.map((row) => row.status).sort(), ["success", "waiting"]);
+      return agents.find((row) => row.status === "success");
+    });
+
+    assert.equal((await report("spend")).total.costUsd?.toFixed(6), finished.costUsd.toFixed(6));
+    const { windows } = (await report("providers")).providers.find(({ kind }) => kind === "scriptbot");
+    assertHas(windows[0], { label: "5h", usedPercent: 8 });
+    assertExit(await demo.kill("SIGINT"), 0);
+  });
+
   scenario("its spend probe prices a line once, when the line is complete", async (world) => {
     addScriptbot(world);
     const text = jsonLines([{ ...turn(MINUTE, 1000), prompt: "☕☕☕" }, turn(MINUTE, 1000, "script-large")]);
