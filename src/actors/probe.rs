@@ -150,6 +150,12 @@ impl ProbeRun {
                     crate::text::shorten(bad, 60)
                 ));
             }
+            if reading.bad_lines > 0 {
+                self.link.remark(&format!(
+                    "{path}: {} lines about usage could not be read, and are left out",
+                    reading.bad_lines
+                ));
+            }
             // Part of a file is stored as if the file had been that long, so that the rest looks like growth.
             let stamp =
                 reading.paused_at.map_or(stamp, |size| Stamp { size: size.saturating_sub(1), modified_nanos: 0 });

@@ -49,7 +49,12 @@ pub fn decode<'a>(entries: Vec<Entry<Value>>, kinds: &'a Kinds) -> (Vec<Event<'a
 }
 
 impl Event<'_> {
-    pub fn key(&self) -> Key {
+    /// The records that it can change.
+    pub fn keys(&self) -> impl Iterator<Item = Key> {
+        [self.key()].into_iter().chain(self.envelope.parent.clone().map(|parent| (self.kind.name().to_owned(), parent)))
+    }
+
+    fn key(&self) -> Key {
         (self.kind.name().to_owned(), self.envelope.subject.clone())
     }
 
@@ -60,7 +65,7 @@ impl Event<'_> {
 
 #[derive(Default)]
 pub struct Fold {
-    /// Must hold the stored record of each event's key, and those of each event's launch.
+    /// Must hold the stored record of each event's keys, and those of each event's launch.
     pub records: HashMap<Key, Record>,
     pub touched: IndexSet<Key>,
     /// Sessions as they were when they began to wait.
@@ -103,6 +108,16 @@ impl Fold {
         record.process = process.or(old_process);
         if record.state.activity == Activity::Waiting && !was_waiting {
             self.waits.push(record.clone());
+        }
+        // A subagent that is done will not be the one to end its session's wait.
+        let parent = record
+            .parent
+            .clone()
+            .filter(|_| !record.state.is_running())
+            .and_then(|id| self.records.get_mut(&(key.0.clone(), id)));
+        if let Some(parent) = parent.filter(|parent| parent.asked_by.as_ref() == Some(&record.id)) {
+            parent.asked_by = None;
+            self.touched.insert(parent.key());
         }
         self.records.insert(key.clone(), record);
         self.touched.insert(key);

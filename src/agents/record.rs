@@ -225,6 +225,10 @@ impl Record {
         (self.gone, self.unborn) = (true, !was_a_session);
     }
 
+    pub fn fail(&mut self, why: &str) {
+        (self.state.activity, self.error) = (Activity::Failed, Some(kept(why)));
+    }
+
     /// Takes in what no hook reports: the transcript, the branch and the time. This reads files.
     pub fn review(&mut self, kind: Option<&Kind>, now: Millis) {
         self.branch = self.cwd.as_deref().and_then(|cwd| branch(Path::new(cwd)));

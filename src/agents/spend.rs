@@ -41,6 +41,8 @@ pub struct Reading {
     pub origin: Option<String>,
     /// Timestamps that could not be read. Their entries are left out.
     pub bad_timestamps: Vec<String>,
+    /// Lines about usage that an adapter could not read.
+    pub bad_lines: usize,
     /// The offset at which an adapter paused, so as to hold a bounded number of entries.
     pub paused_at: Option<u64>,
 }

@@ -253,6 +253,6 @@ pub async fn compact(api: Data<Api>, id: Path<String>) -> Reply {
 pub async fn stop(api: Data<Api>, id: Path<String>) -> Reply {
     let (child, detached) = detached(&api, &id).await?;
     api.services.supervisor.command(child, Verb::Stop).await?;
-    api.intake.end_launch(detached.plan.tag.id.clone(), true).await?;
+    api.intake.clone().end_launch(detached.plan.tag.id.clone(), None).await?;
     ok(&json!({}))
 }

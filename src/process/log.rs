@@ -93,6 +93,11 @@ impl Log {
         text::tail(&self.text, self.end().saturating_sub(position) as usize)
     }
 
+    /// The last line that says anything, without its label.
+    pub fn last_line(&self) -> Option<&str> {
+        self.text.lines().map(|line| line.trim_start_matches("[stdout] ").trim()).rfind(|line| !line.is_empty())
+    }
+
     pub fn last_stderr(&self) -> Option<String> {
         let lines: Vec<_> = self.stderr.trim_end().lines().collect();
         (!lines.is_empty()).then(|| lines[lines.len().saturating_sub(STDERR_LINES)..].join("\n"))

@@ -39,7 +39,7 @@ subject("the demo", () => {
     await demo.prints(/was killed by SIGKILL/);
     await stream.prints(/"generation":2/);
     await eventually("all to run again", async () =>
-      (await daemon.children()).every(({ state }) => state === "running"),
+      (await daemon.children()).every(({ kind, state }) => state === (kind === "probe" ? "idle" : "running")),
     );
   });
 

@@ -171,8 +171,8 @@ impl Intake {
         .await
     }
 
-    /// Ends the sessions of a detached launch that is over. One that ended `on_purpose` leaves the list at once.
-    pub async fn end_launch(&self, launch: String, on_purpose: bool) -> Result<()> {
+    /// Ends the sessions of a detached launch that is over. With no `failure` to show, they leave the list at once.
+    pub async fn end_launch(self, launch: String, failure: Option<String>) -> Result<()> {
         self.in_turn(async move |intake, progress| {
             intake.apply_spool(progress).await?;
             let of_launch = intake.0.services.store.run(move |database| {
@@ -180,10 +180,11 @@ impl Intake {
                 database.sessions_of_launch::<Record>(&launch)
             });
             let mut changed = of_launch.await?;
-            changed.retain(|record| !record.ended || record.gone && on_purpose);
+            changed.retain(|record| !record.ended || record.gone);
             for record in &mut changed {
                 record.lose(time::now());
-                record.gone = !on_purpose;
+                record.gone = failure.is_some();
+                failure.iter().for_each(|why| record.fail(why));
             }
             intake.store(Applied { changed, ..Applied::default() }, None).await
         })
@@ -258,7 +259,7 @@ impl Intake {
         for (kind, event) in undeclared.into_iter().filter(|pair| progress.undeclared.insert(pair.clone())) {
             tracing::warn!("the agent kind {kind} sent {event}, which is absent from emits in its manifest");
         }
-        let keys: HashSet<_> = events.iter().map(fold::Event::key).collect();
+        let keys: HashSet<_> = events.iter().flat_map(fold::Event::keys).collect();
         let launches: HashSet<_> = events.iter().filter_map(fold::Event::launch).map(str::to_owned).collect();
         let stored = self.0.services.store.run(move |database| {
             let by_key = keys

@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use actix::prelude::*;
 use anyhow::{Result, ensure};
+use futures_util::future::OptionFuture;
 use serde_json::json;
 use tokio::sync::{Semaphore, watch};
 
@@ -48,6 +49,12 @@ struct Watched {
     child: Child,
     record: watch::Sender<Option<Record>>,
     detached: Option<Arc<Detached>>,
+}
+
+impl Watched {
+    fn has_stopped(&self) -> bool {
+        self.child.status().state == State::Stopped
+    }
 }
 
 impl Actor for Agents {
@@ -199,21 +206,29 @@ impl Handler<Changed> for Agents {
     type Result = ();
 
     /// A session that has stopped has nothing to start again for, unless it is the daemon that is stopping.
-    fn handle(&mut self, Changed(status): Changed, _: &mut Context<Self>) {
-        let watched =
-            self.sessions.get(status.id.name()).filter(|watched| watched.child.status().state == State::Stopped);
+    fn handle(&mut self, Changed(status): Changed, ctx: &mut Context<Self>) {
+        let watched = self.sessions.get(status.id.name()).filter(|watched| watched.has_stopped());
         let Some(watched) = watched.filter(|_| !self.lifeline.is_ending()) else { return };
-        if let Some(detached) = &watched.detached {
-            let (intake, launch) = (self.intake.clone(), detached.plan.tag.id.clone());
-            let was_on_purpose = status
+        let ended = watched.detached.as_ref().map(|detached| {
+            // The log goes with the child, so the agent's last words are kept in its record.
+            let history = watched.child.logs().read();
+            let last_words =
+                history.current.log.last_line().map(|line| format!(". Its last output: {line}")).unwrap_or_default();
+            let failure = status
                 .last_exit
                 .as_ref()
-                .is_none_or(|exit| exit.code == Some(0) || exit.reason == super::registry::STOPPED);
+                .filter(|exit| exit.failed)
+                .map(|exit| format!("It {}{last_words}", exit.reason));
             detached.screen.close();
-            actix::spawn(async move { intake.end_launch(launch, was_on_purpose).await });
-        }
-        self.services.supervisor.release(&status.id);
-        self.retire(status.id.name());
+            self.intake.clone().end_launch(detached.plan.tag.id.clone(), failure)
+        });
+        // Stored first: a launch that is no longer shown must not come back with the next daemon.
+        ctx.spawn(OptionFuture::from(ended).into_actor(self).map(move |_, agents, _| {
+            agents.services.supervisor.release(&status.id);
+            if agents.sessions.get(status.id.name()).is_some_and(Watched::has_stopped) {
+                agents.retire(status.id.name());
+            }
+        }));
     }
 }
 
@@ -252,6 +267,9 @@ impl Handler<FindDetached> for Agents {
     type Result = Option<(Child, Arc<Detached>)>;
 
     fn handle(&mut self, FindDetached(launch): FindDetached, _: &mut Context<Self>) -> Self::Result {
-        self.sessions.get(&launch).and_then(|watched| Some((watched.child.clone(), watched.detached.clone()?)))
+        self.sessions
+            .get(&launch)
+            .filter(|watched| !watched.has_stopped())
+            .and_then(|watched| Some((watched.child.clone(), watched.detached.clone()?)))
     }
 }

@@ -15,9 +15,6 @@ use crate::process::Termination;
 use crate::process::log::Source;
 use crate::supervision::{ChildId, Ending, Exit};
 
-/// The reason of a generation that ended because it was asked to.
-pub const STOPPED: &str = "was stopped";
-
 #[derive(Message)]
 #[rtype(result = "()")]
 pub(super) struct Report {
@@ -133,7 +130,7 @@ impl Shared {
         let (facts, history) = (self.facts.lock(), self.child.logs().read());
         let (ending, reason) = match &facts.verdict {
             Some((ending, reason)) => (*ending, reason.as_str()),
-            None if self.stop.is_cancelled() => (Ending::Normal, STOPPED),
+            None if self.stop.is_cancelled() => (Ending::Normal, "was stopped"),
             None => (Ending::Failure, "was lost to a panic in its actor, which is a bug in Mainstay"),
         };
         let log = &history.current.log;

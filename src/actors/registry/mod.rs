@@ -25,7 +25,7 @@ use super::lifeline::Vital;
 use crate::supervision::{Action, ChildId, Event, Machine, Policy, State, Status};
 use crate::time;
 pub use child::Child;
-pub use link::{Link, STOPPED};
+pub use link::Link;
 use link::{News, Report};
 pub use logs::{History, Logs, Run};
 

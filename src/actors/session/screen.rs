@@ -22,7 +22,7 @@ const WRITE_TIMEOUT: Duration = Duration::from_secs(5);
 /// An Enter that comes right behind the text is taken for part of a paste.
 const BEFORE_ENTER: Duration = Duration::from_millis(150);
 /// What is typed before an agent has drawn its prompt is not submitted. So for this long after its
-/// start, a message waits until it has drawn something and then been still for `SETTLE`.
+/// start, a message waits until it asks for pastes, or has drawn something and been still for `SETTLE`.
 const START_UP: Duration = Duration::from_secs(5);
 const SETTLE: Duration = Duration::from_millis(600);
 /// Questions that programs put to their terminal and wait on, with the answers given while nobody is attached.
@@ -138,7 +138,9 @@ impl Screen {
 
 impl State {
     fn is_starting_up(&self) -> bool {
-        self.started.is_some_and(|at| at.elapsed() < START_UP) && self.drew.is_none_or(|at| at.elapsed() < SETTLE)
+        !self.brackets_paste
+            && self.started.is_some_and(|at| at.elapsed() < START_UP)
+            && self.drew.is_none_or(|at| at.elapsed() < SETTLE)
     }
 
     /// Takes in output, and returns what a terminal would answer if none is attached.

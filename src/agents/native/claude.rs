@@ -123,7 +123,9 @@ impl Adapter for Claude {
         if !mentions(line, "\"usage\"") && !mentions(line, "\"cost-state\"") {
             return;
         }
-        let Ok(line) = serde_json::from_str::<Line>(line) else { return };
+        let Ok(line) = serde_json::from_str::<Line>(line) else {
+            return reading.bad_lines += usize::from(line.ends_with('\n'));
+        };
         reading.origin = reading.origin.take().or(line.cwd);
         match (line.r#type, line.message, line.timestamp.and_then(parse_time), &cursor.last) {
             // Each block of a response is a line, and a fork copies them all: the id makes them count once.

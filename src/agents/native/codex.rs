@@ -79,7 +79,9 @@ impl Adapter for Codex {
         if !mentions(line, "\"token_usage_record\"") && !mentions(line, "\"session_meta\"") {
             return;
         }
-        let Ok(Line { r#type, timestamp, payload }) = serde_json::from_str(line) else { return };
+        let Ok(Line { r#type, timestamp, payload }) = serde_json::from_str(line) else {
+            return reading.bad_lines += usize::from(line.ends_with('\n'));
+        };
         reading.origin = reading.origin.take().or(payload.cwd);
         if let ("token_usage_record", Some(usage), Some(at)) = (r#type, payload.usage, parse_time(timestamp)) {
             let (cache_read, cache_write) = (usage.cached_input_tokens, usage.cache_write_input_tokens);

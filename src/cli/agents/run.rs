@@ -47,8 +47,10 @@ pub async fn start(places: &Places, run: Run, json: bool) -> Result<()> {
     let Run { kind, prompt, mode, model, effort, system_prompt_file, args, detach } = run;
     if let Some(flag) = prompt.as_deref().filter(|prompt| prompt.starts_with("--") && !prompt.contains(' ')) {
         let typo = crate::text::suggestion(flag, ["--detach", "--model", "--mode", "--effort", "--system-prompt-file"]);
-        let is_meant = typo.is_empty() || std::env::args_os().any(|word| word == "--");
-        ensure!(is_meant, "{flag} is not an option{typo} To make it the prompt, put -- before it");
+        if !typo.is_empty() && !std::env::args_os().any(|word| word == "--") {
+            let complaint = format!("{flag:?} is not an option{typo} To make it the prompt, put -- before it.\n");
+            clap::Error::raw(clap::error::ErrorKind::UnknownArgument, complaint).exit();
+        }
     }
     // Absolute, since a resume may be asked for from anywhere.
     let file = system_prompt_file.map(std::path::absolute).transpose()?.map(|file| file.to_string_lossy().into_owned());
