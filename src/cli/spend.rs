@@ -44,10 +44,17 @@ pub async fn run(places: &Places, Spend { refresh, days, by }: Spend, json: bool
     }
     let (total, sessions) = (&report.total.sum, report.total.sessions);
     let mut text = match report.rows.is_empty() {
-        true => format!("Nothing has been spent in the last {days} days, as far as agents' transcripts show.\n"),
+        true => {
+            format!("Nothing has been spent in the last {}, as far as agents' transcripts show.\n", some(days, "day"))
+        }
         false => {
             let cost = if total.cost_usd.is_some() { cost(total) } else { "Cost unknown".to_owned() };
-            let detail = format!("{} tokens in {sessions} sessions over the last {days} days", count(total.tokens));
+            let detail = format!(
+                "{} tokens in {} over the last {}",
+                count(total.tokens),
+                some(sessions, "session"),
+                some(days, "day")
+            );
             let tables = By::value_variants()
                 .iter()
                 .filter(|table| by.is_none_or(|by| by == **table))
@@ -96,6 +103,10 @@ pub fn dollars(usd: f64) -> String {
 
 fn cost(sum: &Sum) -> String {
     sum.cost_usd.map_or_else(|| "unknown".to_owned(), |usd| dollars(usd) + if sum.cost_is_partial { "+" } else { "" })
+}
+
+fn some(number: u64, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 fn count(tokens: u64) -> String {

@@ -93,9 +93,11 @@ impl Log {
         text::tail(&self.text, self.end().saturating_sub(position) as usize)
     }
 
-    /// The last line that says anything, without its label.
-    pub fn last_line(&self) -> Option<&str> {
-        self.text.lines().map(|line| line.trim_start_matches("[stdout] ").trim()).rfind(|line| !line.is_empty())
+    /// The end of the output, short enough to quote.
+    pub fn last_words(&self) -> String {
+        let lines = text::tail(&self.text, 1000).lines().map(|line| line.trim_start_matches("[stdout] ").trim());
+        let lines: Vec<_> = lines.filter(|line| !line.is_empty()).collect();
+        lines[lines.len().saturating_sub(10)..].join("\n")
     }
 
     pub fn last_stderr(&self) -> Option<String> {

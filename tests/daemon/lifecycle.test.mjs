@@ -169,6 +169,20 @@ subject("running in the background", () => {
     assert.equal((await server.surroundings(daemon)).env.FROM_PROFILE, "second");
   });
 
+  scenario("a reload that changes the environment tries failed children again", async (world) => {
+    const server = addServer(world, "docs");
+    const { command, args } = server.entry;
+    const guarded = ["-c", 'test -n "$NEEDED" && exec "$@"', "sh", command, ...args];
+    world.configureServers({ docs: { ...server.entry, command: "/bin/sh", args: guarded } });
+    await world.output(["start"]);
+    await world.connect().reaches(server.id, "failed");
+
+    world.writeProfile("export NEEDED=yes");
+    await world.output(["reload"]);
+
+    await world.connect().reaches(server.id, "running");
+  });
+
   scenario("a profile that hangs does not keep the daemon from starting", async (world) => {
     world.writeProfile("sleep 600");
     await world.output(["start"]);

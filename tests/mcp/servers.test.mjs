@@ -25,9 +25,11 @@ subject("launching a stdio server", () => {
     mkdirSync(join(world.env.HOME, "work"));
     const plain = addServer(world, "plain", [], { cwd: undefined });
     const relative = addServer(world, "relative", [], { cwd: "work" });
-    const daemon = await world.serveWith(plain, relative);
+    const tilde = addServer(world, "tilde", [], { cwd: "~" });
+    const daemon = await world.serveWith(plain, relative, tilde);
 
     assert.equal((await plain.surroundings(daemon)).cwd, world.env.HOME);
+    assert.equal((await tilde.surroundings(daemon)).cwd, world.env.HOME);
     assert.equal((await relative.surroundings(daemon)).cwd, join(world.env.HOME, "work"));
   });
 
@@ -38,6 +40,7 @@ subject("launching a stdio server", () => {
     world.configureServers({
       missing: { command: "no-such-program" },
       forbidden: { command: script },
+      itself: { command: world.binary, args: ["mcp", "serve"] },
       lost: { ...good.entry, cwd: world.scratch("no-such-folder") },
     });
     const daemon = await world.serveWith(good);
@@ -45,6 +48,7 @@ subject("launching a stdio server", () => {
 
     assertMentions(await cause("mcp/missing"), "no-such-program");
     assertMentions(await cause("mcp/forbidden"), script);
+    assertMentions(await cause("mcp/itself"), "own endpoint");
     assertMentions(await cause("mcp/lost"), "no-such-folder");
     assert.equal(await daemon.ask(good.tool("echo"), { text: "fine" }), "fine");
   });

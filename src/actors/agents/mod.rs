@@ -211,9 +211,9 @@ impl Handler<Changed> for Agents {
         let Some(watched) = watched.filter(|_| !self.lifeline.is_ending()) else { return };
         let ended = watched.detached.as_ref().map(|detached| {
             // The log goes with the child, so the agent's last words are kept in its record.
-            let history = watched.child.logs().read();
             let last_words =
-                history.current.log.last_line().map(|line| format!(". Its last output: {line}")).unwrap_or_default();
+                Some(watched.child.logs().read().current.log.last_words()).filter(|words| !words.is_empty());
+            let last_words = last_words.map(|words| format!(". Its last output: {words}")).unwrap_or_default();
             let failure = status
                 .last_exit
                 .as_ref()

@@ -17,6 +17,7 @@ use super::inbound::our_id;
 use super::{McpServer, Wire};
 use crate::actors::calls::Failure;
 use crate::actors::program::{Gone, Program, Stdio};
+use crate::config::Places;
 use crate::config::servers::{self, Transport, names_a_secret};
 use crate::mcp::framing::{self, Line, Lines, MESSAGE_LIMIT};
 use crate::mcp::jsonrpc::Message;
@@ -145,6 +146,15 @@ impl McpServer {
         // A path, such as that in SSH_AUTH_SOCK, is no secret and is needed in a stack trace.
         self.link.logs().conceal(environment.iter().filter_map(secret).filter(|value| !value.starts_with('/')));
         let program = process::find_program(&expand(&stdio.command).to_string_lossy(), &environment, &folder)?;
+        // It would offer this daemon's tools to this daemon, under longer names, without end.
+        let is_ours =
+            program.canonicalize().is_ok_and(|real| system::own_path().is_ok_and(|own| real == Path::new(&own)));
+        let is_elsewhere = Places::VARIABLES.iter().any(|name| stdio.env.contains_key(*name));
+        if is_ours && !is_elsewhere && stdio.args.starts_with(&["mcp".into(), "serve".into()]) {
+            return Err(
+                "it is Mainstay's own endpoint, which belongs in an agent's configuration and not in Mainstay's".into(),
+            );
+        }
         Ok(Command::new(program, environment, folder).arguments(&stdio.args))
     }
 

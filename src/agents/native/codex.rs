@@ -121,3 +121,23 @@ impl Adapter for Codex {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_last_count_that_has_limits_gives_the_windows() {
+        let count = |primary: Value| {
+            let payload = json!({"type": "token_count", "rate_limits": {"primary": primary, "secondary": null}});
+            json!({"timestamp": "2026-01-01T00:00:00Z", "type": "event_msg", "payload": payload}).to_string()
+        };
+        let mut seen = Seen::default();
+        for primary in [json!({"used_percent": 42.9, "window_minutes": 300, "resets_at": 1_767_229_200}), Value::Null] {
+            Codex.read_state(&count(primary), &mut seen);
+        }
+        let windows: Vec<_> =
+            seen.windows.iter().map(|it| (it.used_percentage, it.duration_mins, it.resets_at)).collect();
+        assert_eq!(windows, [(Some(42), Some(300), Some(Time(1_767_229_200_000)))]);
+    }
+}
