@@ -1,0 +1,145 @@
+// `connectSupervisor`: every child that the daemon keeps alive, with the commands and logs of each.
+
+import type { Connection, Listeners, Model } from "./core/feed.ts";
+import { type CallOptions, type Http, route } from "./core/http.ts";
+import type { Hub } from "./core/hub.ts";
+import { compare, defined, reuse } from "./core/values.ts";
+import type { KnownEvent } from "./events.ts";
+
+export interface Child {
+  /** Such as `plugin/notes`. */
+  id: string;
+  kind: string;
+  name: string;
+  state: "starting" | "running" | "backoff" | "idle" | "stopping" | "stopped" | "failed";
+  generation: number;
+  restarts: number;
+  since: number;
+  pid?: number;
+  /** As of the last load or `refresh()`: events do not carry it. */
+  memoryBytes?: number;
+  nextStartAt?: number;
+  lastExit?: { at: number; reason: string; code?: number; signal?: string; stderr?: string };
+}
+
+export interface GenerationLog {
+  generation: number;
+  text: string;
+  truncated: boolean;
+}
+
+export interface ChildLogs extends GenerationLog {
+  id: string;
+  previous?: GenerationLog;
+}
+
+export interface SupervisorState {
+  connection: Connection;
+  daemon?: { pid: number; version: string; startedAt: number; endpoint: string };
+  /** Faults in the configuration, as of the last load or `refresh()`. */
+  problems: string[];
+}
+
+export type SupervisorOptions = Listeners<[children: readonly Child[], state: SupervisorState]>;
+
+export interface SupervisorSubscription {
+  /** Sorted by id. */
+  children(): readonly Child[];
+  state(): SupervisorState;
+  /** These three resolve once the child has settled, and reject with the cause if it did not come up. */
+  start(id: string, options?: CallOptions): Promise<Child>;
+  stop(id: string, options?: CallOptions): Promise<Child>;
+  restart(id: string, options?: CallOptions): Promise<Child>;
+  logs(id: string, options?: CallOptions): Promise<ChildLogs>;
+  /** The log so far, then what is added, across generations. It ends with the loop, the signal or the daemon. */
+  followLogs(id: string, options?: CallOptions): AsyncGenerator<string, void>;
+  /** Loads everything again. A failure goes to `onError`. */
+  refresh(): Promise<void>;
+  close(): void;
+}
+
+interface Snapshot extends Omit<SupervisorState, "connection"> {
+  cursor: string;
+  children: Child[];
+}
+
+class SupervisorModel implements Model<Snapshot> {
+  facts: Omit<SupervisorState, "connection"> = { problems: [] };
+  readonly #http: Http;
+  #children: Child[] = [];
+  #shown: readonly Child[] | undefined;
+
+  constructor(http: Http) {
+    this.#http = http;
+  }
+
+  get children(): readonly Child[] {
+    this.#shown ??= this.#children.slice();
+    return this.#shown;
+  }
+
+  fetch(signal: AbortSignal): Promise<Snapshot> {
+    return this.#http.json("GET", "/supervisor", undefined, { signal });
+  }
+
+  reset({ daemon, problems, children }: Snapshot): void {
+    const sorted = children.sort((left, right) => compare(left.id, right.id));
+    this.facts = { daemon, problems };
+    this.#shown = reuse(this.children, sorted);
+    this.#children = this.#shown.slice();
+  }
+
+  wants({ type }: KnownEvent): boolean {
+    return type === "supervisor_changed";
+  }
+
+  apply({ type, data }: KnownEvent): "changed" | "unchanged" {
+    if (type !== "supervisor_changed") return "unchanged";
+    const id = "child" in data ? data.child.id : data.removed;
+    const position = this.#positionOf(id);
+    const known = this.#children[position]?.id === id ? this.#children[position] : undefined;
+    if ("child" in data) {
+      const memoryBytes = known?.pid === data.child.pid ? known?.memoryBytes : undefined;
+      this.#children.splice(position, known ? 1 : 0, reuse(known, defined({ memoryBytes, ...data.child })));
+    } else if (known) {
+      this.#children.splice(position, 1);
+    }
+    this.#shown = undefined;
+    return "changed";
+  }
+
+  /** Where the child is, or would be. */
+  #positionOf(id: string): number {
+    let [low, high] = [0, this.#children.length];
+    while (low < high) {
+      const middle = (low + high) >>> 1;
+      if ((this.#children[middle]?.id ?? id) < id) low = middle + 1;
+      else high = middle;
+    }
+    return low;
+  }
+}
+
+export function connectSupervisor(hub: Hub, options: SupervisorOptions): SupervisorSubscription {
+  const { http } = hub;
+  const { feed, view, close } = hub.subscribe(
+    SupervisorModel,
+    () => new SupervisorModel(http),
+    options,
+    ({ model, connection }, before) =>
+      [model.children, reuse(before?.[1], { connection, ...model.facts })] as const,
+  );
+  const command = (verb: string) => async (id: string, call?: CallOptions) =>
+    (await http.json<{ child: Child }>("POST", route`/supervisor/${id}/${verb}`, undefined, call)).child;
+  return {
+    children: () => view()[0],
+    state: () => view()[1],
+    start: command("start"),
+    stop: command("stop"),
+    restart: command("restart"),
+    logs: (id, call) => http.json("GET", route`/supervisor/${id}/logs`, undefined, call),
+    followLogs: (id, call) => http.text(route`/supervisor/${id}/logs?follow=true`, call),
+    refresh: () => feed.load(),
+    close,
+  };
+}
