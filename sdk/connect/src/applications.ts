@@ -2,6 +2,8 @@
 
 import { type CallOptions, type Http, route } from "./core/http.ts";
 
+/** The server name under which the daemon lists the actions of a `happy.ui` application. */
+const ACTIONS_SERVER = "actions";
 const STORAGE = "extensions/io.slopus.happy/storage";
 
 export interface Application {
@@ -107,11 +109,11 @@ export function applicationCalls(http: Http): ApplicationCalls {
   return calls;
 }
 
-/** An action is a tool of the server that is named after its application. A name that only one tool has will do. */
+/** An application of the manifest has no actions, so a tool of its plugin will do if its name is unique. */
 function actionTool(app: Application, action: string): Application["tools"][number] {
   const named = app.tools.filter(({ name }) => name === action);
   const tool =
-    named.find(({ server }) => server === app.appId) ?? (named.length === 1 ? named[0] : undefined);
+    named.find(({ server }) => server === ACTIONS_SERVER) ?? (named.length === 1 ? named[0] : undefined);
   if (tool) return tool;
   const fault = named.length === 0 ? "no action" : "several tools, and no action, named";
   throw new Error(`${app.title} has ${fault} ${JSON.stringify(action)}.`);

@@ -32,6 +32,7 @@ interface Agent {
   depth: number;
   parentSessionId?: string;
   parentAgentId?: string;
+  workflowId?: string;
   label: string;
   providerId: string;
   modelId: string;
@@ -120,7 +121,7 @@ class TimelineModel implements Model<Snapshot> {
     }
     if (!agent) {
       if (type !== "session_created" || !this.#covers(data.session)) return "unchanged";
-      this.#agents.set(sessionId, this.#newAgent(data.session, event.createdAt));
+      this.#agents.set(sessionId, newAgent(data.session, event.createdAt));
       return "changed";
     }
     const change = labelChange(event);
@@ -168,18 +169,26 @@ class TimelineModel implements Model<Snapshot> {
     if (scope.kind === "workspace") return scope.workspaceId === workspaceId;
     return scope.kind === "global" || scope.sessionId === id || this.#agents.has(parentSessionId);
   }
+}
 
-  #newAgent(session: Session & { depth?: number }, at: number): Agent {
-    const { id, parentSessionId, providerId, modelId, projectId, workspaceId, createdAt } = session;
-    const parentDepth = this.#agents.get(parentSessionId ?? "")?.depth ?? 0;
-    return defined({
-      ...{ sessionId: id, agentId: id, parentSessionId, parentAgentId: parentSessionId },
-      type: parentSessionId ? "subagent" : "primary",
-      depth: session.depth ?? (parentSessionId ? parentDepth + 1 : 0),
-      ...{ label: session.title ?? UNTITLED, providerId, modelId, projectId, workspaceId, createdAt },
-      spans: [{ kind: "waiting", startedAt: at }],
-    });
-  }
+function newAgent(session: Session, at: number): Agent {
+  const { id, depth = 0, parentSessionId, workflowId, providerId, modelId, projectId, workspaceId } = session;
+  return defined({
+    sessionId: id,
+    agentId: id,
+    type: depth > 0 ? "subagent" : "primary",
+    depth,
+    parentSessionId,
+    parentAgentId: parentSessionId,
+    workflowId,
+    label: session.title ?? UNTITLED,
+    providerId,
+    modelId,
+    projectId,
+    workspaceId,
+    createdAt: session.createdAt,
+    spans: [{ kind: "waiting", startedAt: at }],
+  });
 }
 
 function labelChange(event: KnownEvent): Partial<Agent> | undefined {

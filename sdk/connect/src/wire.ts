@@ -119,7 +119,16 @@ export interface TokenCount {
 export interface SessionBasics {
   projectId: string;
   workspaceId?: string;
+  /** Only a driven session takes every action. */
+  origin?: "driven" | "observed" | "launched";
+  /** The agent's own id for an observed or launched session. */
+  agentSessionId?: string;
+  /** Set for a subagent, from 1. */
+  depth?: number;
   parentSessionId?: string;
+  workflowId?: string;
+  /** Its own tokens and those of its subagents. */
+  treeTokens?: number;
   cwd: string;
   /** A session without one is never listed. */
   orderKey?: string;

@@ -3,7 +3,7 @@
 import { type CallOptions, ConnectError, route } from "../core/http.ts";
 import type { Hub } from "../core/hub.ts";
 import type { Prediction } from "../core/outbox.ts";
-import { defined, isObject, newId } from "../core/values.ts";
+import { isObject, newId } from "../core/values.ts";
 import type { Folder, Project, Workspace } from "../wire.ts";
 import { CatalogModel } from "./model.ts";
 
@@ -93,16 +93,19 @@ export function catalogActions(hub: Hub): CatalogActions {
 
     createWorkspace({ projectId, name, baseRef }) {
       const [id, now] = [newId(), Date.now()];
-      const newWorkspace: Workspace = defined({
-        ...{ id, projectId, name, baseRef, path: "", orderKey: LAST_ORDER_KEY + now, version: 0 },
-        ...{
-          kind: "git_worktree",
-          status: "initializing",
-          presence: "present",
-          createdAt: now,
-          updatedAt: now,
-        },
-      });
+      const newWorkspace: Workspace = {
+        id,
+        projectId,
+        name,
+        path: "",
+        kind: "git_worktree",
+        status: "initializing",
+        presence: "present",
+        orderKey: LAST_ORDER_KEY + now,
+        version: 0,
+        createdAt: now,
+        updatedAt: now,
+      };
       const path = route`/projects/${projectId}/workspaces`;
       return post("createWorkspace", id, id, { newWorkspace }, path, { id, name, baseRef });
     },

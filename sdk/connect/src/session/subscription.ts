@@ -136,14 +136,10 @@ export class SessionModel implements Model<Snapshot> {
       loadMoreToken: this.loadMoreToken,
       loadingMore: this.isLoadingMore,
     };
-    return [this.#elements(predictions, before?.[0] ?? []), this.#stable(defined(state), before?.[1])];
-  }
-
-  /** The reviews grow with the transcript and already keep their identity, so they are not compared. */
-  #stable(state: SessionState, before: SessionState | undefined): SessionState {
-    const { permissionReviews } = state;
-    if (before?.permissionReviews === permissionReviews) return reuse(before, state);
-    return { ...reuse({ ...before, permissionReviews }, state) };
+    // The reviews grow with the transcript, so they are compared by identity alone.
+    const isComparable = before?.[1].permissionReviews === calls.reviews;
+    const shown = isComparable ? before[1] : { ...before?.[1], permissionReviews: undefined };
+    return [this.#elements(predictions, before?.[0] ?? []), reuse(shown, defined(state))];
   }
 
   #elements(predictions: Prediction[], before: readonly ChatElement[]): readonly ChatElement[] {
