@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { Type as TypeBox } from "@sinclair/typebox";
+import { JsonTypeBuilder, Type as TypeBox } from "@sinclair/typebox";
 import { sdk } from "./support/sdk.mjs";
 
 const { Type } = sdk;
@@ -70,6 +70,23 @@ const cases = [
   // biome-ignore lint/suspicious/noTemplateCurlyInString: the placeholders are the builder's own syntax.
   (T) => [T.TemplateLiteral("on${open|close}-${number}${string}${boolean}"), T.TemplateLiteral("a.b")],
   (T) => T.Object({ at: T.Transform(T.Optional(T.String())).Decode(same).Encode(same) }),
+  (T) => [T.Uppercase(sizes(T), note), T.Lowercase(T.Literal("AB")), T.Uppercase(T.String())],
+  (T) => [T.Capitalize(T.Literal("ab"), note), T.Uncapitalize(T.Literal("AB"))],
+  (T) => T.Capitalize(T.TemplateLiteral([T.Literal("size-"), sizes(T)])),
+  (T) => [
+    T.Rest(sizes(T)),
+    T.Rest(T.Tuple([pet(T)])),
+    T.Rest(T.Intersect([user(T), pet(T)])),
+    T.Rest(pet(T)),
+  ],
+  (T) => [T.Mapped(sizes(T), (key) => T.Array(key), note), T.Mapped(["a", "b"], () => T.Optional(T.Null()))],
+  (T) => T.Mapped(T.KeyOf(pet(T)), (key) => T.Optional(T.Index(pet(T), key))),
+  (T) => T.Mapped(sizes(T), (key) => T.Extends(key, T.Literal("m"), T.String(), T.Null())),
+  (T) => T.Module({ Pet: pet(T), Home: T.Object({ pets: T.Array(T.Ref("Pet")) }) }).Import("Home", note),
+  (T) => T.Extends(T.Any(), T.String(), T.Literal(1), T.Literal(2), note),
+  (T) => T.Exclude(T.Union([user(T), pet(T), T.Null()]), T.Object({ legs: T.Number() })),
+  (T) => T.Extract(T.Union([T.Array(sizes(T)), T.Array(T.Null()), pet(T)]), T.Array(T.String())),
+  (T) => T.Exclude(T.TemplateLiteral([T.Literal("size-"), sizes(T)]), T.Literal("size-m")),
 ];
 
 for (const build of cases) {
@@ -77,6 +94,38 @@ for (const build of cases) {
     assert.deepEqual(json(build(Type)), json(build(TypeBox)));
   });
 }
+
+test("every builder of TypeBox that describes JSON is there", () => {
+  const builders = Object.getOwnPropertyNames(JsonTypeBuilder.prototype).filter(
+    (name) => name !== "constructor",
+  );
+  assert.deepEqual(Object.keys(Type).sort(), [...builders, "RegExp"].sort());
+});
+
+test("Extends decides as TypeBox does", () => {
+  const operands = (T) => [
+    ...[T.Unknown(), T.String(), T.Number(), T.Integer(), T.Boolean(), T.Null()],
+    ...[T.Literal("s"), T.Literal(1), T.Literal(true), sizes(T), T.Union([T.String(), T.Null()])],
+    ...[T.Array(T.String()), T.Array(sizes(T)), T.Tuple([T.String()]), T.Tuple([T.Literal("s"), T.Null()])],
+    ...[pet(T), T.Object({ id: T.String() }), T.Object({ id: sizes(T), legs: T.Integer() })],
+    T.Intersect([T.Object({ id: T.String() }), T.Object({ legs: T.Number() })]),
+  ];
+  const verdicts = (T) =>
+    operands(T).flatMap((left) =>
+      operands(T)
+        .filter((right) => T.Extends(left, right, T.Literal(true), T.Literal(false)).const)
+        .map((right) => `${JSON.stringify(left)} extends ${JSON.stringify(right)}`),
+    );
+  const [ours, theirs] = [verdicts(Type), verdicts(TypeBox)];
+  assert.deepEqual(
+    ours.filter((verdict) => !theirs.includes(verdict)),
+    [],
+  );
+  assert.deepEqual(
+    theirs.filter((verdict) => !ours.includes(verdict)),
+    [],
+  );
+});
 
 test("either builder takes the other's schemas", () => {
   const expected = json(TypeBox.Pick(user(TypeBox), ["id", "nick"]));
@@ -105,6 +154,6 @@ test("unnamed recursive schemas get different names", () => {
 test("what JSON Schema cannot say is refused by name", () => {
   assert.throws(() => Type.Const({ a: undefined }), /Type\.Const/);
   assert.throws(() => Type.Ref(Type.String()), /Type\.Ref/);
-  assert.throws(() => Type.Exclude(sizes(Type), pet(Type)), /Type\.Exclude/);
+  assert.throws(() => Type.Partial(Type.Ref("User")), /Type\.Ref\("User"\)/);
   assert.throws(() => Type.TemplateLiteral([pet(Type)]), /Type\.TemplateLiteral/);
 });

@@ -1,7 +1,15 @@
 // Never run: `npm run typecheck` fails when a schema stops standing for the type written beside it.
 
 import { Type as TypeBox } from "@sinclair/typebox";
-import { defineMcpTool, happy, type Static, type StaticDecode, type TSchema, Type } from "happy-plugins";
+import {
+  defineHappyPluginApplicationAction,
+  defineMcpTool,
+  happy,
+  type Static,
+  type StaticDecode,
+  type TSchema,
+  Type,
+} from "happy-plugins";
 
 type Equal<A, B> = (<T>() => T extends A ? 1 : 2) extends <T>() => T extends B ? 1 : 2 ? true : false;
 
@@ -36,6 +44,16 @@ is<"m">()(Type.Exclude(size, Type.Literal("s")));
 is<`${"s" | "m"}-${number}`>()(Type.TemplateLiteral([size, Type.Literal("-"), Type.Number()]));
 is<{ readonly a: readonly [1] }>()(Type.Const({ a: [1] }));
 is<Date>()(Type.Unsafe<Date>({ type: "string" }));
+is<"S" | "M">()(Type.Uppercase(size));
+is<"Ab">()(Type.Capitalize(Type.Literal("ab")));
+is<boolean>()(Type.Extends(size, Type.String(), Type.Boolean(), Type.Null()));
+is<[number, "s", "m"]>()(Type.Tuple([Type.Number(), ...Type.Rest(size)]));
+is<{ s: "s"[]; m: "m"[] }>()(Type.Mapped(size, (key) => Type.Array(key)));
+is<{ id?: number | null; nick?: string | null }>()(
+  Type.Mapped(Type.KeyOf(user), (key) => Type.Optional(Type.Union([Type.Index(user, key), Type.Null()]))),
+);
+const zoo = Type.Module({ Pet: pet, Home: Type.Object({ pets: Type.Array(Type.Ref("Pet")) }) });
+is<{ pets: { legs: number }[] }>()(zoo.Import("Home"));
 // @ts-expect-error: shows that a mismatch is noticed.
 is<string>()(size);
 
@@ -67,3 +85,23 @@ await happy.mcp.startServer({
     defineMcpTool({ ...about, inputSchema: pet, execute: ({ wings }) => say(wings) }),
   ],
 });
+
+const action = { name: "count", inputSchema: dated, outputSchema: pet };
+
+await happy.ui.startApplication({
+  id: "inputs",
+  title: "Inputs",
+  entry: "index.html",
+  resources: [],
+  actions: [
+    defineHappyPluginApplicationAction({ ...action, execute: ({ at }) => ({ legs: at?.getDay() ?? 0 }) }),
+    // @ts-expect-error: the output is not what its schema says.
+    defineHappyPluginApplicationAction({ ...action, execute: () => ({ legs: "four" }) }),
+  ],
+});
+
+// A handler may end without a `return`.
+await happy.hooks.onSystemPrompt(({ userPrompt }) => {
+  console.log(userPrompt);
+});
+await happy.tracing.subscribe((event) => event.type === "turn_finished" && event.stopReason.length);

@@ -6,12 +6,24 @@ export class HappyPluginApiError extends Error {
   readonly status: number;
   readonly code: string | undefined;
   readonly retryable: boolean = false;
+  // Rig fills these in for its compute API. They are declared so that code which reads them compiles.
+  declare readonly state: undefined;
+  declare readonly phase: undefined;
+  declare readonly percent: undefined;
+  declare readonly elapsedMs: undefined;
+  declare readonly startedAt: undefined;
+  declare readonly lastProgressAt: undefined;
 
   constructor(status: number, message: string, code?: string) {
     super(message);
     this.status = status;
     this.code = code;
   }
+}
+
+/** Belongs to Rig's compute API, which Mainstay does not have. It is here so that importing it is harmless. */
+export class HappyComputeProviderError extends Error {
+  override readonly name = "HappyComputeProviderError";
 }
 
 /** Never empty and never throws, because the daemon refuses a failure without text. */

@@ -1,10 +1,11 @@
 // `happy.mcp.startServer`: registers tools, runs their calls concurrently and posts each completion.
 
 import { decoderFor } from "../schema/decode.js";
+import { Calls } from "../wire/calls.js";
 import { type HappyRegistration, register } from "../wire/registration.js";
-import { anything, list, object, optional, present, tagged, text } from "../wire/shape.js";
+import { list, object, optional, present, tagged, text } from "../wire/shape.js";
 import type { Transport } from "../wire/transport.js";
-import { failed, type HappyMcpCompletion, succeeded } from "./result.js";
+import { toolResult } from "./result.js";
 import { type AnyTool, describeTool, toolDefinition } from "./tool.js";
 
 export interface HappyMcpServerOptions {
@@ -34,24 +35,12 @@ export async function startServer(
   serverOptions(options, "server");
   const { name, version, tools } = options;
   const handlers = new Map(tools.map((tool) => [tool.name, handlerFor(tool)]));
-  const running = new Map<string, AbortController>();
+  const calls = new Calls(transport, "The tool's result");
 
-  async function answer(path: string, callId: string, tool: string, input: unknown): Promise<void> {
-    const controller = new AbortController();
-    running.set(callId, controller);
-    let completion: HappyMcpCompletion;
-    try {
-      const handler = handlers.get(tool);
-      if (!handler) throw new Error(`The server "${name}" has no tool "${tool}".`);
-      completion = succeeded(await handler(input, controller.signal));
-    } catch (thrown) {
-      completion = failed(thrown);
-    }
-    running.delete(callId);
-    // The daemon refuses the completion of a call that it has given up on; nobody is left to tell.
-    await transport
-      .request("POST", `${path}/calls/${encodeURIComponent(callId)}`, anything, completion)
-      .catch(() => {});
+  async function run(tool: string, input: unknown, signal: AbortSignal): Promise<unknown> {
+    const handler = handlers.get(tool);
+    if (!handler) throw new Error(`The server "${name}" has no tool "${tool}".`);
+    return toolResult(await handler(input, signal), "The tool's result");
   }
 
   const registration = await register(transport, {
@@ -59,12 +48,13 @@ export async function startServer(
     body: { name, version, tools: tools.map(describeTool) },
     event: serverEvent,
     onEvent(event, path) {
-      if (event.type === "call") void answer(path, event.callId, event.tool, event.arguments);
-      else running.get(event.callId)?.abort();
+      if (event.type === "cancel") calls.cancel(event.callId);
+      else
+        void calls.answer(`${path}/calls`, event.callId, (signal) =>
+          run(event.tool, event.arguments, signal),
+        );
     },
-    onEnd(reason) {
-      for (const controller of running.values()) controller.abort(reason);
-    },
+    onEnd: (reason) => calls.abortAll(reason),
   });
   // Not a spread, which would freeze the handle's live getters.
   return Object.assign(registration, { name });

@@ -1,19 +1,16 @@
 // A tool's definition: its type, its check, and its description on the wire.
 
 import { toJsonSchema } from "../schema/export.js";
-import type { StaticDecode } from "../schema/types.js";
-import { callable, list, oneOf, openObject, optional, type Shape, text } from "../wire/shape.js";
+import type { Input } from "../schema/types.js";
+import { callable, distinct, list, oneOf, openObject, optional, text } from "../wire/shape.js";
 import type { HappyMcpToolResult } from "./result.js";
 
-type Audience = "model" | "app";
+export type Audience = "model" | "app";
 
 export interface HappyMcpToolContext {
   /** Aborts when the caller gives up, the call times out, or the server is closed or lost. */
   signal: AbortSignal;
 }
-
-/** A schema from `Type` or TypeBox says what the input is; one written by hand does not. */
-type Input<Schema> = Schema extends { static: unknown } ? StaticDecode<Schema> : Record<string, unknown>;
 
 export interface HappyMcpTool<Schema extends object = object> {
   name: string;
@@ -23,7 +20,7 @@ export interface HappyMcpTool<Schema extends object = object> {
   /** Who may call the tool; both by default. */
   visibility?: readonly Audience[] | undefined;
   execute(
-    input: Input<Schema>,
+    input: Input<Schema, Record<string, unknown>>,
     context: HappyMcpToolContext,
   ): HappyMcpToolResult | PromiseLike<HappyMcpToolResult>;
 }
@@ -33,11 +30,7 @@ export interface AnyTool extends Omit<HappyMcpTool, "execute"> {
   execute(input: never, context: HappyMcpToolContext): ReturnType<HappyMcpTool["execute"]>;
 }
 
-const audiences: Shape<Audience[]> = (value, path) => {
-  const found = list(oneOf("model", "app"), 1, 2)(value, path);
-  if (found[0] === found[1]) throw new TypeError(`${path} must not repeat an audience.`);
-  return found;
-};
+export const audiences = distinct(list(oneOf("model", "app"), 1, 2), String);
 
 export const toolDefinition = openObject({
   name: text,

@@ -165,13 +165,23 @@ export function recursive<Body extends TSchema>(
 }
 
 /** Points at the schema with this `$id`, which must appear somewhere in the same input schema. */
-export function ref<Target extends TSchema = TSchema>(
-  target: string | Target,
+export function ref<const Target extends TSchema | string>(
+  target: Target,
   options?: Options,
-): TSchema<Target["static"], Target["decoded"]> {
+): T.TRef<Target> {
   const $ref = typeof target === "string" ? target : target.$id;
   if ($ref === undefined) throw new TypeError("Type.Ref needs a name, or a schema that has an $id.");
   return make("Ref", options, { $ref });
+}
+
+/** Schemas that refer to each other by name, with `Type.Ref`. `Import` gives one, with the others under `$defs`. */
+export function namespace<P extends T.Properties>(schemas: P): T.TModule<P> {
+  return {
+    Import(name, options) {
+      const $defs = mapValues(schemas, (schema, $id) => ({ ...($id === name && options), ...schema, $id }));
+      return make("Import", undefined, { $defs, $ref: name });
+    },
+  };
 }
 
 export interface TransformBuilder<S extends TSchema> {

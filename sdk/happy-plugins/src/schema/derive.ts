@@ -1,6 +1,6 @@
 // The builders that compute a schema from the keys or members of others.
 
-import { intersect, isOptional, literals, never, number, object, optional, union } from "./build.js";
+import { intersect, isOptional, literal, literals, never, number, object, optional, union } from "./build.js";
 import { KIND, make, mapValues, type Node, nodeOf, TRANSFORM, typed } from "./marks.js";
 import { ANY_TEXT, patternOf, spellings, WHOLE_NUMBER } from "./text.js";
 import type * as T from "./types.js";
@@ -54,6 +54,8 @@ function reshape<Result extends TSchema>(
   function visit(node: Node): TSchema {
     if (node.anyOf) return union(node.anyOf.map(visit));
     if (node.allOf) return intersect(node.allOf.map(visit));
+    if (node[KIND] === "Ref")
+      throw new TypeError(`Type.Ref("${node.$ref}") cannot be reshaped: pass its target.`);
     if (!node.properties) return typed(node);
     // The name and the transform belong to the old shape.
     const { $id, required, properties, [TRANSFORM]: codec, ...kept } = node;
@@ -87,9 +89,9 @@ export function omit<S extends TSchema, const K extends T.Keys>(
   options?: Options,
 ): T.TOmit<S, T.KeysIn<K>> {
   const names = keyList(keys);
-  const rest = (properties: T.Properties) =>
+  const others = (properties: T.Properties) =>
     Object.fromEntries(Object.entries(properties).filter(([key]) => !names.includes(key)));
-  return reshape(schema, rest, options);
+  return reshape(schema, others, options);
 }
 
 export function keyOf<S extends TSchema>(schema: S, options?: Options): TSchema<keyof S["static"]> {
@@ -101,7 +103,7 @@ export function index<S extends TSchema, const K extends T.Keys>(
   schema: S,
   keys: K,
   options?: Options,
-): T.TIndex<S, T.KeysIn<K>> {
+): T.TIndex<S, K> {
   const node = nodeOf(schema);
   const named = keyList(keys);
   const everyItem = named.length === 0 && !Array.isArray(keys) && node.items !== undefined;
@@ -143,31 +145,18 @@ function keyPattern(key: Node): string | undefined {
   return key[KIND] === "Never" ? "^(?!.*)$" : undefined;
 }
 
-/** Whether `member` is one of the literals or primitive types of `filter`. */
-function covers(filter: TSchema, member: Node): boolean {
-  return alternatives(nodeOf(filter)).some((each) => {
-    if ("const" in each) return each.const === member.const;
-    if (each.type === "object" || each.type === "array" || each.type === undefined) {
-      throw new TypeError("Type.Exclude and Type.Extract filter by literals and primitive types only.");
-    }
-    return each.type === member.type || (each.type === "number" && member.type === "integer");
-  });
+/** An object with one property for each key. `build` is called with each key in turn, as a literal. */
+export function mapped<const K extends T.Keys, V extends TSchema>(
+  keys: K,
+  build: (key: TSchema<T.EachKey>) => V,
+  options?: T.ObjectOptions,
+): T.TMapped<T.KeysIn<K>, V> {
+  const properties = keyList(keys).map((key) => [key, build(typed(nodeOf(literal(key))))]);
+  return typed(nodeOf(object(Object.fromEntries(properties), options)));
 }
 
-export function exclude<S extends TSchema, F extends TSchema>(
-  schema: S,
-  filter: F,
-  options?: Options,
-): TSchema<Exclude<S["static"], F["static"]>> {
-  const members = alternatives(nodeOf(schema)).filter((member) => !covers(filter, member));
-  return typed(nodeOf(union(members.map(typed), options)));
-}
-
-export function extract<S extends TSchema, F extends TSchema>(
-  schema: S,
-  filter: F,
-  options?: Options,
-): TSchema<Extract<S["static"], F["static"]>> {
-  const members = alternatives(nodeOf(schema)).filter((member) => covers(filter, member));
-  return typed(nodeOf(union(members.map(typed), options)));
+/** The members of a tuple, a union or an intersection, to spread into another. */
+export function rest<S extends TSchema>(schema: S): T.MembersOf<S> {
+  const { anyOf, allOf, items } = nodeOf(schema);
+  return [...(anyOf ?? allOf ?? (Array.isArray(items) ? items : []))] as T.MembersOf<S>;
 }

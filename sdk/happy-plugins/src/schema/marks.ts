@@ -32,9 +32,22 @@ export interface Node {
   properties?: Record<string, Node>;
   patternProperties?: Record<string, Node>;
   additionalProperties?: Node | boolean;
+  unevaluatedProperties?: Node | boolean;
+  propertyNames?: Node | boolean;
+  dependentRequired?: Record<string, string[]>;
+  dependentSchemas?: Record<string, Node | boolean>;
   items?: Node | Node[];
+  prefixItems?: (Node | boolean)[];
+  additionalItems?: Node | boolean;
+  contains?: Node | boolean;
+  enum?: unknown[];
   anyOf?: Node[];
   allOf?: Node[];
+  oneOf?: Node[];
+  not?: Node | boolean;
+  if?: Node | boolean;
+  then?: Node | boolean;
+  else?: Node | boolean;
   [keyword: string]: unknown;
 }
 

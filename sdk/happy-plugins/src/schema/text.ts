@@ -1,8 +1,8 @@
 // The builders of strings that must match a pattern.
 
-import { boolean, literal, literals, number, string } from "./build.js";
-import { KIND, make, type Node, nodeOf, SPELLINGS } from "./marks.js";
-import type { Joined, Options, StringOptions, TSchema } from "./types.js";
+import { boolean, literal, literals, number, string, union } from "./build.js";
+import { KIND, make, type Node, nodeOf, SPELLINGS, typed } from "./marks.js";
+import type { Joined, Options, StringOptions, TRespelt, TSchema } from "./types.js";
 
 export const ANY_TEXT = "(.*)";
 export const WHOLE_NUMBER = "(0|[1-9][0-9]*)";
@@ -43,6 +43,42 @@ export function spellings(node: Node): string[] | undefined {
   if (!node.anyOf) return node[SPELLINGS]?.();
   const members = node.anyOf.map(spellings);
   return members.every((member) => member !== undefined) ? members.flat() : undefined;
+}
+
+/** The literals that a template stands for, if there is an end to them. */
+export function literalsOf(node: Node): Node[] | undefined {
+  return node[SPELLINGS]?.()?.map((spelling) => nodeOf(literal(spelling)));
+}
+
+/** Respells the string literals of a schema, a union or a finite template, and leaves anything else. */
+function respelt<Result extends TSchema>(
+  schema: TSchema,
+  change: (text: string) => string,
+  options?: Options,
+): Result {
+  function visit(node: Node): TSchema {
+    if (node.anyOf) return union(node.anyOf.map(visit));
+    if (typeof node.const === "string") return literal(change(node.const));
+    const members = literalsOf(node);
+    return members ? templateLiteral([union(members.map(visit))]) : typed(node);
+  }
+  return typed({ ...nodeOf(visit(nodeOf(schema))), ...options });
+}
+
+export function uppercase<S extends TSchema>(schema: S, options?: Options): TRespelt<S, "upper"> {
+  return respelt(schema, (text) => text.toUpperCase(), options);
+}
+
+export function lowercase<S extends TSchema>(schema: S, options?: Options): TRespelt<S, "lower"> {
+  return respelt(schema, (text) => text.toLowerCase(), options);
+}
+
+export function capitalize<S extends TSchema>(schema: S, options?: Options): TRespelt<S, "capital"> {
+  return respelt(schema, (text) => text.charAt(0).toUpperCase() + text.slice(1), options);
+}
+
+export function uncapitalize<S extends TSchema>(schema: S, options?: Options): TRespelt<S, "small"> {
+  return respelt(schema, (text) => text.charAt(0).toLowerCase() + text.slice(1), options);
 }
 
 function joinedSpellings(parts: Node[]): string[] | undefined {

@@ -55,6 +55,9 @@ export type StaticDecode<T extends { static: unknown }> = T extends { decoded: i
   ? Decoded
   : T["static"];
 
+/** A schema from `Type` or TypeBox says what a handler receives; one written by hand does not. */
+export type Input<Schema, Otherwise> = Schema extends { static: unknown } ? StaticDecode<Schema> : Otherwise;
+
 type Side = "static" | "decoded";
 type Flatten<T> = { [K in keyof T]: T[K] } & {};
 
@@ -103,9 +106,14 @@ type All<T extends readonly TSchema[], S extends Side> = T extends readonly [
   ? First[S] & All<Rest, S>
   : unknown;
 
-export type TTuple<T extends readonly TSchema[]> = TSchema<Each<T, "static">, Each<T, "decoded">>;
-export type TUnion<T extends readonly TSchema[]> = TSchema<T[number]["static"], T[number]["decoded"]>;
-export type TIntersect<T extends readonly TSchema[]> = TSchema<All<T, "static">, All<T, "decoded">>;
+/** What `Type.Rest` gives back. */
+type Has<T extends readonly TSchema[]> = { readonly "~members": [...T] };
+export type MembersOf<T> = T extends { "~members": infer Members } ? Members : [];
+
+export type TTuple<T extends readonly TSchema[]> = TSchema<Each<T, "static">, Each<T, "decoded">> & Has<T>;
+export type TUnion<T extends readonly TSchema[]> = TSchema<T[number]["static"], T[number]["decoded"]> &
+  Has<T>;
+export type TIntersect<T extends readonly TSchema[]> = TSchema<All<T, "static">, All<T, "decoded">> & Has<T>;
 export type TComposite<T extends readonly TSchema[]> = TSchema<
   Flatten<All<T, "static">>,
   Flatten<All<T, "decoded">>
@@ -147,23 +155,69 @@ export type TRequired<T extends TSchema> = T extends { properties: infer P exten
   : TSchema<Required<T["static"]>, Required<T["decoded"]>>;
 
 type At<T, K> = Required<T>[K & keyof T];
-export type TIndex<T extends TSchema, K> = TSchema<At<T["static"], K>, At<T["decoded"], K>>;
+export type TIndex<T extends TSchema, K extends Keys> =
+  K extends TSchema<EachKey, unknown>
+    ? TSchema<AtEachKey<T["static"]>, AtEachKey<T["decoded"]>>
+    : TSchema<At<T["static"], KeysIn<K>>, At<T["decoded"], KeysIn<K>>>;
 
-/** Stands for the whole type inside `Type.Recursive`, until `Unfold` replaces it. */
+// Placeholders for types that are known only to an enclosing builder, which has `Fill` replace them.
+/** The whole type, inside `Type.Recursive`. */
 export type Self = { readonly "~self": true };
-type Unfold<T, Whole> = T extends Self
-  ? Unfold<Whole, Whole>
+/** The key, inside `Type.Mapped`. */
+export type EachKey = { readonly "~key": true };
+type AtEachKey<T> = { readonly "~at": T };
+/** A schema of the same `Type.Module`. */
+type Named<Name> = { readonly "~name": Name };
+
+type Fill<T, Known> = T extends Self | EachKey | AtEachKey<unknown> | Named<unknown>
+  ? Filled<T, Known>
   : T extends readonly unknown[]
     ? number extends T["length"]
-      ? Unfold<T[number], Whole>[]
-      : { [I in keyof T]: Unfold<T[I], Whole> }
+      ? Fill<T[number], Known>[]
+      : { [I in keyof T]: Fill<T[I], Known> }
     : T extends Record<string, unknown>
-      ? { [K in keyof T]: Unfold<T[K], Whole> }
+      ? { [K in keyof T]: Fill<T[K], Known> }
       : T;
+
+type Filled<T, Known> = [T, Known] extends [Self, { whole: infer Whole }]
+  ? Fill<Whole, Known>
+  : [T, Known] extends [EachKey, { key: infer Key }]
+    ? Key
+    : [T, Known] extends [AtEachKey<infer Source>, { key: infer Key }]
+      ? At<Source, Key>
+      : [T, Known] extends [Named<infer Name>, { names: infer Names }]
+        ? Fill<Names[Name & keyof Names], Known>
+        : T;
+
 export type TRecursive<T extends TSchema> = TSchema<
-  Unfold<T["static"], T["static"]>,
-  Unfold<T["decoded"], T["decoded"]>
+  Fill<T["static"], { whole: T["static"] }>,
+  Fill<T["decoded"], { whole: T["decoded"] }>
 >;
+
+export type TMapped<K extends PropertyKey, V extends TSchema> = TObject<{
+  [Key in K]: TSchema<Fill<V["static"], { key: Key }>, Fill<V["decoded"], { key: Key }>> & Modifiers<V>;
+}>;
+
+export type TRef<T> = T extends TSchema ? TSchema<T["static"], T["decoded"]> : TSchema<Named<T>>;
+
+type Imported<P extends Properties, Name extends keyof P, S extends Side> = Fill<
+  P[Name][S],
+  { names: { [K in keyof P]: P[K][S] } }
+>;
+export interface TModule<P extends Properties> {
+  Import<Name extends keyof P>(
+    name: Name,
+    options?: Options,
+  ): TSchema<Imported<P, Name, "static">, Imported<P, Name, "decoded">>;
+}
+
+type Case = "upper" | "lower" | "capital" | "small";
+type Respelt<T, C extends Case> = T extends string
+  ? string extends T
+    ? T
+    : { upper: Uppercase<T>; lower: Lowercase<T>; capital: Capitalize<T>; small: Uncapitalize<T> }[C]
+  : T;
+export type TRespelt<T extends TSchema, C extends Case> = TSchema<Respelt<T["static"], C>>;
 
 export type Joined<T extends readonly TSchema[]> = T extends readonly [
   infer First extends TSchema,

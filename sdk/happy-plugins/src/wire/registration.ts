@@ -18,11 +18,13 @@ export interface Contribution<Event> {
   /** The route that registers it, such as `/mcp/servers`. */
   collection: string;
   body?: unknown;
+  /** The answer to that, if it has more than the id. */
+  answer?: Shape<{ registrationId: string }>;
   event: Shape<Event>;
   /** `path` is the registration's own route, under which answers are posted. */
   onEvent(event: Event, path: string): void;
   /** Called once, when no more events will come. */
-  onEnd(reason: Error): void;
+  onEnd?(reason: Error): void;
 }
 
 /** In UTF-16 units. Bounds memory when a line never ends. */
@@ -35,8 +37,8 @@ export async function register<Event>(
   transport: Transport,
   contribution: Contribution<Event>,
 ): Promise<HappyRegistration> {
-  const { collection, body } = contribution;
-  const { registrationId } = await transport.request("POST", collection, registered, body);
+  const { collection, body, answer = registered } = contribution;
+  const { registrationId } = await transport.request("POST", collection, answer, body);
   const path = `${collection}/${encodeURIComponent(registrationId)}`;
 
   // A failure changes nothing for the caller: without a stream the registration is dead anyway.
@@ -55,13 +57,13 @@ export async function register<Event>(
     if (status === "closed") return;
     status = "closed";
     failure = reason;
-    contribution.onEnd(new Error(reason));
+    contribution.onEnd?.(new Error(reason));
   }
 
   async function close(): Promise<void> {
     if (status === "closed") return;
     status = "closed";
-    contribution.onEnd(new Error("The plugin closed this registration."));
+    contribution.onEnd?.(new Error("The plugin closed this registration."));
     // DELETE comes first: to the daemon, a stream that just drops is a crash.
     await withdraw();
     stream.destroy();
@@ -96,7 +98,10 @@ async function readLines(stream: IncomingMessage, onLine: (line: string) => void
     const lines = chunk.split("\n");
     lines[0] = unfinished + lines[0];
     unfinished = lines.pop() ?? "";
-    for (const line of lines) if (line.trim() !== "") onLine(line);
+    for (const line of lines) {
+      // The pause lets a handler that waits for nothing keep up with a burst, instead of queueing it.
+      if (line.trim() !== "") await onLine(line);
+    }
     if (unfinished.length > MAX_LINE_LENGTH) throw new Error("an event is larger than 1 MiB.");
   }
 }

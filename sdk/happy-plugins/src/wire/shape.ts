@@ -5,7 +5,12 @@
 export type Shape<T> = (value: unknown, path: string) => T;
 
 type Fields = Record<string, Shape<unknown>>;
-type Checked<F extends Fields> = { [K in keyof F]: ReturnType<F[K]> };
+type Omissible<F extends Fields> = {
+  [K in keyof F]: undefined extends ReturnType<F[K]> ? K : never;
+}[keyof F];
+type Checked<F extends Fields> = { [K in Exclude<keyof F, Omissible<F>>]: ReturnType<F[K]> } & {
+  [K in Omissible<F>]?: ReturnType<F[K]>;
+};
 
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
@@ -27,7 +32,32 @@ export const text = rule(
   (value): value is string => typeof value === "string" && value !== "",
 );
 export const callable = rule("a function", (value) => typeof value === "function");
+export const number = rule("a number", (value): value is number => Number.isFinite(value));
+export const base64 = rule(
+  "padded base64 without line breaks",
+  (value): value is string =>
+    typeof value === "string" && value.length % 4 === 0 && /^[A-Za-z0-9+/]*={0,2}$/.test(value),
+);
 const record = rule("an object", isRecord);
+
+export function textUpTo(length: number): Shape<string> {
+  return rule(
+    `a string of 1 to ${length} characters`,
+    (value): value is string => typeof value === "string" && value !== "" && value.length <= length,
+  );
+}
+
+export function integer(min: number, max = Number.POSITIVE_INFINITY): Shape<number> {
+  return rule(
+    `a whole number from ${min}${Number.isFinite(max) ? ` to ${max}` : " up"}`,
+    (value): value is number => Number.isInteger(value) && Number(value) >= min && Number(value) <= max,
+  );
+}
+
+export const statusText = rule(
+  "a string of 1 to 512 characters, not all whitespace",
+  (value): value is string => typeof value === "string" && value.length <= 512 && value.trim() !== "",
+);
 
 export function oneOf<const T extends string>(...choices: T[]): Shape<T> {
   const expected = choices.map((choice) => JSON.stringify(choice)).join(" or ");
@@ -38,13 +68,28 @@ export function optional<T>(shape: Shape<T>): Shape<T | undefined> {
   return (value, path) => (value === undefined ? undefined : shape(value, path));
 }
 
-export function list<T>(item: Shape<T>, min: number, max: number): Shape<T[]> {
+export function nullable<T>(shape: Shape<T>): Shape<T | null> {
+  return (value, path) => (value === null ? null : shape(value, path));
+}
+
+export function list<T>(item: Shape<T>, min = 0, max = Number.POSITIVE_INFINITY): Shape<T[]> {
+  const size = Number.isFinite(max) ? ` of ${min} to ${max} items` : "";
   return (value, path) => {
     if (!Array.isArray(value) || value.length < min || value.length > max) {
-      throw new TypeError(`${path} must be an array of ${min} to ${max} items.`);
+      throw new TypeError(`${path} must be an array${size}.`);
     }
     // Unlike `map`, this visits the holes of a sparse array.
     return Array.from(value, (each, index) => item(each, `${path}[${index}]`));
+  };
+}
+
+/** A list in which no two items have the same `key`. */
+export function distinct<T>(items: Shape<T[]>, key: (item: T) => string): Shape<T[]> {
+  return (value, path) => {
+    const found = items(value, path);
+    const repeated = found.map(key).find((each, index, keys) => keys.indexOf(each) !== index);
+    if (repeated !== undefined) throw new TypeError(`${path} must not repeat ${JSON.stringify(repeated)}.`);
+    return found;
   };
 }
 

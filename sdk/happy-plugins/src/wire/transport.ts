@@ -77,7 +77,7 @@ function fromEnvironment(name: string): string {
   const value = process.env[name];
   if (value) return value;
   throw new Error(
-    `${name} is not set. Mainstay sets it for a plugin: run \`mainstay plugins install PATH\`.`,
+    `${name} is not set. Run the plugin with \`mainstay plugins dev ENTRY\` or \`mainstay plugins install PATH\`.`,
   );
 }
 
