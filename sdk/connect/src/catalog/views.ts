@@ -77,8 +77,8 @@ function watchCatalog<View extends unknown[]>(
     CatalogModel,
     () => new CatalogModel(hub.http),
     listeners,
-    ({ model, connection }, before) =>
-      reuse(before, render(model.predicted(hub.outbox.predictions()), connection, model.facts)),
+    ({ model, connection, predictions }, before) =>
+      reuse(before, render(model.predicted(predictions), connection, model.facts)),
   );
 }
 

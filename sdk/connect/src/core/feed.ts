@@ -40,6 +40,7 @@ export interface Model<Snapshot extends { cursor: string } = { cursor: string }>
 /** What a feed needs to know of the connection that it is part of. */
 export interface FeedHost {
   readonly connection: Connection;
+  predictions(): Prediction[];
   flush(): void;
 }
 
@@ -56,6 +57,7 @@ export class Feed<M extends Model = Model> {
   #cursor: string | undefined;
   #isCurrent = false;
   #loading: { request: AbortController; held: KnownEvent[] } | undefined;
+  #confirmed: Prediction[] = [];
   #failures = 0;
   #refusal: Error | undefined;
   #retry: ReturnType<typeof setTimeout> | undefined;
@@ -77,6 +79,16 @@ export class Feed<M extends Model = Model> {
 
   get isLoading(): boolean {
     return this.#loading !== undefined;
+  }
+
+  /** The actions that the model does not show yet, oldest first. */
+  get predictions(): Prediction[] {
+    return [...this.#confirmed, ...this.#host.predictions()].filter((one) => this.model.shows?.(one));
+  }
+
+  /** An echo is held back like any event, so its action would vanish until the snapshot is here. */
+  keepUntilLoaded(prediction: Prediction): void {
+    if (this.#loading && this.model.shows?.(prediction)) this.#confirmed.push(prediction);
   }
 
   /** Adds a listener that is told whenever `render` gives something else than before. */
@@ -115,6 +127,7 @@ export class Feed<M extends Model = Model> {
       this.#cursor = snapshot.cursor;
       this.#isCurrent = this.#isDirty = true;
       this.#failures = 0;
+      this.#confirmed = [];
       for (const event of loading.held) this.receive(event);
     } catch (error) {
       if (this.#loading !== loading) return;

@@ -4,7 +4,7 @@ import { type Envelope, type KnownEvent, type RunEnd, runEnd } from "../events.t
 import { PROTOCOL_VERSION } from "../wire.ts";
 import { type Connection, Feed, type Listeners, type Model } from "./feed.ts";
 import { closedError, Http, type HttpOptions } from "./http.ts";
-import { type MutationRejected, Outbox } from "./outbox.ts";
+import { type MutationRejected, Outbox, type Prediction } from "./outbox.ts";
 import { ProtocolError, Stream } from "./stream.ts";
 import { notify } from "./values.ts";
 
@@ -67,6 +67,9 @@ export class Hub {
           for (const feed of this.#feeds.values()) if (feed.model.shows?.(prediction)) feed.touch(rejection);
           if (rejection) this.#due.push(() => options.onMutationRejected?.(rejection));
         },
+        confirmed: (prediction) => {
+          for (const feed of this.#feeds.values()) feed.keepUntilLoaded(prediction);
+        },
         flush: () => this.flush(),
       },
       options.mutationRetryDelayMs,
@@ -85,6 +88,10 @@ export class Hub {
 
   get connection(): Connection {
     return this.state.connection;
+  }
+
+  predictions(): Prediction[] {
+    return this.outbox.predictions();
   }
 
   feeds(): Feed[] {

@@ -51,6 +51,8 @@ export interface OutboxHost {
   /** Whether every view has caught up, so that an accepted action shows without its prediction. */
   isCaughtUp(): boolean;
   changed(prediction: Prediction, rejection?: MutationRejected): void;
+  /** The stream has carried the event that replaces this prediction. */
+  confirmed(prediction: Prediction): void;
   flush(): void;
 }
 
@@ -101,10 +103,11 @@ export class Outbox {
     const echoed = this.#entries.get(id);
     if (!echoed) return;
     for (const entry of this.#entries.values()) {
+      if (entry !== echoed && (entry.entity !== echoed.entity || entry.state !== "accepted")) continue;
+      this.#host.confirmed(entry.prediction);
+      this.#remove(entry);
       if (entry === echoed) break;
-      if (entry.entity === echoed.entity && entry.state === "accepted") this.#remove(entry);
     }
-    this.#remove(echoed);
     // Views take the event first: the next request may depend on them.
     queueMicrotask(() => this.#advance(echoed.entity));
   }

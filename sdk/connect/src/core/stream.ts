@@ -107,15 +107,16 @@ export class Stream {
       if (this.#isClosed) return;
       expectMore();
       for (const { name, data } of frames.read(text)) {
-        this.#take(name, JSON.parse(data));
+        this.#take(name, data);
         if (this.#isClosed) return;
       }
       this.#listener.paused();
     }
   }
 
-  #take(name: string, frame: unknown): void {
+  #take(name: string, data: string): void {
     if (name !== "hello" && name !== "update" && name !== "") return;
+    const frame: unknown = JSON.parse(data);
     if (!isObject(frame)) throw new SyntaxError("A frame is not an object.");
     if (name === "hello" && frame.protocolVersion !== PROTOCOL_VERSION) {
       throw new ProtocolError(frame.protocolVersion);

@@ -119,8 +119,7 @@ export class SessionModel implements Model<Snapshot> {
     return "changed";
   }
 
-  render(connection: Connection, all: Prediction[], before?: View): View {
-    const predictions = all.filter((prediction) => this.shows(prediction));
+  render(connection: Connection, predictions: Prediction[], before?: View): View {
     const { turn, group, steers, calls, isComplete } = this.conversation;
     const created = predictions.find((prediction) => prediction.newSession)?.newSession;
     let facts = this.#facts ?? factsOf(created ?? { id: this.sessionId });
@@ -188,7 +187,7 @@ export function connectSession(hub: Hub, options: SessionOptions): SessionSubscr
     Symbol(),
     () => new SessionModel(hub.http, options),
     options,
-    ({ model, connection }, before) => model.render(connection, hub.outbox.predictions(), before),
+    ({ model, connection, predictions }, before) => model.render(connection, predictions, before),
   );
   return {
     elements: () => view()[0],
