@@ -1,0 +1,152 @@
+// One application in its frame, from loading its files to tearing it down.
+//
+// The frame has an opaque origin and a policy that allows no request, so these messages are its only way out.
+
+import { type Application, ConnectError } from "../../sdk/connect/src/index.ts";
+import type { Live } from "../live.ts";
+import { shownTheme } from "../theme.ts";
+import { messageOf } from "../ui/format.ts";
+import { answer, BridgeError } from "./bridge.ts";
+
+const REQUESTS_LIMIT = 64;
+/** A browser opens six connections to a host. An application must leave some for the page. */
+const AT_ONCE = 3;
+const TEARDOWN_MS = 1000;
+const TEARDOWN_ID = "teardown";
+const HOST_ERROR = -32000;
+
+type Id = string | number;
+
+export class Mount {
+  readonly #live: Live;
+  readonly #app: Application;
+  readonly #frame = document.createElement("iframe");
+  /** Ends when the frame is gone, which is a little after the view has let go of it. */
+  readonly #life = new AbortController();
+  readonly #requests = new Map<Id, AbortController>();
+  readonly #queue: (() => Promise<void>)[] = [];
+  #running = 0;
+  #files: unknown[] = [];
+  #isInitialized = false;
+  #theme = shownTheme();
+
+  constructor(live: Live, app: Application, signal: AbortSignal) {
+    this.#live = live;
+    this.#app = app;
+    signal.addEventListener("abort", () => this.#tearDown());
+  }
+
+  async open(): Promise<void> {
+    const { signal } = this.#life;
+    const load = async ({ path }: { path: string }) => ({
+      path,
+      ...(await this.#live.plugins.loadResource(this.#app, path, { signal })),
+    });
+    this.#files = await Promise.all(this.#app.resources.map(load));
+    if (signal.aborted) return;
+    addEventListener(
+      "message",
+      (event) => event.source === this.#frame.contentWindow && this.#receive(event.data),
+      { signal },
+    );
+    this.#frame.sandbox.add("allow-scripts", "allow-forms");
+    this.#frame.title = this.#app.title;
+    this.#frame.src = "/web/frame.html";
+    document.getElementById("stage")?.append(this.#frame);
+  }
+
+  followTheme(): void {
+    if (!this.#isInitialized || this.#theme === shownTheme()) return;
+    this.#theme = shownTheme();
+    this.#post({ method: "ui/notifications/host-context-changed", params: { theme: this.#theme } });
+  }
+
+  /** An opaque origin cannot be named. The page's own policy keeps the frame from navigating to another site. */
+  #post(message: object): void {
+    this.#frame.contentWindow?.postMessage({ jsonrpc: "2.0", ...message }, "*");
+  }
+
+  #receive(message: Record<string, unknown> | null): void {
+    if (message?.jsonrpc !== "2.0") return;
+    const { id, method } = message;
+    const params = Object(message.params) as Record<string, unknown>;
+    if (typeof method !== "string") {
+      if (id === TEARDOWN_ID && this.#frame.hidden) this.#remove();
+    } else if (typeof id === "string" || typeof id === "number") {
+      this.#request(id, method, params);
+    } else if (method === "ui/notifications/sandbox-proxy-ready") {
+      // Also after the application has reloaded itself, when no one is left to take the earlier answers.
+      this.#isInitialized = false;
+      this.#cancelAll();
+      this.#post({
+        method: "ui/notifications/sandbox-resource-ready",
+        params: { page: this.#app.page, files: this.#files },
+      });
+    } else if (method === "ui/notifications/initialized") {
+      this.#isInitialized = true;
+      this.followTheme();
+    } else if (method === "notifications/cancelled") {
+      this.#requests.get(params.requestId as Id)?.abort();
+    }
+  }
+
+  #request(id: Id, method: string, params: Record<string, unknown>): void {
+    if (this.#requests.size >= REQUESTS_LIMIT || this.#requests.has(id)) {
+      const message = this.#requests.has(id)
+        ? "That id is in use."
+        : `At most ${REQUESTS_LIMIT} requests may be open.`;
+      this.#post({ id, error: { code: HOST_ERROR, message } });
+      return;
+    }
+    const request = new AbortController();
+    const version = this.#live.supervisor.state().daemon?.version ?? "";
+    const host = { calls: this.#live.plugins, app: this.#app, version, signal: request.signal };
+    this.#requests.set(id, request);
+    this.#queue.push(async () => {
+      const reply = await answer(host, method, params).then(
+        (result) => ({ result }),
+        (error) => ({ error: describe(error) }),
+      );
+      if (this.#requests.get(id) === request) this.#requests.delete(id);
+      if (!request.signal.aborted) this.#post({ id, ...reply });
+    });
+    void this.#work();
+  }
+
+  async #work(): Promise<void> {
+    if (this.#running >= AT_ONCE) return;
+    this.#running++;
+    for (let job = this.#queue.shift(); job; job = this.#queue.shift()) await job();
+    this.#running--;
+  }
+
+  #cancelAll(): void {
+    this.#queue.length = 0;
+    for (const request of this.#requests.values()) request.abort();
+    this.#requests.clear();
+  }
+
+  /** The application is hidden at once, and has a moment to save its work. */
+  #tearDown(): void {
+    this.#frame.hidden = true;
+    if (this.#isInitialized) {
+      this.#post({ id: TEARDOWN_ID, method: "ui/resource-teardown", params: { reason: "closed" } });
+      setTimeout(() => this.#remove(), TEARDOWN_MS);
+    } else this.#remove();
+  }
+
+  #remove(): void {
+    this.#life.abort();
+    this.#cancelAll();
+    this.#frame.remove();
+  }
+}
+
+function describe(error: unknown) {
+  const code = error instanceof BridgeError ? error.code : HOST_ERROR;
+  return {
+    code,
+    message: messageOf(error),
+    ...(error instanceof ConnectError && { data: { code: error.code } }),
+  };
+}

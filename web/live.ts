@@ -1,0 +1,202 @@
+// What the page knows of the daemon, kept current by the one event stream.
+//
+// The client's subscriptions fold events themselves. Everything else is a `Reading`, which is fetched when it is
+// first drawn and again only after an event that concerns it.
+
+import {
+  type Child,
+  connectRig,
+  type Envelope,
+  type InboxItem,
+  type Plugin,
+  type ProjectGroup,
+  type RigConnection,
+  type SessionRow,
+  type StreamState,
+} from "../sdk/connect/src/index.ts";
+import { messageOf } from "./ui/format.ts";
+import { complain } from "./ui/parts.ts";
+import { Cell, closeWith, redraw } from "./ui/screen.ts";
+import type { Agent, Kind } from "./wire.ts";
+
+export interface ReadingOptions {
+  /** Whether an event makes the value out of date. A gap in the stream always does. */
+  after?: (event: Envelope) => boolean;
+  /** The least time between two fetches, so that a burst of events costs one. */
+  restMs?: number;
+}
+
+export class Reading<T> {
+  error: string | undefined;
+  isLoading = false;
+  readonly #fetch: () => Promise<T>;
+  readonly #restMs: number;
+  #value: T | undefined;
+  #isStale = true;
+  #rest: number | undefined;
+
+  constructor(fetch: () => Promise<T>, restMs: number) {
+    this.#fetch = fetch;
+    this.#restMs = restMs;
+  }
+
+  /** The last answer. Asking for it is what has it fetched, so what is not on the screen costs nothing. */
+  read(): T | undefined {
+    if (this.#isStale && !this.isLoading && this.#rest === undefined) void this.#load();
+    return this.#value;
+  }
+
+  expire(): void {
+    this.#isStale = true;
+    redraw();
+  }
+
+  /** Like `expire`, for a person who is waiting. */
+  reload(): void {
+    clearTimeout(this.#rest);
+    this.#rest = undefined;
+    this.expire();
+  }
+
+  async #load(): Promise<void> {
+    this.#isStale = false;
+    this.isLoading = true;
+    this.#rest = setTimeout(() => {
+      this.#rest = undefined;
+      if (this.#isStale) redraw();
+    }, this.#restMs);
+    try {
+      this.#value = await this.#fetch();
+      this.error = undefined;
+    } catch (error) {
+      this.error = messageOf(error);
+    }
+    this.isLoading = false;
+    redraw();
+  }
+}
+
+/** The child that a `supervisor_changed` event is about. */
+export function childOf({ type, data }: Envelope): Child | undefined {
+  return type === "supervisor_changed" ? (data.child as Child | undefined) : undefined;
+}
+
+export interface PlacedSession {
+  row: SessionRow & { origin?: "driven" | "observed" | "launched"; agentSessionId?: string };
+  /** The project's name, and the worktree's if it is in one. */
+  where: string;
+}
+
+export class Live {
+  readonly client: RigConnection;
+  readonly supervisor;
+  readonly plugins;
+  readonly groups;
+  readonly stream = new Cell<StreamState>({ connection: "connecting", resumed: false });
+  /** Grows each time that the stream opens. Whatever holds a request of its own starts it again. */
+  connections = 0;
+  /** The listed sessions, by id. */
+  sessions = new Map<string, PlacedSession>();
+  /** The oldest open question of each session that has one, oldest first. */
+  waiting = new Map<string, InboxItem>();
+  readonly kinds: Reading<{ kinds: Kind[] }>;
+  readonly agents: Reading<{ agents: Agent[] }>;
+  readonly #icons = new Map<string, string | undefined>();
+
+  constructor(token: string, signal: AbortSignal) {
+    this.client = closeWith(signal, connectRig({ endpoint: location.origin, token, onMutationRejected }));
+    this.client.connectEvents({
+      onConnection: (state) => {
+        if (state.connection === "live") this.connections++;
+        this.stream.set(state);
+      },
+    });
+    this.supervisor = this.client.connectSupervisor({ onChange: redraw });
+    this.plugins = this.client.connectPlugins({ onChange: (_, plugins) => this.#forgetIcons(plugins) });
+    this.groups = this.client.connectGroups({ onChange: (projects) => this.#place(projects) });
+    this.client.connectInbox({ onChange: (items) => this.#noteWaiting(items) });
+    this.kinds = this.get(signal, "/agent-kinds", { after: ({ type }) => type === "session_created" });
+    this.agents = this.get(signal, "/agents", {
+      after: ({ type }) => type === "agent_changed",
+      restMs: 2000,
+    });
+  }
+
+  reading<T>(
+    signal: AbortSignal,
+    fetch: () => Promise<T>,
+    { after, restMs = 500 }: ReadingOptions,
+  ): Reading<T> {
+    const reading = new Reading(fetch, restMs);
+    let isSubscribed = false;
+    const events = this.client.connectEvents({
+      onEvent: (event) => after?.(event) && reading.expire(),
+      // Also after a clean resume, since a fetch may have failed meanwhile.
+      onConnection: ({ connection }) => isSubscribed && connection === "live" && reading.reload(),
+    });
+    isSubscribed = true;
+    closeWith(signal, events);
+    // Files change without an event, and people edit them in another window.
+    addEventListener("focus", () => reading.expire(), { signal });
+    return reading;
+  }
+
+  get<T>(signal: AbortSignal, path: string, options: ReadingOptions = {}): Reading<T> {
+    return this.reading(signal, () => this.client.request<T>("GET", path, undefined, { signal }), options);
+  }
+
+  plugin(folder: string): Plugin | undefined {
+    return this.plugins.plugins().find((plugin) => plugin.folder === folder);
+  }
+
+  /** An address for the plugin's icon, once it has arrived. An `img` cannot send the token itself. */
+  iconOf(plugin: Plugin): string | undefined {
+    const { generation } = plugin.icon;
+    if (this.#icons.has(generation)) return this.#icons.get(generation);
+    this.#icons.set(generation, undefined);
+    const keep = ({ body, mediaType }: { body: Uint8Array<ArrayBuffer>; mediaType: string }) => {
+      if (!this.#icons.has(generation)) return;
+      this.#icons.set(generation, URL.createObjectURL(new Blob([body], { type: mediaType })));
+      redraw();
+    };
+    // A failure leaves the stand-in.
+    this.plugins.readIcon(plugin).then(keep, () => undefined);
+    return undefined;
+  }
+
+  #forgetIcons(plugins: readonly Plugin[]): void {
+    const wanted = new Set(plugins.map(({ icon }) => icon.generation));
+    for (const [generation, url] of this.#icons) {
+      if (wanted.has(generation)) continue;
+      if (url) URL.revokeObjectURL(url);
+      this.#icons.delete(generation);
+    }
+    redraw();
+  }
+
+  #place(projects: readonly ProjectGroup[]): void {
+    this.sessions = new Map();
+    for (const project of projects) {
+      for (const group of [project, ...project.workspaces]) {
+        const where = group === project ? project.name : `${project.name} / ${group.name}`;
+        for (const row of group.sessions) this.sessions.set(row.id, { row, where });
+      }
+    }
+    redraw();
+  }
+
+  #noteWaiting(items: readonly InboxItem[]): void {
+    this.waiting = new Map();
+    for (const item of items) {
+      if (item.status === "pending" && !this.waiting.has(item.sessionId))
+        this.waiting.set(item.sessionId, item);
+    }
+    // Not part of a draw, because it matters most while the tab is hidden.
+    document.title = this.waiting.size > 0 ? `(${this.waiting.size}) Mainstay` : "Mainstay";
+    redraw();
+  }
+}
+
+function onMutationRejected({ message }: { message: string }): void {
+  complain(message);
+}

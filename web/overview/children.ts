@@ -1,0 +1,144 @@
+// How one supervised child is named, described and controlled, wherever it is shown.
+
+import type { Child } from "../../sdk/connect/src/index.ts";
+import type { Live } from "../live.ts";
+import { kindMark, pluginMark } from "../marks.ts";
+import { titleOf } from "../sessions/looks.ts";
+import { type Description, h } from "../ui/dom.ts";
+import { ago, capitalised, count, printable, shortSpan, span } from "../ui/format.ts";
+import { type IconName, icon } from "../ui/icons.ts";
+import { complain, type Look } from "../ui/parts.ts";
+import { now, redraw } from "../ui/screen.ts";
+
+/** The strip of restarts is this many cells of five minutes. */
+const STRIP_CELLS = 12;
+const STRIP_CELL_MS = 300_000;
+
+export const KINDS: Record<string, [title: string, icon: IconName]> = {
+  plugin: ["Plugins", "plugin"],
+  mcp: ["MCP servers", "server"],
+  session: ["Sessions", "sessions"],
+  workflow: ["Workflows", "workflow"],
+  probe: ["Probes", "probe"],
+};
+
+export const STATES: Record<Child["state"], Look> = {
+  starting: ["Starting", "busy", "busy"],
+  running: ["Running", "done", "good"],
+  backoff: ["Backing off", "clock", "warn"],
+  idle: ["Idle", "idle", "quiet"],
+  stopping: ["Stopping", "busy", "quiet"],
+  stopped: ["Stopped", "halted", "quiet"],
+  failed: ["Failed", "alert", "bad"],
+};
+
+export function isBroken({ state }: Child): boolean {
+  return state === "failed" || state === "backoff";
+}
+
+export interface Identity {
+  name: string;
+  /** What it says of itself, or where it works. */
+  status?: string;
+  picture: Description;
+  sessionId?: string;
+}
+
+/** Returns a function that tells who a child is. Make one for each draw: it indexes what the page knows. */
+export function identifier(live: Live): (child: Child) => Identity {
+  const plugins = new Map(live.plugins.plugins().map((plugin) => [plugin.folder, plugin]));
+  const byAgent = new Map([...live.sessions.values()].map((placed) => [placed.row.agentSessionId, placed]));
+  const sessionOf = (name: string) =>
+    live.sessions.get(name) ??
+    byAgent.get(name) ??
+    byAgent.get(live.agents.read()?.agents.find(({ launchId }) => launchId === name)?.sessionId ?? name);
+
+  return ({ kind, name }) => {
+    const plugin = kind === "plugin" ? plugins.get(name) : undefined;
+    if (plugin) {
+      return {
+        name: plugin.name,
+        status: plugin.statusMessage,
+        // Lazy, so that filtering 500 plugins does not fetch 500 icons.
+        get picture() {
+          return pluginMark(live, plugin);
+        },
+      };
+    }
+    const session = kind === "session" ? sessionOf(name) : undefined;
+    if (!session) return { name, picture: h("span.tile", icon(KINDS[kind]?.[1] ?? "server")) };
+    const { row, where } = session;
+    return { name: titleOf(row), status: where, picture: kindMark(live, row.providerId), sessionId: row.id };
+  };
+}
+
+export function causeOf({ lastExit }: Child): string {
+  return lastExit ? capitalised(printable(lastExit.reason).replace(/^was /, "")) : "It has not started";
+}
+
+export function lastWordsOf({ lastExit }: Child): string {
+  return printable(lastExit?.stderr ?? "").trim();
+}
+
+/** The time until its next start, counting down. */
+export function countdown({ nextStartAt, state }: Child): string | undefined {
+  if (nextStartAt === undefined) return undefined;
+  const left = nextStartAt - now(nextStartAt - Date.now() < 10_000 ? 100 : 1000);
+  return `${state === "idle" ? "next" : "retry"} in ${shortSpan(left)}`;
+}
+
+export function uptime({ state, since }: Child): string | undefined {
+  return state === "running" ? span(now() - since) : undefined;
+}
+
+/** When it failed in the last hour, oldest at the left, and how often since the daemon started. */
+export function restartStrip(child: Child): Description {
+  const failures = (child as Child & { recentFailures?: number[] }).recentFailures ?? [];
+  const cells = new Array<number>(STRIP_CELLS).fill(0);
+  for (const at of failures) {
+    const cell = STRIP_CELLS - 1 - Math.floor(Math.max(now() - at, 0) / STRIP_CELL_MS);
+    if (cell >= 0) cells[cell] = (cells[cell] ?? 0) + 1;
+  }
+  const last = failures.at(-1);
+  const label = `${count(child.restarts, "restart")}${last ? `, last failure ${ago(now() - last)}` : ""}`;
+  const bars = cells.map((failed, cell) =>
+    failed ? `M${cell * 5 + 1.5} 14v-${Math.min(5 + failed * 3, 14)}` : "",
+  );
+  return h(
+    "span.strip",
+    { role: "img", "aria-label": label, title: label },
+    h(
+      "svg",
+      { viewBox: "0 0 58 14" },
+      h("path.calm", { d: "M0 12.5h58" }),
+      h("path.failures", { d: bars.join("") }),
+    ),
+    h("span", { class: child.restarts === 0 && "faint" }, child.restarts),
+  );
+}
+
+export interface Command {
+  label: string;
+  icon: IconName;
+  isPending: boolean;
+  run(): void;
+}
+
+/** As `<verb> <id>`. */
+const pending = new Set<string>();
+
+export function commandsOf(live: Live, { id, state }: Child): Command[] {
+  const verbs = state === "stopped" ? (["start"] as const) : (["restart", "stop"] as const);
+  return verbs.map((verb) => {
+    const key = `${verb} ${id}`;
+    const run = async () => {
+      if (pending.has(key)) return;
+      pending.add(key);
+      redraw();
+      await live.supervisor[verb](id).catch(complain);
+      pending.delete(key);
+      redraw();
+    };
+    return { label: capitalised(verb), icon: verb, isPending: pending.has(key), run };
+  });
+}

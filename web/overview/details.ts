@@ -1,0 +1,79 @@
+// The panel of one child: why it is broken, its figures, its controls and its log.
+
+import type { Child } from "../../sdk/connect/src/index.ts";
+import type { Live } from "../live.ts";
+import { type Child as Content, h } from "../ui/dom.ts";
+import { ago, capitalised, dotted, memory } from "../ui/format.ts";
+import { icon } from "../ui/icons.ts";
+import { badge, button, empty, facts, notice, panel } from "../ui/parts.ts";
+import { address, now, type Render, slot } from "../ui/screen.ts";
+import {
+  causeOf,
+  commandsOf,
+  countdown,
+  identifier,
+  isBroken,
+  lastWordsOf,
+  restartStrip,
+  STATES,
+  uptime,
+} from "./children.ts";
+import { logPane } from "./log.ts";
+
+export function details(live: Live, id: string, signal: AbortSignal): Render {
+  const log = slot(signal, (_, life) => logPane(live, id, life));
+
+  return () => {
+    const child = live.supervisor.children().find((candidate) => candidate.id === id);
+    const output = log(child && String(live.connections));
+    if (!child) {
+      return panel(
+        id,
+        undefined,
+        undefined,
+        empty("idle", "Not supervised", "It has ended, or has been removed."),
+      );
+    }
+    const { name, status, picture, sessionId } = identifier(live)(child);
+    const controls = commandsOf(live, child).map(({ label, icon: shape, isPending, run }) =>
+      button([icon(isPending ? "busy" : shape), label], run),
+    );
+    const { lastExit } = child;
+    return panel(
+      name,
+      h("code", id),
+      picture,
+      isBroken(child) && cause(child),
+      h(
+        "div.toolbar",
+        badge(STATES[child.state]),
+        sessionId && h("a.button", { href: address("sessions", sessionId) }, "Transcript"),
+        controls,
+      ),
+      child.kind === "plugin" && status && h("p.own-status", status),
+      facts([
+        ["Generation", child.generation],
+        ["Uptime", uptime(child)],
+        ["Memory", child.memoryBytes ? memory(child.memoryBytes) : undefined],
+        ["Process", child.pid],
+        ["Next run", child.state === "idle" && countdown(child)?.replace("next ", "")],
+        ["Restarts", restartStrip(child)],
+      ]),
+      lastExit &&
+        !isBroken(child) &&
+        h("p.hint", `Last exit: ${lastExit.reason}, ${ago(now() - lastExit.at)}.`),
+      output,
+    );
+  };
+}
+
+function cause(child: Child): Content {
+  const lastWords = lastWordsOf(child);
+  const when = dotted(child.lastExit && ago(now() - child.lastExit.at), countdown(child));
+  return notice(
+    "bad",
+    h("strong", causeOf(child)),
+    h("p.hint", capitalised(when)),
+    lastWords && h("pre", { tabindex: 0 }, lastWords),
+  );
+}

@@ -1,0 +1,134 @@
+// The supervision tree: the daemon, a branch for each kind of child, and a row for each child.
+
+import type { Child } from "../../sdk/connect/src/index.ts";
+import type { Live } from "../live.ts";
+import { type Child as Content, h } from "../ui/dom.ts";
+import { dotted, matches, memory, span } from "../ui/format.ts";
+import { icon } from "../ui/icons.ts";
+import { badge, command, empty, Folds, iconButton, itemLink, Switches } from "../ui/parts.ts";
+import { now } from "../ui/screen.ts";
+import {
+  causeOf,
+  commandsOf,
+  countdown,
+  type Identity,
+  identifier,
+  isBroken,
+  KINDS,
+  restartStrip,
+  STATES,
+  uptime,
+} from "./children.ts";
+
+/** Rows of one branch that are drawn at first, and added by each "Show more". */
+const ROWS_STEP = 50;
+
+export function tree(live: Live): (filter: string) => Content {
+  const folds = new Folds();
+  const flipped = new Switches();
+
+  function branch(
+    kind: string,
+    children: Child[],
+    identify: (child: Child) => Identity,
+    isFiltered: boolean,
+  ) {
+    const broken = children.filter(isBroken);
+    // Probes are housekeeping, and of interest only when one fails.
+    const isOpen = isFiltered || flipped.has(kind) === (kind === "probe" && broken.length === 0);
+    const states = Object.entries(Object.groupBy(children, ({ state }) => state));
+    const summary = states.map(
+      ([state, all]) => `${all.length} ${STATES[state as Child["state"]][0].toLowerCase()}`,
+    );
+    const toggle = {
+      type: "button",
+      "aria-expanded": String(isOpen),
+      on: { click: () => flipped.flip(kind) },
+    };
+    const ordered = [...broken, ...children.filter((child) => !isBroken(child))];
+    return h(
+      "div.branch",
+      { key: kind },
+      h(
+        "button.branch-head",
+        toggle,
+        icon("next"),
+        h("strong", KINDS[kind]?.[0] ?? kind),
+        h("span", dotted(...summary)),
+      ),
+      isOpen && folds.list(kind, ordered, ROWS_STEP, (child) => row(live, child, identify(child))),
+    );
+  }
+
+  return (filter) => {
+    const all = live.supervisor.children();
+    const identify = identifier(live);
+    const isFiltered = filter.trim() !== "";
+    const shown = isFiltered
+      ? all.filter((child) => matches(filter, child.id, child.state, identify(child).name))
+      : all;
+    const byKind = Map.groupBy(shown, ({ kind }) => kind);
+    const kinds = [...new Set([...Object.keys(KINDS), ...byKind.keys()])].filter((kind) => byKind.has(kind));
+    return h(
+      "div.card.tree",
+      root(live, shown.length > 0),
+      kinds.map((kind) => branch(kind, byKind.get(kind) ?? [], identify, isFiltered)),
+      all.length > 0 &&
+        shown.length === 0 &&
+        empty("search", "Nothing matches", "Try part of a name, or a state."),
+      all.length === 0 &&
+        empty(
+          "overview",
+          "Nothing is supervised yet",
+          "Add an MCP server or install a plugin, and it appears here.",
+          command("mainstay mcp add NAME -- COMMAND"),
+          command("mainstay plugins install FOLDER"),
+        ),
+    );
+  };
+}
+
+function root(live: Live, hasColumns: boolean): Content {
+  const { daemon } = live.supervisor.state();
+  const about =
+    daemon && dotted(`v${daemon.version}`, `pid ${daemon.pid}`, `up ${span(now() - daemon.startedAt)}`);
+  const column = (name: string, title: string) => h(`span.cell-${name}`, { "aria-hidden": "true" }, title);
+  return h(
+    "div.tree-row.tree-root",
+    h("span.cell-name", h("strong", "Daemon"), h("span.note", about)),
+    hasColumns && [
+      column("state", "State"),
+      column("generation", "Gen"),
+      column("time", "Uptime"),
+      column("memory", "Memory"),
+      column("restarts", "Restarts"),
+    ],
+  );
+}
+
+function row(live: Live, child: Child, { name, status, picture }: Identity): Content {
+  const cell = (column: string, label: string, value: string | number | undefined) =>
+    h(
+      `span.cell-${column}`,
+      value === undefined ? h("span.faint", "–") : [h("span.unseen", `${label} `), value],
+    );
+  const controls = commandsOf(live, child).map(({ label, icon: shape, isPending, run }) =>
+    iconButton(isPending ? "busy" : shape, `${label} ${name}`, run),
+  );
+  return h(
+    "div.tree-row.leaf",
+    { key: child.id, role: "group", "aria-label": child.id },
+    h(
+      "span.cell-name",
+      picture,
+      h("a.cover", itemLink("overview", child.id), name),
+      isBroken(child) ? h("span.note.bad", causeOf(child)) : h("span.note", { title: status }, status),
+    ),
+    h("span.cell-state", badge(STATES[child.state])),
+    cell("generation", "Generation", child.generation || undefined),
+    cell("time", "Time", uptime(child) ?? countdown(child)),
+    cell("memory", "Memory", child.memoryBytes ? memory(child.memoryBytes) : undefined),
+    h("span.cell-restarts", restartStrip(child)),
+    h("span.cell-controls", controls),
+  );
+}

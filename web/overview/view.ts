@@ -1,0 +1,154 @@
+// The overview: four figures, whatever needs the user, and the supervision tree.
+
+import { childOf, type Live } from "../live.ts";
+import { kindMark } from "../marks.ts";
+import { titleOf } from "../sessions/looks.ts";
+import { type Child, h } from "../ui/dom.ts";
+import { compact, count, dotted, memory, span } from "../ui/format.ts";
+import { icon } from "../ui/icons.ts";
+import { button, Folds, filterBox, loading, pageHead, section, type Tone } from "../ui/parts.ts";
+import { address, Cell, now, place, type Render, slot } from "../ui/screen.ts";
+import { cost, dayOf, spendReading, sum } from "../usage/spend.ts";
+import type { Spend } from "../wire.ts";
+import { causeOf, commandsOf, countdown, identifier, isBroken, lastWordsOf } from "./children.ts";
+import { details } from "./details.ts";
+import { tree } from "./tree.ts";
+
+const CONCERNS_STEP = 5;
+
+export function overview(live: Live, signal: AbortSignal): Render {
+  const filter = new Cell("");
+  const folds = new Folds();
+  const drawTree = tree(live);
+  const drawDetails = slot(signal, (id, life) => details(live, id, life));
+  const spend = spendReading(live, signal, 7);
+  // Events carry neither memory nor problems, so those are read again when something has changed.
+  const figures = live.reading(signal, () => live.supervisor.refresh(), {
+    after: (event) =>
+      event.type === "tools_changed" || ["running", "failed"].includes(childOf(event)?.state ?? ""),
+    restMs: 2000,
+  });
+
+  return () => {
+    if (!live.supervisor.state().daemon) return h("div.page", loading());
+    figures.read();
+    const open = concerns(live);
+    const headline =
+      open.length === 0
+        ? "Nothing needs you right now."
+        : `${count(open.length, "thing needs", "things need")} you.`;
+    return [
+      h(
+        "div.page",
+        pageHead("Overview", headline),
+        summary(live, spend.read()),
+        open.length > 0 &&
+          section(
+            "Needs attention",
+            undefined,
+            h(
+              "div.card.rows",
+              folds.list("concerns", open, CONCERNS_STEP, (draw) => draw()),
+            ),
+          ),
+        section("Supervision tree", filterBox("Filter children", filter), drawTree(filter.value)),
+      ),
+      drawDetails(place().item),
+    ];
+  };
+}
+
+function summary(live: Live, spend: Spend | undefined): Child {
+  const children = live.supervisor.children();
+  const broken = children.filter(isBroken).length;
+  const bytes = children.reduce((total, child) => total + (child.memoryBytes ?? 0), 0);
+  const working = [...live.sessions.values()].filter(
+    ({ row }) => row.status === "running" && !live.waiting.has(row.id),
+  );
+  const today = spend && sum(spend.rows.filter(({ day }) => day === dayOf(now())));
+  const restarts = children.reduce((total, child) => total + child.restarts, 0);
+  const figure = (label: string, value: Child, note: Child, view?: string, tone?: Tone | false) =>
+    h(
+      view ? "a.figure" : "div.figure",
+      { href: view && address(view), class: tone },
+      h("span.figure-label", label),
+      h("strong", value, tone && icon(tone === "bad" ? "alert" : "question")),
+      h("span.note", note),
+    );
+  return h(
+    "div.card.figures",
+    figure(
+      "Running",
+      children.filter(({ state }) => state === "running").length,
+      dotted(`of ${count(children.length, "child", "children")}`, bytes > 0 && memory(bytes)),
+    ),
+    figure("Broken", broken, `${count(restarts, "restart")} so far`, undefined, broken > 0 && "bad"),
+    figure(
+      "Waiting for you",
+      live.waiting.size,
+      `${count(working.length, "agent")} at work`,
+      "sessions",
+      live.waiting.size > 0 && "warn",
+    ),
+    figure(
+      "Spent today",
+      today ? cost(today) : "–",
+      today ? `${compact(today.tokens)} tokens` : "Reading transcripts",
+      "usage",
+    ),
+  );
+}
+
+/** Functions, so that only the few that are shown are described. */
+function concerns(live: Live): (() => Child)[] {
+  const identify = identifier(live);
+  const alarm = h("span.tile.bad", icon("alert"));
+  const concern = (key: string, picture: Child, title: Child, note: Child, ...rest: Child[]) =>
+    h("div.row.concern", { key }, picture, h("div.titles", title, h("p", note)), rest);
+
+  const broken = live.supervisor
+    .children()
+    .filter(isBroken)
+    .map((child) => () => {
+      const [restart] = commandsOf(live, child);
+      const title = h(
+        "a.cover",
+        { href: address("overview", child.id) },
+        `${identify(child).name}: ${causeOf(child).replace(/^[A-Z](?=[a-z])/, (first) => first.toLowerCase())}`,
+      );
+      const lastLine = lastWordsOf(child).split("\n").at(-1);
+      return concern(
+        child.id,
+        alarm,
+        title,
+        lastLine ? h("code", lastLine) : child.id,
+        h("span.hint.when", countdown(child)),
+        restart && button(restart.isPending ? "Trying…" : "Retry now", restart.run),
+      );
+    });
+  const waiting = [...live.waiting.values()].map(({ sessionId, questions, createdAt }) => () => {
+    const { row, where } = live.sessions.get(sessionId) ?? {};
+    const href = address("sessions", sessionId);
+    return concern(
+      sessionId,
+      row ? kindMark(live, row.providerId) : h("span.tile.warn", icon("question")),
+      h("a.cover", { href }, questions[0]?.question ?? "An agent is waiting"),
+      dotted(row ? titleOf(row) : "A subagent", where),
+      h("span.hint.when", `waiting ${span(now() - createdAt, 1)}`),
+      h("a.button", { href, tabindex: -1 }, row?.origin === "observed" ? "View" : "Answer"),
+    );
+  });
+  const known = new Set(live.supervisor.children().map(({ id }) => id));
+  const unloaded = live.plugins.state().failures.filter(({ folder }) => !known.has(`plugin/${folder}`));
+  const { problems } = live.supervisor.state();
+  const faults = [
+    ...problems,
+    ...unloaded
+      .filter(({ error }) => !problems.some((text) => text.includes(error)))
+      .map(({ folder, error }) => `Plugin ${folder}: ${error}`),
+  ].map(
+    (text) => () =>
+      concern(text, h("span.tile.warn", icon("alert")), h("strong", "Configuration"), h("span.whole", text)),
+  );
+  return [...waiting, ...broken, ...faults];
+}

@@ -1,0 +1,202 @@
+// One open session: its heading, its transcript, its questions and the box to write in.
+
+import { ConnectError, type PermissionMode, type SessionState } from "../../sdk/connect/src/index.ts";
+import type { Live } from "../live.ts";
+import { brand, kindMark, kindOf } from "../marks.ts";
+import { type Child, h } from "../ui/dom.ts";
+import { compact, dotted, money, span } from "../ui/format.ts";
+import { icon } from "../ui/icons.ts";
+import {
+  badge,
+  button,
+  complain,
+  empty,
+  Folds,
+  form,
+  iconButton,
+  type Look,
+  loading,
+  mark,
+  select,
+} from "../ui/parts.ts";
+import { address, Cell, closeWith, now, type Render, redraw } from "../ui/screen.ts";
+import { lookOf, MODES, titleOf } from "./looks.ts";
+import { questionForm } from "./questions.ts";
+import { transcript } from "./transcript.ts";
+
+const DRAFTS_LIMIT = 100;
+const STEPS: Record<string, Look> = {
+  pending: ["To do", "idle", "quiet"],
+  in_progress: ["In progress", "busy", "busy"],
+  completed: ["Done", "done", "good"],
+};
+
+/** What was typed and not sent, by session, for as long as the page is open. */
+const drafts = new Map<string, string>();
+
+export function backLink(): Child {
+  return h("a.icon-button.back", { href: address("sessions"), "aria-label": "All sessions" }, icon("back"));
+}
+
+export function chat(live: Live, id: string, signal: AbortSignal): Render {
+  const { client } = live;
+  const missing = new Cell<string | undefined>(undefined);
+  const folds = new Folds();
+  let sent: { mutationId: string; text: string } | undefined;
+  let readSince: number | undefined;
+
+  const subscription = closeWith(
+    signal,
+    client.connectSession({
+      sessionId: id,
+      onChange: redraw,
+      onDelta(delta) {
+        // A message that was refused goes back into the box.
+        if (delta.type === "mutation_rejected" && delta.mutationId === sent?.mutationId && !drafts.has(id))
+          type(sent.text);
+      },
+      onError(error) {
+        if (error instanceof ConnectError) (error.status === 404 ? missing.set : complain)(error.message);
+      },
+    }),
+  );
+  const lines = transcript(subscription);
+
+  function type(text: string) {
+    drafts.delete(id);
+    if (text) drafts.set(id, text);
+    const [oldest = ""] = drafts.keys();
+    if (drafts.size > DRAFTS_LIMIT) drafts.delete(oldest);
+    redraw();
+  }
+
+  function send() {
+    const text = drafts.get(id)?.trim();
+    if (!text) return;
+    sent = { mutationId: client.sendMessage(id, text), text };
+    type("");
+    lines.toEnd();
+  }
+
+  function composer(session: SessionState, isDriven: boolean): Child {
+    const isRunning = session.activeTurn !== undefined;
+    const keydown = (event: KeyboardEvent) => {
+      if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+      event.preventDefault();
+      send();
+    };
+    const input = (event: Event) => type((event.target as HTMLTextAreaElement).value);
+    const placeholder = !isDriven
+      ? "Type into its terminal"
+      : isRunning
+        ? "Steer the agent"
+        : "Send a message";
+    const setMode = (mode: string) => void client.setPermissionMode(id, mode as PermissionMode);
+    return form(
+      { class: "composer" },
+      send,
+      h("textarea", {
+        "aria-label": "Message",
+        rows: 1,
+        placeholder,
+        value: drafts.get(id) ?? "",
+        on: { keydown, input },
+      }),
+      h(
+        "div.toolbar",
+        isDriven ? select("Permissions", { value: session.permissionMode, set: setMode }, MODES) : h("span"),
+        isDriven && isRunning && button([icon("stop"), "Stop"], () => client.stopRun(id)),
+        h("button.button.primary", { type: "submit", disabled: !drafts.get(id)?.trim() }, icon("up"), "Send"),
+      ),
+    );
+  }
+
+  function archive() {
+    client.setSessionArchived(id, true);
+    location.hash = address("sessions");
+  }
+
+  return () => {
+    const session = subscription.session();
+    if (session.providerId === "") {
+      const gone =
+        missing.value &&
+        empty(
+          "sessions",
+          "No such session",
+          missing.value,
+          h("a.button", { href: address("sessions") }, "All sessions"),
+        );
+      return h("div.chat", gone || loading());
+    }
+    const { row, where } = live.sessions.get(id) ?? {};
+    if (row?.unread && row.unread.since !== readSince) {
+      readSince = row.unread.since;
+      client.markSessionRead(id);
+    }
+    const { origin = "driven", agentSessionId } = session as Partial<NonNullable<typeof row>>;
+    const isDriven = origin === "driven";
+    const agent = isDriven
+      ? undefined
+      : live.agents.read()?.agents.find((one) => one.sessionId === agentSessionId && !one.parentId);
+    const takesMessages = isDriven || (agent?.detached === true && !agent.ended);
+    const { providerId, modelId, tokens, parentSessionId, pendingUserInputs } = session;
+    const about = dotted(
+      kindOf(live, providerId)?.name ?? providerId,
+      modelId !== "default" && modelId,
+      where ?? session.cwd,
+      !!tokens?.totalTokens && `${compact(tokens.totalTokens)} tokens`,
+      !!agent?.costUsd && money(agent.costUsd),
+    );
+    const elsewhere = takesMessages ? "Type your answer below." : "Answer in the agent’s own terminal.";
+    return h(
+      "section.chat",
+      { key: id, "aria-label": titleOf(session), style: brand(live, providerId) },
+      h(
+        "header.chat-head",
+        backLink(),
+        kindMark(live, providerId),
+        h("div.titles", h("h2", titleOf(session)), h("p", { title: session.cwd }, about)),
+        parentSessionId && h("a.button.small", { href: address("sessions", parentSessionId) }, "Parent"),
+        h("span", { role: "status" }, badge(lookOf(session.status, pendingUserInputs.length > 0))),
+        row && iconButton("archive", "Archive", archive),
+      ),
+      lines.render(activity(session)),
+      h(
+        "div.dock",
+        plan(session, folds),
+        pendingUserInputs.map((request) =>
+          questionForm(
+            request,
+            isDriven ? (answers) => client.answerUserInput(id, request.requestId, { answers }) : elsewhere,
+          ),
+        ),
+        takesMessages
+          ? composer(session, isDriven)
+          : h("p.hint.watched", "This agent runs in a terminal of its own. Mainstay only watches it."),
+      ),
+    );
+  };
+}
+
+function activity({ activeTurn, activity: { kind, label } }: SessionState): Child {
+  if (!activeTurn || kind === "awaiting_input") return undefined;
+  return h("p.activity", icon("busy"), h("span", label), h("span.faint", span(now() - activeTurn.startedAt)));
+}
+
+function plan({ tasks }: SessionState, folds: Folds): Child {
+  const next =
+    tasks.find(({ status }) => status === "in_progress") ?? tasks.find(({ status }) => status === "pending");
+  if (!next) return undefined;
+  const done = tasks.filter(({ status }) => status === "completed").length;
+  return h(
+    "details.plan",
+    h(
+      "summary",
+      icon("next"),
+      h("strong", `Plan, ${done} of ${tasks.length} done`),
+      h("span.note", next.subject),
+    ),
+    folds.list("plan", tasks, 50, ({ status, subject }) => h("p", mark(STEPS[status] as Look), subject)),
+  );
+}

@@ -1,0 +1,163 @@
+// How each element of a transcript is drawn.
+
+import type { ChatElement, FileDiff, GroupEndElement, ToolCallElement } from "../../sdk/connect/src/index.ts";
+import { type Child, h } from "../ui/dom.ts";
+import { clock, compact, dotted, printable, shortSpan } from "../ui/format.ts";
+import { icon } from "../ui/icons.ts";
+import { badge, Folds, type Look, mark, notice, picture, Switches } from "../ui/parts.ts";
+import { prose } from "./prose.ts";
+
+const DIFF_LINES_STEP = 200;
+const PREVIEW_LIMIT = 200;
+
+const CALL_STATES: Record<ToolCallElement["status"], Look> = {
+  pending: ["Pending", "clock", "quiet"],
+  running: ["Running", "busy", "busy"],
+  succeeded: ["Succeeded", "done", "good"],
+  failed: ["Failed", "alert", "bad"],
+  interrupted: ["Interrupted", "halted", "quiet"],
+};
+
+const OUTCOMES = { success: "Finished in", stopped: "Stopped after", error: "Failed after" };
+const SIGNS = { add: "+", delete: "−", context: " " };
+
+/** Returns the function that draws an element. It remembers which ones the reader has opened. */
+export function elementDrawer(): (element: ChatElement) => Child {
+  const folds = new Folds();
+  const opened = new Switches();
+  /** An unchanged element keeps its identity, so an answer is parsed once and not at every frame. */
+  const parsed = new WeakMap<ChatElement, { length: number; content: Child }>();
+
+  function answer(element: ChatElement, text: string): Child {
+    let known = parsed.get(element);
+    if (known?.length !== text.length) known = { length: text.length, content: h("div.prose", prose(text)) };
+    parsed.set(element, known);
+    return known.content;
+  }
+
+  /** The body is described only while it is open. */
+  function disclosure(id: string, summary: Child, body: () => Child): Child {
+    const isOpen = opened.has(id);
+    const props = { type: "button", "aria-expanded": String(isOpen), on: { click: () => opened.flip(id) } };
+    return [h("button.disclosure", props, summary, icon("next")), isOpen && h("div.disclosed", body())];
+  }
+
+  function call(element: ToolCallElement): Child {
+    const { id, status, permissionReview: review, presentation, result, progress } = element;
+    const isDenied = review?.status === "completed" && review.decision === "deny";
+    const listing = (label: string, text: string | undefined) =>
+      text && [h("p.hint", label), h("pre.output", folds.text(`${id} ${label}`, text, printable))];
+    const summary = [
+      mark(CALL_STATES[status]),
+      h("strong", element.name.replace(/^mcp__mainstay__/, "")),
+      h("code.note", (progress ?? subjectOf(element)).slice(0, PREVIEW_LIMIT)),
+      review?.status === "reviewing" && badge(["In review", "shield", "warn"]),
+      isDenied && badge(["Denied", "shield", "bad"]),
+    ];
+    return disclosure(id, summary, () => [
+      review?.status === "completed" &&
+        h("p.hint", dotted(isDenied ? "Denied" : "Allowed", `${review.risk} risk`, review.reason)),
+      presentation?.kind === "file_edit"
+        ? presentation.files.map((file) => diff(`${id} ${file.path}`, file, folds))
+        : listing("Arguments", JSON.stringify(element.arguments, null, 2)),
+      listing("Result", (presentation?.kind === "command" && presentation.output) || result),
+    ]);
+  }
+
+  function content(element: ChatElement): Child {
+    const { id } = element;
+    switch (element.kind) {
+      case "user_message":
+        return [
+          h(
+            "div.bubble",
+            folds.text(id, element.text),
+            element.attachments?.map(({ mediaType, data }) => picture(mediaType, data)),
+          ),
+          element.delivery === "pending_steering" && h("p.hint", "Waiting to be handed to the agent"),
+        ];
+      case "agent_text":
+        return folds.text(id, element.text, (text) => answer(element, text));
+      case "thinking":
+        return disclosure(
+          id,
+          [
+            h("span", element.complete ? "Thought" : "Thinking"),
+            h("span.note", element.text.slice(0, PREVIEW_LIMIT)),
+          ],
+          () => h("p.whole.thought", folds.text(id, element.text)),
+        );
+      case "tool_call":
+        return call(element);
+      case "system_notice":
+        return h("p.hint.whole", folds.text(id, element.text));
+      case "failure": {
+        const title = {
+          failed: "The run failed",
+          retried: "Failed, and was tried again",
+          continued: "Failed, and went on",
+        };
+        const reason = h("p.whole", folds.text(id, element.reason, printable));
+        return notice(
+          element.outcome === "failed" ? "bad" : "warn",
+          h("strong", title[element.outcome]),
+          reason,
+        );
+      }
+      case "compaction": {
+        const { status, tokensBefore, tokensAfter } = element;
+        const sizes =
+          tokensBefore && tokensAfter !== undefined
+            ? ` from ${compact(tokensBefore)} to ${compact(tokensAfter)} tokens`
+            : "";
+        return h("p.rule", status === "running" ? "Compacting the context" : `Context compacted${sizes}`);
+      }
+      case "group_end":
+        return ending(element);
+      default:
+        return undefined;
+    }
+  }
+
+  return (element) => {
+    const inner = content(element);
+    return inner && h("div.entry", { key: element.id, class: `entry-${element.kind}` }, inner);
+  };
+}
+
+/** A group also ends at a steer or a compaction, which is no end to the reader. */
+function ending({ reason, outcome, turnElapsedMs, endedAt }: GroupEndElement): Child {
+  if (reason === "steering" || reason === "compaction") return undefined;
+  return h("p.rule", dotted(`${OUTCOMES[outcome]} ${shortSpan(turnElapsedMs)}`, clock(endedAt)));
+}
+
+function subjectOf({ presentation, arguments: input }: ToolCallElement): string {
+  switch (presentation?.kind) {
+    case "command":
+      return presentation.command;
+    case "file_edit":
+      return presentation.files.map(({ path }) => path).join(", ");
+    case "exploration":
+      return presentation.operations
+        .map((step) => ("name" in step ? step.name : "target" in step ? step.target : step.command))
+        .join(", ");
+    default:
+      return Object.values(input ?? {}).find((value) => typeof value === "string") ?? "";
+  }
+}
+
+function diff(key: string, { path, hunks }: FileDiff, folds: Folds): Child {
+  const lines = hunks.flatMap((hunk) => [
+    { kind: "context" as const, text: `@ line ${hunk.newStart}` },
+    ...hunk.lines,
+  ]);
+  return [
+    h("p.hint", path),
+    h(
+      "pre.output.diff",
+      folds.list(key, lines, DIFF_LINES_STEP, ({ kind, text }) =>
+        h("span", { class: kind }, `${SIGNS[kind]} ${text}`),
+      ),
+    ),
+  ];
+}

@@ -1,0 +1,110 @@
+// The form that starts a session.
+
+import type { PermissionMode, Session } from "../../sdk/connect/src/index.ts";
+import type { Live } from "../live.ts";
+import { foldersOf } from "../tools/trust.ts";
+import { type Child, h } from "../ui/dom.ts";
+import { messageOf } from "../ui/format.ts";
+import { command, empty, form, loading, notice, options } from "../ui/parts.ts";
+import { address, Cell, type Render } from "../ui/screen.ts";
+import { backLink } from "./chat.ts";
+import { MODES } from "./looks.ts";
+
+export function newSession(live: Live): Render {
+  const failure = new Cell<string | undefined>(undefined);
+  const isStarting = new Cell(false);
+
+  /** Not the client's optimistic action: a refusal should leave the form as it was filled in. */
+  async function start(element: HTMLFormElement) {
+    if (isStarting.value) return;
+    const { text, ...settings } = Object.fromEntries(new FormData(element));
+    isStarting.set(true);
+    try {
+      const { session } = await live.client.request<{ session: Session }>("POST", "/sessions", {
+        ...settings,
+        trackUnread: true,
+      });
+      live.client.sendMessage(session.id, String(text));
+      location.hash = address("sessions", session.id);
+    } catch (error) {
+      failure.set(messageOf(error));
+    }
+    isStarting.set(false);
+  }
+
+  function content(): Child {
+    const kinds = live.kinds.read()?.kinds.filter(({ drivable }) => drivable);
+    const catalog = live.groups.state().catalog;
+    if (!kinds || !catalog) return loading();
+    const installed = kinds.filter((kind) => kind.installed);
+    if (installed.length === 0) {
+      const lines = kinds.flatMap(({ install }) => (install ? command(install) : []));
+      return empty(
+        "sessions",
+        "No agent is installed",
+        "Mainstay drives agents that speak the Agent Client Protocol. Install one:",
+        lines,
+      );
+    }
+    const folders = foldersOf(live);
+    const field = (label: string, control: Child) => h("label.field", h("span.field-name", label), control);
+    const suggest = (input: HTMLElement, isNew: boolean) => {
+      if (isNew) (input as HTMLInputElement).value = folders[0]?.[0] ?? "";
+    };
+    const focus = (area: HTMLElement, isNew: boolean) => isNew && area.focus();
+    return form(
+      { class: "fields new-session" },
+      start,
+      field(
+        "Task",
+        h("textarea.tall", {
+          name: "text",
+          required: true,
+          placeholder: "What should the agent do?",
+          drawn: focus,
+        }),
+      ),
+      field(
+        "Folder",
+        h("input", {
+          name: "cwd",
+          required: true,
+          list: "folders",
+          placeholder: "/path/to/project",
+          drawn: suggest,
+        }),
+      ),
+      h("datalist", { id: "folders" }, options(folders)),
+      h(
+        "div.pair",
+        field(
+          "Agent",
+          h(
+            "select",
+            { name: "providerId" },
+            options(
+              installed.map(({ kind, name }) => [kind, name]),
+              catalog.defaultProviderId,
+            ),
+          ),
+        ),
+        field(
+          "Permissions",
+          h("select", { name: "permissionMode" }, options(MODES, "auto" satisfies PermissionMode)),
+        ),
+      ),
+      h("div", { role: "alert" }, failure.value && notice("bad", failure.value)),
+      h(
+        "div.controls",
+        h("button.button.primary", { type: "submit" }, isStarting.value ? "Starting…" : "Start session"),
+      ),
+    );
+  }
+
+  return () =>
+    h(
+      "div.chat",
+      h("header.chat-head", backLink(), h("div.titles", h("h2", "New session"))),
+      h("div.chat-form", content()),
+    );
+}

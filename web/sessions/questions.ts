@@ -1,0 +1,99 @@
+// The form for what an agent asks: a permission to grant, or questions with choices and free text.
+
+import type { Answers, InputRequest, Question } from "../../sdk/connect/src/index.ts";
+import { type Child, h } from "../ui/dom.ts";
+import { icon } from "../ui/icons.ts";
+import { button, form } from "../ui/parts.ts";
+
+/** The id of the one question with which the daemon asks for a review. */
+const PERMISSION = "permission";
+
+/** `reply` sends the answers, or is a sentence that says where to give them. */
+export function questionForm(
+  { requestId, questions }: InputRequest,
+  reply: ((answers: Answers) => void) | string,
+): Child {
+  const [first] = questions;
+  const isReview = questions.length === 1 && first?.id === PERMISSION;
+  const title = isReview ? "Permission needed" : "The agent asks";
+  const props = { key: requestId, class: "question", "aria-label": title };
+  const heading = h("h3", icon(isReview ? "shield" : "question"), title);
+  if (typeof reply === "string") {
+    return h(
+      "section",
+      props,
+      heading,
+      questions.map(({ question }) => h("p.asked", question)),
+      h("p.hint", reply),
+    );
+  }
+  if (isReview) {
+    const choices = first.options.map(({ label, description }, at) =>
+      button(label, () => reply({ [PERMISSION]: [label] }), {
+        class: at === 0 && "primary",
+        title: description || undefined,
+      }),
+    );
+    return h("section", props, heading, h("p.asked", first.question), h("div.controls", choices));
+  }
+
+  const submit = (element: HTMLFormElement) => {
+    const values = new FormData(element);
+    const answers = questions.map((question, at) => [question.id, answerOf(question, at, values)] as const);
+    const blank = answers.findIndex(
+      ([, given], at) => given.length === 0 && questions[at]?.required !== false,
+    );
+    if (blank < 0) return reply(Object.fromEntries(answers.filter(([, given]) => given.length > 0)));
+    const input = element.elements.namedItem(`text-${blank}`) as HTMLInputElement;
+    input.setCustomValidity("This question needs an answer.");
+    input.reportValidity();
+  };
+  return form(
+    props,
+    submit,
+    heading,
+    questions.map(fields),
+    h("div.controls", h("button.button.primary", { type: "submit" }, "Send answer")),
+  );
+}
+
+function answerOf({ multiSelect }: Question, at: number, values: FormData): string[] {
+  const typed = String(values.get(`text-${at}`)).trim();
+  const given = [...values.getAll(`choice-${at}`).map(String), ...(typed ? [typed] : [])];
+  return multiSelect ? given : given.slice(-1);
+}
+
+function fields({ question, options, multiSelect, required }: Question, at: number): Child {
+  /** Where one answer is wanted, a choice and typed text replace each other. */
+  const input = (event: Event) => {
+    const changed = event.target as HTMLInputElement;
+    for (const other of (event.currentTarget as HTMLElement).querySelectorAll("input")) {
+      other.setCustomValidity("");
+      if (multiSelect || other.type === changed.type) continue;
+      if (other.type === "radio") other.checked = false;
+      else other.value = "";
+    }
+  };
+  const type = multiSelect ? "checkbox" : "radio";
+  const prompt = options.length > 0 ? "Another answer" : "Your answer";
+  return h(
+    "fieldset",
+    { on: { input } },
+    h("legend.asked", question, required === false && h("span.hint", " (optional)")),
+    options.map(({ label, description }) =>
+      h(
+        "label.choice",
+        h("input", { type, name: `choice-${at}`, value: label }),
+        h("span", label),
+        description !== label && h("span.hint", description),
+      ),
+    ),
+    h("input", {
+      type: "text",
+      name: `text-${at}`,
+      placeholder: prompt,
+      "aria-label": prompt,
+      autocomplete: "off",
+    }),
+  );
+}

@@ -1,0 +1,162 @@
+// Sessions: the list by project and worktree, those that wait first, beside the one that is open.
+
+import type { InboxItem, ProjectGroup, SessionRow } from "../../sdk/connect/src/index.ts";
+import type { Live } from "../live.ts";
+import { brand, kindMark } from "../marks.ts";
+import { type Child, h } from "../ui/dom.ts";
+import { count, matches, span } from "../ui/format.ts";
+import { icon } from "../ui/icons.ts";
+import { badge, command, empty, Folds, filterBox, itemLink, loading } from "../ui/parts.ts";
+import { address, Cell, now, place, type Render, slot } from "../ui/screen.ts";
+import { chat } from "./chat.ts";
+import { lookOf, titleOf } from "./looks.ts";
+import { newSession } from "./new.ts";
+
+/** No session's id has a tilde. */
+const NEW = "~new";
+const ROWS_STEP = 15;
+const PROJECTS_STEP = 15;
+
+export function sessions(live: Live, signal: AbortSignal): Render {
+  const filter = new Cell("");
+  const folds = new Folds();
+  const open = slot(signal, (id, life) => (id === NEW ? newSession(live) : chat(live, id, life)));
+
+  function rows(key: string, all: SessionRow[]): Child {
+    return folds.list(key, all, ROWS_STEP, (row) => sessionLink(live, row));
+  }
+
+  /** Those that wait are listed above, and not twice. */
+  function listed(project: ProjectGroup, { sessions: all, name }: Pick<ProjectGroup, "sessions" | "name">) {
+    return all
+      .filter(
+        (row) =>
+          !live.waiting.has(row.id) &&
+          matches(filter.value, titleOf(row), row.providerId, name, project.name),
+      )
+      .sort((left, right) => activeAt(right) - activeAt(left));
+  }
+
+  function groups(): Child {
+    const projects = live.groups
+      .projects()
+      .map((project) => ({
+        project,
+        own: listed(project, project),
+        worktrees: project.workspaces
+          .map((tree) => ({ tree, own: listed(project, tree) }))
+          .filter(({ own }) => own.length > 0),
+      }))
+      .filter(({ own, worktrees }) => own.length + worktrees.length > 0);
+    if (projects.length === 0 && filter.value) return h("p.hint.list-note", "No other session matches.");
+    return folds.list("projects", projects, PROJECTS_STEP, ({ project, own, worktrees }) =>
+      h(
+        "section.group",
+        { key: project.id, "aria-label": project.name },
+        h(
+          "h2",
+          { title: project.path },
+          icon("folder"),
+          h("span", project.name),
+          h("span.note", project.branch),
+        ),
+        rows(project.id, own),
+        worktrees.map(({ tree, own: inTree }) =>
+          h(
+            "section.worktree",
+            { key: tree.id, "aria-label": tree.name },
+            h("h3", { title: tree.path }, icon("branch"), h("span", tree.name)),
+            rows(tree.id, inTree),
+          ),
+        ),
+      ),
+    );
+  }
+
+  return () => {
+    const { item } = place();
+    const waiting = [...live.waiting.values()];
+    const isLoaded = live.groups.state().catalog !== undefined;
+    const isEmpty = isLoaded && live.sessions.size + waiting.length === 0;
+    const opened = open(item);
+    return [
+      h(
+        "div.session-list",
+        { class: item !== undefined ? "behind" : isEmpty && "vacant" },
+        h(
+          "header",
+          h("h1", "Sessions"),
+          h("a.button", { href: address("sessions", NEW) }, icon("add"), "New"),
+        ),
+        !isEmpty && filterBox("Filter sessions", filter),
+        h(
+          "div.groups",
+          waiting.length > 0 &&
+            h(
+              "section.group.urgent",
+              { "aria-label": "Needs you" },
+              h("h2", icon("question"), h("span", "Needs you")),
+              folds.list("waiting", waiting, ROWS_STEP, (question) => waitingLink(live, question)),
+            ),
+          isLoaded ? groups() : loading(),
+        ),
+      ),
+      opened ??
+        (isLoaded && h("div.chat.unchosen", { class: isEmpty && "vacant" }, placeholder(live, isEmpty))),
+    ];
+  };
+}
+
+function placeholder(live: Live, isEmpty: boolean): Child {
+  const start = h("a.button.primary", { href: address("sessions", NEW) }, icon("add"), "New session");
+  if (isEmpty) {
+    const advice = "Start one here, or install the hooks to see the agents that you run in a terminal.";
+    return empty("sessions", "No sessions yet", advice, start, command("mainstay hooks install"));
+  }
+  const [first] = live.waiting.keys();
+  if (first === undefined)
+    return empty("sessions", "Choose a session", "Follow its transcript, or start another.", start);
+  const answer = h("a.button.primary", { href: address("sessions", first) }, "Open the oldest question");
+  return empty(
+    "question",
+    `${count(live.waiting.size, "agent is", "agents are")} waiting`,
+    "Work there has paused until you answer.",
+    answer,
+  );
+}
+
+function activeAt(row: SessionRow): number {
+  return row.lastMessageAt ?? row.createdAt;
+}
+
+function link(live: Live, id: string, row: SessionRow | undefined, since: number, note: Child): Child {
+  return h(
+    "a.session",
+    {
+      key: id,
+      ...itemLink("sessions", id),
+      class: row?.unread && "unread",
+      style: row && brand(live, row.providerId),
+    },
+    row ? kindMark(live, row.providerId) : h("span.tile", icon("sessions")),
+    h("span.session-title", row ? titleOf(row) : "A subagent", row?.unread && h("span.unseen", ", unread")),
+    h("span.hint", span(now() - since, 1)),
+    h("span.session-note", note),
+  );
+}
+
+function sessionLink(live: Live, row: SessionRow): Child {
+  const model = row.modelId !== "default" && h("span.note", row.modelId);
+  return link(live, row.id, row, activeAt(row), [badge(lookOf(row.status, false)), model]);
+}
+
+function waitingLink(live: Live, { sessionId, createdAt, questions }: InboxItem): Child {
+  const { row, where } = live.sessions.get(sessionId) ?? {};
+  return link(
+    live,
+    sessionId,
+    row,
+    createdAt,
+    h("span.note", where && `${where} · `, questions[0]?.question),
+  );
+}

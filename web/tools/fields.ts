@@ -1,0 +1,143 @@
+// Turns a tool's JSON Schema into the fields of a form, and what was typed there into arguments.
+//
+// The schema is a stranger's and may be anything. Whatever has no plainer field gets one for JSON.
+
+import { type Child, h, type Props } from "../ui/dom.ts";
+import { dotted } from "../ui/format.ts";
+import { options } from "../ui/parts.ts";
+import type { Schema } from "../wire.ts";
+
+const DEPTH_LIMIT = 3;
+const FIELDS_LIMIT = 100;
+const CHOICES_LIMIT = 500;
+
+export interface Field {
+  content: Child;
+  /** `undefined` if it was left blank. Throws a sentence for the user if it cannot be read. */
+  read(values: FormData): unknown;
+}
+
+interface Control {
+  kind: string;
+  draw(props: Props): Child;
+  parse(text: string): unknown;
+}
+
+function asSchema(value: unknown): Schema {
+  return typeof value === "object" && value !== null ? value : {};
+}
+
+function listOf<T>(value: T[] | undefined): T[] {
+  return Array.isArray(value) ? value : [];
+}
+
+function alternatives(schema: Schema): Schema[] {
+  return listOf(schema.anyOf ?? schema.oneOf)
+    .map(asSchema)
+    .filter(({ type }) => type !== "null");
+}
+
+/** A value that may also be null gets the field of the value. */
+function withoutNull(schema: Schema): Schema {
+  const [only, ...others] = alternatives(schema);
+  if (only && others.length === 0) return { ...only, ...schema, type: only.type };
+  const types = [schema.type].flat().filter((type) => type !== "null");
+  return { ...schema, type: types.length === 1 ? types[0] : undefined };
+}
+
+function choicesOf(schema: Schema): unknown[] {
+  if (schema.type === "boolean") return [true, false];
+  if ("const" in schema) return [schema.const];
+  const all = alternatives(schema);
+  return all.length > 0 && all.every((one) => "const" in one)
+    ? all.map((one) => one.const)
+    : listOf(schema.enum);
+}
+
+function textOf(value: unknown): string {
+  return typeof value === "string" ? value : JSON.stringify(value);
+}
+
+function controlOf(schema: Schema): Control {
+  const { type, minimum, maximum, minLength, maxLength } = schema;
+  const choices = choicesOf(schema);
+  if (choices.length > 0 && choices.length <= CHOICES_LIMIT) {
+    const listed = choices.map((choice, at): [string, string] => [String(at), textOf(choice)]);
+    const draw = (props: Props) =>
+      h("select", props, options([["", props.required ? "Choose…" : "Not set"], ...listed]));
+    return { kind: type === "boolean" ? "boolean" : "choice", draw, parse: (at) => choices[Number(at)] };
+  }
+  if (type === "number" || type === "integer") {
+    const limits = { type: "number", min: minimum, max: maximum, step: type === "integer" ? 1 : "any" };
+    return { kind: type, draw: (props) => h("input", { ...props, ...limits }), parse: Number };
+  }
+  if (type === "string") {
+    const limits = { rows: 1, minlength: minLength, maxlength: maxLength };
+    return { kind: "text", draw: (props) => h("textarea", { ...props, ...limits }), parse: String };
+  }
+  if (type === "array" && asSchema(schema.items).type === "string") {
+    const parse = (text: string) => text.split(/\r?\n/).filter((line) => line !== "");
+    return { kind: "list, one a line", draw: (props) => h("textarea.tall", props), parse };
+  }
+  const draw = (props: Props) => h("textarea.tall.code", { ...props, spellcheck: "false" });
+  return { kind: type ? `${type} as JSON` : "JSON", draw, parse: JSON.parse };
+}
+
+function hasFields({ properties }: Schema): boolean {
+  const { length } = Object.keys(asSchema(properties));
+  return length > 0 && length <= FIELDS_LIMIT;
+}
+
+/** `path` is the field's position in each object above it, and names its control. */
+function fieldOf(name: string, given: unknown, isRequired: boolean, path: number[]): Field {
+  const schema = withoutNull(asSchema(given));
+  const id = `field-${path.join("-")}`;
+  const help =
+    typeof schema.description === "string" && h("p.hint", { id: `${id}-help` }, schema.description);
+  if (hasFields(schema) && path.length < DEPTH_LIMIT) {
+    const { content, read } = fieldsOf(schema, isRequired, path);
+    return { content: h("fieldset.fields", h("legend", name), help, content), read };
+  }
+  const { kind, draw, parse } = controlOf(schema);
+  const placeholder = schema.default === undefined ? undefined : textOf(schema.default);
+  return {
+    content: h(
+      "div.field",
+      h(
+        "div.field-name",
+        h("label", { for: id }, name),
+        h("span.hint", dotted(kind, isRequired && "required")),
+      ),
+      draw({ id, name: id, required: isRequired, placeholder, "aria-describedby": help && `${id}-help` }),
+      help,
+    ),
+    read(values) {
+      const text = String(values.get(id) ?? "");
+      try {
+        return text === "" ? undefined : parse(text);
+      } catch {
+        throw new Error(`${name} is not valid JSON.`);
+      }
+    },
+  };
+}
+
+/** The fields of an object. One that is optional and left wholly blank is left out. */
+export function fieldsOf(schema: Schema, isRequired = true, path: number[] = []): Field {
+  const required = listOf(schema.required);
+  const fields = Object.entries(asSchema(schema.properties))
+    .slice(0, FIELDS_LIMIT)
+    .map(
+      ([name, own], at) =>
+        [name, fieldOf(name, own, isRequired && required.includes(name), [...path, at])] as const,
+    );
+  return {
+    content: fields.map(([, { content }]) => content),
+    read(values) {
+      const given = fields
+        .map(([name, { read }]) => [name, read(values)])
+        .filter(([, value]) => value !== undefined);
+      return given.length > 0 || isRequired ? Object.fromEntries(given) : undefined;
+    },
+  };
+}

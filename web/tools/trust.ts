@@ -1,0 +1,100 @@
+// Servers in projects' own files that do not start until the user has read and trusted them.
+
+import type { Live } from "../live.ts";
+import { type Child, h } from "../ui/dom.ts";
+import { icon } from "../ui/icons.ts";
+import { button, complain, section } from "../ui/parts.ts";
+import { type Render, slot } from "../ui/screen.ts";
+import type { Server } from "../wire.ts";
+
+/** Each folder costs a request. Any other is looked at when it is chosen in the view. */
+const FOLDERS_LIMIT = 30;
+
+export function inFolder(cwd: string): string {
+  return cwd ? `?cwd=${encodeURIComponent(cwd)}` : "";
+}
+
+/** Each project and worktree that exists, as its path and its name. */
+export function foldersOf(live: Live): [string, string][] {
+  return live.groups
+    .projects()
+    .flatMap((project) =>
+      [project, ...project.workspaces]
+        .filter(({ presence }) => presence === "present")
+        .map((group): [string, string] => [
+          group.path,
+          group === project ? group.name : `${project.name} / ${group.name}`,
+        ]),
+    );
+}
+
+export function trustRequests(
+  live: Live,
+  signal: AbortSignal,
+  chosen: () => string,
+  changed: () => void,
+): Render {
+  const requests = slot(signal, (key, life) => {
+    const folders: string[] = JSON.parse(key);
+    const ask = async (cwd: string) => {
+      const path = `/mcp-servers${inFolder(cwd)}`;
+      const { servers } = await live.client.request<{ servers: Server[] }>("GET", path, undefined, {
+        signal: life,
+      });
+      return servers
+        .filter(({ trusted, status }) => trusted === false && status === "blocked")
+        .map((server) => ({ cwd, server }));
+    };
+    // A folder that has gone must not hide the others.
+    const fetch = async () => (await Promise.all(folders.map((cwd) => ask(cwd).catch(() => [])))).flat();
+    const waiting = live.reading(life, fetch, {
+      after: ({ type }) => type === "tools_changed",
+      restMs: 2000,
+    });
+
+    /** The fingerprint is of the entry that was shown, so an edit since then is not trusted with it. */
+    async function trust(cwd: string, { name, fingerprint }: Server) {
+      await live.client
+        .request("POST", `/mcp-servers/trust${inFolder(cwd)}`, { servers: { [name]: fingerprint } })
+        .catch(complain);
+      waiting.reload();
+      changed();
+    }
+
+    return () => {
+      const cards = (waiting.read() ?? []).map(({ cwd, server }) =>
+        card(cwd, server, () => trust(cwd, server)),
+      );
+      return cards.length > 0 && section("Waiting for trust", undefined, h("div.card.rows", cards));
+    };
+  });
+
+  return () => {
+    const known = foldersOf(live)
+      .slice(0, FOLDERS_LIMIT)
+      .map(([path]) => path);
+    return requests(JSON.stringify([...new Set([...known, chosen()])].filter(Boolean)));
+  };
+}
+
+function card(cwd: string, server: Server, trust: () => void): Child {
+  return h(
+    "article.source",
+    // A changed entry is a new element, so that it cannot slip under a button that has the focus.
+    { key: server.fingerprint, "aria-label": server.name },
+    h(
+      "div.row",
+      h("span.tile.warn", icon("shield")),
+      h("div.titles", h("h3", server.name), h("p", `Asked for by ${cwd}`)),
+    ),
+    h(
+      "div.source-body",
+      h("pre.output", server.runs?.join("\n")),
+      h(
+        "div.toolbar",
+        h("p.hint", "A trusted server runs with all your rights and the daemon’s environment."),
+        button("Trust this server", trust),
+      ),
+    ),
+  );
+}

@@ -1,0 +1,284 @@
+// Tools: plugins, servers and skills, and how much of a model's context each one's tools take.
+
+import type { Envelope, Plugin } from "../../sdk/connect/src/index.ts";
+import { childOf, type Live } from "../live.ts";
+import { pluginMark } from "../marks.ts";
+import { STATES } from "../overview/children.ts";
+import { type Child, h } from "../ui/dom.ts";
+import { compact, count, dotted, matches, percent } from "../ui/format.ts";
+import { icon } from "../ui/icons.ts";
+import {
+  badge,
+  command,
+  empty,
+  Folds,
+  filterBox,
+  itemLink,
+  type Look,
+  loading,
+  notice,
+  pageHead,
+  section,
+  select,
+} from "../ui/parts.ts";
+import { Cell, place, type Render, slot } from "../ui/screen.ts";
+import type { Server, Skills, ToolListing } from "../wire.ts";
+import { type ListedTool, trial } from "./trial.ts";
+import { foldersOf, inFolder, trustRequests } from "./trust.ts";
+
+/** A common rule of thumb. Each model has a tokenizer of its own, so the page says "about". */
+const CHARACTERS_PER_TOKEN = 4;
+const SOURCES_STEP = 25;
+const TOOLS_STEP = 24;
+
+const SERVER_STATES: Record<Server["status"], Look> = {
+  connected: STATES.running,
+  starting: STATES.starting,
+  idle: STATES.idle,
+  stopped: STATES.stopped,
+  failed: STATES.failed,
+  disabled: ["Disabled", "halted", "quiet"],
+  blocked: ["Blocked", "shield", "warn"],
+};
+
+interface Offer {
+  tools: ListedTool[];
+  tokens: number;
+}
+
+/** A plugin or a server, as its row shows it. */
+interface Source extends Offer {
+  name: string;
+  picture: () => Child;
+  meta: string;
+  about: Child;
+  error?: string;
+  look: Look;
+}
+
+const NO_OFFER: Offer = { tools: [], tokens: 0 };
+
+/** By `plugin/<folder>` or `mcp/<name>`. A plugin's servers count as one. */
+function offersOf({ tools, sources }: ToolListing): Map<string, Offer> {
+  const definitions = new Map(tools.map((tool) => [tool.name, tool]));
+  const owners = Map.groupBy(sources, ({ child, name }) =>
+    child.startsWith("plugin/") ? child : `mcp/${name}`,
+  );
+  const offers = new Map<string, Offer>();
+  for (const [owner, own] of owners) {
+    const listed = own
+      .flatMap((source) => source.tools)
+      .flatMap(({ name, own }) => {
+        const tool = definitions.get(name);
+        return tool ? { ...tool, own } : [];
+      });
+    // A model is sent these three, and not the annotations or the output schema.
+    const sizes = listed.map(
+      ({ name, description, inputSchema }) => JSON.stringify({ name, description, inputSchema }).length,
+    );
+    offers.set(owner, {
+      tools: listed,
+      tokens: Math.ceil(sizes.reduce((all, size) => all + size, 0) / CHARACTERS_PER_TOKEN),
+    });
+  }
+  return offers;
+}
+
+/** A listing starts servers of session scope, so their coming and going must not cause another. */
+function changesTools(event: Envelope): boolean {
+  const id = childOf(event)?.id ?? (event.type === "supervisor_changed" ? String(event.data.removed) : "");
+  return event.type === "tools_changed" || (/^(mcp|plugin)\//.test(id) && !id.includes("@session-"));
+}
+
+export function tools(live: Live, signal: AbortSignal): Render {
+  const filter = new Cell("");
+  const cwd = new Cell("");
+  const folds = new Folds();
+  const get = <T>(route: string) =>
+    live.client.request<T>("GET", route + inFolder(cwd.value), undefined, { signal });
+  const fetch = async () => {
+    const [listing, { servers }, skills] = await Promise.all([
+      get<ToolListing>("/tools"),
+      get<{ servers: Server[] }>("/mcp-servers"),
+      get<Skills>("/skills"),
+    ]);
+    return { offers: offersOf(listing), servers, ...skills };
+  };
+  const catalog = live.reading(signal, fetch, { after: changesTools });
+  const allOffers = () => [...(catalog.read()?.offers.values() ?? [])];
+  const trust = trustRequests(
+    live,
+    signal,
+    () => cwd.value,
+    () => catalog.reload(),
+  );
+  const drawTrial = slot(signal, (name, life) => {
+    const find = () =>
+      allOffers()
+        .flatMap((offer) => offer.tools)
+        .find((tool) => tool.name === name);
+    return trial(live, name, life, find, () => inFolder(cwd.value));
+  });
+  const choose = (path: string) => {
+    cwd.set(path);
+    catalog.reload();
+  };
+
+  function list(title: string, sources: Source[], whenEmpty: Child): Child {
+    const most = Math.max(...allOffers().map(({ tokens }) => tokens), 0);
+    const shown = sources.flatMap((source) => {
+      if (matches(filter.value, source.name)) return source;
+      const found = source.tools.filter(({ own }) => matches(filter.value, own));
+      return found.length > 0 ? { ...source, found } : [];
+    });
+    const rows = folds.list(title, shown, SOURCES_STEP, (source) => sourceRow(source, most, folds));
+    if (shown.length === 0 && filter.value) return undefined;
+    return section(title, undefined, h("div.card.rows", shown.length > 0 ? rows : whenEmpty));
+  }
+
+  return () => {
+    const known = catalog.read();
+    if (!known)
+      return h(
+        "div.page",
+        pageHead("Tools", undefined),
+        catalog.error ? notice("bad", catalog.error) : loading(),
+      );
+    const total = (of: (offer: Offer) => number) => allOffers().reduce((all, offer) => all + of(offer), 0);
+    const amount = total((offer) => offer.tools.length);
+    const folders = foldersOf(live);
+    const plugins = live.plugins.plugins().map((plugin) => pluginSource(live, plugin, known.offers));
+    const servers = known.servers.map((server) => serverSource(server, known.offers));
+    const sections = [
+      list(
+        "Plugins",
+        plugins,
+        empty(
+          "plugin",
+          "No plugins",
+          "A plugin adds tools, skills and applications, and runs in a sandbox.",
+          command("mainstay plugins new my-plugin"),
+        ),
+      ),
+      list(
+        "MCP servers",
+        servers,
+        empty(
+          "server",
+          "No MCP servers",
+          "Add one here, and every agent shares it.",
+          command("mainstay mcp add NAME -- COMMAND"),
+        ),
+      ),
+      skillList(known, filter.value, folds),
+    ];
+    return [
+      h(
+        "div.page",
+        pageHead(
+          "Tools",
+          amount === 0
+            ? "What your agents can use."
+            : `${count(amount, "tool takes", "tools take")} about ${compact(total((offer) => offer.tokens))} tokens of context. Choose one to try it.`,
+          folders.length > 0 &&
+            select("Project", { value: cwd.value, set: choose }, [["", "No project"], ...folders]),
+          filterBox("Filter tools", filter),
+        ),
+        trust(),
+        sections,
+        !sections.some(Boolean) &&
+          empty("search", "Nothing matches", "Try part of the name of a tool, a server or a skill."),
+      ),
+      drawTrial(place().item),
+    ];
+  };
+}
+
+function pluginSource(live: Live, plugin: Plugin, offers: Map<string, Offer>): Source {
+  const { folder, name, version, author, description, error, status } = plugin;
+  const picture = () => pluginMark(live, plugin);
+  const offer = offers.get(`plugin/${folder}`) ?? NO_OFFER;
+  return {
+    name,
+    picture,
+    meta: dotted(version, author),
+    about: description,
+    error,
+    look: STATES[status],
+    ...offer,
+  };
+}
+
+function serverSource(
+  { name, scope, layer, target, errorMessage, status }: Server,
+  offers: Map<string, Offer>,
+): Source {
+  return {
+    name,
+    picture: () => h("span.tile", icon("server")),
+    meta: dotted(layer === "project" && "from the project", scope !== "shared" && `one for each ${scope}`),
+    about: h("code", { title: target }, target),
+    error: errorMessage,
+    look: SERVER_STATES[status],
+    ...(offers.get(`mcp/${name}`) ?? NO_OFFER),
+  };
+}
+
+function sourceRow(source: Source & { found?: ListedTool[] }, most: number, folds: Folds): Child {
+  const { name, picture, meta, about, error, look, tokens, tools: all, found = all } = source;
+  const chip = ({ name: listed, own }: ListedTool) =>
+    h("a.chip", { key: listed, ...itemLink("tools", listed) }, own);
+  return h(
+    "article.source",
+    { key: name, "aria-label": name },
+    h(
+      "div.row",
+      picture(),
+      h("div.titles", h("div.title-line", h("h3", name), h("span.note", meta)), h("p", about)),
+      all.length > 0 &&
+        h(
+          "div.cost",
+          h("p", h("span.hint", count(all.length, "tool")), " ", h("span", `≈ ${compact(tokens)} tokens`)),
+          h("span.meter", h("i", { style: { width: percent(tokens, most) } })),
+        ),
+      badge(look),
+    ),
+    (error !== undefined || found.length > 0) &&
+      h(
+        "div.source-body",
+        error && h("p.whole", { class: look[2] === "warn" ? "warn" : "bad" }, error),
+        found.length > 0 && h("div.chips", folds.list(`tools of ${name}`, found, TOOLS_STEP, chip)),
+      ),
+  );
+}
+
+function skillList({ skills, skipped }: Skills, filter: string, folds: Folds): Child {
+  const shown = skills.filter(({ name, description }) => matches(filter, name, description));
+  if (shown.length === 0 && filter) return undefined;
+  const rows = folds.list("skills", shown, SOURCES_STEP, ({ name, description, source, location }) =>
+    h(
+      "div.row.skill",
+      { key: name },
+      h("span.tile", icon("skill")),
+      h(
+        "div.titles",
+        h("div.title-line", h("h3", name), h("span.note", { title: location }, source)),
+        h("p.whole", description),
+      ),
+    ),
+  );
+  return section(
+    "Skills",
+    undefined,
+    h(
+      "div.card.rows",
+      shown.length > 0
+        ? rows
+        : empty("skill", "No skills", "A skill is a folder with a SKILL.md, in ~/.agents/skills."),
+    ),
+    !filter &&
+      folds.list("skipped", skipped, SOURCES_STEP, ({ path, reason }) =>
+        notice("warn", h("strong", "Skipped "), h("code", path), h("p", reason)),
+      ),
+  );
+}

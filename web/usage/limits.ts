@@ -1,0 +1,75 @@
+// One provider's rate-limit windows: how much is used, how fast, and when each resets.
+
+import type { Live } from "../live.ts";
+import { brand, kindMark } from "../marks.ts";
+import { type Child, h } from "../ui/dom.ts";
+import { clock, count, DAY, date, dotted, MINUTE, percent, span } from "../ui/format.ts";
+import { badge, type Look, notice } from "../ui/parts.ts";
+import { now } from "../ui/screen.ts";
+import type { LimitWindow, Provider } from "../wire.ts";
+
+const CONDITIONS: Partial<Record<LimitWindow["state"], Look>> = {
+  ready: ["Not started", "idle", "quiet"],
+  spent: ["Used up", "alert", "bad"],
+  blocked: ["Blocked by a longer window", "alert", "bad"],
+  lifted: ["No limit", "done", "quiet"],
+  unknown: ["Not read since its reset", "question", "quiet"],
+};
+
+export function providerCard(live: Live, provider: Provider): Child {
+  const { kind, name, status, plan, version, error, windows } = provider;
+  return h(
+    "article.card.provider",
+    { key: kind, "aria-label": name, style: brand(live, kind) },
+    h(
+      "header.row",
+      kindMark(live, kind),
+      h("div.titles", h("h3", name), h("p", dotted(plan, version))),
+      status === "logged_out" && badge(["Logged out", "idle", "quiet"]),
+      status === "unavailable" && badge(["Unavailable", "alert", "warn"]),
+    ),
+    error && notice("warn", error),
+    windows.length === 0 ? h("p.hint", "It has reported no limits.") : h("div.windows", windows.map(meter)),
+  );
+}
+
+function titleOf({ scoped, durationMins, label, subCapOf }: LimitWindow): string {
+  if (subCapOf) return `${label}, within ${subCapOf}`;
+  if (scoped || !durationMins || durationMins % 60 !== 0) return label;
+  return durationMins % 1440 === 0 ? count(durationMins / 1440, "day") : count(durationMins / 60, "hour");
+}
+
+/** Pace is the share used over the share of time gone. */
+function paceOf(pace: number): Look {
+  const times = `${pace.toFixed(1)}× pace`;
+  if (pace <= 1) return [`${times}, will last`, "done", "quiet"];
+  return [`${times}, runs out early`, "alert", pace >= 2 ? "bad" : "warn"];
+}
+
+function meter(window: LimitWindow): Child {
+  const { id, state, usedPercent, resetsAt, durationMins, pace } = window;
+  const left = resetsAt !== undefined && state !== "ready" ? resetsAt - now() : undefined;
+  const length = (durationMins ?? 0) * MINUTE;
+  const look = CONDITIONS[state] ?? (pace === undefined ? undefined : paceOf(pace));
+  const title = titleOf(window);
+  const range = { role: "meter", "aria-label": title, "aria-valuenow": usedPercent ?? 0 };
+  const moment = resetsAt && `${(left ?? 0) > DAY / 2 ? `${date(resetsAt)}, ` : ""}${clock(resetsAt)}`;
+  return h(
+    "div.window",
+    { key: id },
+    h("p", h("strong", title), usedPercent !== undefined && h("span", `${usedPercent}% used`)),
+    h(
+      "div.meter",
+      { ...range, class: (usedPercent ?? 0) >= 90 && "bad" },
+      h("i", { style: { width: percent(usedPercent ?? 0, 100) } }),
+      left !== undefined &&
+        length > 0 &&
+        h("b", { style: { left: percent(length - left, length) }, title: "Time gone" }),
+    ),
+    h(
+      "p.hint",
+      look ? badge(look) : h("span"),
+      left !== undefined && h("span", { title: moment }, left > 0 ? `Resets in ${span(left)}` : "Has reset"),
+    ),
+  );
+}

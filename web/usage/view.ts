@@ -1,0 +1,160 @@
+// Usage: spend by day, model and project, and what is left of each account's limits.
+
+import type { Live } from "../live.ts";
+import { type Child, h } from "../ui/dom.ts";
+import { compact, count, dotted, percent } from "../ui/format.ts";
+import { icon } from "../ui/icons.ts";
+import {
+  button,
+  command,
+  complain,
+  empty,
+  Folds,
+  loading,
+  notice,
+  pageHead,
+  section,
+  segments,
+} from "../ui/parts.ts";
+import { Cell, type Render, slot } from "../ui/screen.ts";
+import type { Provider, Spend } from "../wire.ts";
+import { amountOf, chart, type Measure, seriesColour, shares } from "./chart.ts";
+import { providerCard } from "./limits.ts";
+import { cost, endsTurn, probeFinished, spendReading } from "./spend.ts";
+
+const PERIODS = [7, 30, 90];
+const SHARES_STEP = 8;
+
+export function usage(live: Live, signal: AbortSignal): Render {
+  const days = new Cell(30);
+  const chosenMeasure = new Cell<Measure | undefined>(undefined);
+  const isRefreshing = new Cell(false);
+  const spend = slot(signal, (key, life) => spendSection(live, life, Number(key), chosenMeasure));
+  const limits = live.get<{ providers: Provider[] }>(signal, "/providers", {
+    after: (event) => event.type === "agent_changed" || endsTurn(event) || probeFinished(event, "account"),
+    restMs: 2000,
+  });
+
+  /** The probes that this runs report by events, which bring the new figures. */
+  async function refresh() {
+    if (isRefreshing.value) return;
+    isRefreshing.set(true);
+    const routes = ["/spend?refresh=true", "/providers?refresh=true"];
+    await Promise.all(routes.map((route) => live.client.request("GET", route))).catch(complain);
+    limits.reload();
+    isRefreshing.set(false);
+  }
+
+  return () => {
+    const providers = limits.read()?.providers;
+    return h(
+      "div.page",
+      pageHead(
+        "Usage",
+        "What your agents report in their transcripts.",
+        segments(
+          "Period",
+          days,
+          PERIODS.map((length) => [length, `${length} days`]),
+        ),
+        button([icon(isRefreshing.value ? "busy" : "restart"), "Refresh"], refresh),
+      ),
+      spend(String(days.value)),
+      section(
+        "Rate limits",
+        providers?.some(({ windows }) => windows.length > 0) &&
+          h("span.hint", "The tick marks how much of the window’s time has gone"),
+        limits.error ? notice("bad", limits.error) : !providers && loading(),
+        providers?.length === 0 &&
+          h(
+            "div.card",
+            empty(
+              "clock",
+              "No limits are known",
+              "They appear once an agent with an account has reported them.",
+            ),
+          ),
+        h(
+          "div.providers",
+          providers?.map((provider) => providerCard(live, provider)),
+        ),
+      ),
+    );
+  };
+}
+
+function spendSection(
+  live: Live,
+  signal: AbortSignal,
+  days: number,
+  chosen: Cell<Measure | undefined>,
+): Render {
+  const reading = spendReading(live, signal, days);
+  const picked = new Cell<number | undefined>(undefined);
+  const folds = new Folds();
+
+  function table(spend: Spend, by: "model" | "project", measure: Measure): Child {
+    const all = shares(spend.rows, by, measure);
+    const most = Math.max(...all.map((share) => amountOf(share, measure)));
+    const rows = folds.list(by, [...all.entries()], SHARES_STEP, ([rank, share]) =>
+      h(
+        "div.share",
+        { key: share.name, style: by === "model" ? seriesColour(rank) : {} },
+        h(
+          "span.share-name",
+          { title: share.name },
+          by === "model" ? [h("i.swatch"), share.name] : share.name.split("/").at(-1) || "/",
+        ),
+        h("span.meter", h("i", { style: { width: percent(amountOf(share, measure), most) } })),
+        h("span.hint", `${compact(share.tokens)} tokens`),
+        h("strong", cost(share)),
+      ),
+    );
+    return section(`By ${by}`, undefined, h("div.card.rows", rows));
+  }
+
+  return () => {
+    const spend = reading.read();
+    if (!spend) return reading.error ? notice("bad", reading.error) : loading();
+    const problems = spend.problems.map((problem) => notice("warn", problem));
+    if (spend.rows.length === 0) {
+      const advice = "Figures come from your agents’ transcripts. Run an agent, or choose a longer period.";
+      return [
+        problems,
+        h(
+          "div.card",
+          empty("usage", `Nothing spent in ${days} days`, advice, command("mainstay agents run claude")),
+        ),
+      ];
+    }
+    const { total } = spend;
+    const measure = chosen.value ?? (total.costUsd === null ? "tokens" : "cost");
+    const note = dotted(
+      `${compact(total.tokens)} tokens`,
+      count(total.sessions, "session"),
+      total.costIsPartial && "some agents report no cost",
+    );
+    return [
+      problems,
+      h(
+        "section.card.spend",
+        { "aria-label": "Spend" },
+        h(
+          "header",
+          h(
+            "div.figure",
+            h("span.figure-label", `Last ${days} days`),
+            h("strong", cost(total)),
+            h("span.note", note),
+          ),
+          segments<Measure>("Measure", { value: measure, set: chosen.set }, [
+            ["cost", "Cost"],
+            ["tokens", "Tokens"],
+          ]),
+        ),
+        chart(spend, measure, picked),
+      ),
+      h("div.pair", table(spend, "model", measure), table(spend, "project", measure)),
+    ];
+  };
+}
