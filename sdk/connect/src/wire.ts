@@ -123,7 +123,7 @@ export interface SessionBasics {
   origin?: "driven" | "observed" | "launched";
   /** The agent's own id for an observed or launched session. */
   agentSessionId?: string;
-  /** Set for a subagent, from 1. */
+  /** From 1 for a subagent. */
   depth?: number;
   parentSessionId?: string;
   workflowId?: string;

@@ -7,8 +7,8 @@ import { defined, patched, reuse } from "../core/values.ts";
 import { basicsChange, type KnownEvent } from "../events.ts";
 import type * as wire from "../wire.ts";
 
-/** How many answered questions a row keeps between two snapshots of it. */
-const ANSWERED_LIMIT = 100;
+/** How many answered questions a row keeps. The daemon keeps as many, so a reload changes nothing. */
+const ANSWERED_LIMIT = 20;
 
 export type CatalogFacts = Pick<
   wire.CatalogSnapshot,
@@ -165,12 +165,11 @@ function rowChange(row: wire.SessionRow, event: KnownEvent): Partial<wire.Sessio
 }
 
 function answered(row: wire.SessionRow, answer: NonNullable<Prediction["answer"]>): Partial<wire.SessionRow> {
-  const inboxItems = row.inboxItems
-    ?.map((item) =>
-      item.requestId === answer.requestId && item.status === "pending"
-        ? defined({ ...item, ...answer, status: "answered" as const })
-        : item,
-    )
-    .filter((item, position, all) => item.status === "pending" || position >= all.length - ANSWERED_LIMIT);
-  return { inboxItems };
+  const items = row.inboxItems?.map((item) =>
+    item.requestId === answer.requestId && item.status === "pending"
+      ? defined({ ...item, ...answer, status: "answered" as const })
+      : item,
+  );
+  const kept = items?.filter(({ status }) => status === "answered").slice(-ANSWERED_LIMIT);
+  return { inboxItems: items?.filter((item) => item.status === "pending" || kept?.includes(item)) };
 }
