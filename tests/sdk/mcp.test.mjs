@@ -4,17 +4,10 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { test } from "node:test";
 import { startHost, until } from "./support/host.mjs";
+import { say, tool } from "./support/samples.mjs";
 import { sdk } from "./support/sdk.mjs";
 
 const { defineMcpTool, Type } = sdk;
-const say = (text) => ({ content: [{ type: "text", text }] });
-const tool = (name, execute, more) => ({
-  name,
-  description: "A tool.",
-  inputSchema: Type.Object({}),
-  execute,
-  ...more,
-});
 const echo = tool("echo", (input) => say(input.text));
 
 /** Starts a server with `echo`, `hang`, which waits for its signal, and `extra`. */
@@ -68,7 +61,7 @@ test("a server is registered, then its stream is opened", async (t) => {
   const tools = [echo, { ...echo, name: "hidden", visibility: ["app"] }];
   const server = await host.client.mcp.startServer({ name: "S", version: undefined, tools });
   const [registration, stream] = host.requests;
-  const described = { description: "A tool.", inputSchema: { type: "object", properties: {} } };
+  const described = { description: "A tool.", inputSchema: { type: "object" } };
   assert.deepEqual(registration.body, {
     name: "S",
     tools: [

@@ -112,13 +112,13 @@ test("Extends decides as TypeBox does", () => {
       T.Object({ id: T.String() }),
       T.Object({ id: sizes(T), legs: T.Integer() }),
     ],
-    T.Intersect([T.Object({ id: T.String() }), T.Object({ legs: T.Number() })]),
   ];
+  // TypeBox never takes the parts of an intersection together, so one is compared on the right only.
+  const both = (T) => T.Intersect([T.Object({ id: T.String() }), T.Object({ legs: T.Number() })]);
+  assert.equal(Type.Extends(both(Type), pet(Type), Type.Literal(true), Type.Literal(false)).const, true);
   const verdicts = (T) =>
-    operands(T).flatMap((left, position) =>
-      operands(T)
-        // TypeBox holds that an intersection does not extend itself.
-        .filter((_, other) => other !== position)
+    operands(T).flatMap((left) =>
+      [...operands(T), both(T)]
         .filter((right) => T.Extends(left, right, T.Literal(true), T.Literal(false)).const)
         .map((right) => `${JSON.stringify(left)} extends ${JSON.stringify(right)}`),
     );

@@ -1,5 +1,6 @@
 // `hooks.onSystemPrompt` and `tracing.subscribe`: handlers that follow sessions, one event at a time.
 
+import { setImmediate } from "node:timers/promises";
 import { HappyPluginApiError, messageOf } from "../errors.js";
 import { HAPPY_PLUGIN_TRACING_QUEUE_SIZE } from "../limits.js";
 import { type HappyReconnectingRegistration, keepRegistered } from "../wire/reconnect.js";
@@ -19,9 +20,12 @@ class Queue {
     this.#label = label;
   }
 
-  push(job: () => unknown): void {
-    if (this.#waiting.push(job) > HAPPY_PLUGIN_TRACING_QUEUE_SIZE) this.#waiting.shift();
+  async push(job: () => unknown): Promise<void> {
+    const length = this.#waiting.push(job);
     if (!this.#busy) void this.#drain();
+    // A burst is read in one go. Pausing as the queue fills lets a handler that waits for nothing catch up.
+    if (length === HAPPY_PLUGIN_TRACING_QUEUE_SIZE) await setImmediate();
+    else if (length > HAPPY_PLUGIN_TRACING_QUEUE_SIZE) this.#waiting.shift();
   }
 
   clear(): void {

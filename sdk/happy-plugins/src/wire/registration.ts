@@ -21,8 +21,8 @@ export interface Contribution<Event> {
   /** The answer to that, if it has more than the id. */
   answer?: Shape<{ registrationId: string }>;
   event: Shape<Event>;
-  /** `path` is the registration's own route, under which answers are posted. */
-  onEvent(event: Event, path: string): void;
+  /** `path` is the registration's own route, under which answers are posted. A promise holds up the stream. */
+  onEvent(event: Event, path: string): void | Promise<void>;
   /** Called once, when no more events will come. */
   onEnd?(reason: Error): void;
 }
@@ -69,8 +69,9 @@ export async function register<Event>(
     stream.destroy();
   }
 
-  readLines(stream, (line) => {
-    if (status === "connected") contribution.onEvent(contribution.event(JSON.parse(line), "event"), path);
+  readLines(stream, async (line) => {
+    if (status === "connected")
+      await contribution.onEvent(contribution.event(JSON.parse(line), "event"), path);
   }).then(
     () => lose("The daemon ended the event stream."),
     (error: unknown) => lose(`The event stream failed: ${messageOf(error)}`),
@@ -92,16 +93,13 @@ export async function register<Event>(
 }
 
 /** Skips empty lines, which are heartbeats. A throw leaves the loop, and that destroys the stream. */
-async function readLines(stream: IncomingMessage, onLine: (line: string) => void): Promise<void> {
+async function readLines(stream: IncomingMessage, onLine: (line: string) => unknown): Promise<void> {
   let unfinished = "";
   for await (const chunk of stream.setEncoding("utf8") as AsyncIterable<string>) {
     const lines = chunk.split("\n");
     lines[0] = unfinished + lines[0];
     unfinished = lines.pop() ?? "";
-    for (const line of lines) {
-      // The pause lets a handler that waits for nothing keep up with a burst, instead of queueing it.
-      if (line.trim() !== "") await onLine(line);
-    }
+    for (const line of lines) if (line.trim() !== "") await onLine(line);
     if (unfinished.length > MAX_LINE_LENGTH) throw new Error("an event is larger than 1 MiB.");
   }
 }
