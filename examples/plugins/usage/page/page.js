@@ -71,12 +71,13 @@ function limitRow({ label, usedPercent, resetsAt }) {
   const fill = element("div", "");
   fill.style.width = `${shown}%`;
   const reset =
-    resetsAt > Date.now() && element("span", "quiet", `resets in ${duration(resetsAt - Date.now())}`);
+    resetsAt > Date.now() && element("span", "quiet", `Resets in ${duration(resetsAt - Date.now())}`);
   return element(
     "div",
     `limit ${used >= 95 ? "over" : used >= 75 ? "near" : ""}`,
-    element("div", "line", label, reset, element("strong", "", `${shown}% ${view}`)),
+    element("div", "line", label, element("strong", "", `${shown}% ${view}`)),
     element("div", "bar", fill),
+    reset,
   );
 }
 
