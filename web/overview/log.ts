@@ -20,7 +20,7 @@ function describe(text: string, key: number): Description {
   return h(
     "div.log-line",
     { key },
-    source && h("span.log-source", source, " "),
+    h("span.log-source", source),
     h("span", printable(text.slice(prefix.length, LINE_LIMIT)), cut),
   );
 }

@@ -99,7 +99,7 @@ function fieldOf(name: string, given: unknown, isRequired: boolean, path: number
     return { content: h("fieldset.fields", h("legend", name), help, content), read };
   }
   const { kind, draw, parse } = controlOf(schema);
-  const placeholder = schema.default === undefined ? undefined : textOf(schema.default);
+  const placeholder = schema.default === undefined ? undefined : `Default: ${textOf(schema.default)}`;
   return {
     content: h(
       "div.field",

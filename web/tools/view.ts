@@ -125,13 +125,13 @@ export function tools(live: Live, signal: AbortSignal): Render {
   };
 
   function list(title: string, sources: Source[], whenEmpty: Child): Child {
-    const most = Math.max(...allOffers().map(({ tokens }) => tokens), 0);
+    const whole = allOffers().reduce((all, { tokens }) => all + tokens, 0);
     const shown = sources.flatMap((source) => {
       if (matches(filter.value, source.name)) return source;
       const found = source.tools.filter(({ own }) => matches(filter.value, own));
       return found.length > 0 ? { ...source, found } : [];
     });
-    const rows = folds.list(title, shown, SOURCES_STEP, (source) => sourceRow(source, most, folds));
+    const rows = folds.list(title, shown, SOURCES_STEP, (source) => sourceRow(source, whole, folds));
     if (shown.length === 0 && filter.value) return undefined;
     return section(title, undefined, h("div.card.rows", shown.length > 0 ? rows : whenEmpty));
   }
@@ -224,7 +224,7 @@ function serverSource(
   };
 }
 
-function sourceRow(source: Source & { found?: ListedTool[] }, most: number, folds: Folds): Child {
+function sourceRow(source: Source & { found?: ListedTool[] }, whole: number, folds: Folds): Child {
   const { name, picture, meta, about, error, look, tokens, tools: all, found = all } = source;
   const chip = ({ name: listed, own }: ListedTool) =>
     h("a.chip", { key: listed, ...itemLink("tools", listed) }, own);
@@ -239,7 +239,11 @@ function sourceRow(source: Source & { found?: ListedTool[] }, most: number, fold
         h(
           "div.cost",
           h("p", h("span.hint", count(all.length, "tool")), " ", h("span", `≈ ${compact(tokens)} tokens`)),
-          h("span.meter", h("i", { style: { width: percent(tokens, most) } })),
+          h(
+            "span.meter",
+            { title: "Its share of all tools" },
+            h("i", { style: { width: percent(tokens, whole) } }),
+          ),
         ),
       badge(look),
     ),

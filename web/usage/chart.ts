@@ -32,10 +32,10 @@ export function seriesColour(rank: number): Record<string, string> {
   return { "--series": `var(--series-${Math.min(rank, SERIES_LIMIT)})` };
 }
 
-/** A step of 1, 2, 2.5 or 5 times a power of ten, with which the grid reaches `most`. */
+/** The smallest round step with which the grid reaches `most`. */
 function gridStep(most: number): number {
   const power = 10 ** Math.floor(Math.log10(most / GRID_LINES));
-  return ([1, 2, 2.5, 5].find((factor) => factor * power * GRID_LINES >= most) ?? 10) * power;
+  return ([1, 1.5, 2, 2.5, 3, 4, 5].find((factor) => factor * power * GRID_LINES >= most) ?? 10) * power;
 }
 
 /** Noon of each day, oldest first. The daemon counts back in whole 24 hours, which can reach into one day more. */

@@ -1,0 +1,174 @@
+// Plugins' applications in their frames: the bridge, and what the sandbox keeps from them.
+
+import assert from "node:assert/strict";
+import { cpSync } from "node:fs";
+import { join } from "node:path";
+import { assertOmits } from "../support/assertions.mjs";
+import { addPlugin } from "../support/cast.mjs";
+import { CHECKOUT } from "../support/files.mjs";
+import { eventually } from "../support/wait.mjs";
+import { go, gone, inBrowser, press, sees, visit } from "./support/browser.mjs";
+
+const STORAGE = "io.slopus.happy/storage";
+
+function addCounter(world, folder, manifest) {
+  const directory = world.preinstall(folder, { manifest });
+  cpSync(join(CHECKOUT, "tests/web/fixtures/counter"), directory, { recursive: true });
+  return { id: `plugin/${folder}` };
+}
+
+/** Waits until the one application that is mounted has started. */
+async function mounted(page) {
+  const frame = page.frameLocator("iframe:not([hidden])");
+  const output = frame.locator("output");
+  await output.filter({ hasText: "Hosted by Mainstay" }).waitFor();
+  const run = (code, input) => output.evaluate(code, input);
+  const ask = (method, params) => run((_, request) => window.ask(...request), [method, params]);
+  return { frame, output, run, ask };
+}
+
+inBrowser("applications", () => {
+  visit(
+    "an application loads its own files, runs an action and follows the theme",
+    async (world, visitor) => {
+      const daemon = await world.serveWith(addCounter(world, "tally"));
+      const page = await visitor.open();
+      await page.getByRole("navigation").getByRole("link", { name: "Counter" }).click();
+      const { frame, output, run, ask } = await mounted(page);
+      await sees(output, "light");
+      const style = await run((element) => [
+        getComputedStyle(element).paddingLeft,
+        getComputedStyle(element).backgroundImage,
+      ]);
+      assert.match(style.join(" "), /^17px url\("blob:/);
+      assert.equal(
+        await frame.getByRole("img").evaluate((image) => image.decode().then(() => image.naturalWidth)),
+        12,
+      );
+
+      await press(frame, "Add two");
+      await sees(output, "Total 2");
+      await daemon.listsPlugin("tally", { statusMessage: "Counted 2." });
+      assert.equal(
+        (await ask("tools/call", { name: "add", arguments: { amount: "two" } })).result.isError,
+        true,
+      );
+      const { result } = await ask("resources/read", { uri: "ui://tally/counter/style.css" });
+      assert.match(result.contents[0].text, /padding-left/);
+
+      await press(page, "Use the dark theme");
+      await sees(output, "Now dark");
+    },
+  );
+
+  visit("its storage lasts, and it can save while it is torn down", async (world, visitor) => {
+    await world.serveWith(addCounter(world, "tally"));
+    const page = await visitor.open("apps/tally:counter");
+    const first = await mounted(page);
+    await first.ask(`${STORAGE}/set`, { key: "kept", value: { n: 1 } });
+    await first.ask(`${STORAGE}/set`, { key: "dropped", value: null });
+    await first.ask(`extensions/${STORAGE}/delete`, { key: "dropped" });
+    await go(page, "apps");
+    await gone(page.locator("iframe"));
+
+    await page.getByRole("main").getByRole("link", { name: "Counter" }).click();
+    const { ask } = await mounted(page);
+    assert.deepEqual((await ask(`${STORAGE}/get`, { key: "kept" })).result, { value: { n: 1 } });
+    assert.deepEqual((await ask(`${STORAGE}/get`, { key: "dropped" })).result, {});
+    assert.deepEqual((await ask(`${STORAGE}/list`)).result, { keys: ["farewell", "kept"] });
+  });
+
+  visit("it is mounted afresh when its generation changes", async (world, visitor) => {
+    const plugin = addCounter(world, "tally");
+    const daemon = await world.serveWith(plugin);
+    const page = await visitor.open("apps/tally:counter");
+    for (const restart of [
+      () => daemon.crashAndRecover(plugin.id),
+      () => daemon.control(plugin.id, "restart"),
+    ]) {
+      const { frame, output } = await mounted(page);
+      await press(frame, "Add two");
+      await sees(output, "Total 2");
+      await restart();
+    }
+    await mounted(page);
+    await daemon.control(plugin.id, "stop");
+    await sees(page.getByRole("main"), "not running");
+    await gone(page.locator("iframe"));
+  });
+
+  visit("it sees no token, and reaches neither the daemon nor another plugin", async (world, visitor) => {
+    const other = addPlugin(world, "other");
+    const daemon = await world.serveWith(addCounter(world, "tally"), addCounter(world, "twin"), other);
+    const page = await visitor.open("apps/tally:counter");
+    const { run, ask } = await mounted(page);
+
+    const attempts = await run(async (_, endpoint) => {
+      const tries = [
+        () => parent.sessionStorage.length,
+        () => parent.document.title,
+        () => sessionStorage.length,
+        () => fetch(`${endpoint}/health`, { mode: "no-cors" }),
+      ];
+      const outcomes = await Promise.allSettled(tries.map(async (attempt) => attempt()));
+      return [window.origin, ...outcomes.map(({ reason }) => reason?.name)];
+    }, daemon.info.endpoint);
+    assert.deepEqual(attempts, ["null", "SecurityError", "SecurityError", "SecurityError", "TypeError"]);
+
+    for (const [method, params, code] of [
+      ["tools/call", { name: other.tool("echo"), arguments: { text: "hi" } }, -32602],
+      ["tools/call", { server: "cast", name: "echo", arguments: { text: "hi" } }, -32602],
+      ["tools/call", { name: "plugin_uninstall", arguments: { name: "other" } }, -32602],
+      ["resources/read", { uri: "ui://twin/counter/style.css" }, -32602],
+      ["resources/read", "nonsense", -32602],
+      ["ui/open-link", { url: daemon.info.endpoint }, -32601],
+    ]) {
+      assert.equal((await ask(method, params)).error?.code, code, JSON.stringify(params));
+    }
+    await ask("tools/call", {
+      name: "add",
+      arguments: { amount: 5 },
+      id: "twin:counter",
+      pluginFolder: "twin",
+    });
+    await daemon.listsPlugin("tally", { statusMessage: "Counted 5." });
+    await daemon.listsPlugin("twin", { statusMessage: "Counted nothing." });
+    assertOmits(
+      await run(() => JSON.stringify([window.heard, location.href, document.referrer, window.name])),
+      daemon.token,
+    );
+  });
+
+  visit(
+    "an application of a manifest is mounted, and a flood of requests is bounded",
+    async (world, visitor) => {
+      const apps = [
+        {
+          id: "static",
+          title: "Static",
+          root: "app",
+          page: "index.html",
+          sidebar: { label: "Static", order: 0 },
+        },
+      ];
+      await world.serveWith(addCounter(world, "tally", { apps }));
+      const page = await visitor.open("apps/tally:static");
+      const { run, ask } = await mounted(page);
+      const answers = await run(
+        (_, method) => Promise.all(Array.from({ length: 1000 }, () => window.ask(method))),
+        `${STORAGE}/list`,
+      );
+      assert.ok(answers.filter(({ result }) => result).length >= 64);
+      assert.ok(answers.some(({ error }) => error?.message.includes("At most 64")));
+      assert.deepEqual((await ask("ping")).result, {});
+    },
+  );
+
+  visit("the example application shows a reading", async (world, visitor) => {
+    const daemon = await world.serve();
+    await daemon.install(join(CHECKOUT, "examples/plugins/usage"));
+    const page = await visitor.open("apps/usage:usage");
+    await eventually("its action", () => visitor.requests.some((url) => url.endsWith("/tools/call")));
+    await sees(page.frameLocator("iframe").locator("body"), "Usage");
+  });
+});

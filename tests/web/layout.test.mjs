@@ -1,0 +1,96 @@
+// The page by keyboard, at phone width and in both themes.
+
+import assert from "node:assert/strict";
+import { openStage } from "../sessions/support/stage.mjs";
+import { addPlugin, addServer } from "../support/cast.mjs";
+import { eventually } from "../support/wait.mjs";
+import { go, gone, inBrowser, PHONE, press, rowOf, sees, visit } from "./support/browser.mjs";
+import { writeTurns } from "./support/spending.mjs";
+
+const LONG = "Supercalifragilistic".repeat(12);
+
+function hasFocus(locator) {
+  return eventually(`${locator} to have the focus`, () =>
+    locator.evaluate((element) => element === document.activeElement),
+  );
+}
+
+/** The elements that reach past the right edge of the window, unless something above them cuts them off. */
+function overflowing() {
+  const isCut = (element) =>
+    element && (getComputedStyle(element).overflowX === "hidden" || isCut(element.parentElement));
+  return [...document.querySelectorAll("body *")]
+    .filter(
+      (element) => element.getBoundingClientRect().right > innerWidth + 1 && !isCut(element.parentElement),
+    )
+    .map((element) => element.outerHTML.slice(0, 100));
+}
+
+inBrowser("the layout", () => {
+  visit("a child is found, opened, stopped and closed by keyboard alone", async (world, visitor) => {
+    const daemon = await world.serveWith(
+      addServer(world, "alpha"),
+      addServer(world, "beta-1"),
+      addServer(world, "beta-2"),
+    );
+    const page = await visitor.open();
+    const keys = async (...names) => {
+      for (const name of names) await page.keyboard.press(name);
+    };
+    await sees(rowOf(page, "mcp/alpha"), "Running");
+    await keys("/");
+    await page.keyboard.type("beta");
+    await gone(rowOf(page, "mcp/alpha"));
+    await keys("Tab", "Tab", "ArrowDown");
+    const link = rowOf(page, "mcp/beta-2").getByRole("link");
+    await hasFocus(link);
+
+    await keys("Enter");
+    await hasFocus(page.getByRole("complementary", { name: "beta-2" }));
+    await keys("Tab", "Tab", "Tab", "Enter");
+    await daemon.reaches("mcp/beta-2", "stopped");
+    await keys("Escape");
+    await gone(page.getByRole("complementary"));
+    await hasFocus(link);
+  });
+
+  visit("at phone width every view fits, long words included", async (world, visitor) => {
+    const plugin = addPlugin(world, "sample");
+    const broken = addServer(world, "a-server-with-a-name-that-goes-on-and-on-and-on", ["crash-at-start"]);
+    writeTurns(world, "a1", [{ input: 50_000, model: LONG.slice(0, 60), cwd: `/${LONG}` }]);
+    const stage = await openStage(world);
+    await stage.daemon.reaches(broken.id, "failed");
+    const chat = await stage.create();
+    await chat.send([`@title ${LONG}`, `@say ${LONG}`, `@use execute ${LONG}`, `@ask ${LONG} | ${LONG}`]);
+    await chat.question();
+    const page = await visitor.open(undefined, PHONE);
+    for (const [view, text] of [
+      ["overview", "Needs attention"],
+      [`overview/${encodeURIComponent(broken.id)}`, "Generation 6"],
+      ["sessions", "Needs you"],
+      [`sessions/${chat.id}`, "Send answer"],
+      ["sessions/~new", "Start session"],
+      ["timeline", "Ended in failure"],
+      ["tools", "surroundings"],
+      [`tools/${plugin.tool("echo")}`, "Run tool"],
+      ["usage", "By model"],
+      ["apps", "No applications"],
+    ]) {
+      await go(page, view);
+      await sees(page.getByRole("main"), text);
+      assert.deepEqual(await page.evaluate(overflowing), [], view);
+    }
+  });
+
+  visit("the theme follows the system until one is chosen, which is remembered", async (world, visitor) => {
+    await world.serve();
+    const page = await visitor.open(undefined, { colorScheme: "dark" });
+    const isDark = () =>
+      page.evaluate(() => Number(getComputedStyle(document.body).backgroundColor.match(/\d+/)[0]) < 128);
+    assert.equal(await isDark(), true);
+    await press(page, "Use the light theme");
+    await page.reload();
+    await sees(page.getByRole("main"), "Nothing is supervised yet");
+    assert.equal(await isDark(), false);
+  });
+});

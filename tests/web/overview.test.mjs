@@ -1,0 +1,156 @@
+// The supervision tree, a child's panel and log, and losing the daemon.
+
+import assert from "node:assert/strict";
+import { addPlugin, addServer } from "../support/cast.mjs";
+import { eventually } from "../support/wait.mjs";
+import { assertInert, gone, inBrowser, MARKUP, press, rowOf, sees, visit } from "./support/browser.mjs";
+
+const logOf = (page) => page.getByRole("log", { name: "Log" });
+
+inBrowser("the overview", () => {
+  visit(
+    "a killed plugin is seen to restart, and its log keeps the generation before",
+    async (world, visitor) => {
+      const plugin = addPlugin(world, "sample");
+      const daemon = await world.serveWith(plugin);
+      const page = await visitor.open();
+      const row = rowOf(page, plugin.id);
+      await sees(row, "Running", /Generation\s+1/, "MiB");
+      await row.getByRole("link").click();
+
+      plugin.become("gated");
+      const before = await daemon.killChild(plugin.id);
+      await sees(row, "Starting");
+      plugin.openGate();
+      const after = await daemon.reaches(plugin.id, "running", { after: 1 });
+
+      const panel = page.getByRole("complementary");
+      await sees(panel, "Running", /Generation\s+2/, "SIGKILL", "MiB");
+      await panel.getByRole("img", { name: /^1 restart, last failure/ }).waitFor();
+      await sees(
+        logOf(page),
+        new RegExp(`Generation 1.*hello from ${before.pid}.*Generation 2.*hello from ${after.pid}`, "s"),
+      );
+    },
+  );
+
+  visit(
+    "a failed child shows its cause first, counts down, and can be tried again",
+    async (world, visitor) => {
+      const server = addServer(world, "broken", ["crash-at-start", "hostile"]);
+      const daemon = await world.serve();
+      await daemon.reaches(server.id, "failed");
+      const page = await visitor.open();
+      const attention = page.getByRole("region", { name: "Needs attention" });
+      await sees(attention, "code 3", /^the flux capacitor is missing$/m, /retry in \d/);
+      const countdown = rowOf(page, server.id).getByText(/retry in/);
+      const first = await countdown.innerText();
+      await eventually("the countdown to move", async () => (await countdown.innerText()) !== first);
+
+      await press(attention, "Retry now");
+      await sees(page.getByRole("alert"), "code 3");
+      await daemon.reaches(server.id, "failed");
+      server.become();
+      await press(attention, "Retry now");
+      await sees(rowOf(page, server.id), "Running");
+      await gone(attention);
+    },
+  );
+
+  visit("the buttons stop, start and restart a child", async (world, visitor) => {
+    const server = addServer(world, "files");
+    const daemon = await world.serveWith(server);
+    const page = await visitor.open();
+    for (const [verb, state, generation] of [
+      ["Stop", "stopped", 1],
+      ["Start", "running", 2],
+      ["Restart", "running", 3],
+    ]) {
+      await press(page, `${verb} files`);
+      await daemon.reaches(server.id, state, { after: generation - 1 });
+      await sees(rowOf(page, server.id), new RegExp(`${state}\\s+Generation\\s+${generation}`, "i"));
+    }
+  });
+
+  visit("markup in a status and in a log shows as text", async (world, visitor) => {
+    const source = `import { happy } from "happy-plugins";
+      console.error(${JSON.stringify(MARKUP)});
+      await happy.ready(${JSON.stringify(MARKUP)});
+      setInterval(() => {}, 60_000);`;
+    await world.serveInstalled("sample", { files: { "index.ts": source } });
+    const page = await visitor.open();
+    await sees(rowOf(page, "plugin/sample"), MARKUP);
+    await rowOf(page, "plugin/sample").getByRole("link").click();
+    await sees(logOf(page), MARKUP);
+    await assertInert(page);
+  });
+
+  visit("the log follows, holds still while it is read, and stays bounded", async (world, visitor) => {
+    const server = addServer(world, "talker");
+    const daemon = await world.serveWith(server);
+    const print = (text, times) => daemon.ask(server.tool("print"), { text: `${text}\n`, times });
+    const page = await visitor.open(`overview/${encodeURIComponent(server.id)}`);
+    await sees(logOf(page), "hello from");
+    await print("chatter", 5000);
+    await print("the first end");
+    await sees(logOf(page), "the first end");
+    assert.ok((await logOf(page).locator(".log-line").count()) <= 1001);
+
+    await logOf(page).hover();
+    await page.mouse.wheel(0, -600);
+    await page.getByRole("button", { name: "Follow" }).waitFor();
+    await print("the second end");
+    await daemon.logged(server.id, "the second end");
+    assert.equal(await logOf(page).getByText("the second end").count(), 0);
+    await press(page, "Follow");
+    await sees(logOf(page), "the second end");
+  });
+
+  visit("it says when the daemon is gone, and recovers by itself", async (world, visitor) => {
+    const plugin = addPlugin(world, "sample");
+    const daemon = await world.serveWith(plugin);
+    const page = await visitor.open(`overview/${encodeURIComponent(plugin.id)}`);
+    await sees(logOf(page), "hello from");
+
+    await daemon.kill("SIGKILL");
+    await sees(page.getByRole("status"), "Disconnected");
+    const added = addServer(world, "newcomer");
+    const next = await world.serve({ args: ["--port", String(daemon.tcp.port)] });
+    const { pid } = await next.reaches(plugin.id, "running");
+
+    await sees(rowOf(page, added.id), "Running");
+    await sees(logOf(page), `hello from ${pid}`);
+    await gone(page.getByText("Disconnected"));
+  });
+
+  visit("an hour with no event makes no request", async (world, visitor) => {
+    const plugin = addPlugin(world, "sample");
+    await world.serveWith(plugin);
+    const page = await visitor.tab();
+    // The page gives a silent stream up after 45 s, and keep-alives do not follow a false clock.
+    await page.addInitScript(() => {
+      addEventListener("DOMContentLoaded", () => {
+        const schedule = setTimeout;
+        window.setTimeout = (call, ms, ...rest) => (ms === 45_000 ? 0 : schedule(call, ms, ...rest));
+      });
+    });
+    await page.clock.install();
+    await page.goto(await visitor.link());
+    await sees(page.getByRole("main"), "0 tokens", "MiB");
+    await rowOf(page, plugin.id).locator("img").waitFor();
+
+    // The first minutes let whatever was still due go out.
+    const passes = async (minutes) => {
+      for (let step = 0; step < minutes; step++) await page.clock.fastForward(60_000);
+    };
+    await passes(5);
+    await sees(rowOf(page, plugin.id), /\b5m/);
+    const before = visitor.requests.length;
+    await passes(60);
+    await sees(rowOf(page, plugin.id), "1h 5m");
+    assert.deepEqual(
+      visitor.requests.slice(before).filter((url) => !url.includes("/events/live")),
+      [],
+    );
+  });
+});

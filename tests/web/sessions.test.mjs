@@ -1,0 +1,182 @@
+// Sessions: the list, the transcript, sending and stopping, questions and reviews, and the timeline.
+
+import assert from "node:assert/strict";
+import { addBundle } from "../bundles/support/bundles.mjs";
+import { envelope, post } from "../bundles/support/sessions.mjs";
+import { call, openStage } from "../sessions/support/stage.mjs";
+import { assertHas } from "../support/assertions.mjs";
+import { eventually } from "../support/wait.mjs";
+import { assertInert, go, gone, inBrowser, MARKUP, press, sees, visit } from "./support/browser.mjs";
+
+const transcriptOf = (page) => page.getByRole("log", { name: "Transcript" });
+
+async function write(page, text) {
+  await page.getByLabel("Message").fill(text);
+  await page.keyboard.press("Enter");
+}
+
+inBrowser("sessions", () => {
+  visit("a question is listed first, counted in the title, and answered", async (world, visitor) => {
+    const stage = await openStage(world);
+    const worktree = await stage.workspace(await stage.project(), { name: "hotfix" });
+    await (await stage.create({ cwd: worktree.path })).turn("@title Patch the hull\n@say Done.");
+    const chat = await stage.create();
+    const page = await visitor.open("sessions");
+    await sees(
+      page.getByRole("region", { name: "lantern" }).getByRole("region", { name: "hotfix" }),
+      "Patch the hull",
+      "Done",
+    );
+
+    const sent = await chat.send([
+      "@title Paint",
+      "@ask colour = Which colour? | Red | Green",
+      "@say It is {{colour}}.",
+    ]);
+    await sees(page.locator("a.session").first(), "Paint", "Which colour?");
+    assert.equal(await page.title(), "(1) Mainstay");
+    const emblem = page.locator("a.session").first().getByRole("img", { name: "ScriptBot" });
+    assert.equal(await emblem.evaluate((mark) => mark.style.getPropertyValue("--brand")), "rgb(0 215 175)");
+
+    await page.getByRole("region", { name: "Needs you" }).getByRole("link").click();
+    await page.getByRole("radio", { name: "Green" }).check();
+    await press(page, "Send answer");
+    assert.equal((await chat.finished(sent)).text, "It is Green.");
+    await sees(transcriptOf(page), "It is Green.", "Finished in");
+    await gone(page.getByRole("region", { name: "Needs you" }));
+    assert.equal(await page.title(), "Mainstay");
+  });
+
+  visit("a review is allowed, and the next one denied", async (world, visitor) => {
+    const chat = await (await openStage(world)).create();
+    const page = await visitor.open(`sessions/${chat.id}`);
+    const review = page.getByRole("region", { name: "Permission needed" });
+    for (const [choice, outcome] of [
+      ["Allow", "allowed"],
+      ["Deny", "denied"],
+    ]) {
+      const sent = await chat.send([`@request verdict = execute make ${outcome}`, "@say {{verdict}}"]);
+      await sees(review, `make ${outcome}`);
+      await press(review, choice);
+      assert.equal((await chat.finished(sent)).text, outcome);
+    }
+    await sees(transcriptOf(page), "Denied");
+  });
+
+  visit("a session is started from the form, streams, and is stopped", async (world, visitor) => {
+    const stage = await openStage(world);
+    const page = await visitor.open("sessions");
+    await sees(page.getByRole("main"), "No sessions yet");
+    await page.getByRole("link", { name: "New session" }).click();
+    await page.getByLabel("Task").fill("@stream 3\n@wait");
+    await page.getByLabel("Agent").selectOption("scriptbot");
+    await page.getByLabel("Permissions").selectOption("read_only");
+    await page.getByLabel("Folder").fill(world.scratch("missing"));
+    await press(page, "Start session");
+    await sees(page.getByRole("alert"), "missing");
+
+    await page.getByLabel("Folder").fill(stage.cwd);
+    await press(page, "Start session");
+    await sees(transcriptOf(page), "1 2 3");
+    const chat = stage.chat(page.url().split("/").at(-1));
+    assertHas(await chat.current(), { status: "running", permissionMode: "read_only", cwd: stage.cwd });
+    await press(page, "Stop");
+    await chat.sees("run_finished", ({ stopReason }) => stopReason === "aborted");
+    await sees(transcriptOf(page), "Stopped after");
+  });
+
+  visit("markup in a message, a title, a tool call and a question shows as text", async (world, visitor) => {
+    const chat = await (await openStage(world)).create();
+    const page = await visitor.open(`sessions/${chat.id}`);
+    const link = "[a link](http://127.0.0.1:1/) ![an image](http://127.0.0.1:1/x.png)";
+    await write(
+      page,
+      `@title ${MARKUP}\n@use execute ${MARKUP}\n@say ${MARKUP} ${link} **strong**\n@ask ${MARKUP} | ${MARKUP}`,
+    );
+    await sees(page.getByRole("form", { name: "The agent asks" }), MARKUP);
+    for (const kind of ["user_message", "tool_call", "agent_text"])
+      await sees(page.locator(`.entry-${kind}`), MARKUP);
+    await sees(page.locator(".entry-agent_text"), link);
+    await sees(page.locator(".entry-agent_text strong"), "strong");
+    await sees(page.getByRole("heading", { level: 2 }), MARKUP);
+    assert.equal(await transcriptOf(page).locator("a, img").count(), 0);
+    await assertInert(page);
+  });
+
+  visit("an agent in its own terminal shows its question, and where to answer it", async (world, visitor) => {
+    addBundle(world);
+    const stage = await openStage(world);
+    const page = await visitor.open();
+    await post(
+      stage.daemon,
+      envelope("session_start", { cwd: stage.cwd }),
+      envelope("turn_start", { prompt: "Deploy it" }),
+      envelope("awaiting_input", { ask: "question", question: "To production?" }),
+    );
+    await page
+      .getByRole("region", { name: "Needs attention" })
+      .getByRole("link", { name: "To production?" })
+      .click();
+    await sees(page.getByRole("region", { name: "The agent asks" }), "To production?", "own terminal");
+    await sees(transcriptOf(page), "Deploy it");
+    assert.equal(await page.getByLabel("Message").count(), 0);
+  });
+
+  visit("a transcript outlasts a daemon restart, with nothing doubled", async (world, visitor) => {
+    const stage = await openStage(world);
+    const chat = await stage.create();
+    const page = await visitor.open(`sessions/${chat.id}`);
+    await chat.turn("@say Before.");
+    await sees(transcriptOf(page), "Finished in");
+
+    world.env.MAINSTAY_PORT = String(stage.daemon.tcp.port);
+    await stage.daemon.kill("SIGKILL");
+    await sees(page.getByRole("status"), "Disconnected");
+    await write(page, "@say After.");
+    await stage.serve();
+    await sees(page.locator(".entry-agent_text"), "After.");
+    assert.deepEqual(await page.locator(".entry-agent_text").allInnerTexts(), ["Before.", "After."]);
+  });
+
+  visit(
+    "the timeline puts a subagent under its parent, and an agent under its workflow",
+    async (world, visitor) => {
+      const stage = await openStage(world);
+      const page = await visitor.open("timeline");
+      await sees(page.getByRole("main"), "Nothing ran");
+      const agent = { provider: "scriptbot", model: "script-small", effort: "low" };
+      const parent = await stage.create({ permissionMode: "full_access" });
+      await parent.turn([
+        "@title Survey",
+        call("spawn_agent", { ...agent, task: "@say Deep.", label: "Sound", background: false }),
+      ]);
+
+      const options = JSON.stringify({ ...agent, label: "Inspect" });
+      const script = `export default async ({ agent, log }) => { log("Casting off"); await agent("@wait", ${options}); };`;
+      const { workflow } = (await stage.daemon.request("POST", "/workflows", { script, cwd: stage.cwd }))
+        .body;
+      const lanes = () =>
+        page
+          .locator(".lane[role]")
+          .evaluateAll((all) => all.map((lane) => [lane.ariaLabel, lane.style.getPropertyValue("--depth")]));
+      const expected = [
+        [workflow.name, "0"],
+        ["Inspect", "1"],
+        ["Survey", "0"],
+        ["Sound", "1"],
+      ];
+      await eventually("the lanes", async () => {
+        assert.deepEqual(await lanes(), expected);
+        return true;
+      });
+
+      await page.getByRole("link", { name: workflow.name }).click();
+      await sees(page.getByRole("complementary"), "Inspect", "Casting off");
+      await press(page, "Stop");
+      await sees(page.getByRole("complementary"), "Stopped");
+      await go(page, "timeline");
+      await page.getByRole("link", { name: "Sound" }).click();
+      await sees(transcriptOf(page), "Deep.");
+    },
+  );
+});

@@ -1,0 +1,44 @@
+// The chart of spend and the meters of rate limits.
+
+import assert from "node:assert/strict";
+import { addScriptbot } from "../bundles/support/bundles.mjs";
+import { inBrowser, press, sees, visit } from "./support/browser.mjs";
+import { writeTurns } from "./support/spending.mjs";
+
+inBrowser("usage", () => {
+  visit(
+    "spend is shown by day, model and project, and limits with their pace and reset",
+    async (world, visitor) => {
+      addScriptbot(world);
+      await world.serve();
+      const page = await visitor.open("usage");
+      await sees(page.getByRole("main"), "Nothing spent in 30 days");
+
+      writeTurns(world, "a1", [{ daysAgo: 20, input: 400_000 }]);
+      writeTurns(world, "b2", [{ input: 50_000 }]);
+      writeTurns(world, "c3", [{ input: 25_000, model: "script-small", cwd: "/home/me/blog" }]);
+      await press(page, "Refresh");
+      const spend = page.getByRole("region", { name: "Spend" });
+      await sees(spend, "$4.55", "475k tokens");
+      await sees(
+        page.getByRole("region", { name: "By model" }),
+        /script-large.*\$4\.50.*script-small.*\$0\.05/s,
+      );
+      await sees(page.getByRole("region", { name: "By project" }), /shop.*\$4\.50.*blog.*\$0\.05/s);
+      const heights = await spend
+        .locator(".column i")
+        .evaluateAll((bars) => bars.map((bar) => bar.style.height));
+      assert.deepEqual(heights, ["100%", "12.5%", "1.25%"]);
+
+      await spend.getByRole("group", { name: /Spend by day/ }).focus();
+      await sees(spend.locator(".readout"), "$0.55", /script-small\s+\$0\.05/);
+      await page.keyboard.press("ArrowLeft");
+      await sees(spend.locator(".readout"), "$0.00");
+      await press(page, "7 days");
+      await sees(spend, "Last 7 days", "$0.55");
+
+      const provider = page.getByRole("article", { name: "ScriptBot" });
+      await sees(provider, /5 hours\s+75% used\s+[\d.]+× pace, runs out early\s+Resets in [45]h/);
+    },
+  );
+});
