@@ -33,6 +33,7 @@ export type * from "./test-host/types.js";
 export type { HappyReconnectingRegistration } from "./wire/reconnect.js";
 export type { HappyRegistration } from "./wire/registration.js";
 export type { HappyPluginClientOptions } from "./wire/transport.js";
+export type * from "./workflow/types.js";
 
 /** Starts a stand-in for the daemon on a real socket, with the projects and sessions of `seed`. */
 export async function createHappyPluginTestHost(

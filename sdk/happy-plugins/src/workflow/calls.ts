@@ -1,0 +1,161 @@
+// `agent`, `parallel`, `pipeline` and `phase`, and the calls that wait for the daemon's answer.
+
+import { type Answer, clip, log, send } from "./channel.js";
+import { strictJson } from "./json.js";
+import type { WorkflowAgentOptions, WorkflowCall, WorkflowContext, WorkflowStage } from "./types.js";
+
+const MAX_AGENTS = 1000;
+const MAX_BATCH = 4096;
+const MAX_NAME_CHARACTERS = 200;
+
+const REQUIRED = ["provider", "model", "effort"];
+const OPTIONAL = new Map([
+  ["label", "string"],
+  ["schema", "object"],
+  ["readOnly", "boolean"],
+]);
+
+/** A call that failed. The daemon has logged why. */
+class AgentError extends Error {
+  override name = "AgentError";
+}
+
+export interface Run {
+  describe(error: unknown): string;
+  /** Ends the run, whatever the script catches. */
+  fail(error: unknown): void;
+}
+
+export class Calls {
+  readonly #run: Run;
+  readonly #waiting = new Map<number, (answer: Answer) => void>();
+  #made = 0;
+  #phase: string | undefined;
+
+  constructor(run: Run) {
+    this.#run = run;
+  }
+
+  get waiting(): boolean {
+    return this.#waiting.size > 0;
+  }
+
+  answer(answer: Answer): void {
+    this.#waiting.get(answer.id)?.(answer);
+    this.#waiting.delete(answer.id);
+  }
+
+  context(args: WorkflowContext["args"]): WorkflowContext {
+    return {
+      args,
+      log,
+      agent: (prompt, options) => this.#call(checkedCall(prompt, options, "agent")),
+      parallel: (calls) => this.#parallel(calls),
+      pipeline: (items, stages) => this.#pipeline(items, stages),
+      phase: (title) => {
+        if (!isText(title)) throw new TypeError("phase needs a title.");
+        this.#phase = clip(title, MAX_NAME_CHARACTERS);
+        send({ type: "phase", title: this.#phase });
+      },
+    };
+  }
+
+  #call<Result>(call: WorkflowCall): Promise<Result> {
+    if (this.#made === MAX_AGENTS) this.#exceed("A workflow may run at most 1,000 agents.");
+    send({ type: "call", id: this.#made + 1, phase: this.#phase, ...call });
+    const id = ++this.#made;
+    // Made now, while the script's line is on the stack.
+    const failure = new AgentError();
+    return new Promise((resolve, reject) => {
+      this.#waiting.set(id, ({ value, error }) => {
+        if (typeof error === "string") reject(Object.assign(failure, { message: error }));
+        else resolve(value as Result);
+      });
+    });
+  }
+
+  #parallel<Result>(calls: readonly WorkflowCall[]): Promise<(Result | null)[]> {
+    const checked = this.#batch(calls, "parallel").map((call, index) => {
+      if (!isObject(call))
+        throw new TypeError(`parallel item ${index} must be {prompt, provider, model, effort}.`);
+      const { prompt, ...options } = call;
+      return checkedCall(prompt, options, `parallel item ${index}`);
+    });
+    return Promise.all(checked.map((call) => this.#call<Result>(call).catch(() => null)));
+  }
+
+  #pipeline<Item, Result>(items: readonly Item[], stages: readonly WorkflowStage<Item>[]) {
+    const batch = this.#batch(items, "pipeline");
+    if (!Array.isArray(stages)) throw new TypeError("pipeline needs an array of stages.");
+    const steps = Array.from(stages, (stage, index) => this.#step<Item>(stage, `pipeline stage ${index}`));
+    const move = async (item: Item, index: number) => {
+      let value: unknown = item;
+      for (const [stage, step] of steps.entries()) {
+        try {
+          value = await step(value, item, index);
+        } catch (error) {
+          if (error instanceof AgentError) return null;
+          log(`Pipeline item ${index} failed in stage ${stage}: ${this.#run.describe(error)}`);
+          return null;
+        }
+      }
+      return value as Result;
+    };
+    return Promise.all(batch.map(move));
+  }
+
+  #step<Item>(stage: WorkflowStage<Item>, where: string) {
+    if (typeof stage === "function") return stage;
+    if (!isObject(stage))
+      throw new TypeError(`${where} must be a function or {prompt, provider, model, effort}.`);
+    const { prompt, ...options } = stage;
+    if (typeof prompt === "function") checkOptions(options, where);
+    else checkedCall(prompt, options, where);
+    return (previous: unknown, item: Item, index: number) => {
+      const text = typeof prompt === "function" ? prompt(previous, item, index) : prompt;
+      return this.#call(checkedCall(text, options, where));
+    };
+  }
+
+  #batch<Item>(items: readonly Item[], where: string): Item[] {
+    if (!Array.isArray(items)) throw new TypeError(`${where} needs an array.`);
+    if (items.length > MAX_BATCH)
+      this.#exceed(`${where} takes at most 4,096 items, and got ${items.length}.`);
+    return Array.from(items);
+  }
+
+  #exceed(limit: string): never {
+    const error = new RangeError(limit);
+    this.#run.fail(error);
+    throw error;
+  }
+}
+
+const isText = (value: unknown): value is string => typeof value === "string" && value.trim() !== "";
+const isObject = (value: unknown) => typeof value === "object" && value !== null && !Array.isArray(value);
+
+function checkedCall(prompt: unknown, options: WorkflowAgentOptions, where: string): WorkflowCall {
+  if (!isText(prompt)) throw new TypeError(`${where} needs a prompt.`);
+  checkOptions(options, where);
+  const { provider, model, effort, label, schema, readOnly } = options;
+  const name = label ? clip(label, MAX_NAME_CHARACTERS) : undefined;
+  return { prompt, provider, model, effort, label: name, schema, readOnly: readOnly || undefined };
+}
+
+function checkOptions(options: WorkflowAgentOptions, where: string): void {
+  const given = new Map(Object.entries(isObject(options) ? options : {}));
+  const missing = REQUIRED.filter((name) => !isText(given.get(name)));
+  if (missing.length > 0) throw new TypeError(`${where} needs ${missing.join(", ")}: nothing is inherited.`);
+  for (const [name, value] of given) {
+    if (REQUIRED.includes(name)) continue;
+    const type = OPTIONAL.get(name);
+    if (!type) {
+      const known = [...REQUIRED, ...OPTIONAL.keys()].join(", ");
+      throw new TypeError(`${where} has the unknown option "${name}". The options are ${known}.`);
+    }
+    if (value !== undefined && !(type === "object" ? isObject(value) : typeof value === type)) {
+      throw new TypeError(`${where}: ${name} must be of type ${type}.`);
+    }
+  }
+  strictJson(options.schema, "schema");
+}

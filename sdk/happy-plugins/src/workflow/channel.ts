@@ -1,0 +1,93 @@
+// The runner's line to the daemon: a JSON message a line, on standard input and output.
+
+import { createInterface } from "node:readline";
+import { format } from "node:util";
+import type { WorkflowCall } from "./types.js";
+
+export interface Start {
+  type: "start";
+  file: string;
+  source: string;
+  args: Record<string, unknown>;
+  seed: string;
+  now: number;
+}
+
+export interface Answer {
+  type: "answer";
+  id: number;
+  at: number;
+  value?: unknown;
+  error?: string;
+}
+
+type Progress =
+  | ({ type: "call"; id: number; phase?: string } & WorkflowCall)
+  | { type: "idle" }
+  | { type: "phase"; title: string }
+  | { type: "log"; text: string };
+
+type Ending = { type: "done"; result: unknown } | { type: "failed"; error: string };
+
+const MAX_LINE_BYTES = 16 * 1024 * 1024;
+const MAX_TEXT_CHARACTERS = 4000;
+
+const write = process.stdout.write.bind(process.stdout);
+const exit = process.exit.bind(process);
+let ended = false;
+
+/** Half a surrogate pair, as `slice` leaves behind, is valid in JavaScript's JSON but not in the daemon's. */
+function lineOf(message: Progress | Ending): string {
+  const whole = (sequence: string) => (sequence.length > 2 ? "\ufffd" : sequence);
+  return `${JSON.stringify(message).replace(/\\\\|\\ud[89a-f]../g, whole)}\n`;
+}
+
+export function send(message: Progress): void {
+  const line = lineOf(message);
+  if (Buffer.byteLength(line) > MAX_LINE_BYTES) throw new RangeError("A call is limited to 16 MiB.");
+  if (!ended) write(line);
+}
+
+/** Only the first ending counts. */
+export function end(message: Ending): void {
+  if (!ended) write(lineOf(message), () => exit(0));
+  ended = true;
+}
+
+export function clip(text: string, characters = MAX_TEXT_CHARACTERS): string {
+  return text.length > characters ? `${text.slice(0, characters - 1)}…` : text;
+}
+
+export function log(...values: unknown[]): void {
+  send({ type: "log", text: clip(format(...values)) });
+}
+
+/**
+ * Standard input holds the event loop open only between `expect()` and the next message. So `beforeExit` fires
+ * exactly when the script can go no further, even if it reads files or runs programs meanwhile.
+ */
+export function listen(receive: (message: Start | Answer) => void): void {
+  createInterface({ input: process.stdin })
+    .on("line", (line) => {
+      process.stdin.unref();
+      receive(JSON.parse(line));
+    })
+    .on("close", () => exit(1));
+}
+
+export function expect(): void {
+  process.stdin.ref();
+  send({ type: "idle" });
+}
+
+/** What the script prints goes to the run's log. `console` writes through these two streams. */
+export function capturePrinting(): void {
+  for (const stream of [process.stdout, process.stderr]) {
+    stream.write = (chunk: string | Uint8Array, ...rest: unknown[]) => {
+      if (chunk.length > 0) log(Buffer.from(chunk).toString().replace(/\n$/, ""));
+      const written = rest.at(-1);
+      if (typeof written === "function") process.nextTick(written);
+      return true;
+    };
+  }
+}
