@@ -11,7 +11,7 @@ const PACKING_GLIBC: (u32, u32) = (2, 36);
 
 fn main() {
     // Cargo sees edits to embedded files by itself, but not files that are added or removed.
-    for embedded in ["sdk/happy-plugins/src", "examples", "agents"] {
+    for embedded in ["sdk/happy-plugins/src", "sdk/connect/src", "sdk/template", "web", "examples", "agents"] {
         println!("cargo::rerun-if-changed={embedded}");
     }
     // Only a binary for this very machine can go by what this machine has.

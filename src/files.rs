@@ -3,7 +3,7 @@
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::DirBuilderExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::text;
 
@@ -28,6 +28,11 @@ pub fn read_text(path: &Path, limit: u64) -> io::Result<String> {
     let text = String::from_utf8(read(path, limit)?)
         .map_err(|_| io::Error::other("it is not UTF-8 text; save it as UTF-8"))?;
     Ok(text.trim_start_matches(BOM).to_owned())
+}
+
+/// A path in which a leading `~` stands for the home directory.
+pub fn expand_home(path: &str, home: &Path) -> PathBuf {
+    Path::new(path).strip_prefix("~").map_or_else(|_| path.into(), |rest| home.join(rest))
 }
 
 /// Turns "no such file" into `None`.

@@ -6,6 +6,7 @@ use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 use uuid::{Builder, Uuid};
 
+use crate::refusal::{Refusable, require};
 use crate::time::Millis;
 
 /// Mints UUIDv7 values that increase strictly, whatever the wall clock does.
@@ -49,6 +50,28 @@ pub fn secret() -> String {
     let mut bytes = [0; 32];
     getrandom::fill(&mut bytes).expect("the kernel provides random bytes");
     URL_SAFE_NO_PAD.encode(bytes)
+}
+
+/// A new id for anything, in the form that clients may choose theirs in.
+pub fn fresh() -> String {
+    let mut bytes = [0; 16];
+    getrandom::fill(&mut bytes).expect("the kernel provides random bytes");
+    let character = |(at, byte): (usize, &u8)| {
+        b"abcdefghijklmnopqrstuvwxyz0123456789"[usize::from(byte % if at == 0 { 26 } else { 36 })]
+    };
+    bytes.iter().enumerate().map(character).map(char::from).collect()
+}
+
+pub fn check_chosen(field: &str, id: &str) -> Refusable {
+    let is_plain = id.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit());
+    let is_valid = is_plain && (2..=32).contains(&id.len()) && id.starts_with(char::is_alphabetic);
+    require!(is_valid, Invalid, "{field} must be 2 to 32 characters of a-z and 0-9, and begin with a letter.");
+    Ok(())
+}
+
+/// Sorts after every earlier one.
+pub fn order_key() -> String {
+    Uuid::now_v7().simple().to_string()
 }
 
 /// Compares in time that does not depend on where the two differ.

@@ -5,6 +5,7 @@
 
 #![deny(unsafe_code)]
 
+mod acp;
 mod actors;
 mod agents;
 mod cli;
@@ -14,10 +15,14 @@ mod endpoint;
 mod files;
 mod http;
 mod ids;
+mod json;
 mod mcp;
 mod plugins;
 #[allow(unsafe_code)]
 mod process;
+mod projects;
+mod refusal;
+mod sessions;
 mod skills;
 mod store;
 mod supervision;

@@ -66,6 +66,9 @@ pub struct Snapshot {
     pub providers: BTreeMap<ChildId, Vec<Arc<Provider>>>,
     /// The skills folders of running plugins, by plugin folder.
     pub skills: BTreeMap<String, PathBuf>,
+    /// Their static prompts and their hooks on the system prompt, likewise.
+    pub prompts: BTreeMap<String, Arc<str>>,
+    pub hooks: BTreeMap<String, actix::Recipient<super::plugin::hooks::Rewrite>>,
 }
 
 impl Snapshot {

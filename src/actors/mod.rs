@@ -6,8 +6,11 @@
 pub mod agents;
 pub mod calls;
 pub mod configuration;
+pub mod conversations;
 pub mod directory;
 pub mod events;
+pub mod grants;
+pub mod journal;
 pub mod lifeline;
 mod mcp_server;
 pub mod outbox;
@@ -15,6 +18,7 @@ pub mod plugin;
 pub mod plugins;
 mod probe;
 mod program;
+pub mod projects;
 pub mod registry;
 pub mod servers;
 pub mod session;
@@ -24,10 +28,12 @@ pub mod supervisor;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use tokio::sync::watch;
+use tokio::sync::{broadcast, watch};
 
 use crate::config::{Config, Places};
+use crate::mcp::plan::Project;
 use crate::process::Spawner;
+use crate::skills;
 
 /// What the actors that own children have in common.
 #[derive(Clone)]
@@ -39,11 +45,21 @@ pub struct Services {
     pub store: store::Store,
     pub supervisor: supervisor::Supervisor,
     pub directory: directory::Directory,
+    pub journal: journal::Journal,
+    pub grants: grants::Grants,
+    /// What sessions do, one line of JSON an event, for the plugins that have subscribed.
+    pub traces: broadcast::Sender<bytes::Bytes>,
 }
 
 impl Services {
     pub fn config(&self) -> Arc<Config> {
         self.config.borrow().clone()
+    }
+
+    pub async fn skills(&self, project: Option<Project>) -> anyhow::Result<skills::Catalog> {
+        let (places, snapshot) = (self.places.clone(), self.directory.snapshot());
+        let plugins: Vec<_> = snapshot.skills.values().cloned().collect();
+        blocking(move || Ok(skills::discover(&places.home, project.as_deref(), &plugins))).await
     }
 }
 

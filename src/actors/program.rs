@@ -24,7 +24,11 @@ const DRAIN_PATIENCE: Duration = Duration::from_millis(250);
 pub struct Gone(pub Termination);
 
 /// Dropping this kills the tree, so an actor that panics leaves nothing behind.
-pub struct Program(oneshot::Sender<()>);
+pub struct Program {
+    stop: oneshot::Sender<()>,
+    /// The pid above all of the tree.
+    pub keeper: u32,
+}
 
 pub enum Stdio {
     /// Stdin is empty and stdout goes to the log.
@@ -64,7 +68,7 @@ impl Program {
         actor: Recipient<Gone>,
         on_start: fn(&Link),
     ) -> Self {
-        let ((stop, order), link) = (oneshot::channel(), link.clone());
+        let ((stop, order), link, keeper) = (oneshot::channel(), link.clone(), process.keeper());
         let captures: Vec<_> = readers.into_iter().map(AbortOnDropHandle::new).collect();
         actix::spawn(async move {
             let end = watch(process, order, &link, on_start).await;
@@ -72,12 +76,12 @@ impl Program {
             link.terminated(end.clone());
             actor.do_send(Gone(end));
         });
-        Self(stop)
+        Self { stop, keeper }
     }
 
     /// SIGTERM now, and SIGKILL after the grace period.
     pub fn stop(self) {
-        let _ = self.0.send(());
+        let _ = self.stop.send(());
     }
 }
 

@@ -70,6 +70,8 @@ pub struct Fold {
     pub touched: IndexSet<Key>,
     /// Sessions as they were when they began to wait.
     waits: Vec<Record>,
+    /// Sessions as they were each time that their status or prompt changed, in order.
+    pub steps: Vec<Record>,
 }
 
 impl Fold {
@@ -80,6 +82,8 @@ impl Fold {
         let was_waiting = known.is_some_and(|known| {
             (known.state.activity, known.ask, &known.question) == (Activity::Waiting, record.ask, &record.question)
         });
+        let is_step =
+            known.is_none_or(|known| (known.state.status(), &known.task) != (record.state.status(), &record.task));
         // A session that comes back after its end does so in another process.
         let old_process =
             known.filter(|known| !known.ended && (is_from_hook || launch.is_none())).and_then(|known| known.process);
@@ -109,6 +113,7 @@ impl Fold {
         if record.state.activity == Activity::Waiting && !was_waiting {
             self.waits.push(record.clone());
         }
+        self.steps.extend((is_step && record.parent.is_none()).then(|| record.clone()));
         // A subagent that is done will not be the one to end its session's wait.
         let parent = record
             .parent

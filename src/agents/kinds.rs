@@ -15,6 +15,12 @@ use crate::{files, text};
 pub const MANIFEST: &str = "agent.toml";
 /// No bundle may have these names. Any other kind that is built in gives way to a bundle.
 const RESERVED: [&str; 4] = ["claude", "codex", "opencode", "qwen"];
+/// The built-in kinds that have no hooks of which Mainstay knows.
+const DRIVEN_ONLY: [&str; 3] = [
+    include_str!("../../agents/gemini/agent.toml"),
+    include_str!("../../agents/opencode/agent.toml"),
+    include_str!("../../agents/qwen/agent.toml"),
+];
 const MANIFEST_LIMIT: u64 = 1 << 20;
 const MOST_BUNDLES: usize = 256;
 
@@ -23,6 +29,7 @@ pub struct Kind {
     /// Where its relative paths begin: the bundle, or a built-in agent's own folder.
     pub folder: PathBuf,
     pub adapter: Option<&'static dyn Adapter>,
+    pub is_built_in: bool,
 }
 
 /// A bundle that could not be loaded.
@@ -74,7 +81,7 @@ impl Kind {
             "setup-doc {:?} must be an existing file",
             manifest.setup_doc
         );
-        Ok(Self { manifest, folder: folder.to_owned(), adapter: None })
+        Ok(Self { manifest, folder: folder.to_owned(), adapter: None, is_built_in: false })
     }
 
     /// A program as the manifest names it: a path from the bundle if it has a `/`, else a name for `PATH`.
@@ -91,10 +98,9 @@ impl Kinds {
     pub fn load(places: &Places, environment: &Environment) -> Self {
         let mut kinds = Self::default();
         for adapter in ADAPTERS {
-            let manifest = Manifest::parse(adapter.manifest()).expect("a built-in manifest is valid");
-            let kind = Kind { manifest, folder: adapter.folder(&places.home, environment), adapter: Some(adapter) };
-            kinds.valid.insert(adapter.kind().to_owned(), Arc::new(kind));
+            kinds.build_in(adapter.manifest(), adapter.folder(&places.home, environment), Some(adapter));
         }
+        DRIVEN_ONLY.iter().for_each(|manifest| kinds.build_in(manifest, places.home.clone(), None));
         let folders = files::optional(files::entries(&places.agents)).unwrap_or_else(|error| {
             kinds.invalid.push(Invalid {
                 name: "agents.d".into(),
@@ -110,15 +116,25 @@ impl Kinds {
             let room =
                 if index < MOST_BUNDLES { Ok(()) } else { Err(anyhow!("at most {MOST_BUNDLES} bundles are loaded")) };
             match room.and_then(|()| Kind::load(&entry.path(), &name)) {
-                Ok(kind) => drop(kinds.valid.insert(name, Arc::new(kind))),
+                Ok(kind) => drop((kinds.valid.shift_remove(&name), kinds.valid.insert(name, Arc::new(kind)))),
                 Err(error) => kinds.invalid.push(Invalid {
-                    name,
+                    name: kinds.valid.shift_remove(&name).map_or(name, |hidden| hidden.name().to_owned()),
                     manifest: entry.path().join(MANIFEST),
                     error: format!("{error:#}"),
                 }),
             }
         }
         kinds
+    }
+
+    fn build_in(&mut self, manifest: &str, folder: PathBuf, adapter: Option<&'static dyn Adapter>) {
+        let manifest = Manifest::parse(manifest).expect("a built-in manifest is valid");
+        self.valid.insert(manifest.kind.clone(), Arc::new(Kind { manifest, folder, adapter, is_built_in: true }));
+    }
+
+    /// Those whose hooks can report.
+    pub fn watchable(&self) -> impl Iterator<Item = &Arc<Kind>> {
+        self.all().filter(|kind| !kind.is_built_in || kind.adapter.is_some())
     }
 
     pub fn get(&self, name: &str) -> Option<&Arc<Kind>> {
@@ -138,7 +154,7 @@ impl Kinds {
     }
 
     pub fn bundles(&self) -> impl Iterator<Item = &Arc<Kind>> {
-        self.all().filter(|kind| kind.adapter.is_none())
+        self.all().filter(|kind| !kind.is_built_in)
     }
 
     /// A sentence for each bundle that is not loaded.

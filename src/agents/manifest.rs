@@ -1,11 +1,12 @@
 //! `agent.toml`. Keys that are not known here are ignored, as RimZ ignores them.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use anyhow::{Result, anyhow, bail, ensure};
 use serde::Deserialize;
 
 use super::envelope::EVENTS;
+use crate::sessions::Mode;
 use crate::text;
 
 #[derive(PartialEq, Deserialize)]
@@ -24,6 +25,7 @@ pub struct Manifest {
     #[serde(default)]
     pub tools: Tools,
     pub launch: Option<Launch>,
+    pub acp: Option<Acp>,
     pub transcripts: Option<Transcripts>,
     #[serde(default)]
     pub probes: Probes,
@@ -73,6 +75,19 @@ pub struct Launch {
     pub system_prompt_file_flag: Option<String>,
     pub resume: Option<Vec<String>>,
     pub compact_command: Option<String>,
+}
+
+/// How Mainstay drives the agent. RimZ ignores this table.
+#[derive(PartialEq, Deserialize)]
+pub struct Acp {
+    pub command: Vec<String>,
+    #[serde(default)]
+    pub env: BTreeMap<String, String>,
+    /// The agent's own mode for each of ours.
+    #[serde(default)]
+    pub modes: BTreeMap<Mode, String>,
+    /// The command that installs its program.
+    pub install: Option<String>,
 }
 
 #[derive(Default, PartialEq, Deserialize)]
@@ -176,6 +191,9 @@ impl Manifest {
                 launch.resume.as_ref().is_none_or(names_session),
                 "launch.resume must contain {SESSION_PLACEHOLDER}"
             );
+        }
+        if let Some(acp) = &self.acp {
+            not_blank("the program of acp.command", acp.command.first().map_or("", String::as_str))?;
         }
         for (name, argv) in
             [("spend", &self.probes.spend), ("account", &self.probes.account), ("version", &self.probes.version)]

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::io::ErrorKind;
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::net::UnixStream;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
@@ -16,9 +16,10 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use crate::acp::launch::{SOCKET_VARIABLE, TOKEN_VARIABLE};
 use crate::config::Places;
 use crate::files;
-use crate::mcp::jsonrpc::Object;
+use crate::mcp::jsonrpc::{self, Object};
 use crate::process::socket;
 
 /// For requests that the daemon answers from memory. A daemon that is starting may take half of it.
@@ -40,7 +41,17 @@ pub fn cwd_query() -> Result<String> {
     Ok(format!("cwd={}", encode(cwd.to_str().context("the working directory's path is not UTF-8")?)))
 }
 
+/// A path as the daemon needs it.
+pub fn absolute(path: &Path) -> Result<String> {
+    std::path::absolute(path)?.into_os_string().into_string().ok().context("the path is not UTF-8")
+}
+
 impl Client {
+    /// The daemon that drives this process's agent, with the credential of that session.
+    pub fn of_session() -> Option<Self> {
+        Some(Self { socket: std::env::var_os(SOCKET_VARIABLE)?.into(), token: std::env::var(TOKEN_VARIABLE).ok()? })
+    }
+
     /// The home's daemon, if one is listening.
     pub fn find(places: &Places) -> Result<Option<Self>> {
         let pointer = places.socket_pointer();
@@ -65,29 +76,37 @@ impl Client {
     }
 
     pub async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
-        quickly(async { parse(self.open(Method::GET, path, None).await?).await }).await
+        quickly(async { parse(self.open(Request::get(path), None).await?).await }).await
     }
 
     /// For a request that may take as long as a child does. The daemon bounds that wait, so all
     /// that is checked here is that the daemon is awake.
     pub async fn send<T: DeserializeOwned>(&self, method: Method, path: &str, body: Option<Object>) -> Result<T> {
         self.get::<Value>("/health").await?;
-        parse(self.open(method, path, body).await?).await
+        parse(self.open(Request::builder().method(method).uri(path), body).await?).await
+    }
+
+    pub async fn post(&self, path: &str, body: Value) -> Result<Value> {
+        self.send(Method::POST, path, Object::parse(&jsonrpc::raw(&body))).await
+    }
+
+    /// A change that is refused unless its subject is still at this version.
+    pub async fn patch(&self, path: &str, version: &Value, body: Value) -> Result<Value> {
+        let request = Request::patch(path).header("if-match", format!("\"{version}\""));
+        quickly(async { parse(self.open(request, Object::parse(&jsonrpc::raw(&body))).await?).await }).await
     }
 
     pub async fn stream(&self, path: &str) -> Result<Incoming> {
-        quickly(self.open(Method::GET, path, None)).await
+        quickly(self.open(Request::get(path), None)).await
     }
 
-    async fn open(&self, method: Method, path: &str, body: Option<Object>) -> Result<Incoming> {
+    async fn open(&self, request: hyper::http::request::Builder, body: Option<Object>) -> Result<Incoming> {
         let stream = self.connect()?;
         stream.set_nonblocking(true)?;
         let stream = hyper_util::rt::TokioIo::new(tokio::net::UnixStream::from_std(stream)?);
         let (mut sender, connection) = hyper::client::conn::http1::handshake(stream).await?;
         tokio::spawn(connection);
-        let request = Request::builder()
-            .method(method)
-            .uri(path)
+        let request = request
             .header("host", "localhost")
             .header("authorization", format!("Bearer {}", self.token))
             .body(Full::new(Bytes::from(body.as_ref().map(serde_json::to_vec).transpose()?.unwrap_or_default())))?;

@@ -75,8 +75,8 @@ pub async fn run() -> Result<()> {
 async fn environment(spawner: &Spawner, root: &Path) -> Result<Environment> {
     let own: Environment = std::env::vars_os().collect();
     // A version manager's `node` is a shim that needs the real home, so it is asked where the program is.
-    let ask =
-        Command::new(runtime::find_node(&own)?, own, std::env::current_dir()?).arguments(["-p", "process.execPath"]);
+    let ask = Command::new(runtime::find_node(None, &own)?, own, std::env::current_dir()?)
+        .arguments(["-p", "process.execPath"]);
     let node = spawner.ask("node", ask, b"", START_TIMEOUT).await.map_err(|why| anyhow!("Node {why}"))?;
     let folder = PathBuf::from(String::from_utf8_lossy(&node).trim()).with_file_name("");
     let set = [
@@ -170,7 +170,12 @@ fn suggestions(places: &Places, overview: &Overview) -> Result<String> {
             format!("{mainstay} tools call mcp__Notes___Notebook__list_notes"),
         ),
         ("See which agent is waiting for you".to_owned(), format!("{mainstay} agents list")),
-        ("See what they have spent".to_owned(), format!("{mainstay} spend")),
+        (
+            "Have a scripted agent take a turn".to_owned(),
+            format!("{mainstay} exec --provider scriptbot 'What is here?'"),
+        ),
+        ("Get a link to the web page".to_owned(), format!("{mainstay} open --print")),
+        ("See what agents have spent".to_owned(), format!("{mainstay} spend")),
         ("See what is left of their limits".to_owned(), format!("{mainstay} providers")),
         (
             "Follow the raw event stream".to_owned(),

@@ -58,7 +58,7 @@ pub async fn run(places: &Places, json: bool) -> Result<()> {
     let mut report = Report::default();
     let (config, problems) = Config::load(places);
     sandbox(&mut report, places, &config);
-    node(&mut report, places).await?;
+    node(&mut report, places, &config).await?;
     problems.iter().for_each(|problem| report.add("configuration", Verdict::Fail, problem));
     if problems.is_empty() {
         report.add(
@@ -121,7 +121,7 @@ fn sandbox(report: &mut Report, places: &Places, config: &Config) {
 }
 
 /// Looks where the daemon does. With none running, `serve` would use this environment and `start` the login shell's.
-async fn node(report: &mut Report, places: &Places) -> Result<()> {
+async fn node(report: &mut Report, places: &Places, config: &Config) -> Result<()> {
     let found = |node: Node| format!("{} at {}", node.version, node.path.display());
     if let Ok(Some(client)) = Client::find(places) {
         report.outcome("node", client.get("/node").await.map(found));
@@ -129,9 +129,14 @@ async fn node(report: &mut Report, places: &Places) -> Result<()> {
     }
     let spawner = Spawner::install()?;
     let runtime = Runtime::new(places.clone().into(), spawner.clone());
-    report.outcome("node", runtime.node(&std::env::vars_os().collect()).await.map(found));
+    let within = async |environment| {
+        let mut config = config.clone();
+        config.environment = environment;
+        runtime.node(&config).await
+    };
+    report.outcome("node", within(std::env::vars_os().collect()).await.map(found));
     let login = login_shell::environment(&spawner, &launch::base_environment()).await.map_err(|why| anyhow!(why));
-    if let Err(error) = async { runtime.node(&login?).await }.await {
+    if let Err(error) = async { within(login?).await }.await {
         report.add(
             "login shell",
             Verdict::Warn,

@@ -122,6 +122,22 @@ pub fn line(event: &Value) -> String {
         let plugins: Vec<_> =
             plugins.iter().map(|plugin| format!("{} {}", text(&plugin["folder"]), text(&plugin["status"]))).collect();
         styled(PLAIN, if plugins.is_empty() { "no plugins".to_owned() } else { plugins.join(", ") })
+    } else if let Some(id) = ["sessionId", "workspaceId", "projectId"].iter().find_map(|key| event[key].as_str()) {
+        let details = [
+            &data["status"],
+            &data["event"]["type"],
+            &data["activity"]["label"],
+            &data["errorMessage"],
+            &data["title"],
+        ];
+        format!(
+            "{} {}",
+            styled(DIM, id),
+            styled(PLAIN, details.into_iter().find_map(Value::as_str).unwrap_or_default())
+        )
+    } else if let Some(id) = data["workflowId"].as_str().or(data["workflow"]["id"].as_str()) {
+        let details = [&data["workflow"]["status"], &data["call"]["label"], &data["call"]["status"], &data["text"]];
+        format!("{} {}", styled(DIM, id), styled(PLAIN, details.map(text).join(" ")))
     } else {
         styled(
             PLAIN,

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use super::output;
+use crate::acp::launch::DRIVEN_VARIABLE;
 use crate::agents::kinds::{self, Kinds};
 use crate::agents::launch::TAG_VARIABLE;
 use crate::agents::native::hooks::Hooks;
@@ -63,6 +64,9 @@ fn take_event(places: &Places, kind: String, event: Option<&str>) -> Result<()> 
     let mut input = Vec::new();
     io::stdin().lock().take(feed::size_limit(&kind) as u64 + 1).read_to_end(&mut input).context("cannot read stdin")?;
     ensure!(kinds::is_source(places, &kind), kinds::no_bundle(&kind));
+    if std::env::var_os(DRIVEN_VARIABLE).is_some_and(|driven| driven == *kind) {
+        return Ok(());
+    }
     let Some(envelope) = feed::envelope(&kind, &input, event)? else { return Ok(()) };
     let launch = std::env::var(TAG_VARIABLE).ok().and_then(|tag| serde_json::from_str(&tag).ok());
     let entry =
@@ -88,6 +92,7 @@ fn edit(places: &Places, names: &[String], install: bool, json: bool) -> Result<
     for name in names {
         let kind = kinds.require(name)?;
         let setup = kind.folder.join(&kind.manifest.setup_doc);
+        ensure!(kind.adapter.is_some() || !kind.is_built_in, "Mainstay can drive `{name}`, but has no hooks for it");
         ensure!(kind.adapter.is_some(), "a bundle's hooks are set up by hand. {} says how", setup.display());
     }
     let chosen = kinds.all().filter(|kind| {

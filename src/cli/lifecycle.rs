@@ -68,3 +68,14 @@ pub async fn reload(places: &Places, json: bool) -> Result<()> {
     output::say("The configuration has been read again.")?;
     answer["problems"].as_array().into_iter().flatten().filter_map(Value::as_str).try_for_each(output::say)
 }
+
+#[derive(clap::Subcommand)]
+pub enum Token {
+    /// Replace the token; browsers and applications have to sign in again
+    Rotate,
+}
+
+pub async fn rotate_token(places: &Places, json: bool) -> Result<()> {
+    let answer = launch::daemon(places)?.post("/token/rotate", json!({})).await?;
+    output::report(json, &answer, format!("The new token is in {}.", places.published_token.display()))
+}

@@ -11,8 +11,12 @@ mod launch;
 mod lifecycle;
 mod mcp;
 mod output;
+mod page;
+mod pick;
 mod plugins;
+mod projects;
 mod providers;
+mod sessions;
 mod skills;
 mod spend;
 mod status;
@@ -26,7 +30,7 @@ use anyhow::Result;
 use clap::{Args, Parser, Subcommand};
 
 use crate::config::Places;
-use crate::plugins::runtime::STRIP_COMMAND;
+use crate::plugins::runtime::{STRIP_COMMAND, STRIP_ONE_COMMAND};
 use crate::{daemon, text};
 
 /// Keeps the plugins and MCP servers of coding agents alive.
@@ -89,7 +93,27 @@ enum Command {
     },
     /// Show events as they happen
     Events,
-    /// Install, list and remove plugins
+    /// Show it all in a browser
+    Open {
+        /// Only print the link, which works once
+        #[arg(long)]
+        print: bool,
+    },
+    /// Have an agent do something, and show its answer as it comes
+    Exec(sessions::Exec),
+    /// Create, message and watch the sessions that Mainstay drives
+    #[command(subcommand)]
+    Sessions(sessions::Command),
+    /// List and register projects
+    #[command(subcommand)]
+    Projects(projects::Projects),
+    /// Make and archive Git worktrees
+    #[command(subcommand)]
+    Workspaces(projects::Workspaces),
+    /// Look after the token that clients show
+    #[command(subcommand)]
+    Token(lifecycle::Token),
+    /// Write, install, list and remove plugins
     #[command(subcommand)]
     Plugins(plugins::Command),
     /// List and call the tools of plugins and MCP servers
@@ -121,6 +145,8 @@ enum Command {
     Doctor,
     #[command(name = STRIP_COMMAND, hide = true)]
     StripTypes { plugin: PathBuf, sdk: PathBuf, modules: PathBuf },
+    #[command(name = STRIP_ONE_COMMAND, hide = true)]
+    StripOne { file: PathBuf },
 }
 
 /// A failure that the command's output has already explained.
@@ -150,6 +176,13 @@ fn execute(Cli { command, json }: Cli) -> Result<()> {
             daemon::run(places()?, daemon::Options { port: launch::port(port.port)?, detached })
         }
         Command::StripTypes { plugin, sdk, modules } => crate::plugins::strip::prepare(&plugin, &sdk, &modules),
+        Command::StripOne { file } => crate::plugins::strip::pipe(&file),
+        Command::Open { print } => wait_for(page::run(&places()?, print, json)),
+        Command::Exec(exec) => wait_for(sessions::exec(&places()?, exec, json)),
+        Command::Sessions(command) => wait_for(sessions::run(&places()?, command, json)),
+        Command::Projects(command) => wait_for(projects::projects(&places()?, command, json)),
+        Command::Workspaces(command) => wait_for(projects::workspaces(&places()?, command, json)),
+        Command::Token(lifecycle::Token::Rotate) => wait_for(lifecycle::rotate_token(&places()?, json)),
         Command::Demo => wait_for(demo::run()),
         Command::Start { id: None, port } => wait_for(lifecycle::start(&places()?, port.port, json)),
         Command::Start { id: Some(id), .. } => wait_for(children::command(&places()?, &id, "start", json)),
@@ -160,7 +193,7 @@ fn execute(Cli { command, json }: Cli) -> Result<()> {
         Command::Status { watch } => wait_for(status::run(&places()?, watch, json)),
         Command::Logs { id, follow } => wait_for(children::logs(&places()?, &id, follow, json)),
         Command::Events => wait_for(events::run(&places()?, json)),
-        Command::Plugins(command) => wait_for(plugins::run(&places()?, command, json)),
+        Command::Plugins(command) => plugins::run(&places()?, command, json),
         Command::Tools(command) => wait_for(tools::run(&places()?, command, json)),
         Command::Mcp(command) => mcp::run(places()?, command, json),
         Command::Skills(command) => wait_for(skills::run(&places()?, command, json)),

@@ -43,6 +43,35 @@ pub fn styled(style: Style, text: impl AsRef<str>) -> String {
     format!("{style}{}{style:#}", text::one_line(text.as_ref()))
 }
 
+/// What a command has to say: the JSON if that was asked for, or else the text.
+pub fn report(as_json: bool, value: &impl Serialize, text: impl AsRef<str>) -> Result<()> {
+    if as_json { json(value) } else { say(text) }
+}
+
+/// Anyone's text on stderr, for what is not the command's result.
+pub fn aside(style: Style, text: impl AsRef<str>) {
+    let _ = writeln!(anstream::stderr(), "{style}{}{style:#}", text::printable(text.as_ref()).trim_end());
+}
+
+/// The style for the status of a session, a workspace or a workflow.
+pub fn tone(status: &str) -> Style {
+    match status {
+        "running" | "ready" => GOOD,
+        "error" | "failed" | "missing" => BAD,
+        "aborted" | "stopped" | "archived" => DIM,
+        _ => PLAIN,
+    }
+}
+
+pub fn tilde(path: &str, home: &std::path::Path) -> String {
+    std::path::Path::new(path).strip_prefix(home).map_or(path.to_owned(), |rest| format!("~/{}", rest.display()))
+}
+
+/// How long ago a time was.
+pub fn age(at: &serde_json::Value) -> String {
+    at.as_u64().map(|at| crate::time::span(crate::time::now().saturating_sub(at))).unwrap_or_default()
+}
+
 /// One line of JSON.
 pub fn json(value: &impl Serialize) -> Result<()> {
     let mut line = String::new();

@@ -5,6 +5,7 @@ mod places;
 mod reader;
 pub mod servers;
 mod settings;
+pub mod token;
 pub mod watch;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -15,7 +16,7 @@ use std::sync::Arc;
 
 pub use places::Places;
 pub use servers::{Layer, ServerEntry};
-pub use settings::{Scope, Settings};
+pub use settings::{Reviewer, Scope, ServerSettings, Settings, WorkflowSettings};
 
 use crate::process::Environment;
 

@@ -17,6 +17,8 @@ pub struct Places {
     pub plugins: PathBuf,
     /// Plugins' writable folders.
     pub data: PathBuf,
+    /// The worktrees of projects.
+    pub workspaces: PathBuf,
     /// Agent bundles.
     pub agents: PathBuf,
     /// The server directory, where clients written for Rig look.
@@ -55,6 +57,7 @@ impl Places {
             config: place("RIG_CONFIGURATION_DIRECTORY", "config", home.join("happy/config"))?,
             plugins: variable("HAPPY_PLUGINS_DIRECTORY")?.unwrap_or_else(|| state.join("plugins")),
             data: place("HAPPY_PLUGIN_DATA_DIRECTORY", "data", home.join("happy/plugins"))?,
+            workspaces: root.as_ref().map_or_else(|| home.join("happy/workspaces"), |root| root.join("workspaces")),
             agents: variable("RIMZ_HOME")?.or(root.clone()).unwrap_or_else(|| home.join(".rimz")).join("agents.d"),
             socket: variable("RIG_SERVER_SOCKET_PATH")?.unwrap_or_else(|| run.join("server.sock")),
             published_token: variable("RIG_SERVER_TOKEN_PATH")?.unwrap_or_else(|| run.join("token")),
@@ -72,6 +75,7 @@ impl Places {
             state: root.join("state"),
             plugins: root.join("state/plugins"),
             data: root.join("data"),
+            workspaces: root.join("workspaces"),
             agents: root.join("agents.d"),
             run: root.join("run"),
             socket: root.join("run/server.sock"),

@@ -129,6 +129,12 @@ impl<'a> Field<'a> {
         self.table()?.fields().map(entry).collect()
     }
 
+    pub fn whole(self, range: std::ops::RangeInclusive<u64>) -> Result<u64, Problem> {
+        let number =
+            self.item.as_integer().and_then(|number| number.try_into().ok()).filter(|number| range.contains(number));
+        number.ok_or_else(|| self.problem(&format!("must be a whole number from {} to {}", range.start(), range.end())))
+    }
+
     pub fn seconds(self) -> Result<Duration, Problem> {
         let number = self.item.as_float().or(self.item.as_integer().map(|whole| whole as f64));
         let seconds = number.filter(|seconds| *seconds > 0.0).map(|seconds| seconds.min(LONGEST_SECONDS));

@@ -14,6 +14,11 @@ pub struct Settings {
     pub allow_unsandboxed_plugins: bool,
     /// A program and its arguments, run when an agent starts to wait for the user. Empty for none.
     pub notify_command: Vec<String>,
+    /// The Node for plugins and workflows, in place of the one on `PATH`.
+    pub node: Option<String>,
+    pub sessions: SessionSettings,
+    pub review: ReviewSettings,
+    pub workflows: WorkflowSettings,
     /// Whether each plugin, by folder, may use the network.
     network: BTreeMap<String, bool>,
     servers: BTreeMap<String, ServerSettings>,
@@ -42,10 +47,23 @@ impl Settings {
 
     pub(super) fn of(file: &File) -> Result<Self, Problem> {
         let root = file.root();
-        root.only(&["allow_unsandboxed_plugins", "notify_command", "plugins", "servers"])?;
+        root.only(&[
+            "allow_unsandboxed_plugins",
+            "node",
+            "notify_command",
+            "plugins",
+            "review",
+            "servers",
+            "sessions",
+            "workflows",
+        ])?;
         Ok(Self {
             allow_unsandboxed_plugins: root.get("allow_unsandboxed_plugins", Field::boolean)?.unwrap_or(false),
             notify_command: root.get("notify_command", Field::command)?.unwrap_or_default(),
+            node: root.get("node", Field::text)?,
+            sessions: root.get("sessions", |field| SessionSettings::of(&field.table()?))?.unwrap_or_default(),
+            review: root.get("review", |field| ReviewSettings::of(&field.table()?))?.unwrap_or_default(),
+            workflows: root.get("workflows", |field| WorkflowSettings::of(&field.table()?))?.unwrap_or_default(),
             network: root.each("plugins", |_, plugin| {
                 plugin.only(&["allow_network"])?;
                 Ok(plugin.get("allow_network", Field::boolean)?.unwrap_or(false))
@@ -60,6 +78,97 @@ impl Settings {
 
     pub fn server(&self, name: &str) -> ServerSettings {
         self.servers.get(name).copied().unwrap_or_default()
+    }
+}
+
+#[derive(Clone, PartialEq)]
+pub struct SessionSettings {
+    /// The kind of a session that names none.
+    pub provider: Option<String>,
+    /// How long an agent with nothing to do keeps its process.
+    pub idle_timeout: Duration,
+    /// For the handshake, and for each request that sets a session up.
+    pub start_timeout: Duration,
+}
+
+impl Default for SessionSettings {
+    fn default() -> Self {
+        Self { provider: None, idle_timeout: Duration::from_secs(300), start_timeout: Duration::from_secs(60) }
+    }
+}
+
+impl SessionSettings {
+    fn of(table: &Table) -> Result<Self, Problem> {
+        table.only(&["provider", "idle_timeout_sec", "start_timeout_sec"])?;
+        Ok(Self {
+            provider: table.get("provider", Field::text)?,
+            idle_timeout: table.get("idle_timeout_sec", Field::seconds)?.unwrap_or(Self::default().idle_timeout),
+            start_timeout: table.get("start_timeout_sec", Field::seconds)?.unwrap_or(Self::default().start_timeout),
+        })
+    }
+}
+
+#[derive(Clone, PartialEq)]
+pub struct ReviewSettings {
+    /// With none, the person is asked.
+    pub reviewer: Option<Reviewer>,
+    pub timeout: Duration,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Reviewer {
+    /// A program and its arguments.
+    Command(Vec<String>),
+    Agent {
+        kind: String,
+        model: String,
+        effort: Option<String>,
+    },
+}
+
+impl Default for ReviewSettings {
+    fn default() -> Self {
+        Self { reviewer: None, timeout: Duration::from_secs(120) }
+    }
+}
+
+impl ReviewSettings {
+    fn of(table: &Table) -> Result<Self, Problem> {
+        table.only(&["command", "agent", "model", "effort", "timeout_sec"])?;
+        let (model, effort) = (table.get("model", Field::text)?, table.get("effort", Field::text)?);
+        let reviewer = match (table.get("command", Field::command)?, table.get("agent", Field::text)?) {
+            (Some(_), Some(_)) => return Err(table.problem("must have command or agent, and not both")),
+            (_, Some(kind)) => Some(Reviewer::Agent { kind, model: model.unwrap_or_else(|| "default".into()), effort }),
+            _ if model.is_some() || effort.is_some() => {
+                return Err(table.problem("has a model or effort, but no agent"));
+            }
+            (Some(words), _) if words.is_empty() => return Err(table.problem("has an empty command")),
+            (command, _) => command.map(Reviewer::Command),
+        };
+        Ok(Self { reviewer, timeout: table.get("timeout_sec", Field::seconds)?.unwrap_or(Self::default().timeout) })
+    }
+}
+
+/// Caps on a workflow's own script. Its agents are not counted.
+#[derive(Clone, Copy, PartialEq)]
+pub struct WorkflowSettings {
+    pub script_timeout: Duration,
+    pub memory_mb: u64,
+}
+
+impl Default for WorkflowSettings {
+    fn default() -> Self {
+        Self { script_timeout: Duration::from_secs(60), memory_mb: 256 }
+    }
+}
+
+impl WorkflowSettings {
+    fn of(table: &Table) -> Result<Self, Problem> {
+        table.only(&["script_timeout_sec", "memory_mb"])?;
+        Ok(Self {
+            script_timeout: table.get("script_timeout_sec", Field::seconds)?.unwrap_or(Self::default().script_timeout),
+            memory_mb: table.get("memory_mb", |field| field.whole(16..=65_536))?.unwrap_or(Self::default().memory_mb),
+        })
     }
 }
 

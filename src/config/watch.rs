@@ -1,6 +1,7 @@
 //! Noticing that a file was saved, without polling.
 
 use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,8 +16,22 @@ const SETTLE: Duration = Duration::from_millis(150);
 /// Folders are watched rather than files, because saving often replaces the file.
 pub struct Watcher {
     inner: RecommendedWatcher,
-    files: Arc<Mutex<BTreeSet<PathBuf>>>,
+    interest: Arc<Mutex<Interest>>,
     folders: BTreeSet<PathBuf>,
+}
+
+enum Interest {
+    Files(BTreeSet<PathBuf>),
+    Names(fn(&OsStr) -> bool),
+}
+
+impl Interest {
+    fn matters(&self, path: &Path) -> bool {
+        match self {
+            Self::Files(files) => files.iter().any(|file| file.starts_with(path)),
+            Self::Names(counts) => path.file_name().is_some_and(counts),
+        }
+    }
 }
 
 #[derive(Clone, Default)]
@@ -37,16 +52,16 @@ impl Saves {
 
 impl Watcher {
     pub fn new(saves: Saves) -> notify::Result<Self> {
-        let files = Arc::<Mutex<BTreeSet<PathBuf>>>::default();
-        let watched = files.clone();
+        let interest = Arc::new(Mutex::new(Interest::Files(BTreeSet::new())));
+        let watched = interest.clone();
         let handler = move |event: notify::Result<notify::Event>| {
-            let matters = |path: &PathBuf| watched.lock().iter().any(|file| file.starts_with(path));
+            let matters = |path: &PathBuf| watched.lock().matters(path);
             if event.is_ok_and(|event| event.need_rescan() || event.paths.iter().any(matters)) {
                 saves.0.notify_one();
             }
         };
         let inner = RecommendedWatcher::new(handler, notify::Config::default().with_event_kinds(EventKindMask::CORE))?;
-        Ok(Self { inner, files, folders: BTreeSet::new() })
+        Ok(Self { inner, interest, folders: BTreeSet::new() })
     }
 
     /// Watches these files and no others. Call it again after each change: a symlink may lead
@@ -56,7 +71,26 @@ impl Watcher {
             files.into_iter().flat_map(|file| file.canonicalize().into_iter().chain([file])).collect();
         let nearest = |file: &PathBuf| file.ancestors().skip(1).find(|folder| folder.is_dir()).map(Path::to_owned);
         let folders: BTreeSet<_> = files.iter().filter_map(nearest).collect();
-        *self.files.lock() = files;
+        self.turn_to(Interest::Files(files), folders)
+    }
+
+    /// Watches all below a folder whose name `counts`. Call it again after each change.
+    pub fn watch_tree(&mut self, top: &Path, counts: fn(&OsStr) -> bool) -> notify::Result<()> {
+        let (mut folders, mut waiting) = (BTreeSet::new(), vec![top.to_owned()]);
+        while let Some(folder) = waiting.pop() {
+            let inner = crate::files::entries(&folder).map_err(notify::Error::io)?.into_iter();
+            waiting.extend(
+                inner
+                    .filter(|it| counts(&it.file_name()) && it.file_type().is_ok_and(|it| it.is_dir()))
+                    .map(|it| it.path()),
+            );
+            folders.insert(folder);
+        }
+        self.turn_to(Interest::Names(counts), folders)
+    }
+
+    fn turn_to(&mut self, interest: Interest, folders: BTreeSet<PathBuf>) -> notify::Result<()> {
+        *self.interest.lock() = interest;
         for folder in self.folders.difference(&folders) {
             let _ = self.inner.unwatch(folder);
         }

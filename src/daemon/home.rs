@@ -11,6 +11,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use crate::config::Places;
+use crate::config::token::{self, write};
 use crate::http::About;
 use crate::process::{socket, system};
 use crate::{files, ids};
@@ -68,8 +69,7 @@ impl Home {
             "endpoint": about.endpoint,
             "version": about.version,
         });
-        write(&places.token(), format!("{token}\n").as_bytes())?;
-        write(&places.published_token, format!("{token}\n").as_bytes())?;
+        token::save(places, &token)?;
         write(&places.socket_pointer(), places.socket.as_os_str().as_encoded_bytes())?;
         write(&places.server_record(), format!("{record}\n").as_bytes())?;
 
@@ -90,16 +90,6 @@ impl Home {
             let _ = fs::remove_file(file);
         }
     }
-}
-
-fn write(path: &Path, content: &[u8]) -> Result<()> {
-    let is_private = path.symlink_metadata().is_ok_and(|found| found.mode() & 0o777 == 0o600);
-    if is_private && fs::read(path).is_ok_and(|old| old == content) {
-        return Ok(());
-    }
-    files::create_folder(path.parent().unwrap_or(path))
-        .and_then(|()| files::replace(path, content))
-        .with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// By default it is in a folder that all users share, so someone else may have made it first.

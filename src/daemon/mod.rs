@@ -13,16 +13,20 @@ use actix_web::web::Data;
 use anyhow::{Context, Result, bail};
 use tokio::net::{TcpListener, UnixListener};
 use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::{broadcast, mpsc};
 use tokio_util::sync::CancellationToken;
 
 use crate::actors::Services;
 use crate::actors::agents::Agents;
 use crate::actors::configuration::{Configuration, Inherit};
+use crate::actors::conversations::{Conversations, mirror};
 use crate::actors::events::Events;
+use crate::actors::journal::Journal;
 use crate::actors::lifeline::{Lifeline, Reason};
 use crate::actors::plugin::{Claims, Host};
 use crate::actors::plugins::Plugins;
 use crate::actors::plugins::manage::Manager;
+use crate::actors::projects::Projects;
 use crate::actors::registry::{self, Registry};
 use crate::actors::servers::Servers;
 use crate::actors::store::Store;
@@ -42,6 +46,8 @@ use home::Home;
 const DEFAULT_PORT: u16 = 4517;
 /// The grace period, and time for a keeper that does not do its part.
 const STOP_PATIENCE: Duration = Duration::from_secs(8);
+/// For each plugin that subscribes. One that falls further behind loses the oldest.
+const TRACES_QUEUED: usize = 128;
 /// For the last events and answers to reach their clients.
 const FLUSH_PATIENCE: Duration = Duration::from_millis(500);
 
@@ -78,9 +84,9 @@ async fn serve(home: &Home, database: Database, options: Options) -> Result<()> 
     let (unix, token) = home.publish(&about)?;
     let unix = UnixListener::from_std(unix)?;
 
-    let api = Data::new(start_actors(home.places.clone(), database, about, notice, options).await?);
-    let listeners = [Listener::Unix(unix), Listener::Tcp(tcp)]
-        .map(|listener| actix::spawn(http::serve(listener, api.clone(), token.clone())));
+    let api = Data::new(start_actors(home.places.clone(), database, about, notice, token, options).await?);
+    let listeners =
+        [Listener::Unix(unix), Listener::Tcp(tcp)].map(|listener| actix::spawn(http::serve(listener, api.clone())));
     tracing::info!(version = crate::VERSION, endpoint = api.about.endpoint, socket = %home.places.socket.display(), "listening");
     if options.detached {
         system::release_stderr()?;
@@ -97,6 +103,7 @@ async fn serve(home: &Home, database: Database, options: Options) -> Result<()> 
     // Should this fail, the keepers stop their trees when the daemon exits.
     let _ = api.services.supervisor.registry.send(registry::Close).timeout(STOP_PATIENCE).await;
     let _ = api.plugins.send(crate::actors::plugins::Problems).await;
+    let _ = tokio::time::timeout(STOP_PATIENCE, api.services.journal.settled()).await;
     api.services.events.close();
     api.closing.cancel();
     let flushed =
@@ -131,6 +138,7 @@ async fn start_actors(
     database: Database,
     about: About,
     notice: Option<String>,
+    token: String,
     options: Options,
 ) -> Result<Api> {
     let (lifeline, spawner) = (Lifeline::default(), Spawner::install()?);
@@ -153,6 +161,9 @@ async fn start_actors(
     let supervisor = Supervisor { registry, store: store.clone() };
     let runtime = Arc::new(Runtime::new(places.clone(), spawner.clone()));
     let services = Services {
+        journal: Journal::new(store.clone(), events.clone()),
+        grants: Default::default(),
+        traces: broadcast::Sender::new(TRACES_QUEUED),
         places,
         config: configuration.current(),
         spawner,
@@ -162,15 +173,21 @@ async fn start_actors(
         directory: Default::default(),
     };
 
+    let (steps, mirrored) = mpsc::channel(mirror::MOST_WAITING);
+    let intake = Agents::launch(services.clone(), steps, lifeline.clone()).await?;
+    let projects = Projects::load(services.clone()).await?;
+    let conversations = Conversations::launch(services.clone(), projects, intake.clone(), lifeline.clone()).await?;
+    actix::spawn(conversations.clone().mirror(mirrored));
+
     let host = Host {
         services: services.clone(),
+        conversations: conversations.clone(),
         runtime: runtime.clone(),
         claims: Claims::default(),
         serve: http::plugin_socket::serve,
     };
     let plugins = Plugins::launch(host, found, lifeline.vital("plugin catalog"));
     let servers = Servers::launch(services.clone(), trusted, lifeline.vital("server catalog"));
-    let (agents, intake) = Agents::launch(services.clone(), lifeline.clone()).await?;
     let configuration = configuration.launch(vec![plugins.clone().recipient(), servers.clone().recipient()]);
     // So that the first request finds every child under the registry.
     plugins.send(crate::actors::plugins::Problems).await?;
@@ -182,6 +199,7 @@ async fn start_actors(
         servers: servers.clone(),
         plugins: plugins.clone(),
         manager: manager.clone(),
+        conversations: conversations.clone(),
     });
     Ok(Api {
         about,
@@ -193,7 +211,9 @@ async fn start_actors(
         servers,
         sessions: Sessions::new(endpoint.clone()),
         endpoint,
-        agents,
+        conversations,
+        token: Rc::new(token.into()),
+        codes: Default::default(),
         intake,
         runtime,
         lifeline,

@@ -36,6 +36,7 @@ impl Client {
             }
             if announced == List::Tools && self.view.only().is_none() {
                 (&snapshot.skills, builtin::has_server(self, &snapshot)).hash(&mut hasher);
+                self.setup().iter().for_each(|setup| (&setup.external_tools, &setup.skills).hash(&mut hasher));
             }
             for provider in self.view.providers(&snapshot).filter(|provider| provider.is_listed()) {
                 let lists = List::ALL.into_iter().filter(|list| list.capability() == announced.capability());

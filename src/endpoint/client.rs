@@ -11,13 +11,16 @@ use tokio_util::task::AbortOnDropHandle;
 use super::changes::Fingerprints;
 use super::greeting::Greeting;
 use super::lingering::Lingering;
+use super::permission::Rounds;
 use super::questions::Parked;
 use super::{Endpoint, Exchange, Options, View};
 use crate::actors::calls::{QUESTION_TIMEOUT, Subscription};
+use crate::actors::grants::Grant;
 use crate::actors::outbox::Outbox;
 use crate::mcp::jsonrpc::{self, Error, Object, Outcome, Raw};
 use crate::mcp::plan::Audience;
 use crate::mcp::protocol;
+use crate::sessions::Mode;
 
 /// Requests of one client that may be under way.
 const MOST_REQUESTS: usize = 4096;
@@ -31,6 +34,14 @@ pub struct Client {
     pub view: View,
     pub(super) compact: bool,
     pub(super) resumed: bool,
+    pub grant: Option<Grant>,
+    /// For a client that has no session to take its mode from.
+    pub(super) mode: Mode,
+    pub(super) rounds: RefCell<Rounds>,
+    /// What it calls itself across connections, if it does.
+    name: Option<String>,
+    /// Stands in for that.
+    own_name: String,
     /// It stands for any number of real clients, whose request ids mean nothing to each other.
     pub(super) is_shared: Cell<bool>,
     /// Who it is to servers, on a connection that has no greeting.
@@ -66,6 +77,11 @@ impl Client {
             view,
             compact: options.compact,
             resumed: options.resumed,
+            grant: options.grant.clone(),
+            mode: if options.grant.is_some() { Mode::ReadOnly } else { options.mode.unwrap_or(Mode::FullAccess) },
+            rounds: RefCell::default(),
+            name: options.session.clone(),
+            own_name: crate::ids::fresh(),
             is_shared: Cell::new(false),
             greeting: RefCell::default(),
             standing: Standing::default(),
@@ -76,6 +92,16 @@ impl Client {
             asked: RefCell::default(),
             parked: Lingering::new(QUESTION_TIMEOUT),
         }
+    }
+
+    pub(super) fn cwd(&self) -> std::path::PathBuf {
+        self.view.visit.visitor.project.as_deref().unwrap_or(&self.endpoint.services.places.home).to_owned()
+    }
+
+    /// What an outside agent's subagents know it by. Callers that cannot be told apart share theirs.
+    pub(super) fn parent_key(&self) -> String {
+        let name = self.name.as_deref().unwrap_or(if self.is_shared.get() { "" } else { &self.own_name });
+        format!("outside-{}", &crate::ids::digest(format!("{name} {} {}", self.mode, self.cwd().display()))[..24])
     }
 
     pub(super) fn greeting(&self) -> Option<Rc<Greeting>> {

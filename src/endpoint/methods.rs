@@ -13,6 +13,8 @@ use crate::mcp::catalog::List;
 use crate::mcp::jsonrpc::{self, Error, Object, Outcome, Raw};
 use crate::mcp::plan::Audience;
 use crate::mcp::protocol::{self, Era};
+use crate::sessions::external;
+use crate::sessions::permission::Needs;
 use crate::supervision::State;
 
 const LEGACY_ONLY: [&str; 5] =
@@ -42,6 +44,28 @@ impl Exchange<'_> {
     }
 
     async fn dispatch_other(&self, method: &str, params: Object) -> Outcome {
+        let is_ours =
+            ["initialize", "server/discover", "ping", "logging/setLevel", "resources/unsubscribe"].contains(&method);
+        let needs = match method {
+            _ if !self.client.is_guarded() || is_ours || method.ends_with("/list") => None,
+            "subscriptions/listen"
+                if !params.get::<Object>("notifications").is_some_and(|it| it.has("resourceSubscriptions")) =>
+            {
+                None
+            }
+            "resources/read" | "resources/subscribe" | "subscriptions/listen" | "completion/complete" => {
+                Some(Needs::ACCESS)
+            }
+            _ if method == "prompts/get" || self.client.view.only().is_some() => Some(Needs::ACCESS_AND_REVIEW),
+            _ => None,
+        };
+        match needs {
+            Some(needs) => self.dispatch_guarded(method, needs, params).await,
+            None => self.dispatch_permitted(method, params).await,
+        }
+    }
+
+    pub(super) async fn dispatch_permitted(&self, method: &str, params: Object) -> Outcome {
         if let Some(list) = List::ALL.into_iter().find(|list| list.method() == method) {
             return self.list(list, params).await;
         }
@@ -77,6 +101,13 @@ impl Exchange<'_> {
 
     /// Calls any tool that this client has. The outer error is a sentence about an unknown name.
     pub async fn call_tool(&self, name: &str, params: Object) -> Result<Result<Raw, Failure>, String> {
+        if self.client.is_guarded() {
+            return Box::pin(self.call_guarded(name, params)).await;
+        }
+        self.call_permitted(name, params).await
+    }
+
+    pub(super) async fn call_permitted(&self, name: &str, params: Object) -> Result<Result<Raw, Failure>, String> {
         if let Some(tool) = builtin::find(self.client, name) {
             return Ok((tool.run)(self, params).await);
         }
@@ -85,7 +116,7 @@ impl Exchange<'_> {
     }
 
     /// A server that Mainstay stands in for gets to say for itself what it does not have.
-    async fn find(&self, list: List, name: &str) -> Result<Found, String> {
+    pub(super) async fn find(&self, list: List, name: &str) -> Result<Found, String> {
         let view = &self.client.view;
         let may_try = |provider: &Arc<Provider>| matches!(&provider.kind, Kind::Server(entry) if list != List::Tools || entry.allows_tool(name));
         match view.stood_in_for().filter(may_try) {
@@ -157,7 +188,10 @@ impl Exchange<'_> {
     }
 
     pub(super) async fn skills(&self) -> crate::skills::Catalog {
-        self.client.endpoint.skills(self.client.view.visit.visitor.project.clone()).await.unwrap_or_default()
+        let found = self.client.endpoint.services.skills(self.client.view.visit.visitor.project.clone()).await;
+        let mut catalog = found.unwrap_or_default();
+        self.client.setup().iter().for_each(|setup| external::add_skills(&mut catalog.skills, &setup.skills));
+        catalog
     }
 }
 

@@ -10,6 +10,7 @@ mod exchange;
 mod greeting;
 mod lingering;
 mod methods;
+mod permission;
 mod questions;
 mod relay;
 mod resources;
@@ -23,12 +24,15 @@ use std::rc::Rc;
 use actix::Addr;
 use anyhow::{Context, Result, ensure};
 
+use crate::actors::conversations::Conversations;
+use crate::actors::grants::Grant;
 use crate::actors::plugins::Plugins;
 use crate::actors::plugins::manage::Manager;
 use crate::actors::servers::{Servers, Visit};
 use crate::actors::{Services, blocking, unique};
 use crate::mcp::plan::{Project, Visitor};
-use crate::{skills, text};
+use crate::sessions::Mode;
+use crate::text;
 pub use client::Client;
 pub use exchange::Exchange;
 use view::View;
@@ -38,6 +42,7 @@ pub struct Endpoint {
     pub servers: Addr<Servers>,
     pub plugins: Addr<Plugins>,
     pub manager: Manager,
+    pub conversations: Conversations,
 }
 
 /// What a client asks for when it connects.
@@ -46,11 +51,17 @@ pub struct Options {
     pub cwd: Option<PathBuf>,
     /// Stand in for this one server.
     pub server: Option<String>,
+    /// Servers to leave out.
+    pub except: Vec<String>,
     pub compact: bool,
     /// Tells apart clients that have no session of the protocol's.
     pub session: Option<String>,
     /// The client had a connection before this one, so its lists may be out of date.
     pub resumed: bool,
+    /// For an outside agent that is to have less than Full access.
+    pub mode: Option<Mode>,
+    /// Set for a driven agent, whose directory and mode are then its session's.
+    pub grant: Option<Grant>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -61,19 +72,18 @@ pub struct NoSuchServer(String);
 
 impl Endpoint {
     pub async fn open(self: &Rc<Self>, options: &Options) -> Result<Rc<Client>> {
-        let visitor =
-            Visitor { session: unique(), project: project(options.cwd.clone()).await?, only: options.server.clone() };
+        let cwd = options.grant.as_ref().map(|grant| grant.cwd.clone()).or(options.cwd.clone());
+        let visitor = Visitor {
+            session: unique(),
+            project: project(cwd).await?,
+            only: options.server.clone(),
+            except: options.except.clone(),
+        };
         let view = View::new(Visit::begin(&self.servers, visitor).await?, self.services.directory.clone());
         if let Some(name) = &options.server {
             ensure!(view.stood_in_for().is_some(), NoSuchServer(text::shorten(name, 200)));
         }
         Ok(Rc::new(Client::new(self.clone(), view, options)))
-    }
-
-    pub async fn skills(&self, project: Option<Project>) -> Result<skills::Catalog> {
-        let (places, snapshot) = (self.services.places.clone(), self.services.directory.snapshot());
-        let plugins: Vec<_> = snapshot.skills.values().cloned().collect();
-        blocking(move || Ok(skills::discover(&places.home, project.as_deref(), &plugins))).await
     }
 }
 

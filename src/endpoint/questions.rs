@@ -20,8 +20,6 @@ use crate::{ids, time};
 
 /// Marks a `requestState` as ours rather than the server's.
 const STATE_PREFIX: &str = "mainstay:";
-/// The key of a legacy server's one question.
-const QUESTION: &str = "question";
 
 #[derive(Serialize, Deserialize)]
 enum State {
@@ -33,18 +31,35 @@ enum State {
     },
 }
 
-/// A legacy server's open call, while its question is with a modern client.
+/// A legacy server's request to the client.
+pub(super) struct Question {
+    pub id: Raw,
+    pub method: String,
+    pub params: Object,
+}
+
+/// A legacy server's open call, while its questions are with a modern client.
 pub(super) struct Parked {
     child: ChildId,
-    call: Option<(Call, Raw)>,
-    /// The `input_required` that the client was sent.
-    result: Raw,
+    call: Option<Call>,
+    /// Those that have no answer yet, by the keys that the client knows them by.
+    open: Vec<(String, Question)>,
+}
+
+impl Parked {
+    fn result(&self, key: String) -> Raw {
+        let request =
+            |question: &Question| Object::default().with("method", &question.method).with("params", &question.params);
+        let requests =
+            self.open.iter().fold(Object::default(), |all, (key, question)| all.with(key, request(question)));
+        input_required(&requests, &State::Parked(key))
+    }
 }
 
 pub(super) enum Resumed {
     Nothing,
     Call(Call),
-    /// The client came back without the answer.
+    /// The client came back without every answer.
     AskAgain(Raw),
 }
 
@@ -66,13 +81,11 @@ fn set_or_remove(params: &mut Object, key: &str, value: Option<impl Serialize>) 
 }
 
 impl Exchange<'_> {
-    pub(super) fn park(&self, provider: &Provider, call: Call, id: Raw, method: &str, params: Object) -> Raw {
-        let (key, question) = (ids::secret(), Object::default().with("method", method).with("params", params));
-        let result = input_required(&Object::default().with(QUESTION, question), &State::Parked(key.clone()));
-        let parked =
-            Parked { child: provider.target.child.id().clone(), call: Some((call, id)), result: result.clone() };
-        self.client.parked.keep(key, Rc::new(RefCell::new(parked)));
-        result
+    pub(super) fn park(&self, provider: &Provider, call: Call, questions: Vec<Question>) -> Raw {
+        let open = (1..).map(|number| format!("question-{number}")).zip(questions).collect();
+        let (key, parked) =
+            (ids::secret(), Parked { child: provider.target.child.id().clone(), call: Some(call), open });
+        self.client.parked.keep(key.clone(), Rc::new(RefCell::new(parked))).borrow().result(key)
     }
 
     /// Takes up a request that comes with a state of ours.
@@ -98,13 +111,22 @@ impl Exchange<'_> {
                 let parked =
                     self.client.parked.get(&key).filter(|parked| parked.borrow().child == *provider.target.child.id());
                 let parked = parked.ok_or_else(expired)?;
-                let Some(answer) = answers.remove(QUESTION).filter(|answer| answer.get().starts_with('{')) else {
-                    return Ok(Resumed::AskAgain(parked.borrow().result.clone()));
-                };
-                self.client.parked.remove(&key);
-                let (mut call, question) = parked.borrow_mut().call.take().ok_or_else(expired)?;
-                call.answer(question, Ok(answer));
-                Ok(Resumed::Call(call))
+                let (mut parked, mut open) = (parked.borrow_mut(), Vec::new());
+                let mut call = parked.call.take().ok_or_else(expired)?;
+                for (key, question) in parked.open.drain(..) {
+                    match answers.remove(&key).filter(|answer| answer.get().starts_with('{')) {
+                        Some(answer) => {
+                            call.answer(question.id, Ok(protocol::with_form_defaults(&question.params, answer)))
+                        }
+                        None => open.push((key, question)),
+                    }
+                }
+                if open.is_empty() {
+                    self.client.parked.remove(&key);
+                    return Ok(Resumed::Call(call));
+                }
+                (parked.call, parked.open) = (Some(call), open);
+                Ok(Resumed::AskAgain(parked.result(key)))
             }
         }
     }

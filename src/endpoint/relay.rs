@@ -1,14 +1,16 @@
 //! Seeing one request through a server, with all that the server sends on the way.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::StreamExt;
 use futures_util::future::{AbortHandle, Abortable};
 use futures_util::stream::FuturesUnordered;
+use tokio::time::Instant;
 
 use super::Exchange;
 use super::exchange::dress_legacy;
-use super::questions::Resumed;
+use super::questions::{Question, Resumed};
 use crate::actors::calls::{Answer, Call, Failure, Request, Update};
 use crate::actors::directory::{Kind, Provider};
 use crate::mcp::catalog::List;
@@ -17,6 +19,8 @@ use crate::mcp::protocol::Era;
 
 /// How often a modern server may answer one request with another question.
 const MOST_ROUNDS: usize = 32;
+/// A legacy server's questions that come within this time go to a modern client in one round.
+const TOGETHER: Duration = Duration::from_millis(25);
 
 pub(super) fn needs_input(result: &Object) -> bool {
     result.get::<&str>("resultType") == Some("input_required")
@@ -67,9 +71,21 @@ impl Exchange<'_> {
     /// Runs a call to its end, or to a question that a modern client has to come back from.
     async fn follow(&self, provider: &Provider, mut call: Call) -> Result<Answer, Failure> {
         let (mut asking, mut open) = (None::<FuturesUnordered<_>>, Vec::<(Raw, AbortHandle)>::new());
+        let (mut for_next_round, mut park_at) = (Vec::<Question>::new(), None);
         loop {
             let update = match &mut asking {
-                None => call.next().await,
+                None if for_next_round.is_empty() => call.next().await,
+                None => match tokio::time::timeout_at(
+                    *park_at.get_or_insert_with(|| Instant::now() + TOGETHER),
+                    call.next(),
+                )
+                .await
+                {
+                    Ok(update) => update,
+                    Err(_) => {
+                        return Ok(Answer { result: self.park(provider, call, for_next_round), era: Era::Legacy });
+                    }
+                },
                 Some(asking) => tokio::select! {
                     update = call.next() => update,
                     Some(answered) = asking.next() => {
@@ -81,7 +97,7 @@ impl Exchange<'_> {
             match update {
                 Update::Notice { method, params } => self.notify(&method, params),
                 Update::Question { id, method, params } if self.era == Era::Modern => {
-                    return Ok(Answer { result: self.park(provider, call, id, &method, params), era: Era::Legacy });
+                    for_next_round.push(Question { id, method, params })
                 }
                 Update::Question { id, method, params } => {
                     let (withdraw, registration) = AbortHandle::new_pair();
@@ -90,6 +106,7 @@ impl Exchange<'_> {
                     asking.get_or_insert_default().push(Abortable::new(ask, registration));
                 }
                 Update::Withdrawn { id } => {
+                    for_next_round.retain(|question| question.id.get() != id.get());
                     open.extract_if(.., |(open, _)| open.get() == id.get()).for_each(|(_, withdraw)| withdraw.abort());
                 }
                 Update::Done(outcome) => return outcome,

@@ -52,7 +52,9 @@ impl View {
             Kind::Plugin(None) => names::normalize(only).starts_with(&names::normalize(&provider.name)),
         };
         snapshot.providers.values().flatten().filter(move |provider| {
-            provider.audience.includes(&self.visit.visitor) && self.only().is_none_or(|only| is_named(provider, only))
+            provider.audience.includes(&self.visit.visitor)
+                && !self.visit.visitor.except.contains(&provider.name)
+                && self.only().is_none_or(|only| is_named(provider, only))
         })
     }
 

@@ -101,8 +101,10 @@ pub async fn list(api: Data<Api>, request: HttpRequest) -> Reply {
         Ok(records)
     });
     let kinds = api.intake.kinds();
-    let rows: Vec<_> =
+    let mut rows: Vec<_> =
         priced.await?.iter().map(|record| record.row(kinds.get(&record.kind).map(AsRef::as_ref))).collect();
+    let driven = api.services.journal.read(move |database| database.lively_conversations(recently)).await?;
+    rows.extend(driven.iter().map(|row| api.conversations.agent_row(row)));
     ok(&json!({"cursor": cursor, "agents": rows}))
 }
 
@@ -170,7 +172,8 @@ pub async fn launch(api: Data<Api>, payload: Payload) -> Reply {
 
     let id = tag.id.clone();
     let child = api
-        .agents
+        .intake
+        .agents()
         .send(Detach(Detached::new(Plan { tag, cwd }, environment, Some(first))))
         .await?
         .map_err(ApiError::refused)?;
@@ -183,12 +186,12 @@ pub async fn launch(api: Data<Api>, payload: Payload) -> Reply {
 }
 
 async fn detached(api: &Api, id: &str) -> Result<(Child, Arc<Detached>), ApiError> {
-    if let Some(found) = api.agents.send(FindDetached(id.to_owned())).await? {
+    if let Some(found) = api.intake.agents().send(FindDetached(id.to_owned())).await? {
         return Ok(found);
     }
     let record = find(api, id).await?;
     let launch = record.launch.filter(|launch| launch.detached).map(|launch| launch.id).unwrap_or_default();
-    api.agents.send(FindDetached(launch)).await?.ok_or_else(|| match record.ended {
+    api.intake.agents().send(FindDetached(launch)).await?.ok_or_else(|| match record.ended {
         true => ApiError::refused(format!("That session has ended. `mainstay agents resume {} --detach` starts it again.", record.id)),
         false => ApiError::refused("That session runs in a terminal of yours. Only one that was started with --detach can be reached from here."),
     })

@@ -22,15 +22,14 @@ pub struct Overview {
     pub problems: Vec<String>,
 }
 
-pub async fn health() -> Reply {
+pub async fn health(api: Data<Api>) -> Reply {
     ok(&json!({
         "status": "ready",
         "ready": true,
         "healthy": true,
         "protocolVersion": PROTOCOL_VERSION,
         "identity": {"version": crate::VERSION},
-        // Mainstay has no model of its own.
-        "catalog": {"defaultModelId": "", "defaultProviderId": "", "models": [], "providers": []},
+        "catalog": api.conversations.model_catalog(),
         "durableGlobalEventQueue": false,
     }))
 }
@@ -50,7 +49,7 @@ pub async fn overview(api: Data<Api>) -> Reply {
 
 /// The Node that plugins get.
 pub async fn node(api: Data<Api>) -> Reply {
-    ok(&api.runtime.node(&api.services.config().plugin_environment()).await.map_err(ApiError::refused)?)
+    ok(&api.runtime.node(&api.services.config()).await.map_err(ApiError::refused)?)
 }
 
 pub async fn reload(api: Data<Api>) -> Reply {
@@ -77,4 +76,13 @@ pub async fn reload(api: Data<Api>) -> Reply {
 pub async fn shutdown(api: Data<Api>) -> Reply {
     api.lifeline.end(Reason::Asked);
     ok(&json!({"pid": api.about.pid}))
+}
+
+/// Event streams end, since they were opened with the old token.
+pub async fn rotate_token(api: Data<Api>) -> Reply {
+    let token = crate::ids::secret();
+    crate::config::token::save(&api.services.places, &token)?;
+    api.token.replace(token);
+    api.services.events.close();
+    ok(&json!({}))
 }

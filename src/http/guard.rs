@@ -1,41 +1,80 @@
 //! Who is let in. Every request passes here before it is routed.
 
+use std::cell::RefCell;
+use std::rc::Rc;
+
 use actix_web::dev::RequestHead;
 use actix_web::http::uri::Authority;
-use actix_web::http::{StatusCode, header};
+use actix_web::http::{Method, StatusCode, header};
 
 use super::reply::ApiError;
+use crate::actors::grants::{Grant, Grants, Peer};
 use crate::ids;
 
 pub struct Guard {
-    pub token: String,
+    pub token: Rc<RefCell<String>>,
     /// Set for TCP, which a web page can reach.
     pub port: Option<u16>,
+    /// Not set for a plugin's socket, which no session may use.
+    pub grants: Option<Grants>,
+}
+
+fn forbidden(why: &str) -> ApiError {
+    ApiError::new(StatusCode::FORBIDDEN, why)
+}
+
+/// The page's own files hold no secret, and signing in is how it gets the token.
+fn is_public(request: &RequestHead) -> bool {
+    match (&request.method, request.uri.path()) {
+        (&Method::GET, path) => path == "/" || path.starts_with("/web/") || path.starts_with("/sdk/connect/src/"),
+        (method, path) => method == Method::POST && path == "/sign-in",
+    }
+}
+
+fn is_for_tools(path: &str) -> bool {
+    matches!(path, "/mcp" | "/tools" | "/tools/call" | "/skills") || path.starts_with("/mcp/")
 }
 
 impl Guard {
-    pub fn admit(&self, request: &RequestHead) -> Result<(), ApiError> {
+    /// Returns the grant under which the request is served, if it is a driven agent's.
+    pub fn admit(&self, request: &RequestHead, peer: &Peer) -> Result<Option<Grant>, ApiError> {
         let read = |name| request.headers().get(name).map(|value| value.to_str().unwrap_or_default());
         if let Some(port) = self.port {
-            let forbidden = |why| Err(ApiError::new(StatusCode::FORBIDDEN, why));
             // A page whose name has been pointed at 127.0.0.1 still sends that name.
-            let Some(host) = read(header::HOST).and_then(loopback) else {
-                return forbidden("The Host header must be 127.0.0.1 or localhost.");
-            };
+            let host = read(header::HOST).and_then(loopback);
+            let host = host.ok_or_else(|| forbidden("The Host header must be 127.0.0.1 or localhost."))?;
             let is_ours = |origin: Authority| origin == host || origin.port_u16() == Some(port);
             if read(header::ORIGIN)
                 .is_some_and(|origin| !origin.strip_prefix("http://").and_then(loopback).is_some_and(is_ours))
             {
-                return forbidden("Requests from other web origins are not accepted.");
+                return Err(forbidden("Requests from other web origins are not accepted."));
+            }
+            if is_public(request) {
+                return Ok(None);
             }
         }
-        let shown = read(header::AUTHORIZATION).and_then(|value| value.split_once(' '));
-        if shown.is_some_and(|(scheme, token)| {
-            scheme.eq_ignore_ascii_case("bearer") && ids::same_secret(token.as_bytes(), &self.token)
-        }) {
-            return Ok(());
+        let path = request.uri.path();
+        match peer {
+            Peer::Anyone => {}
+            Peer::Driven(grant) if !grant.revoked.is_cancelled() && (is_for_tools(path) || path == "/health") => {
+                return Ok(Some(grant.clone()));
+            }
+            Peer::Driven(_) => {
+                return Err(forbidden(
+                    "This comes from an agent that Mainstay drives, which may use only its session's tools.",
+                ));
+            }
+            Peer::Vanished => return Err(forbidden("The process that opened this connection has ended.")),
         }
-        Err(ApiError::new(StatusCode::UNAUTHORIZED, "A valid token is needed: send `Authorization: Bearer <token>`."))
+        let shown = read(header::AUTHORIZATION).and_then(|value| value.split_once(' '));
+        let shown = shown.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, token)| token);
+        if shown.is_some_and(|token| ids::same_secret(token.as_bytes(), &self.token.borrow())) {
+            return Ok(None);
+        }
+        let grant = shown.zip(self.grants.as_ref()).and_then(|(token, grants)| grants.by_token(token));
+        grant.filter(|grant| !grant.revoked.is_cancelled() && is_for_tools(path)).map(Some).ok_or_else(|| {
+            ApiError::new(StatusCode::UNAUTHORIZED, "A valid token is needed: send `Authorization: Bearer <token>`.")
+        })
     }
 }
 

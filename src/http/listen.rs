@@ -12,7 +12,7 @@ use actix_service::{Service, ServiceFactory, fn_service, map_config};
 use actix_web::dev::{AppConfig, ServiceResponse};
 use actix_web::http::{StatusCode, header};
 use actix_web::web::{self, Data, ServiceConfig};
-use actix_web::{App, ResponseError};
+use actix_web::{App, HttpMessage, ResponseError};
 use futures_util::TryFutureExt;
 use futures_util::future::{Either, ready};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
@@ -23,6 +23,7 @@ use tokio_util::sync::CancellationToken;
 use super::guard::Guard;
 use super::reply::{ApiError, Reply};
 use super::{Api, tunnel};
+use crate::actors::grants::{Grants, Peer};
 
 /// Longer than Node and browsers keep an idle connection, so that they are the ones to close it.
 const KEEP_ALIVE: Duration = Duration::from_secs(120);
@@ -37,21 +38,25 @@ pub enum Listener {
     Tcp(TcpListener),
 }
 
-trait Socket: AsyncRead + AsyncWrite + Unpin {}
-impl<T: AsyncRead + AsyncWrite + Unpin> Socket for T {}
+trait Socket: AsyncRead + AsyncWrite + Unpin + Send {}
+impl<T: AsyncRead + AsyncWrite + Unpin + Send> Socket for T {}
 
 impl Listener {
     pub fn port(&self) -> Option<u16> {
         if let Self::Tcp(listener) = self { Some(listener.local_addr().ok()?.port()) } else { None }
     }
 
-    async fn accept(&self) -> io::Result<Box<dyn Socket>> {
+    async fn accept(&self, grants: Option<&Grants>) -> io::Result<(Box<dyn Socket>, Peer)> {
         match self {
-            Self::Unix(listener) => Ok(Box::new(listener.accept().await?.0)),
+            Self::Unix(listener) => {
+                let (stream, _) = listener.accept().await?;
+                let pid = stream.peer_cred()?.pid().unwrap_or(0).cast_unsigned();
+                Ok((Box::new(stream), grants.map(|grants| grants.identify(pid)).unwrap_or_default()))
+            }
             Self::Tcp(listener) => {
                 let (stream, _) = listener.accept().await?;
                 stream.set_nodelay(true)?;
-                Ok(Box::new(stream))
+                Ok((Box::new(stream), Peer::Anyone))
             }
         }
     }
@@ -64,6 +69,7 @@ pub struct HangUp(pub CancellationToken);
 pub struct Connection {
     socket: Box<dyn Socket>,
     hang_up: HangUp,
+    pub peer: Peer,
 }
 
 /// Dropping the future closes the listener and all its connections.
@@ -76,7 +82,7 @@ pub async fn serve(
     routes: impl FnOnce(&mut ServiceConfig),
 ) {
     let guard = Rc::new(guard);
-    let tunnel_guard = guard.clone();
+    let (tunnel_guard, grants) = (guard.clone(), guard.grants.clone());
     let tunnel = fn_service(move |(request, framed)| {
         let (guard, api) = (tunnel_guard.clone(), tunnel_to.clone());
         async move { tunnel::serve(&guard, api, request, framed).await.map_err(actix_web::Error::from) }
@@ -84,9 +90,14 @@ pub async fn serve(
     let app = App::new()
         .configure(routes)
         .default_service(web::to(|| ready::<Reply>(Err(ApiError::not_found("There is no such route.")))))
-        .wrap_fn(move |request, service| match guard.admit(request.head()) {
-            Ok(()) => Either::Left(service.call(request).map_ok(explain_wrong_method)),
-            Err(refusal) => Either::Right(ready(Ok(request.error_response(refusal)))),
+        .wrap_fn(move |request, service| {
+            match guard.admit(request.head(), request.conn_data().unwrap_or(&Peer::Anyone)) {
+                Ok(grant) => {
+                    grant.map(|grant| request.extensions_mut().insert(grant));
+                    Either::Left(service.call(request).map_ok(explain_wrong_method))
+                }
+                Err(refusal) => Either::Right(ready(Ok(request.error_response(refusal)))),
+            }
         });
     let draining = closing.clone();
     let factory = HttpService::build()
@@ -96,7 +107,9 @@ pub async fn serve(
         // Without this, a client that leaves a quiet stream is not noticed until the next write.
         .h1_allow_half_closed(false)
         .graceful_shutdown_signal(move || draining.clone().cancelled_owned())
-        .on_connect_ext(|connection: &Connection, data| drop(data.insert(connection.hang_up.clone())))
+        .on_connect_ext(|connection: &Connection, data| {
+            drop((data.insert(connection.hang_up.clone()), data.insert(connection.peer.clone())))
+        })
         .upgrade(tunnel)
         .h1(map_config(app, |()| AppConfig::default()));
     let Ok(service) = factory.new_service(()).await else { return };
@@ -104,14 +117,14 @@ pub async fn serve(
     let mut connections = JoinSet::new();
     loop {
         let accepted = tokio::select! {
-            accepted = listener.accept() => accepted,
+            accepted = listener.accept(grants.as_ref()) => accepted,
             Some(_) = connections.join_next() => continue,
             () = closing.cancelled() => break,
         };
         match accepted {
-            Ok(socket) if connections.len() < most => {
+            Ok((socket, peer)) if connections.len() < most => {
                 let hang_up = HangUp::default();
-                let served = service.call((Connection { socket, hang_up: hang_up.clone() }, None));
+                let served = service.call((Connection { socket, hang_up: hang_up.clone(), peer }, None));
                 connections.spawn_local(async move { drop(hang_up.0.run_until_cancelled(served).await) });
             }
             Ok(_one_too_many) => {}

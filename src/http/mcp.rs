@@ -7,12 +7,13 @@ use std::time::Duration;
 use actix_web::http::header::{self, HeaderMap};
 use actix_web::http::{StatusCode, Uri};
 use actix_web::web::{Bytes, Data, Payload};
-use actix_web::{HttpRequest, HttpResponse};
+use actix_web::{HttpMessage, HttpRequest, HttpResponse};
 use futures_util::future::ready;
 use futures_util::{Stream, StreamExt, stream};
 
 use super::Api;
 use super::reply::{self, ApiError, Reply};
+use crate::actors::grants::Grant;
 use crate::actors::outbox::{Drain, Outbox};
 use crate::endpoint::{Client, NoSuchServer, Options};
 use crate::mcp::catalog::List;
@@ -24,28 +25,40 @@ use crate::mcp::protocol::{self, LEGACY, MODERN, code, meta};
 /// Clients and proxies give up on a response that is silent for minutes.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
 
-/// Reads `/mcp[/{server}][?cwd=…&compact&session=…]`.
-pub fn options(uri: &Uri) -> Result<Options, ApiError> {
+/// Reads `/mcp[/{server}][?cwd=…&compact&except=…&session=…&mode=…]`.
+pub fn options(uri: &Uri, grant: Option<Grant>) -> Result<Options, ApiError> {
     let server = uri
         .path()
         .strip_prefix("/mcp/")
         .map(|name| percent_encoding::percent_decode_str(name).decode_utf8_lossy().into_owned());
-    let mut options = Options { server, ..Options::default() };
+    let mut options = Options { server, grant, ..Options::default() };
     for (key, value) in url::form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes()) {
         let is_on = !matches!(&*value, "false" | "0");
         match &*key {
             "cwd" => options.cwd = Some(value.into_owned().into()),
             "compact" => options.compact = is_on,
+            "except" => options.except.push(value.into_owned()),
             "session" => options.session = Some(value.into_owned()),
+            "mode" => {
+                let mode = clap::ValueEnum::from_str(&value, false);
+                let unknown =
+                    |_| ApiError::bad_request("mode must be read_only, workspace_write, auto or full_access.");
+                options.mode = Some(mode.map_err(unknown)?);
+            }
             "resumed" => options.resumed = is_on,
             other => {
                 return Err(ApiError::bad_request(format!(
-                    "The query may have cwd, compact and session, but not {other:?}."
+                    "The query may have cwd, compact, except, session and mode, but not {other:?}."
                 )));
             }
         }
     }
     Ok(options)
+}
+
+/// The grant under which the guard let a request in.
+pub fn grant(request: &HttpRequest) -> Option<Grant> {
+    request.extensions().get().cloned()
 }
 
 pub fn not_opened(error: anyhow::Error) -> ApiError {
@@ -93,17 +106,17 @@ pub async fn post(api: Data<Api>, request: HttpRequest, payload: Payload) -> Htt
     answered.unwrap_or_else(|Refusal(status, error)| respond(status, id.as_ref(), &Err(error)))
 }
 
-async fn session(api: &Api, headers: &HeaderMap) -> Result<(String, Rc<Client>), ApiError> {
-    let id = text(headers, headers::SESSION).map(str::to_owned);
+async fn session(api: &Api, request: &HttpRequest) -> Result<(String, Rc<Client>), ApiError> {
+    let id = text(request.headers(), headers::SESSION).map(str::to_owned);
     let id = id.ok_or_else(|| ApiError::bad_request("The request needs the Mcp-Session-Id that initialize gave."))?;
-    let client = api.sessions.find(&id).await.map_err(not_opened)?;
+    let client = api.sessions.find(&id).await.map_err(not_opened)?.filter(|client| client.grant == grant(request));
     Ok((id, client.ok_or_else(|| ApiError::not_found("That session has ended. Begin another with initialize."))?))
 }
 
 /// A notification or a response.
 async fn accept(api: &Api, request: &HttpRequest, message: Message) -> Result<HttpResponse, Refusal> {
     if text(request.headers(), headers::VERSION) != Some(MODERN) {
-        let (_, client) = session(api, request.headers()).await?;
+        let (_, client) = session(api, request).await?;
         match message {
             Message::Notification { method, params } => client.notified(&method, &params),
             Message::Response { id, outcome } => client.responded(&id, outcome),
@@ -128,18 +141,18 @@ async fn serve(
     let is_modern = in_body.is_some() || in_header == Some(MODERN) && method != "initialize";
     let client = if is_modern {
         check_headers(headers, in_body.as_deref(), &method, &params)?;
-        let client = api.sessions.sessionless(options(request.uri())?).await.map_err(not_opened)?;
+        let client = api.sessions.sessionless(options(request.uri(), grant(request))?).await.map_err(not_opened)?;
         if method == "initialize" {
             return Err(Refusal(StatusCode::NOT_FOUND, Error::unknown_method(&method)));
         }
         check_mirrors(headers, &client, &method, &params)?;
         client
     } else if method == "initialize" {
-        return initialize(api, options(request.uri())?, id, params).await;
+        return initialize(api, options(request.uri(), grant(request))?, id, params).await;
     } else if let Some(version) = in_header.filter(|version| !LEGACY.contains(version)) {
         return Err(protocol::unsupported_version(version).into());
     } else {
-        session(api, headers).await?.1
+        session(api, request).await?.1
     };
 
     let (outbox, mut drain) = Outbox::new(MESSAGE_LIMIT);
@@ -237,7 +250,7 @@ pub async fn get(api: Data<Api>, request: HttpRequest) -> Reply {
     if let Some(refusal) = only_post(&request) {
         return Ok(refusal);
     }
-    let (id, client) = session(&api, request.headers()).await?;
+    let (id, client) = session(&api, &request).await?;
     let (outbox, drain) = Outbox::new(MESSAGE_LIMIT);
     client.attach(outbox);
     let closing = api.closing.clone().cancelled_owned();

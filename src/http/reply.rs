@@ -8,10 +8,11 @@ use actix_web::http::{StatusCode, header};
 use actix_web::web::{Bytes, Payload};
 use actix_web::{HttpRequest, HttpResponse, ResponseError};
 use futures_util::{Stream, StreamExt};
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use crate::refusal::{Refusable, Refusal};
 use crate::text;
 
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
@@ -68,7 +69,22 @@ impl ResponseError for ApiError {
 
 impl From<anyhow::Error> for ApiError {
     fn from(error: anyhow::Error) -> Self {
-        Self::new(StatusCode::INTERNAL_SERVER_ERROR, format!("{error:#}"))
+        Refusal::from(error).into()
+    }
+}
+
+impl From<Refusal> for ApiError {
+    fn from(refusal: Refusal) -> Self {
+        let status = match refusal {
+            Refusal::Invalid(_) => StatusCode::BAD_REQUEST,
+            Refusal::Forbidden(_) => StatusCode::FORBIDDEN,
+            Refusal::Unknown(_) => StatusCode::NOT_FOUND,
+            Refusal::Conflict(_) => StatusCode::CONFLICT,
+            Refusal::TooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
+            Refusal::Impossible(_) => StatusCode::UNPROCESSABLE_ENTITY,
+            Refusal::Failed(_) => StatusCode::INTERNAL_SERVER_ERROR,
+        };
+        Self::new(status, refusal.to_string())
     }
 }
 
@@ -106,7 +122,10 @@ pub async fn bytes(payload: Payload, limit: usize) -> Result<Bytes, ApiError> {
 
 /// A JSON object. An empty body means `{}`.
 pub async fn body<T: DeserializeOwned>(payload: Payload, limit: usize) -> Result<T, ApiError> {
-    let body = bytes(payload, limit).await?;
+    parse(&bytes(payload, limit).await?)
+}
+
+fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, ApiError> {
     let json = Some(body.trim_ascii()).filter(|json| !json.is_empty()).unwrap_or(b"{}");
     let invalid =
         |why: &dyn fmt::Display| ApiError::bad_request(text::shorten(&format!("Invalid request body: {why}"), 500));
@@ -116,6 +135,46 @@ pub async fn body<T: DeserializeOwned>(payload: Payload, limit: usize) -> Result
     let mut deserializer = serde_json::Deserializer::from_slice(json);
     let parsed = serde_path_to_error::deserialize(&mut deserializer).map_err(|error| invalid(&error))?;
     deserializer.end().map(|()| parsed).map_err(|error| invalid(&error))
+}
+
+/// A body whose members, if it has any, are ignored.
+#[derive(Deserialize)]
+pub struct Nothing {}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Marked {
+    mutation_id: Option<String>,
+}
+
+/// The body of a Connect action, and the mutation id that is in it or in a header.
+pub async fn action<T: DeserializeOwned>(
+    request: &HttpRequest,
+    payload: Payload,
+    limit: usize,
+) -> Result<(T, Option<String>), ApiError> {
+    let body = text::whole_characters(
+        str::from_utf8(&bytes(payload, limit).await?).map_err(|_| ApiError::bad_request("The body is not UTF-8."))?,
+    );
+    let in_header =
+        request.headers().get("x-rig-mutation-id").map(|id| String::from_utf8_lossy(id.as_bytes()).into_owned());
+    let mutation = parse::<Marked>(body.as_bytes())?.mutation_id.or(in_header).filter(|id| !id.is_empty());
+    crate::refusal::require!(
+        mutation.as_ref().is_none_or(|id| id.len() <= 256),
+        Invalid,
+        "A mutation id may have at most 256 bytes."
+    );
+    Ok((parse(body.as_bytes())?, mutation))
+}
+
+/// Runs in a task of its own, so that a client that hangs up cannot leave it half done.
+pub async fn detached<T: 'static>(work: impl Future<Output = Refusable<T>> + 'static) -> Refusable<T> {
+    actix::spawn(work).await.map_err(anyhow::Error::from)?
+}
+
+/// A part of the path that the route names.
+pub fn segment(request: &HttpRequest, name: &str) -> String {
+    percent_encoding::percent_decode_str(request.match_info().query(name)).decode_utf8_lossy().into_owned()
 }
 
 pub fn query<T: DeserializeOwned>(request: &HttpRequest) -> Result<T, ApiError> {

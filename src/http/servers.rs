@@ -16,7 +16,7 @@ use crate::config::servers::{self, project_file};
 use crate::config::{Layer, ServerEntry};
 use crate::mcp::catalog::List;
 use crate::mcp::plan::{self, Audience, Project};
-use crate::mcp::summary::{Status, Summary};
+use crate::mcp::summary::{Status, Summary, describe};
 use crate::supervision::State;
 
 const TRUST_LIMIT: usize = 1 << 20;
@@ -34,15 +34,17 @@ pub async fn list(api: Data<Api>, request: HttpRequest) -> Reply {
     let configured = config.servers();
     let summarise = |entry: &ServerEntry| {
         let mut summary = Summary::new(entry, plan::scope(&config, entry));
-        summary.fingerprint =
-            project.as_ref().filter(|_| entry.layer == Layer::Project).map(|project| entry.fingerprint(project));
+        if let Some(project) = project.as_ref().filter(|_| entry.layer == Layer::Project) {
+            summary.trusted = Some(trusted.contains(summary.fingerprint.insert(entry.fingerprint(project))));
+            summary.runs = describe(entry, project);
+        }
         summary.project_shadowed = entry.layer != Layer::Project && own.contains_key(&entry.name);
         if entry.layer == Layer::Project && configured.contains_key(&entry.name) {
             summary.name += " (project configuration)";
             summary.block("A server of this name in your own configuration takes its place.");
         } else if !entry.enabled {
             summary.status = Status::Disabled;
-        } else if summary.fingerprint.as_ref().is_some_and(|fingerprint| !trusted.contains(fingerprint)) {
+        } else if summary.trusted == Some(false) {
             summary.block("It is not trusted, or has changed since it was. Run `mainstay mcp trust`.");
         } else if let Some(provider) = instance(&snapshot, entry, project.as_ref()) {
             observe(&mut summary, provider);
@@ -102,7 +104,8 @@ pub async fn trust(api: Data<Api>, request: HttpRequest, payload: Payload) -> Re
         let (fingerprints, projects) = stored.await?;
         api.configuration.do_send(configuration::TrustedProjects(projects));
         api.configuration.send(configuration::Reload::Files).await?;
-        anyhow::Ok(api.servers.send(Trusted(fingerprints)).await?)
+        api.servers.send(Trusted(fingerprints)).await?;
+        anyhow::Ok(api.services.events.publish("tools_changed", |_| json!({})))
     });
     told.await.map_err(anyhow::Error::from)??;
     ok(&json!({}))

@@ -2,14 +2,17 @@
 
 use std::path::PathBuf;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use actix_web::HttpRequest;
 use actix_web::http::StatusCode;
 use actix_web::web::{Data, Payload};
 use serde::Deserialize;
+use serde_json::json;
 
 use super::Api;
 use super::reply::{self, ApiError, Reply, ok};
+use crate::actors::directory::Provider;
 use crate::endpoint::{self, Client, Exchange, Options};
 use crate::mcp::catalog::List;
 use crate::mcp::framing::MESSAGE_LIMIT;
@@ -35,7 +38,8 @@ pub async fn project(request: &HttpRequest) -> Result<Option<Project>, ApiError>
 }
 
 async fn client(api: &Api, request: &HttpRequest) -> Result<Rc<Client>, ApiError> {
-    let options = Options { cwd: reply::query::<Query>(request)?.cwd, ..Options::default() };
+    let options =
+        Options { cwd: reply::query::<Query>(request)?.cwd, grant: super::mcp::grant(request), ..Options::default() };
     api.sessions.sessionless(options).await.map_err(ApiError::bad_request)
 }
 
@@ -43,7 +47,13 @@ pub async fn list(api: Data<Api>, request: HttpRequest) -> Reply {
     let client = client(&api, &request).await?;
     let snapshot = client.view.settled(|_| true).await;
     let tools: Vec<_> = client.view.items(&snapshot, List::Tools).map(|(_, tool)| tool.listing()).collect();
-    ok(&Object::default().with("tools", tools))
+    let source = |provider: &Arc<Provider>| {
+        let items = provider.offer().filter(|_| provider.is_listed())?.list(List::Tools).all.iter();
+        let tools: Vec<_> = items.map(|tool| json!({"name": tool.listed, "own": tool.own})).collect();
+        Some(json!({"name": provider.name, "child": provider.target.child.id(), "tools": tools}))
+    };
+    let sources: Vec<_> = client.view.providers(&snapshot).filter_map(source).collect();
+    ok(&Object::default().with("tools", tools).with("sources", sources))
 }
 
 pub async fn call(api: Data<Api>, request: HttpRequest, payload: Payload) -> Reply {
@@ -58,5 +68,5 @@ pub async fn call(api: Data<Api>, request: HttpRequest, payload: Payload) -> Rep
 pub async fn skills(api: Data<Api>, request: HttpRequest) -> Reply {
     let project = project(&request).await?;
     api.services.directory.await_starts("plugin").await;
-    ok(&api.endpoint.skills(project).await?)
+    ok(&api.services.skills(project).await?)
 }

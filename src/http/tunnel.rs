@@ -1,10 +1,10 @@
-//! `CONNECT /mcp[/{server}]`, after which the connection carries MCP as stdio would.
+//! `CONNECT`, after which the connection carries MCP as stdio would, or is an HTTP proxy.
 
 use std::io;
 
 use actix_codec::{Framed, FramedParts};
 use actix_http::{Request, h1};
-use actix_web::http::Method;
+use actix_web::http::{Method, StatusCode};
 use actix_web::web::Data;
 use serde_json::json;
 use tokio::io::AsyncWriteExt;
@@ -12,7 +12,8 @@ use tokio::io::AsyncWriteExt;
 use super::guard::Guard;
 use super::listen::Connection;
 use super::reply::ApiError;
-use super::{Api, mcp};
+use super::{Api, mcp, proxy};
+use crate::actors::projects::Place;
 use crate::endpoint::stream;
 
 /// Requests that give up HTTP do not pass through the router, so the guard is asked here. A plugin's
@@ -24,28 +25,48 @@ pub async fn serve(
     framed: Framed<Connection, h1::Codec>,
 ) -> io::Result<()> {
     let FramedParts { mut io, read_buf, .. } = framed.into_parts();
-    let open = async {
-        guard.admit(request.head())?;
-        let is_mcp =
-            request.method() == Method::CONNECT && (request.path() == "/mcp" || request.path().starts_with("/mcp/"));
-        let api = api.filter(|_| is_mcp).ok_or_else(|| ApiError::not_found("There is no such route."))?;
-        let client = api.endpoint.open(&mcp::options(request.uri())?).await.map_err(mcp::not_opened)?;
-        Ok::<_, ApiError>((client, api.closing.clone()))
+    let segments: Vec<_> = request.path().split('/').skip(1).collect();
+    let (
+        Some(api),
+        &Method::CONNECT,
+        ["mcp"] | ["mcp", _] | ["projects", _, "proxy"] | ["projects", _, "workspaces", _, "proxy"],
+    ) = (api, request.method(), &segments[..])
+    else {
+        let unknown = ApiError::not_found("There is no such route.");
+        let refusal = guard.admit(request.head(), &io.peer).err().filter(|_| request.method() != Method::CONNECT);
+        return refuse(io, refusal.unwrap_or(unknown)).await;
     };
-    match open.await {
-        Ok((client, closing)) => {
+    let grant = match guard.admit(request.head(), &io.peer) {
+        Ok(grant) => grant,
+        Err(refusal) => return refuse(io, refusal).await,
+    };
+    if let ["projects", project, rest @ ..] = &segments[..] {
+        let place = Place { project: project.to_string(), workspace: rest.get(1).map(ToString::to_string) };
+        if let Err(unknown) = api.conversations.projects.group(&place) {
+            return answer(io, StatusCode::NOT_FOUND, "text/plain; charset=utf-8", unknown.to_string()).await;
+        }
+        io.write_all(b"HTTP/1.1 200 Connection Established\r\n\r\n").await?;
+        api.closing.run_until_cancelled(proxy::serve(io, read_buf)).await;
+        return Ok(());
+    }
+    let revoked = grant.as_ref().map(|grant| grant.revoked.clone()).unwrap_or_default();
+    match async { api.endpoint.open(&mcp::options(request.uri(), grant)?).await.map_err(mcp::not_opened) }.await {
+        Ok(client) => {
             io.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await?;
-            closing.run_until_cancelled(stream::serve(client, io, read_buf)).await;
+            api.closing.run_until_cancelled(revoked.run_until_cancelled(stream::serve(client, io, read_buf))).await;
             Ok(())
         }
-        Err(error) => {
-            let body = json!({"error": error.to_string()}).to_string();
-            let head = format!(
-                "HTTP/1.1 {}\r\ncontent-type: application/json\r\ncontent-length: {}\r\nconnection: close",
-                error.status,
-                body.len()
-            );
-            io.write_all(format!("{head}\r\n\r\n{body}").as_bytes()).await
-        }
+        Err(refusal) => refuse(io, refusal).await,
     }
+}
+
+async fn refuse(io: Connection, error: ApiError) -> io::Result<()> {
+    answer(io, error.status, "application/json", json!({"error": error.to_string()}).to_string()).await
+}
+
+async fn answer(mut io: Connection, status: StatusCode, media_type: &str, body: String) -> io::Result<()> {
+    let challenge = if status == StatusCode::UNAUTHORIZED { "WWW-Authenticate: Bearer\r\n" } else { "" };
+    let head =
+        format!("HTTP/1.1 {status}\r\ncontent-type: {media_type}\r\ncontent-length: {}\r\n{challenge}", body.len());
+    io.write_all(format!("{head}connection: close\r\n\r\n{body}").as_bytes()).await
 }

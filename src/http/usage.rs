@@ -11,6 +11,7 @@ use serde_json::json;
 
 use super::Api;
 use super::reply::{self, ApiError, Reply, ok};
+use crate::actors::agents::intake::Intake;
 use crate::actors::agents::probes::{Probes, freshen};
 use crate::agents::kinds::Kind;
 use crate::agents::probes::Probe;
@@ -29,9 +30,9 @@ struct Query {
     days: Option<u64>,
 }
 
-async fn run_probes(api: &Api, sorts: &'static [Probe], fresh: Duration) -> Result<Vec<Status>, ApiError> {
-    let probes = api.agents.send(Probes(sorts)).await?;
-    Ok(join_all(probes.into_iter().map(|child| freshen(&api.services.supervisor, child, fresh))).await)
+async fn run_probes(intake: &Intake, sorts: &'static [Probe], fresh: Duration) -> Result<Vec<Status>, ApiError> {
+    let probes = intake.agents().send(Probes(sorts)).await?;
+    Ok(join_all(probes.into_iter().map(|child| freshen(&intake.services().supervisor, child, fresh))).await)
 }
 
 pub async fn spend(api: Data<Api>, request: HttpRequest) -> Reply {
@@ -40,7 +41,7 @@ pub async fn spend(api: Data<Api>, request: HttpRequest) -> Reply {
     let days = days.ok_or_else(|| ApiError::bad_request(format!("days must be from 1 to {MOST_DAYS}.")))?;
     // An agent that is built in may have been run for the first time since the last look.
     let kinds: Vec<_> = api.intake.reload_kinds().await?.all().map(|kind| kind.name().to_owned()).collect();
-    let scans = run_probes(&api, &[Probe::Spend], if refresh { Duration::ZERO } else { SCAN_REUSED }).await?;
+    let scans = run_probes(&api.intake, &[Probe::Spend], if refresh { Duration::ZERO } else { SCAN_REUSED }).await?;
     let failed = scans.iter().filter(|scan| scan.state == State::Failed).map(Status::trouble);
     let problems = failed.chain(api.intake.kinds().problems()).collect();
     let since = time::now().saturating_sub(days * DAY);
@@ -51,27 +52,31 @@ pub async fn spend(api: Data<Api>, request: HttpRequest) -> Reply {
 }
 
 /// Every bundle, and each built-in kind of which something is known.
-async fn known(api: &Api, refresh: bool) -> Result<Vec<(Arc<Kind>, Provider)>, ApiError> {
-    let kinds = if refresh { api.intake.reload_kinds().await? } else { api.intake.kinds() };
-    api.intake.drain().await?;
-    run_probes(api, &[Probe::Account, Probe::Version], if refresh { Duration::ZERO } else { Duration::MAX }).await?;
-    let read = api
-        .services
+async fn known(intake: &Intake, refresh: bool) -> Result<Vec<(Arc<Kind>, Provider)>, ApiError> {
+    let kinds = if refresh { intake.reload_kinds().await? } else { intake.kinds() };
+    intake.drain().await?;
+    run_probes(intake, &[Probe::Account, Probe::Version], if refresh { Duration::ZERO } else { Duration::MAX }).await?;
+    let read = intake
+        .services()
         .store
         .run(move |database| kinds.all().map(|kind| Ok((kind.clone(), database.provider(kind.name())?))).collect());
     let all: Vec<(Arc<Kind>, Provider)> = read.await?;
-    Ok(all.into_iter().filter(|(kind, provider)| kind.adapter.is_none() || provider.captured_at.is_some()).collect())
+    Ok(all.into_iter().filter(|(kind, provider)| !kind.is_built_in || provider.captured_at.is_some()).collect())
 }
 
 pub async fn providers(api: Data<Api>, request: HttpRequest) -> Reply {
-    let known = known(&api, reply::query::<Query>(&request)?.refresh).await?;
+    let known = known(&api.intake, reply::query::<Query>(&request)?.refresh).await?;
     ok(
         &json!({"providers": known.iter().map(|(kind, provider)| provider.summary(kind, time::now())).collect::<Vec<_>>()}),
     )
 }
 
 pub async fn provider_usage(api: Data<Api>) -> Reply {
-    let known = known(&api, false).await?;
+    of_providers(&api.intake).await
+}
+
+pub async fn of_providers(intake: &Intake) -> Reply {
+    let known = known(intake, false).await?;
     ok(
         &json!({"providers": known.iter().map(|(kind, provider)| provider.usage(kind, time::now())).collect::<Vec<_>>()}),
     )

@@ -19,6 +19,8 @@ pub struct Visitor {
     pub project: Option<Project>,
     /// It wants this server and no other.
     pub only: Option<String>,
+    /// Servers that it does not want.
+    pub except: Vec<String>,
 }
 
 /// Who may use an instance.
@@ -105,7 +107,9 @@ pub fn plans<'a>(
     for visitor in visitors {
         let own = visitor.project.as_ref().map(&trusted).unwrap_or_default();
         let unshadowed = own.values().filter(|entry| !configured.contains_key(&entry.name));
-        let wanted = |entry: &&Arc<ServerEntry>| visitor.only.as_ref().is_none_or(|only| *only == entry.name);
+        let wanted = |entry: &&Arc<ServerEntry>| {
+            visitor.only.as_ref().is_none_or(|only| *only == entry.name) && !visitor.except.contains(&entry.name)
+        };
         scoped
             .iter()
             .copied()

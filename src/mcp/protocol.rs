@@ -50,6 +50,11 @@ pub fn unsupported_version(requested: &str) -> Error {
         .with_data(json!({"supported": [MODERN], "requested": requested}))
 }
 
+pub fn missing_capability(capability: &str) -> Error {
+    let error = Error::new(code::MISSING_CAPABILITY, format!("The server needs the client capability {capability:?}."));
+    error.with_data(json!({"requiredCapabilities": {capability: {}}}))
+}
+
 /// Checks the `_meta` of a modern request, and returns the client's capabilities.
 pub fn modern_capabilities(keys: &Object) -> Result<Object, Error> {
     let missing = |key| Error::invalid_params(format!("The request's _meta must have {key}."));

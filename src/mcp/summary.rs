@@ -1,6 +1,7 @@
 //! A configured server as it is shown to people, with what could be a secret masked.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
@@ -49,6 +50,11 @@ pub struct Summary {
     pub withheld: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fingerprint: Option<String>,
+    /// For a project's own entry: whether it is trusted, and exactly what it would do.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trusted: Option<bool>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub runs: Vec<String>,
 }
 
 impl Summary {
@@ -75,6 +81,8 @@ impl Summary {
             project_shadowed: false,
             withheld: Vec::new(),
             fingerprint: None,
+            trusted: None,
+            runs: Vec::new(),
         }
     }
 
@@ -98,6 +106,36 @@ pub fn looks_random(text: &str) -> bool {
     let is_mixed =
         |run: &str| run.contains(|c: char| c.is_ascii_digit()) && run.contains(|c: char| c.is_ascii_alphabetic());
     text.split(|c: char| !c.is_ascii_alphanumeric()).any(|run| run.len() >= 20 && is_mixed(run))
+}
+
+/// The command line is shown whole, and a value is masked only if it can be nothing but a key:
+/// a mask must not be able to hide what the entry does.
+pub fn describe(entry: &ServerEntry, project: &Path) -> Vec<String> {
+    let value = |name: &str, value: &str| {
+        let key = value.strip_prefix("Bearer ").unwrap_or(value);
+        let is_one_token = key.chars().all(|c| c.is_ascii_alphanumeric() || "_-.=+".contains(c));
+        if is_one_token && (names_a_secret(name) || looks_random(key)) { MASK.to_owned() } else { word(value) }
+    };
+    let mut lines = Vec::new();
+    match &entry.transport {
+        Transport::Stdio(stdio) => {
+            lines.push(format!("runs  {}", command_line(&stdio.command, &stdio.args)));
+            let folder = stdio.cwd.as_deref().map_or_else(
+                || project.to_owned(),
+                |cwd| if Path::new(cwd).starts_with("~") { cwd.into() } else { project.join(cwd) },
+            );
+            lines.push(format!("in    {}", word(&folder.to_string_lossy())));
+            lines.extend(stdio.env.iter().map(|(name, set)| format!("with  {}={}", word(name), value(name, set))));
+        }
+        Transport::Http(http) => {
+            lines.push(format!("calls {}", mask_url(&http.url)));
+            lines.extend(http.headers.iter().map(|(name, set)| format!("with  {name}: {}", value(name, set))));
+            lines.extend(
+                entry.secret_variables().iter().map(|name| format!("sends the value of your variable {}", word(name))),
+            );
+        }
+    }
+    lines
 }
 
 fn mask_arguments(arguments: &[String]) -> Vec<String> {

@@ -33,3 +33,24 @@ impl Icon {
         Ok(Self { generation: ids::digest(&bytes), media_type: "image/png", size: bytes.len() })
     }
 }
+
+/// A mirrored pattern of tiles, in a colour, that follow from the name.
+pub fn draw(name: &str) -> Result<Vec<u8>> {
+    const TILE: usize = 32;
+    /// Five tiles, with a margin of a tile and a half.
+    const SIDE: usize = 8 * TILE;
+    let seed = hex::decode(ids::digest(name))?;
+    let ink = [0, 1, 2].map(|channel| 40 + seed[channel] / 2);
+    let tile = |at: usize| at.checked_sub(TILE * 3 / 2).map(|inside| inside / TILE).filter(|tile| *tile < 5);
+    let pixel = |at: usize| match tile(at % SIDE).zip(tile(at / SIDE)) {
+        Some((column, row)) if column == row && row == 2 || seed[3 + row * 3 + column.min(4 - column)] % 2 == 0 => {
+            [250; 3]
+        }
+        _ => ink,
+    };
+    let mut bytes = Vec::new();
+    let mut encoder = png::Encoder::new(&mut bytes, SIDE as u32, SIDE as u32);
+    encoder.set_color(png::ColorType::Rgb);
+    encoder.write_header()?.write_image_data(&(0..SIDE * SIDE).flat_map(pixel).collect::<Vec<_>>())?;
+    Ok(bytes)
+}

@@ -56,6 +56,10 @@ pub fn folder_name(source: &Path) -> Result<String> {
     Ok(name)
 }
 
+pub fn is_copied(name: &std::ffi::OsStr) -> bool {
+    NOT_COPIED.iter().all(|skipped| name != *skipped)
+}
+
 pub fn stage(root: &Path, source: &Path) -> Result<Staged> {
     ensure!(source.exists(), "there is no such folder");
     ensure!(source.is_dir(), "it is not a folder; give the folder that holds {MANIFEST}");
@@ -136,7 +140,7 @@ impl Copy<'_> {
                 let entry = entry?;
                 let (name, kind) = (entry.file_name(), entry.file_type()?);
                 let path = folder.join(&name);
-                if NOT_COPIED.iter().any(|skipped| name == *skipped) || entry.path() == self.target {
+                if !is_copied(&name) || entry.path() == self.target {
                     continue;
                 } else if kind.is_symlink() {
                     bail!("{} is a symbolic link, and a plugin may not contain any", path.display());

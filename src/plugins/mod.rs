@@ -5,11 +5,13 @@ pub mod icon;
 pub mod install;
 pub mod manifest;
 pub mod runtime;
+pub mod storage;
 pub mod strip;
 pub mod tools;
 pub mod wire;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
 
@@ -28,7 +30,8 @@ pub struct Package {
     pub skills: Option<PathBuf>,
     pub icon: icon::Icon,
     pub icon_path: PathBuf,
-    pub apps: Vec<apps::App>,
+    pub apps: Vec<Arc<apps::App>>,
+    pub prompt: Option<Arc<str>>,
 }
 
 impl Package {
@@ -47,10 +50,16 @@ impl Package {
             Some(skills) => Some(find("skills", skills, Kind::Folder)?),
             None => inside(folder, "skills", Kind::Folder).ok(),
         };
-        if let Some(SystemPrompt::Path(path)) = &manifest.system_prompt {
-            let file = folder.join(find("systemPrompt.path", path, Kind::File)?);
-            files::read_text(&file, manifest::PROMPT_LIMIT).with_context(|| format!("systemPrompt.path {path:?}"))?;
-        }
+        let prompt = match &manifest.system_prompt {
+            Some(SystemPrompt::Path(path)) => {
+                let file = folder.join(find("systemPrompt.path", path, Kind::File)?);
+                let text = files::read_text(&file, manifest::PROMPT_LIMIT)
+                    .with_context(|| format!("systemPrompt.path {path:?}"))?;
+                Some(text.replace("\r\n", "\n").trim().into())
+            }
+            Some(SystemPrompt::Text(text)) => Some(text.as_str().into()),
+            None => None,
+        };
         ensure!(
             main.is_some() || skills.is_some() || manifest.system_prompt.is_some(),
             "the plugin needs at least one of main, a skills folder and systemPrompt"
@@ -59,9 +68,10 @@ impl Package {
         let icon = icon::Icon::load(&folder.join(&icon_path)).with_context(|| format!("icon {:?}", manifest.icon))?;
         // Without a process there is nothing for an application to call, so its files are not looked at.
         let entries = manifest.apps.iter().enumerate().filter(|_| main.is_some());
-        let apps =
-            entries.map(|(index, entry)| apps::App::load(folder, entry).with_context(|| format!("apps[{index}]")));
-        Ok(Self { apps: apps.collect::<Result<_>>()?, manifest, main, skills, icon, icon_path })
+        let apps = entries.map(|(index, entry)| {
+            apps::App::load(folder, entry).map(Arc::new).with_context(|| format!("apps[{index}]"))
+        });
+        Ok(Self { apps: apps.collect::<Result<_>>()?, manifest, main, skills, icon, icon_path, prompt })
     }
 }
 

@@ -16,21 +16,30 @@ use sha2::{Digest, Sha256};
 use tokio::sync::Mutex;
 
 use super::manifest::has_extension;
-use crate::config::{Config, Places};
+use crate::config::{Config, Places, WorkflowSettings};
 use crate::files;
+use crate::process::folder::Folder;
 use crate::process::sandbox::{Confinement, Landlock};
-use crate::process::socket::Folder;
-use crate::process::{self, Command, Environment, Spawner};
+use crate::process::{self, Caps, Command, Environment, Spawner};
 
-pub(super) static SDK: Dir = include_dir!("$CARGO_MANIFEST_DIR/sdk/happy-plugins/src");
+pub static SDK: Dir = include_dir!("$CARGO_MANIFEST_DIR/sdk/happy-plugins/src");
 /// The hidden subcommand that runs [`super::strip::prepare`].
 pub const STRIP_COMMAND: &str = "strip-types";
+/// The one that strips its stdin, or with no such type in its name only checks it.
+pub const STRIP_ONE_COMMAND: &str = "strip-file";
+/// Tells the loader where the table of stripped modules is.
+pub const MODULES_VARIABLE: &str = "MAINSTAY_PLUGIN_MODULES";
 /// The first with `--import` and `module.register`.
 const OLDEST_NODE: (u64, u64) = (20, 6);
 const NODE_NEEDED: &str = "plugins need Node 20.6 or later";
 const SOURCE_LIMIT: u64 = 32 << 20;
+/// Files and folders that are looked at for TypeScript.
+const MOST_ENTRIES: usize = 50_000;
 const HELPER_TIMEOUT: Duration = Duration::from_secs(30);
 const SOCKET: &str = "plugin.sock";
+/// What Node needs besides a script's heap.
+const NODE_OWN_MB: u64 = 192;
+pub(super) const TYPESCRIPT: [&str; 3] = [".ts", ".mts", ".cts"];
 
 static SDK_DIGEST: LazyLock<String> = LazyLock::new(|| {
     fn absorb(folder: &Dir, digest: &mut Sha256) {
@@ -72,8 +81,31 @@ pub struct Launch {
 
 struct Files {
     code: PathBuf,
-    modules: PathBuf,
+    cache: Cache,
     listener: UnixListener,
+}
+
+/// Where the stripped SDK, and the stripped modules of some code, are or belong.
+pub struct Cache {
+    pub sdk: PathBuf,
+    pub modules: PathBuf,
+}
+
+impl Cache {
+    pub fn of(places: &Places, name: &str, code: &Path) -> Result<Self> {
+        let mut digest = Sha256::new_with_prefix(&*SDK_DIGEST);
+        source_files(code, &TYPESCRIPT)?.iter().for_each(|(path, source)| absorb_file(&mut digest, path, source));
+        let modules = modules_folder(places, name).join(format!("{}.json", hex::encode(&digest.finalize()[..8])));
+        Ok(Self { sdk: sdk_folder(places), modules })
+    }
+}
+
+fn sdk_folder(places: &Places) -> PathBuf {
+    places.plugin_cache().join(format!("sdk-{}", *SDK_DIGEST))
+}
+
+pub fn loader(sdk: &Path) -> Result<url::Url> {
+    url::Url::from_file_path(sdk.join("loader.js")).map_err(|()| anyhow!("the home is not absolute"))
 }
 
 impl Runtime {
@@ -85,20 +117,61 @@ impl Runtime {
         self.landlock.is_available()
     }
 
-    pub async fn prepare(&self, folder: &str, main: &Path, token: &str, config: &Config) -> Result<Launch> {
+    fn require_sandbox(&self, config: &Config) -> Result<()> {
         ensure!(
             self.has_sandbox() || config.settings.allow_unsandboxed_plugins,
             "this kernel has no Landlock, so plugins cannot be sandboxed. To run them with all your rights anyway, \
              set allow_unsandboxed_plugins = true in {}",
             self.places.settings().display()
         );
+        Ok(())
+    }
+
+    /// The JavaScript of a workflow's file. The error names the line that does not parse.
+    pub async fn strip(&self, file: &Path, source: &str) -> Result<String> {
+        let strip = Command::new(process::OWN_EXECUTABLE, Environment::new(), "/")
+            .arguments([Path::new(STRIP_ONE_COMMAND), file]);
+        let printed = self.spawner.ask(STRIP_ONE_COMMAND, strip, source.as_bytes(), HELPER_TIMEOUT).await;
+        let printed = printed.map_err(|why| anyhow!("the step that reads {} {why}", file.display()))?;
+        serde_json::from_slice::<Result<String, String>>(&printed)?.map_err(|error| anyhow!(error))
+    }
+
+    /// The command that runs a workflow's script, with no network and nowhere to write.
+    pub async fn prepare_workflow(&self, cwd: &Path, config: &Config) -> Result<Command> {
+        self.require_sandbox(config)?;
+        let (node, sdk) = (self.node(config).await?.path, sdk_folder(&self.places));
+        let target = sdk.clone();
+        tokio::task::spawn_blocking(move || super::strip::write_sdk(&target)).await??;
+        let WorkflowSettings { script_timeout, memory_mb } = config.settings.workflows;
+        let mut environment = config.environment.clone();
+        environment.retain(|name, _| ["HOME", "PATH", "TZ"].iter().any(|kept| name == kept));
+        let heap = format!("--max-old-space-size={memory_mb}");
+        let mut command =
+            Command::new(&node, environment, cwd).arguments([heap]).arguments([sdk.join("workflow/main.js")]);
+        command.caps =
+            Some(Caps { cpu_seconds: 2 * script_timeout.as_secs() + 10, data_bytes: (memory_mb + NODE_OWN_MB) << 20 });
+        command.confinement = self.confine(None, vec![sdk, node], false);
+        Ok(command)
+    }
+
+    fn confine(&self, writable: Option<PathBuf>, visible: Vec<PathBuf>, network: bool) -> Option<Confinement> {
+        self.has_sandbox().then(|| Confinement {
+            writable,
+            hidden: self.places.secret(),
+            visible,
+            network,
+            landlock: self.landlock,
+        })
+    }
+
+    pub async fn prepare(&self, folder: &str, main: &Path, token: &str, config: &Config) -> Result<Launch> {
+        self.require_sandbox(config)?;
         let mut environment = config.plugin_environment();
-        let node = self.node(&environment).await?.path;
+        let node = self.node(config).await?.path;
 
         let (places, name) = (self.places.clone(), folder.to_owned());
-        let Files { code, modules, listener } =
+        let Files { code, cache: Cache { sdk, modules }, listener } =
             tokio::task::spawn_blocking(move || Files::open(&places, &name)).await??;
-        let sdk = self.places.plugin_cache().join(format!("sdk-{}", *SDK_DIGEST));
         if !sdk.exists() || !modules.exists() {
             let strip = Command::new(process::OWN_EXECUTABLE, Environment::new(), "/").arguments([
                 Path::new(STRIP_COMMAND),
@@ -116,23 +189,17 @@ impl Runtime {
                 ("HAPPY_PLUGIN_DIRECTORY", data.clone()),
                 ("HAPPY_PLUGIN_SOCKET_PATH", data.join(".runtime").join(SOCKET)),
                 ("HAPPY_PLUGIN_TOKEN", token.into()),
-                ("MAINSTAY_PLUGIN_MODULES", modules.clone()),
+                (MODULES_VARIABLE, modules.clone()),
                 ("TMPDIR", data.join(".runtime/tmp")),
             ]
             .map(|(name, value)| (name.into(), value.into())),
         );
-        let loader =
-            url::Url::from_file_path(sdk.join("loader.js")).map_err(|()| anyhow!("the home is not absolute"))?;
+        let loader = loader(&sdk)?;
         let mut command = Command::new(&node, environment, &data)
             .arguments(["--import", loader.as_str()])
             .arguments([code.join(main)]);
-        command.confinement = self.has_sandbox().then(|| Confinement {
-            writable: data,
-            hidden: self.places.secret(),
-            visible: vec![code, sdk, modules, node],
-            network: config.settings.allows_network(folder),
-            landlock: self.landlock,
-        });
+        command.confinement =
+            self.confine(Some(data), vec![code, sdk, modules, node], config.settings.allows_network(folder));
         Ok(Launch { command, listener })
     }
 
@@ -142,14 +209,15 @@ impl Runtime {
     }
 
     /// Finds Node and checks its version, which is asked again only when the program has changed.
-    pub async fn node(&self, environment: &Environment) -> Result<Node> {
-        let path = find_node(environment)?;
+    pub async fn node(&self, config: &Config) -> Result<Node> {
+        let environment = config.plugin_environment();
+        let path = find_node(config.settings.node.as_deref(), &environment)?;
         let identity = (path.clone(), path.canonicalize()?, path.metadata()?.modified().ok());
         let mut checked = self.checked_node.lock().await;
         if let Some((_, node)) = checked.as_ref().filter(|(known, _)| *known == identity) {
             return Ok(node.clone());
         }
-        let ask = Command::new(&path, environment.clone(), "/").arguments(["--version"]);
+        let ask = Command::new(&path, environment, "/").arguments(["--version"]);
         let printed = self.spawner.ask("node --version", ask, b"", HELPER_TIMEOUT).await;
         let printed = printed.map_err(|why| anyhow!("{NODE_NEEDED}, and `{} --version` {why}", path.display()))?;
         let version = crate::text::shorten(String::from_utf8_lossy(&printed).trim(), 60);
@@ -160,19 +228,19 @@ impl Runtime {
     }
 }
 
-pub fn find_node(environment: &Environment) -> Result<PathBuf> {
-    process::find_program("node", environment, Path::new("/")).map_err(|why| anyhow!("{NODE_NEEDED}, and {why}"))
+/// `chosen` is the `node` setting.
+pub fn find_node(chosen: Option<&str>, environment: &Environment) -> Result<PathBuf> {
+    let program = files::expand_home(chosen.unwrap_or("node"), &std::env::home_dir().unwrap_or_default());
+    process::find_program(&program.to_string_lossy(), environment, Path::new("/"))
+        .map_err(|why| anyhow!("{NODE_NEEDED}, and {why}. `node` in mainstay.toml names the one to use"))
 }
 
 impl Files {
     fn open(places: &Places, folder: &str) -> Result<Self> {
         let code = places.plugins.join(folder).canonicalize().context("its code is gone")?;
-        let mut digest = Sha256::new_with_prefix(&*SDK_DIGEST);
-        typescript_files(&code)?.iter().for_each(|(path, source)| absorb_file(&mut digest, path, source));
-        let modules = modules_folder(places, folder).join(format!("{}.json", hex::encode(&digest.finalize()[..8])));
         let data = places.data.join(folder);
         let listener = listen(&data).with_context(|| format!("cannot prepare {}", data.display()))?;
-        Ok(Self { code, modules, listener })
+        Ok(Self { cache: Cache::of(places, folder, &code)?, code, listener })
     }
 }
 
@@ -190,16 +258,21 @@ fn listen(data: &Path) -> io::Result<UnixListener> {
     runtime.listen(SOCKET)
 }
 
-/// Each TypeScript file in a plugin, with its content, in a fixed order.
-pub(super) fn typescript_files(plugin: &Path) -> Result<Vec<(PathBuf, Vec<u8>)>> {
-    let (mut found, mut waiting) = (Vec::new(), vec![plugin.to_owned()]);
+/// Each file of these kinds in a plugin, with its content, in a fixed order.
+pub(super) fn source_files(plugin: &Path, extensions: &[&str]) -> Result<Vec<(PathBuf, Vec<u8>)>> {
+    let (mut found, mut waiting, mut seen) = (Vec::new(), vec![plugin.to_owned()], 0..MOST_ENTRIES);
     while let Some(folder) = waiting.pop() {
         for entry in files::entries(&folder).with_context(|| format!("cannot read {}", folder.display()))? {
             let (path, name) = (entry.path(), entry.file_name().to_string_lossy().into_owned());
             let kind = entry.file_type()?;
+            ensure!(
+                seen.next().is_some(),
+                "{} holds more than {MOST_ENTRIES} files; give the code a folder of its own",
+                plugin.display()
+            );
             if kind.is_dir() && name != "node_modules" && name != ".git" {
                 waiting.push(path);
-            } else if kind.is_file() && has_extension(&name, &[".ts", ".mts", ".cts"]) {
+            } else if kind.is_file() && has_extension(&name, extensions) {
                 let source =
                     files::read(&path, SOURCE_LIMIT).with_context(|| format!("cannot read {}", path.display()))?;
                 found.push((path, source));

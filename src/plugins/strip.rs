@@ -29,24 +29,52 @@ enum Module {
 
 /// Writes the SDK, unless it is there, and the loader's table of the plugin's own modules.
 pub fn prepare(plugin: &Path, sdk: &Path, modules: &Path) -> Result<()> {
-    if !sdk.exists() {
-        write_sdk(sdk).with_context(|| format!("cannot write {}", sdk.display()))?;
-    }
+    write_sdk(sdk)?;
     let mut table = BTreeMap::new();
-    for (path, source) in runtime::typescript_files(plugin)? {
+    for (path, source) in runtime::source_files(plugin, &runtime::TYPESCRIPT)? {
         let stripped = strip(&path, String::from_utf8_lossy(&source).into_owned());
         table.insert(path.to_string_lossy().into_owned(), stripped.map_or_else(Module::Error, Module::Source));
     }
     let write = || {
         let folder = modules.parent().unwrap_or(modules);
-        files::optional(fs::remove_dir_all(folder))?;
         files::create_folder(folder)?;
+        let is_outdated = |table: &std::path::PathBuf| table != modules && table.extension() == modules.extension();
+        files::entries(folder)?
+            .iter()
+            .map(fs::DirEntry::path)
+            .filter(is_outdated)
+            .for_each(|table| drop(fs::remove_file(table)));
         files::replace(modules, &serde_json::to_vec(&table)?)
     };
     write().with_context(|| format!("cannot write {}", modules.display()))
 }
 
-fn write_sdk(target: &Path) -> Result<()> {
+/// Fails at the first file that does not parse, which it names from the plugin's folder on.
+pub fn check(plugin: &Path) -> Result<()> {
+    for (path, source) in runtime::source_files(plugin, &[&runtime::TYPESCRIPT[..], &[".mjs"]].concat())? {
+        strip(path.strip_prefix(plugin)?, String::from_utf8_lossy(&source).into_owned())
+            .map_err(|error| anyhow!(error))?;
+    }
+    Ok(())
+}
+
+/// Prints, as JSON, the JavaScript of the file on stdin or why it has none.
+pub fn pipe(file: &Path) -> Result<()> {
+    let source = std::io::read_to_string(std::io::stdin())?;
+    let is_typed = super::manifest::has_extension(&file.to_string_lossy(), &runtime::TYPESCRIPT);
+    let outcome = strip(file, source.clone()).map(|stripped| if is_typed { stripped } else { source });
+    Ok(serde_json::to_writer(std::io::stdout(), &outcome)?)
+}
+
+pub(super) fn write_sdk(target: &Path) -> Result<()> {
+    if target.exists() {
+        Ok(())
+    } else {
+        unpack_sdk(target).with_context(|| format!("cannot write {}", target.display()))
+    }
+}
+
+fn unpack_sdk(target: &Path) -> Result<()> {
     let cache = target.parent().unwrap_or(target);
     files::create_folder(cache)?;
     let scratch = tempfile::tempdir_in(cache)?;
@@ -77,7 +105,7 @@ impl Emitter for FirstComplaint {
     }
 }
 
-fn strip(path: &Path, source: String) -> Result<String, String> {
+pub fn strip(path: &Path, source: String) -> Result<String, String> {
     let (map, complaint) = (Lrc::<SourceMap>::default(), FirstComplaint::default());
     let handler = Handler::with_emitter(true, false, Box::new(complaint.clone()));
     let source = source.trim_start_matches('\u{feff}').to_owned();

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Package;
-use super::apps::App;
+use super::apps::{ACTION_SERVER, App};
 use super::icon::Icon;
 use super::install::Classification;
 use super::manifest::Category;
@@ -129,7 +129,7 @@ pub enum LogSource {
 }
 
 /// The applications of a running plugin, in the order of the sidebar.
-pub fn apps(folder: &str, apps: &[App], generation: &str, servers: &[Arc<Server>]) -> Vec<Value> {
+pub fn apps(folder: &str, apps: &[Arc<App>], generation: &str, servers: &[Arc<Server>]) -> Vec<Value> {
     let mut tools: Vec<_> = servers
         .iter()
         .flat_map(|server| server.registration.tools.iter().map(|tool| (&server.registration.name, tool)))
@@ -139,15 +139,19 @@ pub fn apps(folder: &str, apps: &[App], generation: &str, servers: &[Arc<Server>
     let mut apps: Vec<_> = apps.iter().collect();
     apps.sort_by_key(|app| (app.entry.sidebar.order, &app.entry.sidebar.label, &app.entry.id));
 
-    let describe = |App { entry, resources }: &App| {
-        let uri = |path: &str| format!("ui://{folder}/{}/{path}", entry.id);
+    let describe = |app: &Arc<App>| {
+        let (App { entry, resources, actions }, uri) = (&**app, |path: &str| app.uri(folder, path));
         let resources = resources.iter().map(
-            |file| json!({"path": file.path, "uri": uri(&file.path), "mimeType": file.media_type, "size": file.size}),
+            |file| json!({"path": file.path, "uri": uri(&file.path), "mimeType": file.media_type, "size": file.bytes.len()}),
         );
-        let tools = tools.iter().map(|(server, tool)| {
-            let ui = json!({"resourceUri": uri(&entry.page), "visibility": tool.visibility()});
-            json!({"server": server, "name": tool.name, "description": tool.description, "_meta": {"ui": ui}})
-        });
+        let tool = |server: &str, name: &str, description: &str, visibility: &[Audience]| {
+            let ui = json!({"resourceUri": uri(&entry.page), "visibility": visibility});
+            json!({"server": server, "name": name, "description": description, "_meta": {"ui": ui}})
+        };
+        let actions =
+            actions.iter().map(|name| tool(ACTION_SERVER, name, "An action of this application.", &[Audience::App]));
+        let tools =
+            actions.chain(tools.iter().map(|(server, it)| tool(server, &it.name, &it.description, it.visibility())));
         json!({
             "id": format!("{folder}:{}", entry.id),
             "appId": entry.id,

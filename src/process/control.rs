@@ -31,10 +31,20 @@ pub struct Command {
     pub environment: Vec<(OsString, OsString)>,
     pub folder: PathBuf,
     pub confinement: Option<Confinement>,
+    /// How long it has between SIGTERM and SIGKILL. No more than [`GRACE`].
+    pub grace: Duration,
+    pub caps: Option<Caps>,
     /// Its standard streams are a terminal, which is to be its controlling one.
     pub(super) terminal: bool,
     /// The daemon raises its own limit on open files; programs get the one that it was given.
     pub(super) open_files: Option<u64>,
+}
+
+/// The most that each process of a tree may use.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Caps {
+    pub cpu_seconds: u64,
+    pub data_bytes: u64,
 }
 
 impl Command {
@@ -45,6 +55,8 @@ impl Command {
             environment: environment.into_iter().collect(),
             folder: folder.into(),
             confinement: None,
+            grace: GRACE,
+            caps: None,
             terminal: false,
             open_files: None,
         }

@@ -8,15 +8,15 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::ExitCode;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use nix::sys::signal::{SigSet, Signal as Watched};
 use nix::sys::signalfd::{SfdFlags, SignalFd};
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::io::Errno;
-use rustix::process::{self as os, Resource, Signal, WaitOptions};
+use rustix::process::{self as os, Resource, Rlimit, Signal, WaitOptions};
 
-use super::control::{self, Command, Report, Termination};
+use super::control::{self, Caps, Command, Report, Termination};
 use super::sandbox::{self, Sandbox};
 use super::tree;
 
@@ -44,10 +44,11 @@ fn keep() -> io::Result<()> {
     reader.read_until(b'\n', &mut line)?;
     let order = if reader.buffer().is_empty() { Order::Run } else { Order::Kill };
 
-    match start(&serde_json::from_slice(&line)?, streams) {
+    let command: Command = serde_json::from_slice(&line)?;
+    match start(&command, streams) {
         Ok(pid) => {
             report(&socket, &Report::Started(pid));
-            Keeper { socket, signals, pid, order, listening: true }.watch()
+            Keeper { socket, signals, pid, order, grace: command.grace, listening: true }.watch()
         }
         Err(error) => {
             report(&socket, &Report::Ended(Termination::NotStarted(error.to_string())));
@@ -74,7 +75,7 @@ fn start(command: &Command, streams: [OwnedFd; 3]) -> io::Result<u32> {
 }
 
 fn spawn(command: &Command, streams: &[OwnedFd; 3], mut sandbox: Option<Sandbox>) -> io::Result<u32> {
-    let (keeper, terminal) = (os::getpid(), command.terminal);
+    let (keeper, terminal, caps) = (os::getpid(), command.terminal, command.caps);
     let mut program = std::process::Command::new(&command.program);
     program
         .args(&command.arguments)
@@ -92,6 +93,13 @@ fn spawn(command: &Command, streams: &[OwnedFd; 3], mut sandbox: Option<Sandbox>
             os::ioctl_tiocsctty(rustix::stdio::stdin())?;
         }
         super::system::close_inherited_on_exec();
+        if let Some(Caps { cpu_seconds, data_bytes }) = caps {
+            // At the hard limit on CPU time comes SIGKILL, which would look like someone else's.
+            let caps = [(Resource::Cpu, cpu_seconds, 1), (Resource::Data, data_bytes, 0), (Resource::Core, 0, 0)];
+            for (resource, most, spare) in caps {
+                os::setrlimit(resource, Rlimit { current: Some(most), maximum: Some(most + spare) })?;
+            }
+        }
         if let Some(sandbox) = sandbox.take() {
             sandbox.enter()?;
         }
@@ -118,6 +126,7 @@ struct Keeper {
     signals: SignalFd,
     pid: u32,
     order: Order,
+    grace: Duration,
     /// The daemon's side of the socket is still open.
     listening: bool,
 }
@@ -186,7 +195,7 @@ impl Keeper {
 
     fn stop(&mut self) {
         if self.order == Order::Run {
-            self.order = Order::Stop { deadline: Instant::now() + control::GRACE };
+            self.order = Order::Stop { deadline: Instant::now() + self.grace };
             // A suspended process acts on SIGTERM only once it runs again.
             signal_tree(&[Signal::TERM, Signal::CONT]);
         }

@@ -3,7 +3,9 @@
 //! The daemon starts processes only through [`Spawner`], which owns `wait` for the whole daemon
 //! and takes any other child for an orphan.
 
+mod capture;
 mod control;
+pub mod folder;
 pub mod identity;
 pub mod keeper;
 pub mod log;
@@ -19,7 +21,7 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-pub use control::{Command, Termination};
+pub use control::{Caps, Command, Termination};
 pub use spawner::{Process, Spawner};
 
 pub type Environment = BTreeMap<OsString, OsString>;

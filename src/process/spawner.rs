@@ -187,6 +187,10 @@ pub struct Process {
 }
 
 impl Process {
+    pub fn keeper(&self) -> u32 {
+        self.keeper
+    }
+
     /// Has the keeper run the program, and returns the program's pid.
     pub async fn started(&mut self) -> Result<u32, Termination> {
         let command = std::mem::take(&mut self.unsent);

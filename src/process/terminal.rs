@@ -88,3 +88,8 @@ impl Drop for RawMode {
         let _ = termios::tcsetattr(io::stdin(), OptionalActions::Now, &self.0);
     }
 }
+
+/// Whether stdin is a terminal that this process may read without being suspended.
+pub fn is_in_foreground() -> bool {
+    termios::tcgetpgrp(io::stdin()).is_ok_and(|group| group == rustix::process::getpgrp())
+}

@@ -59,6 +59,19 @@ impl Family {
     }
 }
 
+/// A process and all above it, or `None` if it has ended. One in another pid namespace, shown as 0, has none.
+pub fn ancestors(pid: u32) -> Option<Vec<u32>> {
+    // One that ends on the way hands its children to another, so the walk begins again.
+    let walk = |_| {
+        let mut found = vec![pid];
+        while let Some(&last) = found.last().filter(|last| **last > 1) {
+            found.push(Stat::of(last)?.parent);
+        }
+        Some(found)
+    };
+    (0..3).find_map(walk)
+}
+
 /// Whether a process is gone or on its way out.
 ///
 /// A large process takes milliseconds to free its memory, and its sockets stay open until it has.

@@ -39,9 +39,7 @@ pub fn read(file: &str, default_name: &str) -> Result<Header, String> {
     };
 
     let name = keys.name.as_deref().map(str::trim).filter(|name| !name.is_empty()).unwrap_or(default_name).to_owned();
-    let is_word =
-        |word: &str| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit());
-    if name.len() > LONGEST_NAME || !name.split('-').all(is_word) {
+    if !is_valid_name(&name) {
         let name = text::shorten(&name, 100);
         return Err(format!(
             "its name {name:?} must be at most {LONGEST_NAME} characters of a-z and 0-9, with single hyphens between words"
@@ -53,6 +51,12 @@ pub fn read(file: &str, default_name: &str) -> Result<Header, String> {
         1..=LONGEST_DESCRIPTION => Ok(Header { name, description }),
         length => Err(format!("its description has {length} characters, and may have {LONGEST_DESCRIPTION}")),
     }
+}
+
+pub fn is_valid_name(name: &str) -> bool {
+    let is_word =
+        |word: &str| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit());
+    name.len() <= LONGEST_NAME && name.split('-').all(is_word)
 }
 
 fn parse(lines: &[&str]) -> Option<Keys> {

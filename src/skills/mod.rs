@@ -12,6 +12,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::files;
 
+pub use frontmatter::is_valid_name;
+
 const FILE: &str = "SKILL.md";
 const FILE_LIMIT: u64 = 1 << 20;
 /// For each root, which a symlink can turn into a whole disk.
@@ -25,6 +27,8 @@ pub enum Source {
     Builtin,
     User,
     Project,
+    /// An application has it, for one session.
+    Durable,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -61,6 +61,62 @@ const STEPS: &[&str] = &[
     CREATE INDEX spend_with_cost ON spend (thread, at) WHERE cost IS NOT NULL;
     CREATE INDEX spend_by_series ON spend (series) WHERE series IS NOT NULL;
 ",
+    "
+    CREATE TABLE documents (shelf TEXT NOT NULL, id TEXT NOT NULL, body TEXT NOT NULL, PRIMARY KEY (shelf, id)) STRICT;
+    CREATE TABLE conversations (
+        id TEXT PRIMARY KEY,
+        project TEXT NOT NULL,
+        workspace TEXT,
+        owner TEXT,
+        root TEXT,
+        is_driven INTEGER NOT NULL,
+        is_archived INTEGER NOT NULL,
+        is_running INTEGER NOT NULL,
+        updated_at INTEGER NOT NULL,
+        row TEXT NOT NULL,
+        facts TEXT NOT NULL
+    ) STRICT;
+    CREATE INDEX conversations_by_project ON conversations (project);
+    CREATE INDEX conversations_by_workspace ON conversations (workspace) WHERE workspace IS NOT NULL;
+    CREATE INDEX conversations_by_owner ON conversations (owner, is_archived);
+    CREATE INDEX conversations_by_root ON conversations (root) WHERE root IS NOT NULL;
+    CREATE TABLE setups (session TEXT PRIMARY KEY, setup TEXT NOT NULL) STRICT;
+    CREATE TABLE mutations (session TEXT NOT NULL, id TEXT NOT NULL, answer TEXT NOT NULL) STRICT;
+    CREATE INDEX mutations_by_session ON mutations (session);
+    CREATE TABLE turns (
+        session TEXT NOT NULL,
+        started_at INTEGER NOT NULL,
+        run TEXT NOT NULL,
+        first_event TEXT NOT NULL,
+        is_removed INTEGER NOT NULL,
+        turn TEXT NOT NULL,
+        PRIMARY KEY (session, run)
+    ) STRICT;
+    CREATE INDEX turns_by_time ON turns (session, is_removed, started_at);
+    CREATE TABLE entries (
+        session TEXT NOT NULL,
+        run TEXT NOT NULL,
+        sort INTEGER NOT NULL,
+        id TEXT NOT NULL,
+        at INTEGER NOT NULL,
+        event TEXT NOT NULL,
+        steered_at INTEGER,
+        body TEXT NOT NULL,
+        PRIMARY KEY (session, run, sort, id)
+    ) STRICT;
+    CREATE INDEX notices_by_time ON entries (session, at) WHERE sort = 2;
+    CREATE TABLE spans (
+        session TEXT NOT NULL,
+        started_at INTEGER NOT NULL,
+        kind TEXT NOT NULL,
+        ended_at INTEGER,
+        span TEXT NOT NULL,
+        PRIMARY KEY (session, started_at, kind)
+    ) STRICT, WITHOUT ROWID;
+    CREATE TABLE external_calls (id TEXT PRIMARY KEY, session TEXT NOT NULL, status TEXT NOT NULL, call TEXT NOT NULL) STRICT;
+    CREATE INDEX external_calls_by_session ON external_calls (session, status);
+    CREATE INDEX external_calls_by_status ON external_calls (status);
+",
 ];
 
 pub fn version(connection: &Connection) -> Result<usize> {

@@ -1,5 +1,7 @@
 //! The SQLite database: every query that the daemon makes.
 
+pub mod conversations;
+pub mod documents;
 mod migrations;
 pub mod sessions;
 pub mod spend;
@@ -20,7 +22,13 @@ const BUSY_TIMEOUT: Duration = Duration::from_secs(2);
 /// Each change to an entry leaves a catalog behind, and so does each project that is gone.
 const CATALOGS_KEPT: u32 = 2048;
 
+/// More than there are queries, so that none is prepared twice.
+const STATEMENTS_KEPT: usize = 96;
+
 pub struct Database(Connection);
+
+/// A change that may have to be tried again.
+pub type Write = Box<dyn Fn(&Database) -> Result<()> + Send>;
 
 impl Database {
     /// Opens the database and brings it up to date. One from a newer version is not written to.
@@ -30,6 +38,7 @@ impl Database {
             File::options().append(true).create(true).mode(0o600).open(path)?;
             let mut connection = Connection::open(path)?;
             connection.busy_timeout(BUSY_TIMEOUT)?;
+            connection.set_prepared_statement_cache_capacity(STATEMENTS_KEPT);
             connection.pragma_update(None, "journal_mode", "WAL")?;
             migrations::apply(&mut connection)?;
             anyhow::Ok(Self(connection))
@@ -43,6 +52,23 @@ impl Database {
             migrations::version(&Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?)?;
         }
         Ok(())
+    }
+
+    /// Makes all of the writes or none. One that could never succeed is left out, so that it does not block the rest.
+    pub fn write_together(&self, writes: &[Write]) -> Result<()> {
+        use rusqlite::ErrorCode::{ConstraintViolation, TooBig};
+        if writes.is_empty() {
+            return Ok(());
+        }
+        let change = self.0.unchecked_transaction()?;
+        for write in writes {
+            let Err(error) = write(self) else { continue };
+            match error.downcast_ref::<rusqlite::Error>().and_then(rusqlite::Error::sqlite_error_code) {
+                None | Some(ConstraintViolation | TooBig) => tracing::error!("a change cannot be stored: {error:#}"),
+                Some(_) => return Err(error),
+            }
+        }
+        Ok(change.commit()?)
     }
 
     /// The ids of the children that the user stopped.

@@ -21,7 +21,7 @@ pub struct SessionRow {
 }
 
 impl Database {
-    fn records<T: DeserializeOwned>(&self, query: &str, params: impl Params) -> Result<Vec<T>> {
+    pub(super) fn records<T: DeserializeOwned>(&self, query: &str, params: impl Params) -> Result<Vec<T>> {
         let mut query = self.0.prepare_cached(query)?;
         query.query_map(params, |row| row.get::<_, String>(0))?.map(|json| Ok(serde_json::from_str(&json?)?)).collect()
     }

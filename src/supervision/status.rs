@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::time::{self, Millis};
 
+const FAILURES_KEPT: usize = 12;
+
 /// `<kind>/<name>`: the address of a child, which outlives its generations.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ChildId(Arc<str>);
@@ -133,6 +135,9 @@ pub struct Status {
     pub next_start_at: Option<Millis>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_exit: Option<Exit>,
+    /// When its last few generations failed, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub recent_failures: Vec<Millis>,
 }
 
 impl Status {
@@ -149,7 +154,14 @@ impl Status {
             memory_bytes: None,
             next_start_at: None,
             last_exit: None,
+            recent_failures: Vec::new(),
         }
+    }
+
+    pub fn ended(&mut self, exit: Exit) {
+        self.recent_failures.extend(exit.failed.then_some(exit.at));
+        self.recent_failures.drain(..self.recent_failures.len().saturating_sub(FAILURES_KEPT));
+        (self.pid, self.last_exit) = (None, Some(exit));
     }
 
     /// Why the child is not running, as a sentence with the next step.

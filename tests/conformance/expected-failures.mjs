@@ -16,14 +16,6 @@ export const SERVER_FAILURES = {
   "2025-11-25": { legacy: {}, modern: {} },
   "2026-07-28": {
     legacy: {
-      "server-stateless": {
-        reason: "a legacy server's own error is passed on when the client lacks a capability",
-        checks: ["sep-2575-server-rejects-undeclared-capability", "sep-2575-missing-capability-http-400"],
-      },
-      "input-required-result-multiple-input-requests": {
-        reason: "a legacy server's questions are passed on one a round",
-        checks: ["sep-2322-multiple-inputs-incomplete"],
-      },
       "input-required-result-basic-elicitation": {
         reason: "it expects the key user_name, and a legacy server's question has no key",
         checks: ["sep-2322-elicitation-incomplete"],

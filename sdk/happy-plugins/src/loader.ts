@@ -1,18 +1,19 @@
 // Runs before a plugin, as `node --import loader.js MAIN`, and teaches Node to find the SDK
 // and to load the plugin's TypeScript.
 
-import Module from "node:module";
+import Module, { createRequire } from "node:module";
 import { isAbsolute } from "node:path";
 import { pathToFileURL } from "node:url";
-import { isMainThread } from "node:worker_threads";
 
 await import("registerHooks" in Module ? "./loader/in-thread.js" : "./loader/off-thread.js");
 
-// Threads and forks inherit `--import`, but only the plugin itself is a service.
 const main = process.argv[1];
-if (isMainThread && !process.send && main && isAbsolute(main)) {
-  process.once("beforeExit", () => outlastTopLevelAwait(main));
-}
+process.once("beforeExit", () => {
+  // Threads and forks inherit `--import`, but only the plugin itself is a service. Asked only now, because
+  // loading the module would slow every start.
+  const { isMainThread } = createRequire(import.meta.url)("node:worker_threads");
+  if (isMainThread && !process.send && main && isAbsolute(main)) outlastTopLevelAwait(main);
+});
 
 /**
  * A service without tools ends in an `await` for SIGTERM. Signal listeners do not hold Node's event loop

@@ -39,6 +39,8 @@ pub struct Applied {
     pub changed: Vec<Record>,
     pub removed: Vec<Key>,
     pub began_waiting: Vec<Record>,
+    /// The states that sessions passed through on the way to `changed`.
+    pub steps: Vec<Record>,
 }
 
 #[derive(Message)]
@@ -83,6 +85,10 @@ impl Intake {
 
     pub fn services(&self) -> &Services {
         &self.0.services
+    }
+
+    pub fn agents(&self) -> &Addr<Agents> {
+        &self.0.owner
     }
 
     pub fn kinds(&self) -> Arc<Kinds> {
@@ -255,7 +261,9 @@ impl Intake {
                 tracing::warn!(kind = ?entry.kind, "events of this agent kind are dropped while it has no valid bundle");
             }
         }
-        let (events, undeclared) = fold::decode(entries, &kinds);
+        let (mut events, undeclared) = fold::decode(entries, &kinds);
+        // The user's hooks also fire in a driven agent, whose session is counted already.
+        events.retain(|event| !event.keys().any(|(kind, id)| self.0.services.grants.drives(&kind, &id)));
         for (kind, event) in undeclared.into_iter().filter(|pair| progress.undeclared.insert(pair.clone())) {
             tracing::warn!("the agent kind {kind} sent {event}, which is absent from emits in its manifest");
         }
@@ -276,6 +284,8 @@ impl Intake {
 
         blocking(move || {
             let mut applied = Applied { began_waiting: fold.take_waits(time::now()), ..Applied::default() };
+            applied.steps = fold.steps;
+            applied.steps.retain(|step| fold.records.contains_key(&step.key()));
             for key in fold.touched {
                 match fold.records.get(&key) {
                     Some(record) => applied.changed.push(reviewed(record, &kinds, false)),

@@ -2,7 +2,7 @@
 //! session, each detached launch and each declared probe.
 
 pub mod intake;
-mod notify;
+pub mod notify;
 pub mod probes;
 
 use std::collections::HashMap;
@@ -12,9 +12,10 @@ use actix::prelude::*;
 use anyhow::{Result, ensure};
 use futures_util::future::OptionFuture;
 use serde_json::json;
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::{mpsc, watch};
 
 use super::Services;
+use super::conversations::mirror::Steps;
 use super::lifeline::{Lifeline, Vital};
 use super::registry::{Changed, Child, Spec};
 use super::session::{Detached, Plan, Session};
@@ -39,7 +40,7 @@ pub struct Agents {
     probes: HashMap<ChildId, (Arc<Kind>, Child)>,
     /// What each live session last said of its provider's limits.
     windows: HashMap<Key, Vec<Reading>>,
-    notices: Arc<Semaphore>,
+    mirror: mpsc::Sender<Steps>,
     lifeline: Lifeline,
     _vital: Vital,
 }
@@ -63,18 +64,18 @@ impl Actor for Agents {
 
 impl Agents {
     /// Takes up the sessions and launches of the last daemon, and what was spooled since.
-    pub async fn launch(services: Services, lifeline: Lifeline) -> Result<(Addr<Self>, Intake)> {
+    pub async fn launch(services: Services, mirror: mpsc::Sender<Steps>, lifeline: Lifeline) -> Result<Intake> {
         let ctx = Context::<Self>::new();
         let intake = Intake::new(services.clone(), ctx.address()).await?;
         let stored =
             services.store.run(|database| Ok((database.launches::<Plan>()?, database.sessions(0, 0)?))).await?;
         let (sessions, probes, windows) = Default::default();
-        let (notices, _vital) = (Arc::new(Semaphore::new(notify::MOST_AT_ONCE)), lifeline.vital("agent catalog"));
+        let _vital = lifeline.vital("agent catalog");
         let agents =
-            ctx.run(Self { services, intake: intake.clone(), sessions, probes, windows, notices, lifeline, _vital });
+            ctx.run(Self { services, intake: intake.clone(), sessions, probes, windows, mirror, lifeline, _vital });
         agents.send(Restore(stored.0, stored.1)).await?;
         intake.follow_spool();
-        Ok((agents, intake))
+        Ok(intake)
     }
 
     fn supervise(
@@ -176,7 +177,9 @@ impl Handler<Restore> for Agents {
 impl Handler<Applied> for Agents {
     type Result = ();
 
-    fn handle(&mut self, Applied { changed, removed, began_waiting }: Applied, ctx: &mut Context<Self>) {
+    fn handle(&mut self, Applied { changed, removed, began_waiting, mut steps }: Applied, ctx: &mut Context<Self>) {
+        steps.extend(changed.iter().cloned());
+        let _ = self.mirror.try_send(Steps { records: steps, removed: removed.clone() });
         let (kinds, mut limits_changed) = (self.intake.kinds(), std::collections::BTreeSet::new());
         let row = |record: &Record| record.row(kinds.get(&record.kind).map(AsRef::as_ref));
         for key in removed {
@@ -198,7 +201,7 @@ impl Handler<Applied> for Agents {
             self.track(record, ctx);
         }
         limits_changed.into_iter().for_each(|kind| self.merge_windows(kind));
-        began_waiting.iter().for_each(|record| notify::run(&self.services, &self.notices, row(record)));
+        began_waiting.iter().for_each(|record| notify::run(&self.services, row(record)));
     }
 }
 

@@ -1,6 +1,5 @@
 //! `notify_command`, which runs when an agent starts to wait for the user.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
@@ -10,7 +9,8 @@ use crate::actors::Services;
 use crate::process::{self, Command};
 
 /// More people than this are not waiting at one desk; further notices are dropped.
-pub const MOST_AT_ONCE: usize = 32;
+const MOST_AT_ONCE: usize = 32;
+static ROOM: Semaphore = Semaphore::const_new(MOST_AT_ONCE);
 const TIMEOUT: Duration = Duration::from_secs(30);
 const VARIABLES: [(&str, &str); 5] = [
     ("MAINSTAY_KIND", "kind"),
@@ -21,10 +21,10 @@ const VARIABLES: [(&str, &str); 5] = [
 ];
 
 /// The agent's words reach the command in variables and on stdin, never in its command line.
-pub fn run(services: &Services, room: &Arc<Semaphore>, row: Value) {
+pub fn run(services: &Services, row: Value) {
     let config = services.config();
     let Some((program, arguments)) = config.settings.notify_command.split_first() else { return };
-    let Ok(place) = room.clone().try_acquire_owned() else {
+    let Ok(place) = ROOM.try_acquire() else {
         return tracing::warn!("notify_command was not run, because {MOST_AT_ONCE} others have not finished");
     };
     let (mut environment, home) = (config.server_environment(), &services.places.home);

@@ -6,6 +6,7 @@ use std::time::Duration;
 use actix::prelude::*;
 use bytes::Bytes;
 use serde_json::json;
+use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
@@ -135,6 +136,31 @@ impl Handler<Subscribe> for Hub {
             })
         });
         Some(feed)
+    }
+}
+
+#[derive(Message)]
+#[rtype(result = "()")]
+pub struct Hold(pub oneshot::Receiver<()>);
+
+impl Handler<Hold> for Hub {
+    type Result = ();
+
+    /// The mailbox is the queue: all that follows waits there, in order.
+    fn handle(&mut self, Hold(released): Hold, ctx: &mut Context<Self>) {
+        ctx.wait(fut::wrap_future(async { drop(released.await) }));
+    }
+}
+
+#[derive(Message)]
+#[rtype(result = "()")]
+pub struct Flush(pub oneshot::Sender<()>);
+
+impl Handler<Flush> for Hub {
+    type Result = ();
+
+    fn handle(&mut self, Flush(done): Flush, _: &mut Context<Self>) {
+        let _ = done.send(());
     }
 }
 

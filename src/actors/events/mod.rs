@@ -9,6 +9,7 @@ use actix::prelude::*;
 use bytes::Bytes;
 use parking_lot::Mutex;
 use serde::Serialize;
+use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
@@ -20,6 +21,7 @@ pub use subscriber::Feed;
 
 /// The version of Rig's wire that clients insist on.
 pub const PROTOCOL_VERSION: u32 = 5;
+const LEAD: std::time::Duration = std::time::Duration::from_millis(50);
 
 #[derive(Clone)]
 pub struct Events {
@@ -39,7 +41,21 @@ struct Event<'a, T> {
     id: Uuid,
     r#type: &'a str,
     created_at: Millis,
+    #[serde(flatten)]
+    about: About<'a>,
     data: T,
+}
+
+/// What an event is about, as its envelope names it.
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct About<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub session_id: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub project_id: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workspace_id: Option<&'a str>,
 }
 
 impl Events {
@@ -57,13 +73,43 @@ impl Events {
 
     /// Serialises an event, once for all subscribers. `data` is given the event's id.
     pub fn publish<T: Serialize>(&self, kind: &str, data: impl FnOnce(Uuid) -> T) -> Uuid {
+        self.publish_about(About::default(), kind, time::now(), data)
+    }
+
+    pub fn publish_about<T: Serialize>(
+        &self,
+        about: About,
+        kind: &str,
+        at: Millis,
+        data: impl FnOnce(Uuid) -> T,
+    ) -> Uuid {
         // Held until the hub has the event in its mailbox, so that it gets them in the order of their ids.
         let mut ids = self.ids.lock();
         let id = ids.mint();
-        let update = Update { cursor: id, event: Event { id, r#type: kind, created_at: time::now(), data: data(id) } };
+        let update = Update { cursor: id, event: Event { id, r#type: kind, created_at: at, about, data: data(id) } };
         let frame = format!("id: {id}\nevent: update\ndata: {}\n\n", crate::mcp::jsonrpc::raw(&update));
         self.hub.do_send(hub::Publish { id, frame: Bytes::from(frame) });
         id
+    }
+
+    /// Holds back every later event until the result is dropped.
+    pub fn hold(&self) -> oneshot::Sender<()> {
+        let (hold, released) = oneshot::channel();
+        self.hub.do_send(hub::Hold(released));
+        hold
+    }
+
+    /// Waits until every earlier event is with the subscribers.
+    pub async fn flushed(&self) {
+        let (flush, flushed) = oneshot::channel();
+        self.hub.do_send(hub::Flush(flush));
+        let _ = flushed.await;
+    }
+
+    /// Gives earlier events time to reach their clients. One that comes after an answer which had it already is applied twice.
+    pub async fn let_lead(&self) {
+        self.flushed().await;
+        tokio::time::sleep(LEAD).await;
     }
 
     /// Opens a stream, or returns `None` if there are too many. `hang_up` is cancelled when the

@@ -41,7 +41,12 @@ impl McpServer {
                 if pending.caller.is_some() && self.instance.plan.idle_timeout.is_some() {
                     self.last_used = Instant::now();
                 }
-                pending.reply.finish(outcome);
+                pending.reply.finish(match (outcome, pending.lacked) {
+                    (Err(Failure::Refused(_)), Some(capability)) if pending.is_modern => {
+                        Err(Failure::Refused(protocol::missing_capability(capability)))
+                    }
+                    (outcome, _) => outcome,
+                });
             }
             None => drop(self.abandoned.remove(&id)),
         }
@@ -77,15 +82,17 @@ impl McpServer {
         self.questions.retain(|_, call| self.pending.contains_key(call));
         // A client's roots go only to a server that is that client's alone.
         let may_ask = self.questions.len() < MOST_QUESTIONS && (method != "roots/list" || self.is_private());
-        if let Some((call, pending)) =
-            self.owner(during).filter(|_| may_ask).and_then(|call| Some((call, self.pending.get(&call)?)))
-            && protocol::capability_for(&method)
-                .zip(pending.caller.as_ref())
-                .is_some_and(|(needs, caller)| caller.capabilities.has(needs))
-            && pending.reply.send(Update::Question { id: id.clone(), method: method.clone(), params })
+        let owner = self.owner(during).filter(|_| may_ask);
+        if let Some((call, needs)) = owner.zip(protocol::capability_for(&method))
+            && let Some(pending) = self.pending.get_mut(&call)
         {
-            self.questions.insert(id.get().to_owned(), call);
-            return;
+            if !pending.caller.as_ref().is_some_and(|caller| caller.capabilities.has(needs)) {
+                // Roots have an answer without the client.
+                pending.lacked = Some(needs).filter(|needs| *needs != "roots").or(pending.lacked);
+            } else if pending.reply.send(Update::Question { id: id.clone(), method: method.clone(), params }) {
+                self.questions.insert(id.get().to_owned(), call);
+                return;
+            }
         }
         let outcome = match method.as_str() {
             "ping" => Ok(protocol::empty_result()),
@@ -108,12 +115,12 @@ impl McpServer {
             return during.filter(|id| self.pending.get(id).is_some_and(|pending| pending.caller.is_some()));
         }
         // Within one session, a call that is waiting for an answer does not stand in the way of the next.
-        let is_working = |(id, _): &(u64, u64)| !self.is_private() || !self.questions.values().any(|call| call == id);
-        let candidates: Vec<_> = if calls().any(|call| is_working(&call)) {
-            calls().filter(is_working).collect()
-        } else {
-            calls().collect()
+        // The newest may be asking several questions at once.
+        let newest = calls().max();
+        let is_working = |call: &(u64, u64)| {
+            !self.is_private() || Some(*call) == newest || !self.questions.values().any(|asking| *asking == call.0)
         };
+        let candidates: Vec<_> = calls().filter(is_working).collect();
         let &(newest, client) = candidates.iter().max()?;
         let abandoned =
             self.abandoned.values().filter(|(_, since)| since.elapsed() < ABANDONED_FOR && !self.is_private());

@@ -58,6 +58,7 @@ impl Instance {
         let (key, json) = (self.plan.catalog_key(), jsonrpc::raw(catalog));
         let digest = ids::digest(json.get());
         if std::mem::replace(&mut *self.stored.lock(), digest.clone()) != digest {
+            self.services.events.publish("tools_changed", |_| serde_json::json!({}));
             drop(
                 self.services
                     .store

@@ -53,6 +53,10 @@ struct Pending {
     caller: Option<Arc<super::calls::Caller>>,
     /// How many bytes had been written to the server's stdin before it.
     offset: u64,
+    /// The caller speaks the modern revision, which has an error for a capability that it lacks.
+    is_modern: bool,
+    /// A capability that the server needed of the caller during this request, in vain.
+    lacked: Option<&'static str>,
 }
 
 impl McpServer {

@@ -54,8 +54,11 @@ impl McpServer {
             }
             None => return,
         };
+        let is_modern = request.meta.has(meta::VERSION);
         match offset {
-            Some(offset) => drop(self.pending.insert(id, Pending { reply: reply.delivered(), caller, offset })),
+            Some(offset) => drop(
+                self.pending.insert(id, Pending { reply: reply.delivered(), caller, offset, is_modern, lacked: None }),
+            ),
             None => reply.fail(format!("{} is not reading its requests.", self.link.id())),
         }
     }

@@ -1,6 +1,8 @@
 //! One generation of a plugin: its process, its private socket, and the calls to its tools.
 
+pub mod applications;
 mod claims;
+pub mod hooks;
 mod servers;
 
 use std::collections::HashMap;
@@ -14,24 +16,33 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::Services;
 use super::calls::{Target, Timeouts};
+use super::conversations::Conversations;
+use super::outbox::Outbox;
+use super::plugins::Plugins;
 use super::program::{Gone, Program, Stdio};
 use super::registry::Link;
+use crate::plugins::apps::App;
 use crate::plugins::runtime::{Launch, Runtime};
 use crate::plugins::{Package, tools};
 use crate::process::Termination;
+use crate::refusal::{Refusable, require};
 use crate::supervision::Ending;
 use crate::{ids, time};
 pub use claims::Claims;
-pub use servers::{Attach, Complete, Register, Unregister};
 
 pub const TIMEOUTS: Timeouts = Timeouts { startup: Duration::from_secs(10), call: Duration::from_secs(30) };
+/// The SDK drops a stream on which one event is larger.
+const EVENT_LIMIT: usize = 1 << 20;
+/// A stream also ends when its process does, and then the exit is the better explanation.
+const EXIT_PATIENCE: Duration = Duration::from_millis(100);
 
 /// Serves the plugin API on a socket, to whoever shows the token. The HTTP layer supplies it.
-pub type ServeSocket = fn(UnixListener, Addr<Plugin>, String) -> LocalBoxFuture<'static, ()>;
+pub type ServeSocket = fn(UnixListener, Addr<Plugin>, Arc<Installation>, String) -> LocalBoxFuture<'static, ()>;
 
 /// What all plugins share.
 pub struct Host {
     pub services: Services,
+    pub conversations: Conversations,
     pub runtime: Arc<Runtime>,
     pub claims: Claims,
     pub serve: ServeSocket,
@@ -45,7 +56,7 @@ pub struct Installation {
     pub target: Arc<Target>,
     /// Tells this installation from the one that it replaced.
     pub edition: u64,
-    pub owner: Recipient<Present>,
+    pub owner: Addr<Plugins>,
 }
 
 /// What a ready generation shows of itself. It is sent before the registry hears that it is ready.
@@ -58,13 +69,9 @@ pub struct Present {
     pub handle: String,
     pub message: Option<String>,
     pub servers: Vec<Arc<tools::Server>>,
-}
-
-/// Why a request on the plugin's socket is refused.
-pub enum Refusal {
-    Invalid(String),
-    Unknown(String),
-    Conflict(String),
+    pub apps: Vec<Arc<App>>,
+    pub has_hook: bool,
+    pub actor: Addr<Plugin>,
 }
 
 pub struct Plugin {
@@ -78,11 +85,16 @@ pub struct Plugin {
     calls: HashMap<u64, servers::Pending>,
     /// The id of a ping that has not been answered.
     ping: Option<u64>,
+    handle: String,
+    hook: Option<hooks::Hook>,
+    tracing: Option<hooks::Tracing>,
+    applications: Vec<applications::Application>,
 }
 
 impl Plugin {
     pub fn new(link: Link, installation: Arc<Installation>) -> Self {
         Self {
+            handle: format!("{}-{:016x}", link.generation(), fastrand::u64(..)),
             link,
             installation,
             program: None,
@@ -91,6 +103,9 @@ impl Plugin {
             servers: Vec::new(),
             calls: HashMap::new(),
             ping: None,
+            hook: None,
+            tracing: None,
+            applications: Vec::new(),
         }
     }
 
@@ -101,7 +116,12 @@ impl Plugin {
         ctx: &mut Context<Self>,
     ) -> anyhow::Result<()> {
         let host = &self.installation.host;
-        self.socket = Some(AbortOnDropHandle::new(actix::spawn((host.serve)(listener, ctx.address(), token))));
+        self.socket = Some(AbortOnDropHandle::new(actix::spawn((host.serve)(
+            listener,
+            ctx.address(),
+            self.installation.clone(),
+            token,
+        ))));
         let gone = ctx.address().recipient();
         self.program = Some(Program::start(&self.link, &host.services.spawner, command, Stdio::Logged, gone)?.0);
         ctx.run_later(TIMEOUTS.startup, |plugin, _| {
@@ -113,16 +133,72 @@ impl Plugin {
     }
 
     fn become_ready(&mut self, message: Option<String>, ctx: &mut Context<Self>) {
-        let Installation { folder, edition, owner, target, .. } = &*self.installation;
-        let servers = self.servers.iter().filter_map(servers::Registered::live).collect();
-        let handle = format!("{}-{:016x}", self.link.generation(), fastrand::u64(..));
-        owner.do_send(
-            self.present
-                .insert(Present { folder: folder.clone(), edition: *edition, handle, message, servers })
-                .clone(),
-        );
+        let Installation { folder, edition, target, .. } = &*self.installation;
+        self.present = Some(Present {
+            folder: folder.clone(),
+            edition: *edition,
+            handle: self.handle.clone(),
+            message,
+            servers: self.servers.iter().filter_map(servers::Registered::live).collect(),
+            apps: Vec::new(),
+            has_hook: self.has_hook(),
+            actor: ctx.address(),
+        });
         target.serve_from(ctx.address().recipient());
+        self.show_change();
         self.link.ready();
+    }
+
+    /// Tells the catalog what a ready generation shows now.
+    fn show_change(&mut self) {
+        let apps = self.apps();
+        if let Some(present) = self.present.as_mut().filter(|_| !self.link.is_ending()) {
+            present.apps = apps;
+            self.installation.owner.do_send(present.clone());
+        }
+    }
+
+    /// `happy.ready(text)`.
+    pub fn ready(&mut self, message: String, ctx: &mut Context<Self>) -> Refusable {
+        require!(self.present.is_none(), Invalid, "The plugin is ready already; use status.set to change its text.");
+        if !self.link.is_ending() {
+            self.become_ready(Some(message), ctx);
+        }
+        Ok(())
+    }
+
+    /// `happy.status.set(text)`. Before the plugin is ready nothing shows it, and `ready` replaces it.
+    pub fn set_status(&mut self, message: String) {
+        self.present.as_mut().map(|present| present.message.insert(message));
+        self.show_change();
+    }
+
+    fn require_starting(&self, what: &str) -> Refusable {
+        require!(self.present.is_none(), Invalid, "{what} must be started before happy.ready() is called.");
+        Ok(())
+    }
+
+    /// The generation fails if this stream is lost.
+    fn depend_on(&self, stream: Outbox, what: String, ctx: &mut Context<Self>) {
+        let lost = async move {
+            stream.closed().await;
+            tokio::time::sleep(EXIT_PATIENCE).await;
+        };
+        ctx.spawn(lost.into_actor(self).map(move |(), plugin, _| {
+            if !plugin.link.is_ending() && !plugin.link.is_dying() {
+                plugin.kill(format!("lost the stream of {what}"));
+            }
+        }));
+    }
+
+    /// The plugin's own `close()` of something that it cannot do without.
+    fn close_for_good(&mut self, what: &str, ctx: &mut Context<Self>) {
+        if self.present.is_some() {
+            self.link.conclude(Ending::Normal, format!("closed {what}"));
+            self.stop(ctx);
+        } else if !self.link.is_ending() {
+            self.kill(format!("closed {what} before it was ready"));
+        }
     }
 
     /// Ends the generation in good order. The socket keeps serving until the process is gone.
@@ -177,38 +253,29 @@ impl Handler<Gone> for Plugin {
     }
 }
 
-/// `happy.ready(text)`.
+/// A request from the plugin's socket.
 #[derive(Message)]
-#[rtype(result = "Result<(), Refusal>")]
-pub struct Ready(pub String);
+#[rtype(result = "()")]
+pub struct With(pub Work);
 
-impl Handler<Ready> for Plugin {
-    type Result = Result<(), Refusal>;
+pub type Work = Box<dyn FnOnce(&mut Plugin, &mut Context<Plugin>) + Send>;
 
-    fn handle(&mut self, Ready(message): Ready, ctx: &mut Context<Self>) -> Self::Result {
-        if self.present.is_some() {
-            return Err(Refusal::Invalid("The plugin is ready already; use status.set to change its text.".into()));
-        }
-        if !self.link.is_ending() {
-            self.become_ready(Some(message), ctx);
-        }
-        Ok(())
+impl Handler<With> for Plugin {
+    type Result = ();
+
+    fn handle(&mut self, With(work): With, ctx: &mut Context<Self>) {
+        work(self, ctx);
     }
 }
 
-/// `happy.status.set(text)`. Before the plugin is ready nothing shows it, and `ready` replaces it.
 #[derive(Message)]
-#[rtype(result = "Result<(), Refusal>")]
-pub struct SetStatus(pub String);
+#[rtype(result = "bool")]
+pub struct IsEnding;
 
-impl Handler<SetStatus> for Plugin {
-    type Result = Result<(), Refusal>;
+impl Handler<IsEnding> for Plugin {
+    type Result = bool;
 
-    fn handle(&mut self, SetStatus(message): SetStatus, _: &mut Context<Self>) -> Self::Result {
-        if let Some(present) = &mut self.present {
-            present.message = Some(message);
-            self.installation.owner.do_send(present.clone());
-        }
-        Ok(())
+    fn handle(&mut self, _: IsEnding, _: &mut Context<Self>) -> bool {
+        self.link.is_ending() || self.link.is_dying()
     }
 }

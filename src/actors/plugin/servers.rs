@@ -1,13 +1,12 @@
 //! A plugin's MCP servers: their registration, their streams, and the calls that travel on those.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use actix::prelude::*;
 use serde_json::{Value, json};
 
 use super::claims::Claim;
-use super::{Installation, Plugin, Refusal};
+use super::{EVENT_LIMIT, Installation, Plugin};
 use crate::actors::calls::{Answer, Failure, Order, PING_TIMEOUT, Reply, Request};
 use crate::actors::outbox::{Drain, Outbox, Refused};
 use crate::actors::unique;
@@ -15,14 +14,10 @@ use crate::mcp::jsonrpc::{Error, Raw};
 use crate::mcp::names;
 use crate::mcp::protocol::{self, Era};
 use crate::plugins::tools::{self, MOST_SERVERS};
-use crate::supervision::Ending;
+use crate::refusal::{Refusable, Refusal, require};
 use crate::text;
 
-/// The SDK drops a stream on which one event is larger.
-const EVENT_LIMIT: usize = 1 << 20;
 const BACKLOG_LIMIT: usize = 32 << 20;
-/// A stream also ends when its process does, and then the exit is the better explanation.
-const EXIT_PATIENCE: Duration = Duration::from_millis(100);
 
 pub(super) struct Registered {
     id: String,
@@ -65,13 +60,6 @@ impl Plugin {
     fn position(&self, id: &str) -> Result<usize, Refusal> {
         let found = self.servers.iter().position(|registered| registered.id == id);
         found.ok_or_else(|| Refusal::Unknown("There is no such MCP server registration.".into()))
-    }
-
-    fn require_starting(&self) -> Result<(), Refusal> {
-        match self.present {
-            Some(_) => Err(Refusal::Invalid("MCP servers must be started before happy.ready() is called.".into())),
-            None => Ok(()),
-        }
     }
 
     fn relay(&mut self, id: u64, request: &Request, reply: Reply) {
@@ -139,15 +127,9 @@ impl Handler<Order> for Plugin {
     }
 }
 
-#[derive(Message)]
-#[rtype(result = "Result<String, Refusal>")]
-pub struct Register(pub tools::Server);
-
-impl Handler<Register> for Plugin {
-    type Result = Result<String, Refusal>;
-
-    fn handle(&mut self, Register(server): Register, _: &mut Context<Self>) -> Self::Result {
-        self.require_starting()?;
+impl Plugin {
+    pub fn register_server(&mut self, server: tools::Server) -> Refusable<String> {
+        self.require_starting("MCP servers")?;
         let (Installation { host, folder, package, .. }, name) = (&*self.installation, &server.registration.name);
         if self.servers.len() >= MOST_SERVERS {
             return Err(Refusal::Invalid(format!("A plugin may have at most {MOST_SERVERS} MCP servers.")));
@@ -166,53 +148,21 @@ impl Handler<Register> for Plugin {
         self.servers.push(Registered { id: id.clone(), server: Arc::new(server), stream: None, _claims: claims });
         Ok(id)
     }
-}
 
-/// Opens a registration's stream of calls.
-#[derive(Message)]
-#[rtype(result = "Result<Drain, Refusal>")]
-pub struct Attach(pub String);
-
-impl Handler<Attach> for Plugin {
-    type Result = Result<Drain, Refusal>;
-
-    fn handle(&mut self, Attach(id): Attach, ctx: &mut Context<Self>) -> Self::Result {
-        let index = self.position(&id)?;
-        self.require_starting()?;
-        let registered = &mut self.servers[index];
-        if registered.stream.is_some() {
-            return Err(Refusal::Conflict("That registration's stream is open already.".into()));
-        }
+    /// Opens a registration's stream of calls.
+    pub fn attach_server(&mut self, id: &str, ctx: &mut Context<Self>) -> Refusable<Drain> {
+        let index = self.position(id)?;
+        self.require_starting("MCP servers")?;
+        require!(self.servers[index].stream.is_none(), Conflict, "That registration's stream is open already.");
         let (outbox, drain) = Outbox::new(BACKLOG_LIMIT);
-        registered.stream = Some(outbox.clone());
-        let reason = format!("lost the stream of its MCP server {:?}", registered.name());
-        let lost = async move {
-            outbox.closed().await;
-            tokio::time::sleep(EXIT_PATIENCE).await;
-        };
-        ctx.spawn(lost.into_actor(self).map(|(), plugin, _| {
-            if !plugin.link.is_ending() && !plugin.link.is_dying() {
-                plugin.kill(reason);
-            }
-        }));
+        self.servers[index].stream = Some(outbox.clone());
+        self.depend_on(outbox, format!("its MCP server {:?}", self.servers[index].name()), ctx);
         Ok(drain)
     }
-}
 
-/// The end of a call: its result, or why the plugin's completion could not be read.
-#[derive(Message)]
-#[rtype(result = "Result<(), Refusal>")]
-pub struct Complete {
-    pub registration: String,
-    pub call: String,
-    pub result: Result<Raw, String>,
-}
-
-impl Handler<Complete> for Plugin {
-    type Result = Result<(), Refusal>;
-
-    fn handle(&mut self, Complete { registration, call, result }: Complete, _: &mut Context<Self>) -> Self::Result {
-        self.position(&registration)?;
+    /// The end of a call: its result, or why the plugin's completion could not be read.
+    pub fn complete_call(&mut self, registration: &str, call: &str, result: Result<Raw, String>) -> Refusable {
+        self.position(registration)?;
         let id = call.parse().ok();
         if self.ping.take_if(|ping| Some(*ping) == id).is_some() {
             return Ok(());
@@ -224,28 +174,14 @@ impl Handler<Complete> for Plugin {
         reply.finish(answer(result.unwrap_or_else(invalid)));
         Ok(())
     }
-}
 
-/// The plugin's own `close()`.
-#[derive(Message)]
-#[rtype(result = "Result<(), Refusal>")]
-pub struct Unregister(pub String);
-
-impl Handler<Unregister> for Plugin {
-    type Result = Result<(), Refusal>;
-
-    fn handle(&mut self, Unregister(id): Unregister, ctx: &mut Context<Self>) -> Self::Result {
-        let index = self.position(&id)?;
-        let reason = format!("closed its MCP server {:?}", self.servers[index].name());
-        match (self.servers[index].stream.is_some(), self.present.is_some()) {
-            (true, true) => {
-                self.link.conclude(Ending::Normal, reason);
-                self.stop(ctx);
-            }
-            (true, false) if !self.link.is_ending() => self.kill(format!("{reason} before it was ready")),
+    pub fn unregister_server(&mut self, id: &str, ctx: &mut Context<Self>) -> Refusable {
+        let index = self.position(id)?;
+        if self.servers[index].stream.is_some() {
+            self.close_for_good(&format!("its MCP server {:?}", self.servers[index].name()), ctx);
+        } else if self.present.is_none() {
             // Calls name their server by position, and begin only once the plugin is ready.
-            (false, false) => drop(self.servers.remove(index)),
-            _ => {}
+            self.servers.remove(index);
         }
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! One installed plugin: what clients are told about it, and what it has in the directory.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use actix::prelude::*;
@@ -68,7 +69,7 @@ impl Entry {
                 package,
                 target,
                 edition: unique(),
-                owner: owner.clone().recipient(),
+                owner: owner.clone(),
             }),
         };
         // The old code's tools stay listed until the new code has said what it has.
@@ -109,21 +110,30 @@ impl Entry {
         if self.status != Status::Running {
             self.present = None;
         }
-        self.offer_skills(self.status == Status::Running);
+        self.contribute(self.present.as_ref());
     }
 
-    fn offer_skills(&self, is_running: bool) {
+    /// Its skills, its prompt and its hook count only while it runs.
+    fn contribute(&self, present: Option<&Present>) {
+        fn set<T>(all: &mut BTreeMap<String, T>, folder: &str, own: Option<T>) {
+            all.remove(folder);
+            all.extend(own.map(|own| (folder.to_owned(), own)));
+        }
         let Installation { host, folder, package, .. } = &*self.installation;
-        let skills = package.skills.as_ref().filter(|_| is_running);
-        host.services.directory.change(|snapshot| match skills {
-            Some(skills) => {
-                drop(snapshot.skills.insert(folder.clone(), host.services.places.plugins.join(folder).join(skills)))
-            }
-            None => drop(snapshot.skills.remove(folder)),
+        let code = host.services.places.plugins.join(folder);
+        host.services.directory.change(|snapshot| {
+            set(&mut snapshot.skills, folder, present.and(package.skills.as_ref()).map(|skills| code.join(skills)));
+            set(&mut snapshot.prompts, folder, present.and(package.prompt.clone()));
+            set(&mut snapshot.hooks, folder, present.filter(|it| it.has_hook).map(|it| it.actor.clone().recipient()));
         });
     }
 
-    /// Takes in what a generation shows, and says whether that was a change of its status text.
+    /// What it shows, and where its calls go, while it runs.
+    pub fn running(&self) -> Option<(Present, Arc<Target>)> {
+        Some((self.present.clone().filter(|_| self.status == Status::Running)?, self.installation.target.clone()))
+    }
+
+    /// Takes in what a generation shows, and says whether that was a change of what was shown before.
     pub fn present(&mut self, present: Present) -> bool {
         if present.edition != self.installation.edition {
             return false;
@@ -131,7 +141,7 @@ impl Entry {
         let is_known = self.present.as_ref().is_some_and(|known| known.handle == present.handle);
         if !is_known {
             // Before the tools, whose arrival is what a waiting client takes for the plugin's.
-            self.offer_skills(true);
+            self.contribute(Some(&present));
             let rules = Rules { allows_tool: &|_| true, needs_mirrors: false };
             let providers = present.servers.iter().map(|server| {
                 let own = server.registration.name.as_str();
@@ -175,7 +185,7 @@ impl Entry {
             log_available: package.main.is_some(),
             icon: package.icon.clone(),
             apps: present
-                .map_or_else(Vec::new, |present| wire::apps(folder, &package.apps, &present.handle, &present.servers)),
+                .map_or_else(Vec::new, |present| wire::apps(folder, &present.apps, &present.handle, &present.servers)),
         }
     }
 

@@ -14,6 +14,7 @@ use serde::Serialize;
 use uuid::Uuid;
 
 use super::Services;
+use super::calls::Target;
 use super::configuration::Reconfigured;
 use super::lifeline::Vital;
 use super::plugin::{Host, Present};
@@ -215,5 +216,18 @@ impl Handler<Get> for Plugins {
 
     fn handle(&mut self, Get(folder): Get, _: &mut Context<Self>) -> Self::Result {
         self.installed.get(&folder).map(|entry| entry.package().clone())
+    }
+}
+
+/// The generation that runs in exactly this folder.
+#[derive(Message)]
+#[rtype(result = "Option<(Present, Arc<Target>)>")]
+pub struct Running(pub String);
+
+impl Handler<Running> for Plugins {
+    type Result = Option<(Present, Arc<Target>)>;
+
+    fn handle(&mut self, Running(folder): Running, _: &mut Context<Self>) -> Self::Result {
+        self.installed.get(&folder)?.running()
     }
 }

@@ -290,8 +290,7 @@ impl Handler<Report> for Registry {
             News::Waited => self.step(&id, Event::Wake, ctx),
             News::Ended(ending, exit) => {
                 tracing::info!(child = %id, generation, state = %entry.status.state, reason = ?exit.reason, "ended");
-                entry.status.pid = None;
-                entry.status.last_exit = Some(exit);
+                entry.status.ended(exit);
                 entry.mourners.clear();
                 self.step(&id, Event::Ended { ending, jitter: fastrand::f64() }, ctx);
             }

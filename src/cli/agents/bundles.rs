@@ -46,11 +46,11 @@ pub fn check_all(places: &Places, json: bool) -> Result<()> {
 pub fn coverage(places: &Places, json: bool) -> Result<()> {
     let kinds = load(places);
     if json {
-        let describe = |kind: &Kind| json!({"kind": kind.name(), "builtIn": kind.adapter.is_some(), "concerns": coverage::concerns(kind), "lifecycle": coverage::lifecycle(kind)});
-        return output::json(&json!({"agents": kinds.all().map(|kind| describe(kind)).collect::<Vec<_>>()}));
+        let describe = |kind: &Kind| json!({"kind": kind.name(), "builtIn": kind.is_built_in, "concerns": coverage::concerns(kind), "lifecycle": coverage::lifecycle(kind)});
+        return output::json(&json!({"agents": kinds.watchable().map(|kind| describe(kind)).collect::<Vec<_>>()}));
     }
     let matrix = |claims: fn(&Kind) -> Claims| {
-        let rows: Vec<_> = kinds.all().map(|kind| (kind.name(), claims(kind))).collect();
+        let rows: Vec<_> = kinds.watchable().map(|kind| (kind.name(), claims(kind))).collect();
         let mut table = Table::new(&["AGENT"].into_iter().chain(rows[0].1.keys().copied()).collect::<Vec<_>>());
         let mark = |claim: &Claim| match claim {
             Claim::Wired | Claim::Native => (GOOD, "✓".to_owned()),

@@ -6,7 +6,7 @@ use anstyle::{Ansi256Color, Style};
 use anyhow::Result;
 use serde_json::Value;
 
-use crate::cli::output::{BAD, DIM, GOOD, PLAIN, Table, WARN};
+use crate::cli::output::{self, BAD, DIM, GOOD, PLAIN, Table, WARN};
 use crate::cli::{events, launch, spend};
 use crate::config::Places;
 use crate::{text, time};
@@ -78,9 +78,7 @@ pub fn render(agents: &[Value], home: &Path) -> String {
         } else {
             format!("{} {}", text::shorten(&string(agent, "emblem"), 8), string(agent, "kind"))
         };
-        let directory = agent["cwd"].as_str().map(|cwd| {
-            Path::new(cwd).strip_prefix(home).map_or(cwd.to_owned(), |rest| format!("~/{}", rest.display()))
-        });
+        let directory = agent["cwd"].as_str().map(|cwd| output::tilde(cwd, home));
         let (style, state) = state(agent);
         table.row([
             (brand(&agent["color"]), name),

@@ -46,9 +46,33 @@ struct Uplink {
     unsent: Vec<Vec<u8>>,
 }
 
-pub fn run(places: Places, server: Option<&str>, compact: bool) -> Result<()> {
-    let server = server.map(|name| format!("/{}", encode(name))).unwrap_or_default();
-    let route = format!("/mcp{server}?{}&compact={compact}", cwd_query()?);
+#[derive(clap::Args)]
+pub struct Serve {
+    /// Stand in for this one server, under its own names
+    #[arg(long, value_name = "NAME")]
+    server: Option<String>,
+    /// Leave out a server that the agent has an entry of its own for
+    #[arg(long, value_name = "NAME", conflicts_with = "server")]
+    except: Vec<String>,
+    /// List only three tools, which search, describe and call the others
+    #[arg(long)]
+    compact: bool,
+    /// Refuse or review calls as a session in this mode would [default: full_access]
+    #[arg(long)]
+    mode: Option<crate::sessions::Mode>,
+}
+
+pub fn run(places: Places, Serve { server, except, compact, mode }: Serve) -> Result<()> {
+    let server = server.map(|name| format!("/{}", encode(&name))).unwrap_or_default();
+    let more =
+        except.iter().map(|name| format!("&except={}", encode(name))).chain(mode.map(|mode| format!("&mode={mode}")));
+    // By the session's name, a later daemon knows whose subagents are whose.
+    let route = format!(
+        "/mcp{server}?{}&compact={compact}&session={}{}",
+        cwd_query()?,
+        crate::ids::fresh(),
+        more.collect::<String>()
+    );
     let bridge = Arc::new(Bridge {
         places,
         route,
@@ -115,6 +139,10 @@ impl Bridge {
     fn connect(self: &Arc<Self>, uplink: &mut Uplink, resumed: bool) -> Result<()> {
         let mut tries = 1..=CONNECT_TRIES;
         let reader = loop {
+            // A driven agent ends with its daemon, so its bridge never starts one.
+            if let Some(client) = Client::of_session() {
+                break self.open_tunnel(&client, resumed)?;
+            }
             // The pointer outlasts a crash, and not a shutdown.
             ensure!(
                 !resumed || self.places.socket_pointer().exists(),

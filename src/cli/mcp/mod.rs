@@ -17,14 +17,7 @@ use crate::config::Places;
 pub enum Command {
     /// Be an MCP server on stdin and stdout, with this directory as the project
     #[command(after_help = "Example: claude mcp add --scope user mainstay -- mainstay mcp serve")]
-    Serve {
-        /// Stand in for this one server, under its own names
-        #[arg(long, value_name = "NAME")]
-        server: Option<String>,
-        /// List only three tools, which search, describe and call the others
-        #[arg(long)]
-        compact: bool,
-    },
+    Serve(bridge::Serve),
     /// Add a server to the global configuration
     #[command(after_help = "Examples:\n  mainstay mcp add memory -- npx -y @modelcontextprotocol/server-memory\n  \
                             mainstay mcp add issues --url https://example.com/mcp --bearer-token-env-var ISSUES_TOKEN")]
@@ -39,7 +32,7 @@ pub enum Command {
 
 pub fn run(places: Places, command: Command, json: bool) -> Result<()> {
     match command {
-        Command::Serve { server, compact } => bridge::run(places, server.as_deref(), compact),
+        Command::Serve(serve) => bridge::run(places, serve),
         Command::Add(add) => wait_for(entries::add(&places, *add, json)),
         Command::Remove { name } => wait_for(entries::remove(&places, &name, json)),
         Command::List => wait_for(list(&places, json)),

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, IsTerminal};
-use std::path::Path;
 
 use anyhow::{Result, anyhow, bail, ensure};
 use hyper::Method;
@@ -10,10 +9,10 @@ use serde_json::{Value, json};
 
 use crate::cli::client::cwd_query;
 use crate::cli::{launch, output};
-use crate::config::servers::{self, Transport, names_a_secret, project_file};
-use crate::config::{Config, Layer, Places, ServerEntry};
+use crate::config::servers::{self, project_file};
+use crate::config::{Config, Layer, Places};
 use crate::mcp::jsonrpc::Object;
-use crate::mcp::summary::{MASK, command_line, looks_random, mask_url, word};
+use crate::mcp::summary::{describe, word};
 
 #[derive(clap::Args)]
 pub struct Trust {
@@ -91,34 +90,4 @@ fn confirmed() -> Result<bool> {
         .next()
         .transpose()?
         .is_some_and(|answer| matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")))
-}
-
-/// The command line is shown whole, and a value is masked only if it can be nothing but a key:
-/// a mask must not be able to hide what the entry does.
-fn describe(entry: &ServerEntry, project: &Path) -> Vec<String> {
-    let value = |name: &str, value: &str| {
-        let key = value.strip_prefix("Bearer ").unwrap_or(value);
-        let is_one_token = key.chars().all(|c| c.is_ascii_alphanumeric() || "_-.=+".contains(c));
-        if is_one_token && (names_a_secret(name) || looks_random(key)) { MASK.to_owned() } else { word(value) }
-    };
-    let mut lines = Vec::new();
-    match &entry.transport {
-        Transport::Stdio(stdio) => {
-            lines.push(format!("runs  {}", command_line(&stdio.command, &stdio.args)));
-            let folder = stdio.cwd.as_deref().map_or_else(
-                || project.to_owned(),
-                |cwd| if Path::new(cwd).starts_with("~") { cwd.into() } else { project.join(cwd) },
-            );
-            lines.push(format!("in    {}", word(&folder.to_string_lossy())));
-            lines.extend(stdio.env.iter().map(|(name, set)| format!("with  {}={}", word(name), value(name, set))));
-        }
-        Transport::Http(http) => {
-            lines.push(format!("calls {}", mask_url(&http.url)));
-            lines.extend(http.headers.iter().map(|(name, set)| format!("with  {name}: {}", value(name, set))));
-            lines.extend(
-                entry.secret_variables().iter().map(|name| format!("sends the value of your variable {}", word(name))),
-            );
-        }
-    }
-    lines
 }

@@ -25,6 +25,7 @@ pub static TOOLS: [Tool; 3] = [
             ("limit?", "integer", "At most this many; 20 by default."),
         ],
         needs: Needs::NOTHING,
+        forwards: false,
         run: |exchange, params| Box::pin(search(exchange, params)),
     },
     Tool {
@@ -32,6 +33,7 @@ pub static TOOLS: [Tool; 3] = [
         description: "Describe a tool in full, with the schema of its arguments.",
         arguments: &[NAME],
         needs: Needs::NOTHING,
+        forwards: false,
         run: |exchange, params| Box::pin(describe(exchange, params)),
     },
     Tool {
@@ -39,6 +41,7 @@ pub static TOOLS: [Tool; 3] = [
         description: "Call a tool that search_tools found. It can act outside any sandbox.",
         arguments: &[NAME, ("arguments?", "object", "The tool's arguments.")],
         needs: Needs::ACCESS_AND_REVIEW,
+        forwards: true,
         run: |exchange, params| Box::pin(call(exchange, params)),
     },
 ];

@@ -1,5 +1,6 @@
 //! Mainstay's own tools. Each is one value that says what it takes, what it needs, and what it does.
 
+mod agents;
 mod compact;
 mod plugins;
 mod servers;
@@ -15,6 +16,7 @@ use crate::actors::calls::Failure;
 use crate::actors::directory::{Kind, Snapshot};
 use crate::mcp::jsonrpc::{self, Object, Raw};
 use crate::mcp::protocol;
+use crate::sessions::permission::Needs;
 
 type Ran = Result<Raw, Failure>;
 
@@ -22,7 +24,9 @@ pub(super) struct Tool {
     name: &'static str,
     description: &'static str,
     arguments: &'static [Argument],
-    needs: Needs,
+    pub needs: Needs,
+    /// It only passes a call on to another tool, whose own needs are what is checked.
+    pub forwards: bool,
     /// Takes the params of `tools/call`.
     pub run: for<'a> fn(&'a Exchange, Object) -> LocalBoxFuture<'a, Ran>,
 }
@@ -30,29 +34,15 @@ pub(super) struct Tool {
 /// A name, which ends in `?` if it may be left out; a JSON type; and a description.
 type Argument = (&'static str, &'static str, &'static str);
 
-/// What a tool asks of its caller's permissions. An outside agent has Full access, which meets them all.
-#[derive(Clone, Copy, Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Needs {
-    requires_auto_or_full_access: bool,
-    reviewed_in_auto: bool,
-}
-
-impl Needs {
-    const NOTHING: Self = Self { requires_auto_or_full_access: false, reviewed_in_auto: false };
-    const REVIEW: Self = Self { requires_auto_or_full_access: false, reviewed_in_auto: true };
-    /// It reads from a server, and changes nothing.
-    const ACCESS: Self = Self { requires_auto_or_full_access: true, reviewed_in_auto: false };
-    /// It can act outside any sandbox. So can every tool of a plugin or server, whatever hints it gives.
-    const ACCESS_AND_REVIEW: Self = Self { requires_auto_or_full_access: true, reviewed_in_auto: true };
-}
-
 const NEEDS_KEY: &str = "mainstay/permissions";
 
 impl Tool {
     fn definition(&self) -> Value {
         let property = |(name, kind, about): &Argument| {
-            (name.trim_end_matches('?').to_owned(), json!({"type": kind, "description": about}))
+            let items = (*kind == "array").then(|| json!({"type": "string"}));
+            let schema =
+                json!({"type": Some(kind).filter(|kind| **kind != "any"), "items": items, "description": about});
+            (name.trim_end_matches('?').to_owned(), crate::json::present(schema))
         };
         let required: Vec<_> =
             self.arguments.iter().map(|(name, ..)| *name).filter(|name| !name.ends_with('?')).collect();
@@ -60,7 +50,7 @@ impl Tool {
             "name": self.name,
             "description": self.description,
             "inputSchema": {"type": "object", "properties": self.arguments.iter().map(property).collect::<Map<_, _>>(), "required": required},
-            "annotations": {"readOnlyHint": !self.needs.reviewed_in_auto},
+            "annotations": {"readOnlyHint": self.needs.is_read_only()},
             "_meta": {NEEDS_KEY: self.needs},
         })
     }
@@ -78,7 +68,7 @@ pub(super) fn find(client: &Client, name: &str) -> Option<&'static Tool> {
     if name.starts_with("mcp__") {
         return None;
     }
-    let general = [&plugins::TOOLS[..], &skills::TOOLS, &servers::TOOLS]
+    let general = [&plugins::TOOLS[..], &skills::TOOLS, &servers::TOOLS, &agents::TOOLS]
         .into_iter()
         .flatten()
         .filter(|_| client.view.only().is_none());
@@ -98,8 +88,13 @@ async fn general_definitions(exchange: &Exchange<'_>, snapshot: &Snapshot) -> Ve
         return Vec::new();
     }
     let for_servers = servers::TOOLS.iter().filter(|_| has_server(exchange.client, snapshot));
-    let plain = for_servers.chain(&plugins::TOOLS).map(Tool::definition);
-    plain.chain([skills::definition(&exchange.skills().await)]).map(|definition| jsonrpc::raw(&definition)).collect()
+    let plain = for_servers.chain(&plugins::TOOLS).chain(&agents::TOOLS).map(Tool::definition);
+    let setup = exchange.client.setup().unwrap_or_default();
+    let is_free = |definition: &Value| setup.external_tools.iter().all(|tool| definition["name"] != tool.name);
+    let ours = plain.chain([skills::definition(&exchange.skills().await)]).filter(is_free);
+    ours.chain(setup.external_tools.iter().map(|tool| tool.definition()))
+        .map(|definition| jsonrpc::raw(&definition))
+        .collect()
 }
 
 /// A failure that the model reads as the tool's error.

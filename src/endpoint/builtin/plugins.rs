@@ -22,6 +22,7 @@ pub static TOOLS: [Tool; 4] = [
             "The folder that holds happy.plugin.json: absolute, under ~/, or relative to the project.",
         )],
         needs: Needs::ACCESS_AND_REVIEW,
+        forwards: false,
         run: |exchange, params| Box::pin(install(exchange, params)),
     },
     Tool {
@@ -29,6 +30,7 @@ pub static TOOLS: [Tool; 4] = [
         description: "List the installed plugins with their status, and the plugin folders that failed to load.",
         arguments: &[],
         needs: Needs::REVIEW,
+        forwards: false,
         run: |exchange, _| Box::pin(list(exchange)),
     },
     Tool {
@@ -36,13 +38,15 @@ pub static TOOLS: [Tool; 4] = [
         description: "Read a plugin's logs: its newest output, or why it failed to start.",
         arguments: &[NAME],
         needs: Needs::REVIEW,
+        forwards: false,
         run: |exchange, params| Box::pin(logs(exchange, params)),
     },
     Tool {
         name: "plugin_uninstall",
         description: "Uninstall a plugin: stop it and remove its code. Its data folder stays.",
         arguments: &[NAME],
-        needs: Needs::REVIEW,
+        needs: Needs::REVIEW_TO_WRITE,
+        forwards: false,
         run: |exchange, params| Box::pin(uninstall(exchange, params)),
     },
 ];

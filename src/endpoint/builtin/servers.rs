@@ -22,6 +22,7 @@ pub static TOOLS: [Tool; 7] = [
         description: "List the tools that an MCP server has now, including any added since this conversation began.",
         arguments: PAGE,
         needs: Needs::ACCESS,
+        forwards: false,
         run: |exchange, params| Box::pin(list(exchange, List::Tools, params)),
     },
     Tool {
@@ -33,6 +34,7 @@ pub static TOOLS: [Tool; 7] = [
             ("arguments?", "object", "The tool's arguments."),
         ],
         needs: Needs::ACCESS_AND_REVIEW,
+        forwards: false,
         run: |exchange, params| Box::pin(call(exchange, params)),
     },
     Tool {
@@ -40,6 +42,7 @@ pub static TOOLS: [Tool; 7] = [
         description: "List the resources of an MCP server.",
         arguments: PAGE,
         needs: Needs::ACCESS,
+        forwards: false,
         run: |exchange, params| Box::pin(list(exchange, List::Resources, params)),
     },
     Tool {
@@ -47,6 +50,7 @@ pub static TOOLS: [Tool; 7] = [
         description: "List the resource templates of an MCP server.",
         arguments: PAGE,
         needs: Needs::ACCESS,
+        forwards: false,
         run: |exchange, params| Box::pin(list(exchange, List::Templates, params)),
     },
     Tool {
@@ -54,6 +58,7 @@ pub static TOOLS: [Tool; 7] = [
         description: "Read a resource of an MCP server.",
         arguments: &[SERVER, ("uri", "string", "The resource's URI.")],
         needs: Needs::ACCESS,
+        forwards: false,
         run: |exchange, params| Box::pin(read(exchange, params)),
     },
     Tool {
@@ -61,6 +66,7 @@ pub static TOOLS: [Tool; 7] = [
         description: "List the prompts of an MCP server.",
         arguments: PAGE,
         needs: Needs::ACCESS,
+        forwards: false,
         run: |exchange, params| Box::pin(list(exchange, List::Prompts, params)),
     },
     Tool {
@@ -72,6 +78,7 @@ pub static TOOLS: [Tool; 7] = [
             ("arguments?", "object", "Strings, by name."),
         ],
         needs: Needs::ACCESS_AND_REVIEW,
+        forwards: false,
         run: |exchange, params| Box::pin(prompt(exchange, params)),
     },
 ];

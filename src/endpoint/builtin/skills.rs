@@ -21,6 +21,7 @@ pub static TOOLS: [Tool; 1] = [Tool {
         ("path?", "string", "Another file of the skill, relative to its folder."),
     ],
     needs: Needs::NOTHING,
+    forwards: false,
     run: |exchange, params| Box::pin(read(exchange, params)),
 }];
 

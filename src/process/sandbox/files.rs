@@ -32,7 +32,7 @@ pub fn ruleset(confinement: &Confinement) -> Result<RulesetCreated> {
         rules.allow(&resolve(path), AccessFs::from_read(abi))?;
     }
     let own = AccessFs::from_all(abi) & !(AccessFs::MakeChar | AccessFs::MakeBlock);
-    rules.allow(&resolve(&confinement.writable), own)?;
+    confinement.writable.iter().try_for_each(|folder| rules.allow(&resolve(folder), own))?;
     Ok(rules.ruleset)
 }
 

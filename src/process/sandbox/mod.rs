@@ -16,8 +16,8 @@ use serde::{Deserialize, Serialize};
 /// What a confined program may do. It can read all that its user can, except what is `hidden`.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Confinement {
-    /// The one folder that it may change.
-    pub writable: PathBuf,
+    /// The one folder that it may change, if there is one.
+    pub writable: Option<PathBuf>,
     pub hidden: Vec<PathBuf>,
     /// Readable although inside something hidden.
     pub visible: Vec<PathBuf>,
@@ -119,7 +119,7 @@ pub(super) enum Mounts {
 
 /// A confinement with its rules built, so that errors in them are reported before the fork.
 pub(super) struct Sandbox {
-    writable: PathBuf,
+    writable: Option<PathBuf>,
     mounts: Mounts,
     files: landlock::RulesetCreated,
     syscalls: seccompiler::BpfProgram,
@@ -139,7 +139,7 @@ impl Sandbox {
     /// Confines the calling process, which must have one thread, for good.
     pub fn enter(self) -> io::Result<()> {
         if self.mounts == Mounts::ReadOnly {
-            mounts::freeze_all_but(&self.writable)?;
+            mounts::freeze_all_but(self.writable.as_deref())?;
         }
         // With no capabilities and no way to gain any, root is a user like the others.
         let none = CapabilitySet::empty();

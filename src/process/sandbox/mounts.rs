@@ -10,11 +10,12 @@ use std::{fs, io};
 use rustix::mount::MountPropagationFlags;
 use rustix::thread::UnshareFlags;
 
-pub fn freeze_all_but(writable: &Path) -> io::Result<()> {
+pub fn freeze_all_but(writable: Option<&Path>) -> io::Result<()> {
     unshare_mounts()?;
     rustix::mount::mount_change("/", MountPropagationFlags::REC | MountPropagationFlags::PRIVATE)?;
-    rustix::mount::mount_bind_recursive(writable, writable)?;
+    writable.map(|folder| rustix::mount::mount_bind_recursive(folder, folder)).transpose()?;
     change_mount(Path::new("/"), libc::AT_RECURSIVE, libc::MOUNT_ATTR_RDONLY, 0)?;
+    let Some(writable) = writable else { return Ok(()) };
     change_mount(writable, 0, 0, libc::MOUNT_ATTR_RDONLY)?;
     // The working directory was entered through the mount that is now read-only.
     std::env::set_current_dir(writable)
@@ -25,7 +26,7 @@ pub fn are_available() -> bool {
     let mut trial = Command::new(crate::process::OWN_EXECUTABLE);
     trial.arg("--version").stdout(Stdio::null());
     // SAFETY: only commands with a single thread ask, so the forked copy holds no lock.
-    unsafe { trial.pre_exec(move || freeze_all_but(&folder)) };
+    unsafe { trial.pre_exec(move || freeze_all_but(Some(&folder))) };
     trial.status().is_ok_and(|status| status.success())
 }
 

@@ -1,10 +1,13 @@
 // What the loader serves: the SDK under its package name, and the plugin's TypeScript with the types
 // blanked out by the daemon. The text keeps its positions and its `.ts` URL, so stack traces are right.
 
-import { readFileSync } from "node:fs";
+import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { compileFunction } from "node:vm";
+
+// Importing `node:fs` would load its streams and promises too. `builtins.ts` would bring HTTP to the hooks' thread.
+const { readFileSync }: typeof import("node:fs") = createRequire(import.meta.url)("node:fs");
 
 export interface Loaded {
   format: "module" | "commonjs";

@@ -1,14 +1,18 @@
-//! `plugins install`, `list`, `logs` and `uninstall`.
+//! The `plugins` commands.
 
+mod author;
+mod watch;
+
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use hyper::Method;
 use serde_json::Value;
 
-use super::client::{Client, encode};
+use super::client::{Client, absolute, encode};
 use super::output::{self, BAD, DIM, GOOD, PLAIN, Table};
-use super::{children, launch};
+use super::{children, launch, wait_for};
 use crate::config::Places;
 use crate::mcp::jsonrpc::Object;
 use crate::plugins::install::Classification;
@@ -23,6 +27,33 @@ pub enum Command {
         /// Let the plugin use the network; this is kept in mainstay.toml
         #[arg(long)]
         allow_network: bool,
+        /// Install it again after each save
+        #[arg(short, long)]
+        watch: bool,
+    },
+    /// Write a plugin that works, with an icon, types and a test
+    New { directory: PathBuf },
+    /// Run a plugin against a fake host, outside the sandbox
+    Dev {
+        /// Its main file
+        entry: PathBuf,
+        /// The projects, workspaces and sessions that the host is to have, as JSON
+        #[arg(long, value_name = "FILE")]
+        seed: Option<String>,
+        /// Print its tools, and exit
+        #[arg(long)]
+        list_tools: bool,
+        /// Call a tool, and exit
+        #[arg(long, value_name = "SERVER/TOOL")]
+        call: Option<String>,
+        #[arg(long, value_name = "JSON", requires = "call")]
+        arguments: Option<String>,
+    },
+    /// Run a TypeScript or JavaScript file, such as a test, with the SDK and outside the sandbox
+    Run {
+        file: PathBuf,
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<OsString>,
     },
     /// Show the installed plugins
     List,
@@ -38,21 +69,35 @@ pub enum Command {
     },
 }
 
-pub async fn run(places: &Places, command: Command, json: bool) -> Result<()> {
-    let client = launch::daemon(places)?;
+pub fn run(places: &Places, command: Command, json: bool) -> Result<()> {
+    let client = || launch::daemon(places);
     match command {
-        Command::Install { path, allow_network } => install(&client, &path, allow_network, json).await,
-        Command::List => list(&client, json).await,
-        Command::Logs { name } => logs(&client, &name, json).await,
-        Command::Uninstall { name } => {
-            let mut answer: Value = client.send(Method::DELETE, &format!("/plugins/{}", encode(&name)), None).await?;
-            if json {
-                return output::json(&answer);
-            }
-            let Uninstalled { name, data_directory, .. } = serde_json::from_value(answer["plugin"].take())?;
-            output::say(format!("Uninstalled {name}. Its data stays in {}.", data_directory.display()))
+        Command::Install { path, allow_network, watch: true } => {
+            wait_for(watch::run(places, &path, allow_network, json))
         }
+        Command::Install { path, allow_network, .. } => wait_for(install(&client()?, &path, allow_network, json)),
+        Command::New { directory } => author::create(&directory, json),
+        Command::Dev { entry, seed, list_tools, call, arguments } => {
+            let valued = [("seed", seed), ("call", call), ("arguments", arguments)].into_iter();
+            let options = valued.filter_map(|(name, value)| Some(format!("--{name}={}", value?)));
+            author::run(
+                places,
+                &entry,
+                options.chain(list_tools.then(|| "--list-tools".into())).map(Into::into).collect(),
+                true,
+            )
+        }
+        Command::Run { file, arguments } => author::run(places, &file, arguments, false),
+        Command::List => wait_for(list(&client()?, json)),
+        Command::Logs { name } => wait_for(logs(&client()?, &name, json)),
+        Command::Uninstall { name } => wait_for(uninstall(&client()?, &name, json)),
     }
+}
+
+async fn uninstall(client: &Client, name: &str, json: bool) -> Result<()> {
+    let answer: Value = client.send(Method::DELETE, &format!("/plugins/{}", encode(name)), None).await?;
+    let Uninstalled { name, data_directory, .. } = serde_json::from_value(answer["plugin"].clone())?;
+    output::report(json, &answer, format!("Uninstalled {name}. Its data stays in {}.", data_directory.display()))
 }
 
 fn string(value: &Value) -> String {
@@ -60,8 +105,7 @@ fn string(value: &Value) -> String {
 }
 
 async fn install(client: &Client, path: &Path, allow_network: bool, json: bool) -> Result<()> {
-    let source = std::path::absolute(path)?;
-    let body = Object::default().with("sourceDirectory", source.to_str().context("the path is not UTF-8")?);
+    let body = Object::default().with("sourceDirectory", absolute(path)?);
     let answer: Value =
         client.send(Method::POST, &format!("/plugins?allowNetwork={allow_network}"), Some(body)).await?;
     let Installed { name, folder, version, classification, .. } = serde_json::from_value(answer["plugin"].clone())?;

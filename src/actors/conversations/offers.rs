@@ -1,0 +1,124 @@
+//! Which kinds of agent can be driven here, and which models each has been seen to offer.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::Conversations;
+use crate::acp::options::{DEFAULT, Offer, Options};
+use crate::acp::{Agent, Wanted, launch};
+use crate::agents::kinds::Kind;
+use crate::json::{Lenient, present};
+use crate::refusal::{Refusable, Refusal};
+use crate::sessions::Mode;
+use crate::store::documents::Shelf;
+
+impl Conversations {
+    pub fn offer(&self, kind: &str) -> Offer {
+        self.offers.lock().get(kind).cloned().unwrap_or_default()
+    }
+
+    pub(super) fn learn(&self, kind: &str, options: &Options, is_untouched: bool) {
+        let mut offer = self.offer(kind);
+        offer.learn(options, is_untouched);
+        if self.offers.lock().insert(kind.to_owned(), offer.clone()).as_ref() != Some(&offer) {
+            let kind = kind.to_owned();
+            self.services.journal.write(Box::new(move |database| database.save_document(Shelf::Offers, &kind, &offer)));
+        }
+    }
+
+    /// Starts the agent to see what it offers, with this model chosen if it has it.
+    pub async fn discover(&self, kind: &str, model: &str, cwd: &Path) -> Refusable {
+        let look = async |agent: &Agent, _: &_| {
+            if agent.options().model.has(model) {
+                agent.configure(&Wanted { model: model.to_owned(), effort: None, mode: Mode::Auto }).await?;
+                self.learn(kind, &agent.options(), false);
+            }
+            Ok(())
+        };
+        let cwd = if cwd.is_dir() { cwd } else { &self.services.places.home };
+        self.errand(kind, cwd, look)
+            .await
+            .map_err(|error| Refusal::Impossible(format!("Cannot ask for the models: {error:#}")))
+    }
+
+    /// Refuses, with the choices, a model or effort that the agent does not offer.
+    pub async fn check_engine(&self, kind: &str, model: &str, effort: Option<&str>, cwd: &Path) -> Refusable {
+        let check = || self.offer(kind).check(model, effort).map_err(Refusal::impossible);
+        if check().is_ok() {
+            return Ok(());
+        }
+        let _turn = self.asking.lock().await;
+        if check().is_err() {
+            self.discover(kind, model, cwd).await?;
+        }
+        check()
+    }
+
+    fn check_installed(&self, kind: &Kind) -> anyhow::Result<()> {
+        launch::program(kind, &self.services.config().environment, Path::new("/")).map(drop)
+    }
+
+    /// The kinds that can be driven here. The first is the default.
+    pub fn providers(&self) -> Vec<Arc<Kind>> {
+        let (kinds, config) = (self.intake.kinds(), self.services.config());
+        let mut all: Vec<_> = kinds.all().filter(|kind| self.check_installed(kind).is_ok()).cloned().collect();
+        all.sort_by_key(|kind| (Some(kind.name()) != config.settings.sessions.provider.as_deref(), kind.is_built_in));
+        all
+    }
+
+    /// The kind that a request names, or else the default one, if it can be driven.
+    pub async fn provider(&self, named: Option<&str>) -> Refusable<Arc<Kind>> {
+        let configured = self.services.config().settings.sessions.provider.clone();
+        let look = || {
+            let Some(name) = named.or(configured.as_deref()) else {
+                let none =
+                    "No agent that Mainstay can drive is installed. `mainstay sessions models` shows how to get one.";
+                return self.providers().into_iter().next().ok_or_else(|| Refusal::impossible(none));
+            };
+            let kinds = self.intake.kinds();
+            let kind = kinds.require(name).map_err(|error| {
+                let names: Vec<_> = self.providers().iter().map(|kind| kind.name().to_owned()).collect();
+                Refusal::Impossible(format!(
+                    "Unknown provider: {error:#}. These can be driven here: {}",
+                    names.join(", ")
+                ))
+            })?;
+            self.check_installed(kind).map(|()| kind.clone()).map_err(Refusal::impossible)
+        };
+        // A bundle may have been added or mended since the last look.
+        if look().is_err() {
+            self.intake.reload_kinds().await?;
+        }
+        look()
+    }
+
+    /// The contract's `ModelCatalog`.
+    pub fn model_catalog(&self) -> Value {
+        let kinds = self.providers();
+        let providers: Vec<_> = kinds
+            .iter()
+            .map(|kind| json!({"providerId": kind.name(), "models": self.offer(kind.name()).wire()}))
+            .collect();
+        let mut seen = std::collections::HashSet::new();
+        let models: Vec<_> = providers
+            .iter()
+            .flat_map(|it| it["models"].items())
+            .filter(|model| seen.insert(model["id"].text()))
+            .collect();
+        let provider = kinds.first().map_or("", |kind| kind.name());
+        let model = if kinds.is_empty() { String::new() } else { self.offer(provider).default_model().to_owned() };
+        json!({"defaultModelId": model, "defaultProviderId": provider, "models": models, "providers": providers})
+    }
+
+    pub fn describe_kind(&self, kind: &Kind) -> Value {
+        let (manifest, offer) = (&kind.manifest, self.offer(kind.name()));
+        present(json!({
+            "kind": kind.name(), "name": manifest.display_name, "emblem": manifest.brand.emblem, "color": manifest.brand.color,
+            "colorRgb": manifest.brand.color_rgb, "drivable": manifest.acp.is_some(), "installed": self.check_installed(kind).is_ok(),
+            "install": manifest.acp.as_ref().and_then(|acp| acp.install.as_ref()), "models": offer.wire(),
+            "defaultModelId": offer.default_model.as_deref().unwrap_or(DEFAULT),
+        }))
+    }
+}

@@ -1,0 +1,299 @@
+//! Subagents: how they are started, how many run at once, and what passes between them and their parents.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
+use std::sync::{Arc, Weak};
+
+use serde_json::{Value, json};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use super::{ConversationActor, Conversations, Handle, New};
+use crate::json::present;
+use crate::refusal::{Refusable, Refusal, require};
+use crate::sessions::input::Submission;
+use crate::sessions::{Ended, Facts, Lineage, Mode, Row, RunVerdict, Status};
+use crate::store::conversations::Among;
+use crate::text;
+
+const DEEPEST: u8 = 3;
+const AT_ONCE: usize = 8;
+/// How much of a child's answer its parent is told without asking.
+const NEWS_LENGTH: usize = 4000;
+
+/// Whoever starts subagents: a session, a workflow or an outside agent. This is stored with a workflow.
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
+pub struct Parent {
+    /// What its children know it by.
+    pub key: String,
+    pub root: String,
+    /// The session that it is, or on whose behalf it runs.
+    pub session: Option<String>,
+    pub workflow: Option<String>,
+    pub depth: u8,
+    pub mode: Mode,
+    pub cwd: PathBuf,
+}
+
+/// What a new subagent is to do, and with what.
+pub struct Assignment {
+    pub task: String,
+    pub label: Option<String>,
+    pub provider: String,
+    pub model: String,
+    pub effort: String,
+    pub is_read_only: bool,
+    pub in_worktree: bool,
+}
+
+/// What sets a subagent apart as it is created.
+pub struct Descent {
+    parent: Parent,
+    label: Option<String>,
+}
+
+impl Descent {
+    pub(super) fn mark(self, row: &mut Row, facts: &mut Facts) {
+        let Parent { key, root, session, workflow, depth, .. } = self.parent;
+        (row.order_key, row.parent_session_id, row.workflow_id, row.depth) = (None, session, workflow, depth + 1);
+        row.title =
+            self.label.map(|label| text::shorten(&text::one_line(&label), 200)).filter(|label| !label.is_empty());
+        facts.lineage = Some(Lineage { owner: key, root, ceiling: row.permission_mode });
+    }
+}
+
+/// A conversation's part in its tree, which lasts only as long as the daemon.
+#[derive(Default)]
+pub(super) struct Family {
+    place: Option<OwnedSemaphorePermit>,
+    /// How many of its calls are waiting for children. It holds no place meanwhile, or a tree of
+    /// waiting parents would leave none for the children that they wait for.
+    waits: usize,
+    /// What children that have ended said, by their ids, until the agent has heard it.
+    news: BTreeMap<String, String>,
+    /// It was stopped from above, so its parent needs no news of it.
+    is_hushed: bool,
+}
+
+impl ConversationActor {
+    pub fn as_parent(&self) -> Parent {
+        let Row { id, depth, permission_mode: mode, cwd, .. } = self.row.clone();
+        let root = self.facts.lineage.as_ref().map_or(&id, |lineage| &lineage.root).clone();
+        Parent { key: id.clone(), root, session: Some(id), workflow: None, depth, mode, cwd }
+    }
+
+    /// A subagent as its parent is shown it.
+    pub fn summary(&self) -> Value {
+        let (row, word) = (&self.row, self.facts.last_word.as_ref().filter(|_| self.run_id().is_none()));
+        let (error, result) = if row.status == Status::Error { (word, None) } else { (None, word) };
+        present(json!({
+            "agentId": row.id, "label": row.title, "provider": row.provider_id, "model": row.model_id, "effort": row.effort,
+            "status": row.status, "cwd": row.cwd, "depth": row.depth, "result": result, "error": error, "totalTokens": self.tree_tokens(),
+        }))
+    }
+
+    fn tell_parent(&self, work: impl FnOnce(&mut Self) + Send + 'static) {
+        // A parent that is waiting is loaded, and must hear of this before it can go on.
+        let Some(parent) = self.row.parent_session_id.clone() else { return };
+        match self.all.if_loaded(&parent) {
+            Some(parent) => parent.tell(work),
+            None => {
+                let all = self.all.clone();
+                actix::spawn(async move { all.open(&parent).await.map(|parent| parent.tell(work)) });
+            }
+        }
+    }
+
+    fn tell_children(&self, work: impl Fn(&mut Self) + Clone + Send + 'static) {
+        let (all, id) = (self.all.clone(), self.row.id.clone());
+        actix::spawn(async move {
+            all.children(&id).await.map(|children| children.iter().for_each(|child| child.tell(work.clone())))
+        });
+    }
+
+    /// Adds to this session's tokens, and to those of every tree that it is in.
+    pub(super) fn spend(&mut self, tokens: u64) {
+        self.count_tokens(None, tokens);
+        self.pass_up(tokens);
+    }
+
+    fn pass_up(&self, tokens: u64) {
+        if tokens > 0 {
+            self.tell_parent(move |parent| {
+                parent.count_subagent_tokens(tokens);
+                parent.pass_up(tokens);
+            });
+        }
+    }
+
+    pub(super) fn run_ended_in_family(&mut self, Ended { verdict, answer }: &Ended) {
+        self.family.place = None;
+        let is_hushed = std::mem::take(&mut self.family.is_hushed);
+        if is_hushed || self.row.workflow_id.is_some() || *verdict == RunVerdict::Interrupted {
+            return;
+        }
+        let ending = match verdict.error() {
+            Some(why) => format!("failed: {why}"),
+            None if *verdict == RunVerdict::Stopped => "was stopped.".into(),
+            None => format!(
+                "has finished. Its answer, which wait_agent gives whole:\n\n{}",
+                text::shorten(answer, NEWS_LENGTH)
+            ),
+        };
+        let id = self.row.id.clone();
+        let news = format!("Your subagent {id} ({}) {ending}", self.row.title.as_deref().unwrap_or_default());
+        self.tell_parent(move |parent| parent.add_news(id, news));
+    }
+
+    pub fn add_news(&mut self, about: String, news: String) {
+        self.family.news.insert(about, news);
+    }
+
+    /// The agent has seen for itself how this child ended.
+    pub fn forget_news(&mut self, about: &str) {
+        self.family.news.remove(about);
+    }
+
+    /// Makes a message of the news that the agent has not fetched by the end of its turn.
+    pub(super) fn pass_on_news(&mut self) {
+        let news: Vec<_> = std::mem::take(&mut self.family.news).into_values().collect();
+        if !news.is_empty() && !self.all.lifeline.is_ending() {
+            let _ = self.submit(Submission::of(news.join("\n\n")));
+        }
+    }
+
+    /// Stops a subagent for its parent's sake.
+    pub fn stop_quietly(&mut self) {
+        if self.run_id().is_some() {
+            self.family.is_hushed = true;
+            self.stop(None);
+        }
+        self.stop_children();
+    }
+
+    pub(super) fn stop_children(&mut self) {
+        self.family.news.clear();
+        let _ = self.all.stops.send(self.row.id.clone());
+        self.tell_children(Self::stop_quietly);
+    }
+
+    pub(super) fn limit_children(&self, mode: Mode) {
+        self.tell_children(move |child| child.limit(mode));
+    }
+
+    fn limit(&mut self, mode: Mode) {
+        self.change_facts().lineage.iter_mut().for_each(|lineage| lineage.ceiling = lineage.ceiling.min(mode));
+        if self.row.permission_mode > mode {
+            let _ = self.change_mode(mode);
+        }
+    }
+}
+
+/// A parent's wait for its children. It takes a place again when this is dropped, or ended.
+pub struct Waiting(Option<Handle>);
+
+impl Waiting {
+    pub async fn end(mut self) {
+        if let Some(session) = self.0.take() {
+            session.tell(|it| it.family.waits -= 1);
+            let _ = session.take_place().await;
+        }
+    }
+}
+
+impl Drop for Waiting {
+    fn drop(&mut self) {
+        if self.0.is_some() {
+            actix::spawn(Self(self.0.take()).end());
+        }
+    }
+}
+
+impl Handle {
+    /// Waits until a subagent with a run may go on. Any other session always may.
+    pub(super) async fn take_place(&self) -> Refusable {
+        let is_due =
+            |it: &ConversationActor| it.run_id().is_some() && it.family.waits == 0 && it.family.place.is_none();
+        let root = self.with(move |it| Some(it.facts.lineage.as_ref().filter(|_| is_due(it))?.root.clone())).await?;
+        let Some(root) = root else { return Ok(()) };
+        let place = self.all.places_of(root).acquire_owned().await.ok();
+        self.with(move |it| {
+            if is_due(it) {
+                it.family.place = place;
+            }
+        })
+        .await
+    }
+
+    pub fn begin_waiting(&self) -> Waiting {
+        self.tell(|it| (it.family.waits, it.family.place) = (it.family.waits + 1, None));
+        Waiting(Some(self.clone()))
+    }
+}
+
+impl Conversations {
+    fn places_of(&self, root: String) -> Arc<Semaphore> {
+        let trees: &mut HashMap<_, _> = &mut self.trees.lock();
+        trees.retain(|_, places| places.strong_count() > 0);
+        let places = trees.get(&root).and_then(Weak::upgrade).unwrap_or_else(|| Arc::new(Semaphore::new(AT_ONCE)));
+        trees.insert(root, Arc::downgrade(&places));
+        places
+    }
+
+    /// Oldest first.
+    pub async fn children(&self, parent: &str) -> Refusable<Vec<Handle>> {
+        let (key, mut children) = (parent.to_owned(), Vec::new());
+        for row in self
+            .services
+            .journal
+            .read(move |database| database.conversations::<Row>(Among::Children(&key), true))
+            .await?
+        {
+            children.push(self.open(&row.id).await?);
+        }
+        Ok(children)
+    }
+
+    pub async fn child(&self, parent: &str, id: &str) -> Refusable<Handle> {
+        let (key, unknown) = (parent.to_owned(), || Refusal::unknown("subagent of yours", id));
+        let child = self.find(id).await?.ok_or_else(unknown)?;
+        let is_own =
+            child.with(move |it| it.facts.lineage.as_ref().is_some_and(|lineage| lineage.owner == key)).await?;
+        is_own.then_some(child).ok_or_else(unknown)
+    }
+
+    /// Creates a subagent that has yet to be sent its task.
+    pub async fn enlist(&self, parent: &Parent, assignment: &Assignment) -> Refusable<Handle> {
+        let Assignment { task, label, provider, model, effort, is_read_only, in_worktree } = assignment;
+        require!(
+            parent.depth < DEEPEST,
+            Impossible,
+            "Subagents can be nested {DEEPEST} deep, and no deeper. Do this task yourself."
+        );
+        require!(!task.trim().is_empty(), Invalid, "The task is empty.");
+        self.provider(Some(provider)).await?;
+        self.check_engine(provider, model, Some(effort), &parent.cwd).await?;
+        let (mut cwd, mut mode) = (parent.cwd.clone(), if *is_read_only { Mode::ReadOnly } else { parent.mode });
+        if *in_worktree {
+            require!(parent.mode > Mode::ReadOnly, Impossible, "A worktree cannot be made in Read only mode.");
+            let place = self.projects.place_of(cwd.clone(), None).await?;
+            let (name, base) =
+                (text::shorten(&text::one_line(label.as_ref().unwrap_or(task)), 40), self.projects.head(&cwd).await);
+            let workspace = self.projects.create_workspace(&place.project, None, &name, base, None)?;
+            cwd = self.projects.ready(&workspace.group.id).await?;
+        }
+        // The session's mode may have been lowered since it began this, or began its workflow.
+        if let Some(session) = &parent.session {
+            mode = mode.min(self.open(session).await?.with(|it| it.row.permission_mode).await?);
+        }
+        let new = New {
+            cwd,
+            provider_id: Some(provider.clone()),
+            model_id: Some(model.clone()),
+            effort: Some(effort.clone()),
+            permission_mode: Some(mode),
+            descent: Some(Descent { parent: parent.clone(), label: label.clone() }),
+            ..New::default()
+        };
+        self.create(new, None).await
+    }
+}

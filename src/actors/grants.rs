@@ -1,0 +1,115 @@
+//! Who is a driven agent. A grant is one generation's right to its session's tools, and to nothing else.
+//!
+//! It is shown as a token, and it is also forced on every socket peer that descends from the agent.
+
+use std::collections::HashMap;
+use std::hash::{Hash, Hasher};
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+
+use crate::ids;
+use crate::process::tree;
+use crate::sessions::Setup;
+
+#[derive(Clone, Default)]
+pub struct Grants(Arc<Mutex<HashMap<u32, Grant>>>);
+
+#[derive(Clone)]
+pub struct Grant(Arc<Terms>);
+
+pub struct Terms {
+    pub cwd: PathBuf,
+    /// Its id and its setup. An agent that runs an errand has no session, and may only read.
+    pub session: Option<(String, watch::Receiver<Arc<Setup>>)>,
+    /// The kind and the agent's own id for the session, under which its hooks would report.
+    pub known_as: OnceLock<(String, String)>,
+    pub revoked: CancellationToken,
+    token_digest: String,
+}
+
+/// Revokes the grant when dropped.
+pub struct Issued {
+    grants: Grants,
+    keeper: u32,
+    pub grant: Grant,
+}
+
+/// Who is at the other end of a connection.
+#[derive(Clone, Default)]
+pub enum Peer {
+    #[default]
+    Anyone,
+    Driven(Grant),
+    /// It ended before its descent could be read.
+    Vanished,
+}
+
+impl Grants {
+    /// Must come before the program under this keeper is started.
+    pub fn issue(
+        &self,
+        keeper: u32,
+        token: &str,
+        cwd: PathBuf,
+        session: Option<(String, watch::Receiver<Arc<Setup>>)>,
+    ) -> Issued {
+        let (known_as, revoked) = Default::default();
+        let grant = Grant(Arc::new(Terms { cwd, session, known_as, revoked, token_digest: ids::digest(token) }));
+        self.0.lock().insert(keeper, grant.clone());
+        Issued { grants: self.clone(), keeper, grant }
+    }
+
+    pub fn by_token(&self, token: &str) -> Option<Grant> {
+        let digest = ids::digest(token);
+        self.0.lock().values().find(|grant| grant.token_digest == digest).cloned()
+    }
+
+    pub fn identify(&self, pid: u32) -> Peer {
+        if self.0.lock().is_empty() {
+            return Peer::Anyone;
+        }
+        let Some(ancestors) = tree::ancestors(pid) else { return Peer::Vanished };
+        let grants = self.0.lock();
+        ancestors.iter().find_map(|pid| grants.get(pid)).cloned().map_or(Peer::Anyone, Peer::Driven)
+    }
+
+    pub fn drives(&self, kind: &str, id: &str) -> bool {
+        self.0.lock().values().any(|grant| grant.known_as.get().is_some_and(|(own, known)| own == kind && known == id))
+    }
+}
+
+impl Drop for Issued {
+    fn drop(&mut self) {
+        self.grant.revoked.cancel();
+        let mut grants = self.grants.0.lock();
+        if grants.get(&self.keeper) == Some(&self.grant) {
+            grants.remove(&self.keeper);
+        }
+    }
+}
+
+impl std::ops::Deref for Grant {
+    type Target = Terms;
+
+    fn deref(&self) -> &Terms {
+        &self.0
+    }
+}
+
+impl PartialEq for Grant {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Grant {}
+
+impl Hash for Grant {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        Arc::as_ptr(&self.0).hash(state);
+    }
+}

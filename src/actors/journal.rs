@@ -1,0 +1,91 @@
+//! Stores changes before they are announced.
+//!
+//! An owner changes its state, adds the writes here and publishes its events, all without waiting.
+//! The hub holds the events back until the writes are committed. Whatever is added meanwhile goes
+//! in the next transaction, so a busy daemon pays for few commits.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use parking_lot::Mutex;
+use tokio::sync::oneshot;
+
+use super::events::Events;
+use super::store::Store;
+use crate::refusal::{Refusable, Refusal};
+use crate::store::{Database, Write};
+
+/// Writes that are kept for another try while the disk refuses them.
+const MOST_UNWRITTEN: usize = 100_000;
+
+#[derive(Clone)]
+pub struct Journal(Arc<Shared>);
+
+struct Shared {
+    store: Store,
+    events: Events,
+    open: Mutex<Option<Batch>>,
+    committing: tokio::sync::Mutex<()>,
+    /// Only the store's thread touches this.
+    unwritten: Mutex<Vec<Write>>,
+}
+
+struct Batch {
+    writes: Vec<Write>,
+    /// Dropping it lets the events go.
+    _hold: oneshot::Sender<()>,
+}
+
+impl Journal {
+    pub fn new(store: Store, events: Events) -> Self {
+        let (open, committing, unwritten) = Default::default();
+        Self(Arc::new(Shared { store, events, open, committing, unwritten }))
+    }
+
+    /// Holds back every event from now on, until the writes that the caller is about to add are committed.
+    pub fn begin(&self) {
+        self.0.open.lock().get_or_insert_with(|| {
+            let journal = self.clone();
+            // A task on the actors' thread cannot run in the middle of a handler, so it takes whole changes.
+            actix::spawn(async move {
+                let _turn = journal.0.committing.lock().await;
+                let _ = journal.commit().await;
+            });
+            Batch { writes: Vec::new(), _hold: self.0.events.hold() }
+        });
+    }
+
+    pub fn write(&self, write: Write) {
+        self.begin();
+        self.0.open.lock().as_mut().map(|batch| batch.writes.push(write));
+    }
+
+    fn commit(&self) -> impl Future<Output = Result<()>> + use<> {
+        let (mut batch, shared) = (self.0.open.lock().take(), self.0.clone());
+        self.0.store.try_write("sessions", move |database| {
+            let mut unwritten = shared.unwritten.lock();
+            batch.iter_mut().for_each(|batch| unwritten.append(&mut batch.writes));
+            let outcome = database.write_together(&unwritten);
+            unwritten.truncate(if outcome.is_ok() { 0 } else { MOST_UNWRITTEN });
+            unwritten.shrink_to(0);
+            outcome
+        })
+    }
+
+    /// A query that sees exactly the changes made before this call.
+    pub fn read<T, Q>(&self, query: Q) -> impl Future<Output = Result<T>> + use<T, Q>
+    where
+        T: Send + 'static,
+        Q: FnOnce(&Database) -> Result<T> + Send + 'static,
+    {
+        drop(self.commit());
+        self.0.store.run(query)
+    }
+
+    /// Waits until every change so far is stored, and its events are with the subscribers.
+    pub async fn settled(&self) -> Refusable {
+        let stored = self.commit().await;
+        self.0.events.flushed().await;
+        stored.map_err(|error| Refusal::Failed(format!("The change is made, but cannot be stored yet: {error:#}")))
+    }
+}

@@ -1,0 +1,47 @@
+//! `open`, and showing the user any address.
+
+use std::io::Write;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result};
+use serde_json::json;
+
+use super::{launch, output};
+use crate::config::Places;
+use crate::json::Lenient;
+use crate::process::system;
+
+pub async fn run(places: &Places, print: bool, json: bool) -> Result<()> {
+    let answer = launch::daemon(places)?.post("/sign-in/codes", json!({})).await?;
+    let url = answer["url"].text();
+    output::report(json, &json!({"url": url}), url)?;
+    if !print && !json {
+        // Other users can read a browser's arguments, and could use the code first. They cannot read this file.
+        let door = places.state.join("open.html");
+        let page = format!(
+            "<!doctype html><meta http-equiv=\"refresh\" content=\"0;url={url}\"><a href=\"{url}\">Open Mainstay</a>\n"
+        );
+        crate::files::replace(&door, page.as_bytes()).with_context(|| format!("cannot write {}", door.display()))?;
+        browse(file_url(&door)?.as_str());
+    }
+    Ok(())
+}
+
+fn file_url(path: &Path) -> Result<url::Url> {
+    url::Url::from_file_path(path).ok().context("the home is not absolute")
+}
+
+/// The address has been printed, so the user can do without a browser that starts by itself.
+pub fn browse(url: &str) {
+    let chosen =
+        std::env::var("BROWSER").ok().and_then(|browser| shlex::split(&browser)).filter(|words| !words.is_empty());
+    let words = chosen.unwrap_or_else(|| vec!["xdg-open".into()]);
+    let mut browser = Command::new(&words[0]);
+    browser.args(&words[1..]).arg(url).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    system::detach(&mut browser);
+    let advice = browser
+        .status()
+        .map_or("Open that address in a browser.", |_| "If no browser opens, paste that address into one.");
+    let _ = writeln!(std::io::stderr(), "{advice}");
+}

@@ -1,0 +1,171 @@
+//! `exec`, and the `sessions` commands.
+
+mod follow;
+pub mod questions;
+mod show;
+
+use std::io::Read;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+
+use super::client::{Client, encode};
+use super::{launch, output, projects};
+use crate::config::Places;
+use crate::json::{Lenient, present};
+use crate::sessions::Mode;
+
+const STDIN_LIMIT: u64 = 16 << 20;
+
+/// What a new session is to be like.
+#[derive(clap::Args)]
+#[group(id = "settings", multiple = true)]
+pub struct Settings {
+    /// The kind of agent [default: sessions.provider, or the first that is installed]
+    #[arg(long, value_name = "KIND")]
+    provider: Option<String>,
+    /// One of those in `mainstay sessions models` [default: the agent's own]
+    #[arg(long)]
+    model: Option<String>,
+    #[arg(long)]
+    effort: Option<String>,
+    /// How much it may do [default: auto]
+    #[arg(long)]
+    mode: Option<Mode>,
+    /// Work in this folder [default: the current one]
+    #[arg(long, value_name = "DIR")]
+    cwd: Option<PathBuf>,
+    /// Work in this workspace
+    #[arg(long, conflicts_with = "cwd")]
+    workspace: Option<String>,
+    /// Add this to its instructions
+    #[arg(long, value_name = "TEXT")]
+    append_system_prompt: Option<String>,
+}
+
+#[derive(clap::Args)]
+pub struct Exec {
+    /// What to ask, or - to read it from stdin
+    prompt: String,
+    /// Go on in this session
+    #[arg(long, value_name = "ID", conflicts_with = "settings")]
+    session: Option<String>,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Show the sessions, those that need you first
+    List {
+        /// Include archived ones
+        #[arg(short, long)]
+        all: bool,
+    },
+    /// Create a session, and print its id
+    New(Settings),
+    /// Show a session's latest turns, and what it is asking
+    Show { id: String },
+    /// Send a message; a session that is working is steered
+    Send {
+        id: String,
+        /// The message, or - to read it from stdin
+        text: String,
+        /// Show the answer as it comes
+        #[arg(short, long)]
+        wait: bool,
+    },
+    /// Answer the oldest question that a session is asking
+    Answer {
+        id: String,
+        /// One for each of its parts: an option, its number, or your own words; commas part several options
+        #[arg(required = true)]
+        answers: Vec<String>,
+    },
+    /// Stop a session's run, and its subagents
+    Stop { id: String },
+    /// Hide a session; a message brings it back
+    Archive { id: String },
+    /// Show the kinds of agent that can be driven, or ask one for its models
+    Models { kind: Option<String> },
+}
+
+pub async fn exec(places: &Places, Exec { prompt, session, settings }: Exec, json: bool) -> Result<()> {
+    let (prompt, client) = (message(prompt)?, launch::daemon(places)?);
+    let session = match session {
+        Some(id) => find(&client, &id).await?,
+        None => create(&client, settings, false).await?,
+    };
+    follow::run(&client, session["id"].text(), prompt, json).await
+}
+
+pub async fn run(places: &Places, command: Command, json: bool) -> Result<()> {
+    let client = &launch::daemon(places)?;
+    let act = async |id: &str, verb: &str, body: Value| client.post(&route(&find(client, id).await?, verb), body).await;
+    let (answer, done) = match command {
+        Command::List { all } => return show::list(places, client, all, json).await,
+        Command::Show { id } => return show::one(client, &find(client, &id).await?, json).await,
+        Command::Models { kind } => return show::models(client, kind.as_deref(), json).await,
+        Command::New(settings) => {
+            let session = create(client, settings, true).await?;
+            (json!({"session": session}), session["id"].text().to_owned())
+        }
+        Command::Send { id, text, wait: true } => {
+            return follow::run(client, find(client, &id).await?["id"].text(), message(text)?, json).await;
+        }
+        Command::Send { id, text, .. } => {
+            (act(&id, "messages", json!({"text": message(text)?})).await?, "Sent.".into())
+        }
+        Command::Answer { id, answers } => {
+            let session = find(client, &id).await?;
+            let request = session["pendingUserInputs"].get(0).context("that session is not asking a question")?;
+            (questions::answer(client, session["id"].text(), request, &answers).await?, "Answered.".into())
+        }
+        Command::Stop { id } => {
+            let answer = act(&id, "abort", json!({})).await?;
+            let done = if answer["aborted"] == true { "Stopping." } else { "It has no run to stop." };
+            (answer, done.into())
+        }
+        Command::Archive { id } => (act(&id, "archive", json!({})).await?, "Archived.".into()),
+    };
+    output::report(json, &answer, done)
+}
+
+fn route(session: &Value, rest: &str) -> String {
+    format!("/sessions/{}/{rest}", encode(session["id"].text()))
+}
+
+fn message(mut text: String) -> Result<String> {
+    if text == "-" {
+        text = std::io::read_to_string(std::io::stdin().take(STDIN_LIMIT + 1)).context("cannot read stdin as text")?;
+        ensure!(text.len() as u64 <= STDIN_LIMIT, "the message is larger than {}", crate::text::size(STDIN_LIMIT));
+        text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").trim().to_owned();
+    }
+    ensure!(!text.trim().is_empty(), "the message is empty");
+    Ok(text)
+}
+
+/// By its id, or by the start of one that only one session has.
+async fn find(client: &Client, id: &str) -> Result<Value> {
+    let whole =
+        async |id: &str| anyhow::Ok(client.get::<Value>(&format!("/sessions/{}", encode(id))).await?["session"].take());
+    if let Ok(session) = whole(id).await {
+        return Ok(session);
+    }
+    let all: Value = client.get("/sessions?archived=true").await?;
+    whole(super::pick::one("session", id, all["sessions"].items(), &[])?["id"].text()).await
+}
+
+async fn create(client: &Client, settings: Settings, tracks_unread: bool) -> Result<Value> {
+    let Settings { provider, model, effort, mode, cwd, workspace, append_system_prompt } = settings;
+    let workspace = match workspace {
+        Some(name) => projects::workspace(client, &name).await?,
+        None => json!({"path": super::client::absolute(cwd.as_deref().unwrap_or(".".as_ref()))?}),
+    };
+    let body = json!({
+        "cwd": workspace["path"], "workspaceId": workspace["id"], "providerId": provider, "modelId": model, "effort": effort,
+        "permissionMode": mode, "appendSystemPrompt": append_system_prompt, "trackUnread": tracks_unread,
+    });
+    Ok(client.post("/sessions", present(body)).await?["session"].take())
+}

@@ -1,0 +1,190 @@
+//! Plugins' applications: their resources, their tools and actions, and their storage.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use actix_web::HttpRequest;
+use actix_web::http::StatusCode;
+use actix_web::web::{Data, Payload};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::Api;
+use super::reply::{self, ApiError, Reply, ok};
+use crate::actors::blocking;
+use crate::actors::calls::{Call, Request, Target, Update};
+use crate::actors::plugin::applications::{ACTION_SERVER, Invoke, MOST_ACTIONS};
+use crate::actors::plugin::{Present, TIMEOUTS};
+use crate::actors::plugins::Running;
+use crate::mcp::jsonrpc::{Object, Raw};
+use crate::mcp::protocol;
+use crate::plugins::apps::App;
+use crate::plugins::storage::{Storage, StorageFull};
+use crate::plugins::tools::Audience;
+use crate::{text, time};
+
+const READ_LIMIT: usize = 64 << 10;
+const CALL_LIMIT: usize = 1 << 20;
+const STORAGE_LIMIT: usize = 128 << 10;
+
+/// An application of the generation that a route names.
+struct Mounted {
+    app: Arc<App>,
+    present: Present,
+    target: Arc<Target>,
+}
+
+async fn mounted(api: &Api, request: &HttpRequest) -> Result<Mounted, ApiError> {
+    let id = reply::segment(request, "app");
+    let gone = || {
+        ApiError::not_found(format!("No running plugin has the application {:?}.", text::shorten(&id, 200)))
+            .coded("plugin_not_running")
+    };
+    let (folder, own) = id.rsplit_once(':').ok_or_else(gone)?;
+    let (present, target) = api.plugins.send(Running(folder.to_owned())).await?.ok_or_else(gone)?;
+    if present.handle != reply::segment(request, "generation") {
+        return Err(ApiError::new(StatusCode::CONFLICT, "The plugin has restarted. Load its application again.")
+            .coded("stale_generation"));
+    }
+    let app = present.apps.iter().find(|app| app.entry.id == own).cloned().ok_or_else(gone)?;
+    Ok(Mounted { app, present, target })
+}
+
+fn invalid(why: impl std::fmt::Display) -> ApiError {
+    ApiError::bad_request(why).coded("invalid_input")
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Read {
+    uri: String,
+}
+
+pub async fn read_resource(api: Data<Api>, request: HttpRequest, payload: Payload) -> Reply {
+    let (Read { uri }, Mounted { app, present, .. }) =
+        (reply::body(payload, READ_LIMIT).await?, mounted(&api, &request).await?);
+    let resource = app.resources.iter().find(|resource| app.uri(&present.folder, &resource.path) == uri);
+    let resource = resource.ok_or_else(|| invalid("The application has no resource with that URI."))?;
+    let (key, body) = match resource.media_type.starts_with("text/") || resource.media_type == "application/json" {
+        true => ("text", String::from_utf8_lossy(&resource.bytes).into_owned()),
+        false => ("blob", STANDARD.encode(&resource.bytes)),
+    };
+    ok(&json!({"contents": [{"uri": uri, "mimeType": resource.media_type, key: body}]}))
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ToolCall {
+    server: String,
+    name: String,
+    #[serde(default, deserialize_with = "crate::plugins::manifest::present")]
+    arguments: Option<Value>,
+}
+
+fn timed_out() -> ApiError {
+    ApiError::new(
+        StatusCode::GATEWAY_TIMEOUT,
+        format!("The plugin did not answer within {}.", time::seconds(TIMEOUTS.call)),
+    )
+    .coded("timeout")
+}
+
+pub async fn call_tool(api: Data<Api>, request: HttpRequest, payload: Payload) -> Reply {
+    let ToolCall { server, name, arguments } = reply::body(payload, CALL_LIMIT).await?;
+    let (it, arguments) = (mounted(&api, &request).await?, arguments.unwrap_or(json!({})));
+    let outcome = if server == ACTION_SERVER && it.app.actions.contains(&name) {
+        invoke(&it, name, arguments).await?
+    } else {
+        call(&it, &server, &name, arguments).await?
+    };
+    let result = match outcome {
+        Ok(result) => result,
+        // The generation's end is the better answer, if that is what cost the call.
+        Err(why) => {
+            if it.present.actor.connected()
+                && !it.present.actor.send(crate::actors::plugin::IsEnding).await.unwrap_or(true)
+            {
+                protocol::error_result(&why)
+            } else {
+                return Err(ApiError::not_found(why).coded("plugin_not_running"));
+            }
+        }
+    };
+    ok(&Object::default().with("result", result))
+}
+
+async fn invoke(
+    Mounted { app, present, .. }: &Mounted,
+    action: String,
+    input: Value,
+) -> Result<Result<Raw, String>, ApiError> {
+    let busy = || {
+        let why = format!("A plugin may have {MOST_ACTIONS} actions under way at once.");
+        ApiError::new(StatusCode::TOO_MANY_REQUESTS, why).coded("too_many_actions")
+    };
+    let Ok(invoked) = present.actor.send(Invoke { app: app.entry.id.clone(), action, input }).await else {
+        return Ok(Err("The plugin has ended.".into()));
+    };
+    let outcome = tokio::time::timeout(TIMEOUTS.call, invoked.ok_or_else(busy)?).await.map_err(|_| timed_out())?;
+    Ok(outcome.map_err(|_| "The application ended during the action.".to_owned()))
+}
+
+async fn call(
+    Mounted { present, target, .. }: &Mounted,
+    server: &str,
+    name: &str,
+    arguments: Value,
+) -> Result<Result<Raw, String>, ApiError> {
+    let servers = present.servers.iter().filter(|known| known.registration.name == server);
+    if !servers
+        .flat_map(|known| &known.registration.tools)
+        .any(|tool| tool.name == name && tool.visibility().contains(&Audience::App))
+    {
+        return Err(ApiError::not_found("The plugin has no such tool for its applications.").coded("tool_not_found"));
+    }
+    let request = Request {
+        method: "tools/call".into(),
+        params: Object::default().with("name", name).with("arguments", arguments),
+        meta: Object::default(),
+        caller: Arc::default(),
+        server: Some(server.into()),
+        mirrors: Vec::new(),
+    };
+    let (began, call) = (Instant::now(), Call::new(target.clone(), Arc::new(request)));
+    let outcome = async {
+        let mut call = call?;
+        loop {
+            if let Update::Done(outcome) = call.next().await {
+                return outcome;
+            }
+        }
+    };
+    match outcome.await {
+        Err(_) if began.elapsed() >= TIMEOUTS.call => Err(timed_out()),
+        outcome => Ok(outcome.map(|answer| answer.result).map_err(|failure| failure.into_error().message())),
+    }
+}
+
+pub async fn storage(api: Data<Api>, request: HttpRequest, payload: Payload) -> Reply {
+    let (mut body, it): (Object, _) = (reply::body(payload, STORAGE_LIMIT).await?, mounted(&api, &request).await?);
+    let (verb, storage) =
+        (reply::segment(&request, "verb"), Storage(api.services.places.data.join(&it.present.folder)));
+    let key = body.get::<String>("key").unwrap_or_default();
+    let done = blocking(move || match verb.as_str() {
+        "get" => {
+            Ok(storage.get(&key)?.into_iter().fold(Object::default(), |answer, value| answer.with("value", value)))
+        }
+        "set" => storage.set(&key, body.remove("value")).map(|()| Object::default()),
+        "delete" => storage.delete(&key).map(|()| Object::default()),
+        _ => Ok(Object::default().with("keys", storage.keys()?)),
+    });
+    ok(&done.await.map_err(|error| match error {
+        full if full.is::<StorageFull>() => {
+            ApiError::new(StatusCode::INSUFFICIENT_STORAGE, full.to_string()).coded("storage_full")
+        }
+        refusal if refusal.is::<crate::refusal::Refusal>() => invalid(refusal),
+        other => other.into(),
+    })?)
+}

@@ -1,0 +1,105 @@
+//! The git commands behind projects and worktrees.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use serde::{Deserialize, Serialize};
+
+use crate::process::{self, Command, Environment, Spawner};
+
+/// A checkout of a large repository, with its hooks and filters, takes minutes.
+const TIMEOUT: Duration = Duration::from_secs(600);
+/// They would send git to another repository than the one in the folder.
+const REDIRECTS: [&str; 4] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"];
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Position {
+    ahead: u64,
+    behind: u64,
+    detached: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    branch: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    upstream: Option<String>,
+}
+
+pub struct Git {
+    pub spawner: Spawner,
+    pub environment: Environment,
+}
+
+impl Git {
+    async fn run(&self, folder: &Path, arguments: &[impl AsRef<OsStr>]) -> Result<String> {
+        let mut environment = self.environment.clone();
+        environment.retain(|name, _| !REDIRECTS.iter().any(|redirect| name == redirect));
+        environment
+            .extend([("GIT_TERMINAL_PROMPT", "0"), ("LC_ALL", "C")].map(|(name, value)| (name.into(), value.into())));
+        let git = process::find_program("git", &environment, Path::new("/")).map_err(|why| anyhow!(why))?;
+        let command = Command::new(git, environment, folder).arguments(arguments.iter().map(AsRef::as_ref));
+        let printed = self.spawner.ask("git", command, b"", TIMEOUT).await.map_err(|why| anyhow!("git {why}"))?;
+        Ok(String::from_utf8_lossy(&printed).trim_end_matches('\n').to_owned())
+    }
+
+    pub async fn top_level(&self, folder: &Path) -> Result<PathBuf> {
+        Ok(self.run(folder, &["rev-parse", "--show-toplevel"]).await?.into())
+    }
+
+    /// `None` outside a repository, and before its first commit.
+    pub async fn position(&self, folder: &Path) -> Option<Position> {
+        folder.join(".git").symlink_metadata().ok()?;
+        let format = "--format=%(HEAD)%00%(refname:lstrip=2)%00%(upstream:short)%00%(upstream:track,nobracket)";
+        let branches = self.run(folder, &["for-each-ref", "--points-at=HEAD", format, "refs/heads"]).await.ok()?;
+        let Some(current) = branches.lines().find_map(|line| line.strip_prefix("*\0")) else {
+            return Some(Position { detached: true, ..Position::default() });
+        };
+        let [branch, upstream, track] = current.split('\0').collect::<Vec<_>>()[..] else { return None };
+        let count = |word| track.split(", ").find_map(|part| part.strip_prefix(word)?.parse().ok()).unwrap_or(0);
+        let upstream = Some(upstream.to_owned()).filter(|upstream| !upstream.is_empty());
+        Some(Position {
+            ahead: count("ahead "),
+            behind: count("behind "),
+            detached: false,
+            branch: Some(branch.into()),
+            upstream,
+        })
+    }
+
+    pub async fn commit(&self, folder: &Path, name: &str) -> Result<String> {
+        let commit =
+            self.run(folder, &["rev-parse", "--verify", "--end-of-options", &format!("{name}^{{commit}}")]).await;
+        commit.with_context(|| format!("{name:?} is not a commit of this repository"))
+    }
+
+    /// Checks `base` out at `path`, on a new branch with the first of these names that is free.
+    pub async fn add_worktree(
+        &self,
+        project: &Path,
+        path: &Path,
+        names: impl Iterator<Item = String>,
+        base: Option<&str>,
+    ) -> Result<()> {
+        let commit = self.commit(project, base.unwrap_or("HEAD")).await?;
+        let mut names = names.take(1000);
+        let branch = loop {
+            let name = names.next().context("every name for the branch is taken")?;
+            if self.run(project, &["for-each-ref", "--count=1", &format!("refs/heads/{name}")]).await?.is_empty() {
+                break name;
+            }
+        };
+        self.run(project, &["worktree", "add", "--quiet", "-b", &branch, "--", &path.to_string_lossy(), &commit])
+            .await?;
+        Ok(())
+    }
+
+    /// Fails, and removes nothing, if the worktree holds work that is nowhere else. Its branch always stays.
+    pub async fn remove_worktree(&self, project: &Path, path: &Path) -> Result<()> {
+        // The options overrule settings that would hide a change.
+        let status = ["status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none"];
+        ensure!(self.run(path, &status).await?.is_empty(), "it has uncommitted work");
+        let holders = self.run(path, &["for-each-ref", "--count=1", "--contains=HEAD"]).await?;
+        ensure!(!holders.is_empty(), "it has commits that are on no branch");
+        self.run(project, &["worktree", "remove", "--", &path.to_string_lossy()]).await.map(drop)
+    }
+}
