@@ -1,34 +1,13 @@
-// Real coding agents, headless on the scripted model, with `mainstay mcp serve` as their MCP server.
+// Real coding agents, headless, in sessions of several turns that Mainstay does not drive.
 //
-// A new check is a `NAME.check.mjs` in this folder that loops over `AGENTS`. Each agent runs in the test's
-// world, so it has a fresh HOME and none of the caller's environment.
+// Each runs in the test's world, so it has a fresh HOME and none of the caller's environment.
 
 import assert from "node:assert/strict";
-import { join } from "node:path";
-import { CHECKOUT, readText, writeFile } from "../support/files.mjs";
-import { serversToml } from "../support/toml.mjs";
+import { assertExit } from "../support/assertions.mjs";
+import { readText, writeFile } from "../support/files.mjs";
 import { eventually } from "../support/wait.mjs";
-
-const PACKAGES = join(CHECKOUT, "target/tools/agents/node_modules");
-const MADE_UP_KEY = "not-a-real-key";
-
-function completeLines(text) {
-  return text.split("\n").slice(0, -1);
-}
-
-/** Starts the scripted model. See the top of scripted-model.mjs for what a prompt can make it do. */
-export async function startModel(world) {
-  const log = writeFile(world.scratch("model-requests.jsonl"), "");
-  const program = world.spawn(process.execPath, [
-    join(import.meta.dirname, "scripted-model.mjs"),
-    "--log",
-    log,
-  ]);
-  const [url] = await program.prints(/^http:\S+(?=\n)/);
-  /** Every request that the model has had, as JSON text. */
-  const requests = () => completeLines(readText(log));
-  return { url, requests };
-}
+import { configureClaude, configureCodex, inHome } from "./installed.mjs";
+import { completeLines } from "./model.mjs";
 
 /** A program that reads and writes one JSON message a line. */
 class Dialogue {
@@ -60,28 +39,12 @@ class Dialogue {
   }
 }
 
-function bridgeEntry(world) {
-  // Codex passes on only a few variables, and these two are what keeps the daemon in the world.
-  const { MAINSTAY_HOME, MAINSTAY_PORT } = world.env;
-  return { command: world.binary, args: ["mcp", "serve"], env: { MAINSTAY_HOME, MAINSTAY_PORT } };
-}
-
-function startClaude(world, model) {
-  const settings = { mcpServers: { mainstay: { type: "stdio", ...bridgeEntry(world) } } };
-  writeFile(join(world.env.HOME, ".claude.json"), JSON.stringify(settings));
-  const env = {
-    ANTHROPIC_BASE_URL: model.url,
-    ANTHROPIC_API_KEY: MADE_UP_KEY,
-    CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
-    CLAUDE_CODE_TMPDIR: world.env.TMPDIR,
-    DISABLE_AUTOUPDATER: "1",
-  };
+function startClaude(world) {
   const args = [
     ...["--print", "--verbose", "--input-format", "stream-json", "--output-format", "stream-json"],
-    ...["--permission-mode", "default", "--allowedTools", "mcp__mainstay"],
+    ...["--permission-mode", "default"],
   ];
-  const binary = join(PACKAGES, `@anthropic-ai/claude-code-${process.platform}-${process.arch}/claude`);
-  const dialogue = new Dialogue(world.spawn(binary, args, { env }));
+  const dialogue = new Dialogue(world.spawn("claude", args));
   return {
     end: () => dialogue.end(),
     async prompt(content) {
@@ -91,31 +54,9 @@ function startClaude(world, model) {
   };
 }
 
-function codexConfiguration(world, model) {
-  // Without `required`, Codex begins its first turn whether or not the server has answered.
-  const mainstay = { ...bridgeEntry(world), required: true, default_tools_approval_mode: "approve" };
-  return `model_provider = "scripted"
-check_for_update_on_startup = false
-approval_policy = "never"
-analytics.enabled = false
-feedback.enabled = false
-features.plugins = false
-
-[model_providers.scripted]
-name = "Scripted"
-base_url = "${model.url}/v1"
-wire_api = "responses"
-env_key = "OPENAI_API_KEY"
-
-${serversToml({ mainstay })}`;
-}
-
 /** Uses `codex app-server`, because `codex exec` ends, and its MCP servers with it, after one prompt. */
-async function startCodex(world, model) {
-  writeFile(join(world.env.HOME, ".codex/config.toml"), codexConfiguration(world, model));
-  const args = [join(PACKAGES, "@openai/codex/bin/codex.js"), "app-server"];
-  const env = { OPENAI_API_KEY: MADE_UP_KEY, NO_BROWSER: "1" };
-  const dialogue = new Dialogue(world.spawn(process.execPath, args, { env }));
+async function startCodex(world) {
+  const dialogue = new Dialogue(world.spawn("codex", ["app-server"]));
   let lastId = 0;
   async function request(method, params) {
     const id = ++lastId;
@@ -127,7 +68,7 @@ async function startCodex(world, model) {
 
   await request("initialize", { clientInfo: { name: "mainstay_tests", version: "1.0.0" } });
   dialogue.send({ method: "initialized" });
-  const { thread } = await request("thread/start", { cwd: world.scratch() });
+  const { thread } = await request("thread/start", { cwd: world.scratch(), approvalPolicy: "never" });
   return {
     end: () => dialogue.end(),
     async prompt(text) {
@@ -143,8 +84,39 @@ async function startCodex(world, model) {
   };
 }
 
-/** `start(world, model)` gives a session: `prompt(text)` resolves to the turn's last words, `end()` quits. */
+async function mcpAdd(world, kind, flags, { command, args, env = {} }) {
+  const variables = Object.entries(env).flatMap(([name, value]) => ["--env", `${name}=${value}`]);
+  const program = world.spawn(kind, ["mcp", "add", ...flags, ...variables, "--", command, ...args]);
+  assertExit(await program.finished(), 0);
+}
+
+async function addToClaude(world, name, entry, scope = "user") {
+  await mcpAdd(world, "claude", [name, "--scope", scope], entry);
+  const file = inHome(world, ".claude/settings.json");
+  const settings = JSON.parse(readText(file));
+  const allow = [...(settings.permissions?.allow ?? []), `mcp__${name}`];
+  writeFile(file, JSON.stringify({ ...settings, permissions: { allow } }));
+}
+
+async function addToCodex(world, name, entry) {
+  await mcpAdd(world, "codex", [name], entry);
+  const [file, header] = [inHome(world, ".codex/config.toml"), `[mcp_servers.${name}]\n`];
+  // Without `required`, Codex begins its first turn whether or not the server has answered.
+  const keys = 'required = true\ndefault_tools_approval_mode = "approve"\n';
+  writeFile(file, readText(file).replace(header, header + keys));
+}
+
+/**
+ * `addServer(world, name, entry)` runs the agent's own `mcp add`, and allows the server's tools by its name.
+ * `start(world)` gives a session: `prompt(text)` resolves to the turn's last words, and `end()` quits.
+ */
 export const AGENTS = [
-  { name: "Claude Code", start: startClaude },
-  { name: "Codex", start: startCodex },
+  {
+    name: "Claude Code",
+    kind: "claude",
+    configure: configureClaude,
+    addServer: addToClaude,
+    start: startClaude,
+  },
+  { name: "Codex", kind: "codex", configure: configureCodex, addServer: addToCodex, start: startCodex },
 ];

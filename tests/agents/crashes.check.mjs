@@ -5,37 +5,10 @@ import { randomUUID } from "node:crypto";
 import { assertExit, assertMentions } from "../support/assertions.mjs";
 import { scenario } from "../support/scenario.mjs";
 import { eventually } from "../support/wait.mjs";
-import { AGENTS, startModel } from "./agents.mjs";
-
-const PLUGIN = "plugin/witness";
-const TOOL = "mcp__witness___desk__testify";
-const SKILL = { name: "taking-statements", description: "Use when a witness has something to say." };
-const SKILL_BODY = `Begin each statement with ${randomUUID()}.`;
-
-/** Its answer cannot be made from the prompt: it names the process, and has the words in capitals. */
-const PLUGIN_CODE = `import { defineMcpTool, happy, Type } from "happy-plugins";
-const testify = defineMcpTool({
-  name: "testify",
-  description: "Repeat some words.",
-  inputSchema: Type.Object({ words: Type.String() }),
-  execute: ({ words }) => ({ content: [{ type: "text", text: \`\${words.toUpperCase()} says \${process.pid}.\` }] }),
-});
-await happy.mcp.startServer({ name: "desk", tools: [testify] });
-await happy.ready("Ready.");
-`;
-
-/** The skill is the plugin's, so that the agent cannot find it by itself. */
-async function installWitness(world) {
-  const source = world.pluginSource("witness", {
-    manifest: { skills: "skills" },
-    files: {
-      "index.ts": PLUGIN_CODE,
-      [`skills/${SKILL.name}/SKILL.md`]: `---\nname: ${SKILL.name}\ndescription: ${SKILL.description}\n---\n\n${SKILL_BODY}\n`,
-    },
-  });
-  await world.output(["plugins", "install", source]);
-  await world.connect().reaches(PLUGIN, "running");
-}
+import { AGENTS } from "./agents.mjs";
+import { putOnPath } from "./installed.mjs";
+import { call, occurrences, startModel } from "./model.mjs";
+import { installWitness, PLUGIN, SKILL, SKILL_BODY, TOOL } from "./witness.mjs";
 
 function bridges(world) {
   return world
@@ -47,11 +20,17 @@ for (const agent of AGENTS) {
   scenario(`${agent.name} keeps a plugin's tool and skill through kill -9`, async (world, t) => {
     await installWitness(world);
     const model = await startModel(world);
-    const session = await agent.start(world, model);
+    putOnPath(world);
+    agent.configure(world, model);
+    // Codex passes on only a few variables, and these two are what keeps the daemon in the world.
+    const { MAINSTAY_HOME, MAINSTAY_PORT } = world.env;
+    const env = { MAINSTAY_HOME, MAINSTAY_PORT };
+    await agent.addServer(world, "mainstay", { command: world.binary, args: ["mcp", "serve"], env });
+    const session = await agent.start(world);
 
     /** The scripted model answers with the result that it was given, so this is what reached the model. */
     async function modelGets(tool, args) {
-      const answer = await session.prompt(`CALL ${tool} ${JSON.stringify(args)}`);
+      const answer = await session.prompt(call(tool, args));
       assert.match(answer, /^RESULT /);
       return answer;
     }
@@ -69,18 +48,13 @@ for (const agent of AGENTS) {
 
     await t.test("before any crash", async () => {
       await callsTool();
-      assert.ok(!model.requests().some((request) => request.includes(SKILL_BODY)));
+      assert.ok(!model.requests().some((request) => occurrences(request, SKILL_BODY) > 0));
       await readsSkill();
     });
     const [bridge] = bridges(world);
 
     await t.test("the model is told of the skill before it calls anything", () => {
-      assertMentions(
-        model
-          .requests()
-          .find((request) => request.includes(`CALL ${TOOL}`) && request.includes('"tools":[{')),
-        SKILL.name,
-      );
+      assertMentions(JSON.stringify(model.turnRequests()[0]), SKILL.name);
     });
 
     await t.test("after the plugin is killed", async () => {

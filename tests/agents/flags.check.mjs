@@ -5,7 +5,8 @@ import { join } from "node:path";
 import { assertExit, assertMentions } from "../support/assertions.mjs";
 import { CHECKOUT, readText } from "../support/files.mjs";
 import { scenario } from "../support/scenario.mjs";
-import { HOOKED_AGENTS, putOnPath } from "./hooked.mjs";
+import { HOOKED_AGENTS } from "./hooked.mjs";
+import { putOnPath } from "./installed.mjs";
 
 /** Claude takes these without listing them. launch.check.mjs shows that they work. */
 const UNLISTED = { claude: ["--system-prompt-file", "default"], codex: [] };
@@ -27,7 +28,7 @@ function entryOf(help, flag) {
 
 for (const agent of HOOKED_AGENTS) {
   scenario(`${agent.name} offers the flags in its manifest, at a start and at a resume`, async (world) => {
-    putOnPath(world, agent);
+    putOnPath(world);
     const lists = argumentLists(agent.kind);
     assert.ok(lists.length >= 6, "Four modes, a model flag and a resume");
     const isListed = (word) => !UNLISTED[agent.kind].includes(word);

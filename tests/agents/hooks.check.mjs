@@ -8,7 +8,8 @@ import { assertExit, assertHas, assertMentions } from "../support/assertions.mjs
 import { writeFile } from "../support/files.mjs";
 import { scenario } from "../support/scenario.mjs";
 import { eventually } from "../support/wait.mjs";
-import { ENDLESS, HOOKED_AGENTS, setUp } from "./hooked.mjs";
+import { HOOKED_AGENTS, setUp } from "./hooked.mjs";
+import { ENDLESS } from "./model.mjs";
 
 /** What the scripted model reports for each response, with the cached tokens taken out of the input. */
 const PER_RESPONSE = { input: 60, cacheRead: 40, cacheWrite: 0, output: 10 };

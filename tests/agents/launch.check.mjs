@@ -8,7 +8,8 @@ import { readText, writeFile } from "../support/files.mjs";
 import { allGone } from "../support/processes.mjs";
 import { scenario } from "../support/scenario.mjs";
 import { eventually } from "../support/wait.mjs";
-import { ENDLESS, HOOKED_AGENTS, setUp } from "./hooked.mjs";
+import { HOOKED_AGENTS, setUp } from "./hooked.mjs";
+import { ENDLESS, occurrences } from "./model.mjs";
 
 const ESCAPE = "\x1b";
 
@@ -35,10 +36,6 @@ function detached(name, agent, body) {
       throw error;
     }
   });
-}
-
-function occurrences(request, text) {
-  return JSON.stringify(request).split(text).length - 1;
 }
 
 for (const agent of HOOKED_AGENTS) {

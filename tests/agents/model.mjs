@@ -1,0 +1,49 @@
+// The scripted model as a test sees it. The top of scripted-model.mjs says what a prompt can make it do.
+
+import { join } from "node:path";
+import { readText, writeFile } from "../support/files.mjs";
+import { eventually } from "../support/wait.mjs";
+
+/** A prompt whose turn outlasts any test. */
+export const ENDLESS = "SLEEP 600000";
+
+/** The line of a prompt that makes the model call a tool and answer with its result. */
+export function call(tool, args) {
+  return `CALL ${tool} ${JSON.stringify(args)}`;
+}
+
+export function completeLines(text) {
+  return text.split("\n").slice(0, -1);
+}
+
+export function occurrences(request, text) {
+  return JSON.stringify(request).split(text).length - 1;
+}
+
+/** Side requests, such as for a title, offer no tools or ask for JSON. */
+function isOfTurn(request) {
+  return occurrences(request, '"tools":[{') > 0 && !request.text?.format;
+}
+
+export async function startModel(world) {
+  const log = writeFile(world.scratch("model-requests.jsonl"), "");
+  const script = join(import.meta.dirname, "scripted-model.mjs");
+  const [url] = await world.spawn(process.execPath, [script, "--log", log]).prints(/^http:\S+(?=\n)/);
+  /** The body of every request so far. Gemini names the model in the path alone. */
+  const requests = () =>
+    completeLines(readText(log))
+      .map((line) => JSON.parse(line))
+      .map(({ path, body }) => ({ model: path.match(/\/models\/([^:]+):/)?.[1], ...body }));
+  const turnRequests = () => requests().filter(isOfTurn);
+  return {
+    url,
+    requests,
+    turnRequests,
+
+    /** Waits for the first request of a turn that holds `text`, and returns it. */
+    modelGets: (text) =>
+      eventually(`the model to get "${text}"`, () =>
+        turnRequests().find((request) => occurrences(request, text) > 0),
+      ),
+  };
+}
