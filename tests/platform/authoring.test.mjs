@@ -157,6 +157,22 @@ subject("install --watch", () => {
     edit("happy.plugin.json", "toys", "utilities");
     await greets("Ahoy");
   });
+
+  scenario("a save that fails as it runs gives way to the last one that started", async (world) => {
+    const { edit, daemon, greets, reports } = await watch(world);
+    edit("index.ts", "Hello,", "Ahoy,");
+    await greets("Ahoy");
+    const { generation } = await daemon.reaches("plugin/tide-table", "running");
+
+    edit("index.ts", /^(.*)Ahoy,/s, 'throw new Error("No tide today.");\n$1Salut,');
+    await reports(/No tide today\..*Going back.*Waiting for a save/s);
+
+    await daemon.reaches("plugin/tide-table", "running", { after: generation });
+    await greets("Ahoy");
+    assertOmits(readText(world.path("state/plugins/tide-table/index.ts")), "No tide");
+    edit("index.ts", /^throw .*\n/, "");
+    await greets("Salut");
+  });
 });
 
 subject("many plugins", () => {

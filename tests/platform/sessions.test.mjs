@@ -91,7 +91,7 @@ subject("a plugin and the daemon's projects", () => {
     const { usage } = await eventually("ScriptBot's usage", async () =>
       (await client.providers.usage()).find((entry) => entry.providerId === "scriptbot" && entry.usage),
     );
-    assert.deepEqual([usage.planName, usage.windows.fiveHour.usedPercent], ["make-believe", 0]);
+    assert.deepEqual([usage.planName, usage.windows.fiveHour.usedPercent], ["Make Believe", 0]);
   });
 });
 

@@ -123,6 +123,7 @@ const mistakes = [
   ["a plugin that dies first", { "index.mjs": "process.exit(3);" }, ["--list-tools"], "exit code 3"],
   ["an unknown manifest key", withManifest({ permissions: [] }), [], /happy\.plugin\.json.*"permissions"/],
   ["a manifest key that is not supported", withManifest({ docker: {} }), [], "docker is not supported"],
+  ["a Dockerfile", { ...withManifest({}), Dockerfile: "FROM node" }, [], /Dockerfile.*not supported/],
   ["a bad version", withManifest({ version: "v1.0.0" }), [], "manifest.version"],
   ["an app without its root", withManifest({ apps: [APP] }), [], /board.*folder/],
   ["an app without its page", withApp({ "app/index.html": undefined, "app/a.js": "" }), [], "index.html"],

@@ -12,8 +12,13 @@ export function open(target, method, path, { token, body, headers, signal } = {}
     const request = httpRequest({ ...target, method, path, headers, signal, agent: false }, resolve);
     request.on("error", reject);
     if (token !== undefined) request.setHeader("authorization", `Bearer ${token}`);
-    if (body !== undefined) request.setHeader("content-type", "application/json");
-    request.end(typeof body === "string" ? body : JSON.stringify(body));
+    if (body === undefined) return request.end();
+    const text = typeof body === "string" ? body : JSON.stringify(body);
+    request
+      .setHeader("content-type", "application/json")
+      .setHeader("content-length", Buffer.byteLength(text));
+    // `end(text)` adds an empty write, which fails with EPIPE if the answer has come and the socket is closed.
+    request.write(text, () => request.end());
   });
   return inTime(`an answer to ${method} ${path}`, answered);
 }

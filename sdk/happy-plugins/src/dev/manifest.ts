@@ -76,6 +76,8 @@ export function checkManifestIn(folder: string): void {
     const value: unknown = JSON.parse(readFileSync(path, "utf8").replace(/^\ufeff/, ""));
     const unsupported = UNSUPPORTED.find((key) => isRecord(value) && key in value);
     if (unsupported) throw new Error(`${unsupported} is not supported.`);
+    if (existsSync(join(folder, "Dockerfile")))
+      throw new Error("A Dockerfile asks for docker, which is not supported.");
     for (const { id, root, page, sidebar } of manifest(value, "manifest").apps ?? []) {
       if (!lstatSync(join(folder, root), { throwIfNoEntry: false })?.isDirectory()) {
         throw new Error(`The root of the app "${id}", ${root}, must be a folder.`);

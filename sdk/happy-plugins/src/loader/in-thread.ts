@@ -3,9 +3,13 @@
 
 import Module from "node:module";
 import { fileURLToPath } from "node:url";
-import { type Loaded, resolve, SDK, strippedModule } from "./modules.js";
+import { type Loaded, resolve, resolveInSdk, SDK, sdkModule, strippedModule } from "./modules.js";
 
-type Hook = (name: string, context: object, next: (name: string, context: object) => object) => object;
+type Hook = (
+  name: string,
+  context: { parentURL?: string },
+  next: (name: string, context: object) => object,
+) => object;
 
 const node = Module as unknown as {
   registerHooks(hooks: { resolve: Hook; load: Hook }): void;
@@ -30,6 +34,9 @@ node._resolveFilename = (specifier, ...rest) => {
 
 node.registerHooks({
   resolve: (specifier, context, next) =>
-    bridges.has(specifier) ? { url: specifier, shortCircuit: true } : resolve(specifier, context, next),
-  load: (url, context, next) => bridges.get(url) ?? strippedModule(url) ?? next(url, context),
+    bridges.has(specifier)
+      ? { url: specifier, shortCircuit: true }
+      : (resolveInSdk(specifier, context.parentURL) ?? resolve(specifier, context, next)),
+  load: (url, context, next) =>
+    bridges.get(url) ?? sdkModule(url) ?? strippedModule(url) ?? next(url, context),
 });

@@ -15,7 +15,11 @@ export interface Loaded {
   shortCircuit: true;
 }
 
+type Resolved = { url: string; format: "module"; shortCircuit: true };
+
 type Stripped = { source: string } | { error: string };
+
+const SDK_FOLDER = new URL("../", import.meta.url).href;
 
 export const SDK = new Map([
   ["happy-plugins", new URL("../index.js", import.meta.url).href],
@@ -30,9 +34,20 @@ export function resolve<Result>(
   specifier: string,
   context: object,
   next: (specifier: string, context: object) => Result,
-): Result | { url: string; format: "module"; shortCircuit: true } {
+): Result | Resolved {
   const url = SDK.get(specifier);
   return url ? { url, format: "module", shortCircuit: true } : next(specifier, context);
+}
+
+/** The SDK's own files need no search for real paths and `package.json`, which is much of the time that they take to load. */
+export function resolveInSdk(specifier: string, parent: string | undefined): Resolved | undefined {
+  if (!specifier.startsWith(".") || !parent?.startsWith(SDK_FOLDER)) return undefined;
+  return { url: new URL(specifier, parent).href, format: "module", shortCircuit: true };
+}
+
+export function sdkModule(url: string): Loaded | undefined {
+  if (!url.startsWith(SDK_FOLDER)) return undefined;
+  return { format: "module", source: readFileSync(new URL(url), "utf8"), shortCircuit: true };
 }
 
 /** `undefined` for anything but a TypeScript file that the daemon prepared. */

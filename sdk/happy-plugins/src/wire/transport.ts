@@ -50,13 +50,18 @@ export class Transport {
     const token = this.#options.token ?? fromEnvironment("HAPPY_PLUGIN_TOKEN");
     const headers = {
       authorization: `Bearer ${token}`,
-      ...(json !== undefined && { "content-type": "application/json" }),
+      ...(json !== undefined && {
+        "content-type": "application/json",
+        "content-length": Buffer.byteLength(json),
+      }),
     };
     return new Promise<IncomingMessage>((resolve, reject) => {
-      http
+      const request = http
         .request({ method, path, headers, createConnection: () => connect(socketPath) }, resolve)
-        .on("error", reject)
-        .end(json);
+        .on("error", reject);
+      // `end(json)` adds an empty write, which fails with EPIPE if the answer has come and the socket is closed.
+      if (json === undefined) request.end();
+      else request.write(json, () => request.end());
     }).catch((cause: unknown) => {
       throw new Error(`${method} ${path} got no answer on ${socketPath}: ${messageOf(cause)}`, { cause });
     });
