@@ -28,6 +28,8 @@ mod store;
 mod supervision;
 mod text;
 mod time;
+mod validation;
+mod workflows;
 
 use std::process::ExitCode;
 

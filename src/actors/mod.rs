@@ -24,6 +24,7 @@ pub mod servers;
 pub mod session;
 pub mod store;
 pub mod supervisor;
+pub mod workflows;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};

@@ -234,6 +234,10 @@ impl Projects {
     /// Fails with a conflict if `version` is not the current one.
     pub fn rename(&self, place: &Place, name: &str, version: u64, echo: Option<String>) -> Refusable {
         let (mut group, name) = (self.group(place)?, projects::check_name(name)?);
+        // A client repeats a rename whose answer it lost.
+        if echo.is_some() && group.version != version && group.name == name {
+            return Ok(());
+        }
         require!(
             group.version == version,
             Conflict,

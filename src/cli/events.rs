@@ -33,12 +33,19 @@ impl<'a> Follower<'a> {
         Ok(Self { client, frames: SseStream::new(client.stream("/events/live").await?), cursor: None })
     }
 
+    pub async fn after(client: &'a Client, cursor: &str) -> Result<Self> {
+        Ok(Self {
+            client,
+            frames: SseStream::new(client.stream(&format!("/events/live?after={cursor}")).await?),
+            cursor: None,
+        })
+    }
+
     /// The next event, or `None` when the daemon is gone. A reader that was dropped for being slow resumes.
     pub async fn next(&mut self) -> Option<Value> {
         loop {
             let Some(Ok(frame)) = self.frames.next().await else {
-                let resumed = self.client.stream(&format!("/events/live?after={}", self.cursor.take()?)).await;
-                self.frames = SseStream::new(resumed.ok()?);
+                *self = Self::after(self.client, &self.cursor.take()?).await.ok()?;
                 continue;
             };
             let Some(mut data) = frame.data.and_then(|data| serde_json::from_str::<Value>(&data).ok()) else {

@@ -21,6 +21,7 @@ mod skills;
 mod spend;
 mod status;
 mod tools;
+mod workflows;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -104,6 +105,9 @@ enum Command {
     /// Create, message and watch the sessions that Mainstay drives
     #[command(subcommand)]
     Sessions(sessions::Command),
+    /// Run scripts that hand work to many agents, and survive crashes
+    #[command(subcommand)]
+    Workflows(workflows::Command),
     /// List and register projects
     #[command(subcommand)]
     Projects(projects::Projects),
@@ -183,6 +187,7 @@ fn execute(Cli { command, json }: Cli) -> Result<()> {
         Command::Projects(command) => wait_for(projects::projects(&places()?, command, json)),
         Command::Workspaces(command) => wait_for(projects::workspaces(&places()?, command, json)),
         Command::Token(lifecycle::Token::Rotate) => wait_for(lifecycle::rotate_token(&places()?, json)),
+        Command::Workflows(command) => wait_for(workflows::run(&places()?, command, json)),
         Command::Demo => wait_for(demo::run()),
         Command::Start { id: None, port } => wait_for(lifecycle::start(&places()?, port.port, json)),
         Command::Start { id: Some(id), .. } => wait_for(children::command(&places()?, &id, "start", json)),

@@ -31,6 +31,7 @@ use crate::actors::registry::{self, Registry};
 use crate::actors::servers::Servers;
 use crate::actors::store::Store;
 use crate::actors::supervisor::Supervisor;
+use crate::actors::workflows::Workflows;
 use crate::config::Places;
 use crate::endpoint::Endpoint;
 use crate::endpoint::sessions::Sessions;
@@ -179,6 +180,7 @@ async fn start_actors(
     let conversations = Conversations::launch(services.clone(), projects, intake.clone(), lifeline.clone()).await?;
     actix::spawn(conversations.clone().mirror(mirrored));
 
+    let workflows = Workflows::launch(conversations.clone(), runtime.clone()).await?;
     let host = Host {
         services: services.clone(),
         conversations: conversations.clone(),
@@ -200,6 +202,7 @@ async fn start_actors(
         plugins: plugins.clone(),
         manager: manager.clone(),
         conversations: conversations.clone(),
+        workflows: workflows.clone(),
     });
     Ok(Api {
         about,
@@ -212,6 +215,7 @@ async fn start_actors(
         sessions: Sessions::new(endpoint.clone()),
         endpoint,
         conversations,
+        workflows,
         token: Rc::new(token.into()),
         codes: Default::default(),
         intake,

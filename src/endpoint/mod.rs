@@ -29,6 +29,7 @@ use crate::actors::grants::Grant;
 use crate::actors::plugins::Plugins;
 use crate::actors::plugins::manage::Manager;
 use crate::actors::servers::{Servers, Visit};
+use crate::actors::workflows::Workflows;
 use crate::actors::{Services, blocking, unique};
 use crate::mcp::plan::{Project, Visitor};
 use crate::sessions::Mode;
@@ -43,6 +44,7 @@ pub struct Endpoint {
     pub plugins: Addr<Plugins>,
     pub manager: Manager,
     pub conversations: Conversations,
+    pub workflows: Workflows,
 }
 
 /// What a client asks for when it connects.

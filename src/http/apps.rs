@@ -66,7 +66,8 @@ pub async fn read_resource(api: Data<Api>, request: HttpRequest, payload: Payloa
     let (Read { uri }, Mounted { app, present, .. }) =
         (reply::body(payload, READ_LIMIT).await?, mounted(&api, &request).await?);
     let resource = app.resources.iter().find(|resource| app.uri(&present.folder, &resource.path) == uri);
-    let resource = resource.ok_or_else(|| invalid("The application has no resource with that URI."))?;
+    let resource =
+        resource.ok_or_else(|| invalid(format!("The application has no resource {:?}.", text::shorten(&uri, 400))))?;
     let (key, body) = match resource.media_type.starts_with("text/") || resource.media_type == "application/json" {
         true => ("text", String::from_utf8_lossy(&resource.bytes).into_owned()),
         false => ("blob", STANDARD.encode(&resource.bytes)),
@@ -142,7 +143,9 @@ async fn call(
         .flat_map(|known| &known.registration.tools)
         .any(|tool| tool.name == name && tool.visibility().contains(&Audience::App))
     {
-        return Err(ApiError::not_found("The plugin has no such tool for its applications.").coded("tool_not_found"));
+        let [name, server] = [name, server].map(|word| text::shorten(word, 200));
+        let why = format!("The plugin has no tool {name:?} of the server {server:?} for its applications.");
+        return Err(ApiError::not_found(why).coded("tool_not_found"));
     }
     let request = Request {
         method: "tools/call".into(),

@@ -22,6 +22,7 @@ mod supervisor;
 mod tools;
 mod tunnel;
 mod usage;
+mod workflows;
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -40,6 +41,7 @@ use crate::actors::lifeline::Lifeline;
 use crate::actors::plugins::Plugins;
 use crate::actors::plugins::manage::Manager;
 use crate::actors::servers::Servers;
+use crate::actors::workflows::Workflows;
 use crate::endpoint::Endpoint;
 use crate::endpoint::sessions::Sessions;
 use crate::plugins::runtime::Runtime;
@@ -71,6 +73,7 @@ pub struct Api {
     pub endpoint: Rc<Endpoint>,
     pub sessions: Sessions,
     pub conversations: Conversations,
+    pub workflows: Workflows,
     pub token: Rc<RefCell<String>>,
     pub codes: page::Codes,
     pub intake: Intake,

@@ -9,7 +9,7 @@ use serde_json::json;
 use super::reply::{Reply, ok};
 use super::{
     actions, agents, apps, daemon, events, files, mcp, page, plugins, projects, servers, sessions, supervisor, tools,
-    usage,
+    usage, workflows,
 };
 
 /// These give up HTTP, so `tunnel` serves them and not the router.
@@ -100,6 +100,11 @@ table! {
     GET    "/sessions/{session}/external-tool-calls" sessions::external_calls;
     POST   "/sessions/{session}/external-tool-calls/{call}" actions::resolve_call;
     GET    "/external-tool-calls" sessions::external_calls;
+
+    GET    "/workflows" workflows::list;
+    POST   "/workflows" workflows::start;
+    GET    "/workflows/{id}" workflows::show;
+    POST   "/workflows/{id}/stop" workflows::stop;
 
     GET    "/plugins" plugins::list;
     POST   "/plugins" plugins::install;

@@ -164,6 +164,7 @@ pub async fn kinds(api: Data<Api>) -> Reply {
 }
 
 pub async fn models(api: Data<Api>, kind: Path<String>) -> Reply {
+    api.intake.reload_kinds().await?.require(&kind).map_err(|error| Refusal::Unknown(format!("{error:#}")))?;
     api.conversations.provider(Some(&kind)).await?;
     api.conversations.discover(&kind, DEFAULT, &api.services.places.home).await?;
     ok(&json!({"models": api.conversations.offer(&kind).wire()}))

@@ -66,6 +66,10 @@ impl TryFrom<serde_json::Value> for SystemPrompt {
 
 impl Manifest {
     pub fn parse(json: &str) -> Result<Self> {
+        let fields: serde_json::Value = serde_json::from_str(json).unwrap_or_default();
+        for field in ["docker", "compute", "interceptDomains"] {
+            ensure!(fields.get(field).is_none(), "{field} is not supported by Mainstay");
+        }
         let manifest: Self = parse_object(json.as_bytes())?;
         manifest.check()?;
         Ok(manifest)

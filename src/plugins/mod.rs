@@ -36,6 +36,10 @@ pub struct Package {
 
 impl Package {
     pub fn load(folder: &Path) -> Result<Self> {
+        ensure!(
+            !folder.join("Dockerfile").is_file(),
+            "a Dockerfile asks for docker, which is not supported by Mainstay"
+        );
         let folder = &folder.canonicalize()?;
         ensure!(folder.join(MANIFEST).exists(), "there is no {MANIFEST} in the folder");
         let text = files::read_text(&folder.join(MANIFEST), MANIFEST_LIMIT).context(MANIFEST)?;

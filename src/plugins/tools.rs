@@ -11,12 +11,11 @@ use crate::mcp::catalog::Catalog;
 use crate::mcp::jsonrpc::{self, Object, Raw};
 use crate::mcp::names;
 use crate::text;
+use crate::validation::Schema;
 
 pub const MOST_SERVERS: usize = 16;
 const MOST_TOOLS: usize = 64;
 const MOST_BLOCKS: usize = 128;
-/// Enough for a model to correct its arguments.
-const MOST_COMPLAINTS: usize = 5;
 
 /// The body of `POST /mcp/servers`.
 #[derive(Deserialize)]
@@ -62,7 +61,7 @@ impl Tool {
         self.meta.as_ref().map_or(&[Audience::Model, Audience::App], |meta| &meta.ui.visibility)
     }
 
-    fn validator(&self) -> Result<jsonschema::Validator> {
+    fn validator(&self) -> Result<Schema> {
         ensure!(!self.name.is_empty() && !self.description.is_empty(), "name and description must not be empty");
         ensure!(self.input_schema["type"] == "object", "inputSchema must be a schema of type \"object\"");
         match self.visibility() {
@@ -70,19 +69,14 @@ impl Tool {
             [one, other] if one != other => {}
             _ => bail!("visibility must hold \"model\", \"app\" or both"),
         }
-        // TypeBox writes tuples as draft 7 does, and does not say so.
-        jsonschema::validator_for(&self.input_schema)
-            .or_else(|error| jsonschema::draft7::new(&self.input_schema).map_err(|_| error))
-            .map_err(|error| {
-                anyhow::anyhow!("inputSchema is not valid JSON Schema: {}", text::shorten(&error.to_string(), 300))
-            })
+        Schema::new(&self.input_schema).map_err(|error| anyhow::anyhow!("inputSchema is {error}"))
     }
 }
 
 /// A registration that has been checked.
 pub struct Server {
     pub registration: Registration,
-    validators: HashMap<String, jsonschema::Validator>,
+    validators: HashMap<String, Schema>,
 }
 
 /// Names that differ only in case or punctuation would look alike to an agent.
@@ -120,17 +114,9 @@ impl Server {
     /// Says what is wrong with a call, in words for whoever made it.
     pub fn check_call(&self, tool: &str, arguments: &Value) -> Result<()> {
         let validator = self.validators.get(tool).with_context(|| format!("The plugin has no tool {tool:?}."))?;
-        let describe = |error: jsonschema::ValidationError| {
-            let place = error.instance_path().to_string();
-            format!(
-                "{}: {}",
-                if place.is_empty() { "arguments" } else { &place },
-                text::shorten(&error.to_string(), 300)
-            )
-        };
-        let complaints: Vec<_> = validator.iter_errors(arguments).take(MOST_COMPLAINTS).map(describe).collect();
-        ensure!(complaints.is_empty(), "Invalid arguments for {tool}: {}", complaints.join("; "));
-        Ok(())
+        validator
+            .check("arguments", arguments)
+            .map_err(|complaints| anyhow::anyhow!("Invalid arguments for {tool}: {complaints}"))
     }
 }
 

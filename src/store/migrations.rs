@@ -116,6 +116,17 @@ const STEPS: &[&str] = &[
     CREATE TABLE external_calls (id TEXT PRIMARY KEY, session TEXT NOT NULL, status TEXT NOT NULL, call TEXT NOT NULL) STRICT;
     CREATE INDEX external_calls_by_session ON external_calls (session, status);
     CREATE INDEX external_calls_by_status ON external_calls (status);
+    CREATE TABLE workflows (
+        id TEXT PRIMARY KEY,
+        owner TEXT NOT NULL,
+        is_running INTEGER NOT NULL,
+        run TEXT NOT NULL,
+        result TEXT,
+        script TEXT NOT NULL
+    ) STRICT;
+    CREATE TABLE workflow_calls (workflow TEXT NOT NULL, key TEXT NOT NULL, call TEXT NOT NULL, PRIMARY KEY (workflow, key)) STRICT;
+    CREATE TABLE workflow_log (workflow TEXT NOT NULL, line TEXT NOT NULL) STRICT;
+    CREATE INDEX workflow_log_by_workflow ON workflow_log (workflow);
 ",
 ];
 

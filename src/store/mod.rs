@@ -5,6 +5,7 @@ pub mod documents;
 mod migrations;
 pub mod sessions;
 pub mod spend;
+mod workflows;
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs::File;

@@ -134,6 +134,7 @@ impl Handle {
             .unwrap_or(row.provider_id.clone());
         self.all.provider(Some(&provider)).await?;
         self.all.check_engine(&provider, &model, None, &row.cwd).await?;
+        let model = if model == DEFAULT { self.all.offer(&provider).default_model().to_owned() } else { model };
         let keeps_effort = self.all.check_engine(&provider, &model, row.effort.as_deref(), &row.cwd).await.is_ok();
         self.apply(mutation, move |it| {
             let (is_move, is_default) = (provider != it.row.provider_id, model == DEFAULT);

@@ -16,9 +16,9 @@ use crate::store::conversations::Among;
 use crate::text;
 
 const DEEPEST: u8 = 3;
-const AT_ONCE: usize = 8;
+pub const AT_ONCE: usize = 8;
 /// How much of a child's answer its parent is told without asking.
-const NEWS_LENGTH: usize = 4000;
+pub const NEWS_LENGTH: usize = 4000;
 
 /// Whoever starts subagents: a session, a workflow or an outside agent. This is stored with a workflow.
 #[derive(Clone, serde::Serialize, serde::Deserialize)]
@@ -32,6 +32,13 @@ pub struct Parent {
     pub depth: u8,
     pub mode: Mode,
     pub cwd: PathBuf,
+}
+
+impl Parent {
+    /// One that is no session of ours.
+    pub fn outsider(key: String, mode: Mode, cwd: PathBuf) -> Self {
+        Self { root: key.clone(), key, session: None, workflow: None, depth: 0, mode, cwd }
+    }
 }
 
 /// What a new subagent is to do, and with what.
@@ -176,8 +183,20 @@ impl ConversationActor {
         self.tell_children(Self::stop_quietly);
     }
 
+    /// The agents of its workflows too.
     pub(super) fn limit_children(&self, mode: Mode) {
-        self.tell_children(move |child| child.limit(mode));
+        let (all, Parent { key, root, .. }) = (self.all.clone(), self.as_parent());
+        actix::spawn(async move {
+            let tree = all
+                .services
+                .journal
+                .read(move |database| database.conversations::<Row>(Among::Tree(&root), true))
+                .await?;
+            for child in tree.iter().filter(|row| row.parent_session_id.as_ref() == Some(&key)) {
+                all.open(&child.id).await?.tell(move |child| child.limit(mode));
+            }
+            Refusable::Ok(())
+        });
     }
 
     fn limit(&mut self, mode: Mode) {

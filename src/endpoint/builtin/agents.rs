@@ -14,7 +14,7 @@ use crate::sessions::input::Submission;
 
 const AGENT: Argument = ("agent_id", "string", "The subagent's agentId.");
 const USUAL_WAIT: f64 = 600.0;
-const LONGEST_WAIT: f64 = 86_400.0;
+pub(super) const LONGEST_WAIT: f64 = 86_400.0;
 
 pub static TOOLS: [Tool; 5] = [
     Tool {
@@ -78,10 +78,7 @@ pub(super) async fn caller(exchange: &Exchange<'_>) -> Result<(Parent, Option<Ha
     match client.session().await? {
         Some(session) => Ok((session.with(|it| it.as_parent()).await.map_err(failed)?, Some(session))),
         None if client.grant.is_some() => Err(failed("This agent has no session, so it can start no others.")),
-        None => {
-            let (key, mode, cwd) = (client.parent_key(), client.mode, client.cwd());
-            Ok((Parent { root: key.clone(), key, session: None, workflow: None, depth: 0, mode, cwd }, None))
-        }
+        None => Ok((Parent::outsider(client.parent_key(), client.mode, client.cwd()), None)),
     }
 }
 

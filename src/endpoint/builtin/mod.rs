@@ -5,6 +5,7 @@ mod compact;
 mod plugins;
 mod servers;
 mod skills;
+mod workflows;
 
 use futures_util::future::LocalBoxFuture;
 use serde::Serialize;
@@ -68,7 +69,7 @@ pub(super) fn find(client: &Client, name: &str) -> Option<&'static Tool> {
     if name.starts_with("mcp__") {
         return None;
     }
-    let general = [&plugins::TOOLS[..], &skills::TOOLS, &servers::TOOLS, &agents::TOOLS]
+    let general = [&plugins::TOOLS[..], &skills::TOOLS, &servers::TOOLS, &agents::TOOLS, &workflows::TOOLS]
         .into_iter()
         .flatten()
         .filter(|_| client.view.only().is_none());
@@ -88,7 +89,7 @@ async fn general_definitions(exchange: &Exchange<'_>, snapshot: &Snapshot) -> Ve
         return Vec::new();
     }
     let for_servers = servers::TOOLS.iter().filter(|_| has_server(exchange.client, snapshot));
-    let plain = for_servers.chain(&plugins::TOOLS).chain(&agents::TOOLS).map(Tool::definition);
+    let plain = for_servers.chain(&plugins::TOOLS).chain(&agents::TOOLS).chain(&workflows::TOOLS).map(Tool::definition);
     let setup = exchange.client.setup().unwrap_or_default();
     let is_free = |definition: &Value| setup.external_tools.iter().all(|tool| definition["name"] != tool.name);
     let ours = plain.chain([skills::definition(&exchange.skills().await)]).filter(is_free);

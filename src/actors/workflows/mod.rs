@@ -1,0 +1,198 @@
+//! Workflows. A [`Job`] is one run, and outlives the generations of its script; each of those is a
+//! [`runner::Runner`] under the registry, which replays the script from the job's journal.
+
+mod calls;
+mod job;
+mod runner;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tokio::sync::broadcast::error::RecvError;
+
+use super::blocking;
+use super::conversations::Conversations;
+use super::conversations::tree::Parent;
+use crate::plugins::manifest::has_extension;
+use crate::plugins::runtime::Runtime;
+use crate::refusal::{Refusable, Refusal, require};
+use crate::workflows::{Call, Run, Status};
+use crate::{files, ids, time};
+use job::{End, Job};
+
+const SCRIPT_LIMIT: u64 = 512 << 10;
+const MOST_RUNNING: usize = 64;
+const MOST_LISTED: u32 = 200;
+
+#[derive(Clone)]
+pub struct Workflows(Arc<Shared>);
+
+pub struct Shared {
+    all: Conversations,
+    runtime: Arc<Runtime>,
+    jobs: Mutex<HashMap<String, Job>>,
+}
+
+/// A request to start a run.
+pub struct Order {
+    pub file: PathBuf,
+    pub args: Option<Value>,
+    pub resume: Option<String>,
+}
+
+/// All that a replay needs besides the journal. This is stored.
+#[derive(Serialize, Deserialize)]
+struct Script {
+    /// As JavaScript.
+    source: String,
+    args: Value,
+    seed: String,
+    /// Where its clock begins.
+    epoch: time::Millis,
+    /// What its agents are the children of.
+    parent: Parent,
+}
+
+impl Workflows {
+    /// Takes up the runs that the last daemon left.
+    pub async fn launch(all: Conversations, runtime: Arc<Runtime>) -> Result<Self> {
+        let this = Self(Arc::new(Shared { all, runtime, jobs: Mutex::default() }));
+        let store = &this.0.all.services.store;
+        for id in store.run(|database| database.running_workflows()).await? {
+            let read = store.run(move |database| {
+                let run: Run = database.workflow(None, &id)?.context("a workflow has no record")?;
+                let earlier = run.resumed_from.as_ref().map(|earlier| database.workflow_calls(earlier)).transpose()?;
+                let script = database.workflow_script(&id)?.context("a workflow has no script")?;
+                Ok((run, script, database.workflow_calls(&id)?, earlier.unwrap_or_default()))
+            });
+            let (run, script, calls, earlier) = read.await?;
+            Job::begin(this.clone(), run, script, calls, earlier);
+        }
+        actix::spawn(this.clone().follow_stops());
+        Ok(this)
+    }
+
+    /// A session that is stopped takes its runs with it.
+    async fn follow_stops(self) {
+        let mut stops = self.0.all.stops.subscribe();
+        loop {
+            match stops.recv().await {
+                Ok(session) => {
+                    let jobs: Vec<_> = self.0.jobs.lock().values().cloned().collect();
+                    let is_its = |job: &&Job| job.script.parent.session.as_ref() == Some(&session);
+                    jobs.iter().filter(is_its).for_each(|job| job.end(End::Recalled));
+                }
+                Err(RecvError::Lagged(_)) => {}
+                Err(RecvError::Closed) => return,
+            }
+        }
+    }
+
+    /// Returns the id of a new run, whose agents have no more permission than `caller`.
+    pub async fn start(&self, caller: Parent, Order { file, args, resume }: Order) -> Refusable<String> {
+        let (services, path) = (&self.0.all.services, file.clone());
+        let is_module = has_extension(&file.to_string_lossy(), &[".ts", ".mts", ".js", ".mjs"]);
+        require!(is_module, Impossible, "A workflow is a .ts, .mts, .js or .mjs file, and {} is not.", file.display());
+        let source = blocking(move || {
+            files::read_text(&path, SCRIPT_LIMIT).with_context(|| format!("Cannot read {}", path.display()))
+        });
+        let source = self
+            .0
+            .runtime
+            .strip(&file, &source.await.map_err(Refusal::impossible)?)
+            .await
+            .map_err(Refusal::impossible)?;
+        let (earlier, reusable) = match resume.clone() {
+            Some(id) => {
+                require!(
+                    self.find(&caller, &id).await?.status != Status::Running,
+                    Impossible,
+                    "That run has not ended."
+                );
+                let read = services
+                    .journal
+                    .read(move |database| Ok((database.workflow_script(&id)?, database.workflow_calls(&id)?)));
+                read.await?
+            }
+            None => (None::<Script>, Vec::<Call>::new()),
+        };
+        require!(self.0.jobs.lock().len() < MOST_RUNNING, Impossible, "{MOST_RUNNING} workflows are running already.");
+        let (id, now) = (ids::fresh(), time::now());
+        let run = Run {
+            id: id.clone(),
+            name: file.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
+            file,
+            cwd: caller.cwd.clone(),
+            created_at: now,
+            resumed_from: resume,
+            parent_session_id: caller.session.clone(),
+            ..Run::default()
+        };
+        // With the earlier run's seed and clock, calls that were made from them stay the same.
+        let (usual, seed, epoch) =
+            earlier.map_or_else(|| (json!({}), ids::digest(ids::secret()), now), |it| (it.args, it.seed, it.epoch));
+        let (owner, root) = (caller.key, if caller.session.is_some() { caller.root } else { id.clone() });
+        let parent = Parent { key: id.clone(), root, workflow: Some(id.clone()), ..caller };
+        let script = Script { source, args: args.unwrap_or(usual), seed, epoch, parent };
+        let (key, stored) = (id.clone(), json!(script));
+        services.journal.write(Box::new(move |database| database.add_workflow(&key, &owner, &stored)));
+        Job::begin(self.clone(), run, script, Vec::new(), reusable);
+        services.journal.settled().await.map(|()| id)
+    }
+
+    async fn find(&self, asker: &Parent, id: &str) -> Refusable<Run> {
+        let (owner, key) = (asker.session.clone(), id.to_owned());
+        let found = self.0.all.services.journal.read(move |database| database.workflow(owner.as_deref(), &key)).await?;
+        found.ok_or_else(|| Refusal::unknown("workflow", id))
+    }
+
+    /// A driven session sees only its own runs, and anyone else all.
+    pub async fn list(&self, asker: &Parent) -> Refusable<Value> {
+        let owner = asker.session.clone();
+        let (cursor, runs) =
+            self.0.all.snapshot(move |database| database.workflows::<Run>(owner.as_deref(), MOST_LISTED)).await?;
+        Ok(json!({"cursor": cursor, "workflows": runs.iter().map(Run::wire).collect::<Vec<_>>()}))
+    }
+
+    pub async fn show(&self, asker: &Parent, id: &str) -> Refusable<Value> {
+        let (owner, key) = (asker.session.clone(), id.to_owned());
+        let read = self.0.all.snapshot(move |database| {
+            let Some(mut run) = database.workflow::<Run>(owner.as_deref(), &key)?.as_ref().map(Run::wire) else {
+                return Ok(None);
+            };
+            database.workflow_result(&key)?.into_iter().for_each(|result| run["result"] = result);
+            let calls: Vec<_> = database.workflow_calls(&key)?.iter().map(Call::wire).collect();
+            Ok(Some((run, calls, database.workflow_log(&key)?)))
+        });
+        let (cursor, found) = read.await?;
+        let (run, calls, log) = found.ok_or_else(|| Refusal::unknown("workflow", id))?;
+        Ok(json!({"cursor": cursor, "workflow": run, "calls": calls, "log": log}))
+    }
+
+    async fn job(&self, asker: &Parent, id: &str) -> Refusable<Option<Job>> {
+        self.find(asker, id).await?;
+        Ok(self.0.jobs.lock().get(id).cloned())
+    }
+
+    /// Returns when the run has ended.
+    pub async fn wait(&self, asker: &Parent, id: &str) -> Refusable {
+        if let Some(job) = self.job(asker, id).await? {
+            job.over.cancelled().await;
+        }
+        Ok(())
+    }
+
+    /// Returns when its script and its agents are gone.
+    pub async fn stop(&self, asker: &Parent, id: &str) -> Refusable {
+        self.job(asker, id)
+            .await?
+            .iter()
+            .for_each(|job| job.end(if asker.session.is_some() { End::Recalled } else { End::Stopped }));
+        self.wait(asker, id).await
+    }
+}
