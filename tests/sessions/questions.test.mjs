@@ -1,0 +1,148 @@
+// An agent's questions, their answers, and what marks a session unread.
+
+import assert from "node:assert/strict";
+import { assertHas, assertMentions } from "../support/assertions.mjs";
+import { readText } from "../support/files.mjs";
+import { subject } from "../support/scenario.mjs";
+import { eventually } from "../support/wait.mjs";
+import { assertError, assertInOrder, staged } from "./support/rules.mjs";
+
+const ASK = ["@ask colour = Which colour? | Red | Green", "@say {{colour}}"];
+
+const FORM = {
+  type: "object",
+  properties: {
+    count: { type: "integer", title: "Count" },
+    note: { type: "string", title: "Note" },
+    size: {
+      type: "string",
+      title: "Size",
+      oneOf: [
+        { const: "s", title: "Small" },
+        { const: "l", title: "Large" },
+      ],
+    },
+    sure: { type: "boolean", title: "Sure" },
+    toppings: { type: "array", title: "Toppings", items: { type: "string", enum: ["Leek", "Sage", "Plum"] } },
+  },
+  required: ["count", "size", "sure", "toppings"],
+};
+
+subject("a question", () => {
+  staged("it is announced, listed, answered once and kept in the inbox", async (stage) => {
+    const chat = await stage.create();
+    const sent = await chat.send(ASK);
+
+    const asked = await chat.sees("user_input_requested");
+
+    const { requestId, questions } = asked.data;
+    assertHas(questions[0], { id: "answer", multiSelect: false });
+    assertMentions(questions[0].question, "Which colour?");
+    assert.deepEqual(
+      questions[0].options.map(({ label }) => label),
+      ["Red", "Green"],
+    );
+    const { session, activity } = await chat.state();
+    assert.deepEqual(session.pendingUserInputs, [{ requestId, questions }]);
+    assertHas(activity, { kind: "awaiting_input", pendingInputRequestIds: [requestId] });
+    assertHas((await chat.row()).inboxItems[0], {
+      requestId,
+      questions,
+      status: "pending",
+      createdAt: asked.createdAt,
+    });
+
+    const answers = { answer: ["Green"] };
+    assert.deepEqual(await chat.ok("POST", `/user-input/${requestId}`, { answers, mutationId: "m1" }), {});
+
+    const { events, text } = await chat.finished(sent);
+    assert.equal(text, "Green");
+    assertInOrder(events, "user_input_requested A(awaiting_input) user_input_resolved A(thinking)");
+    const resolved = await chat.sees("user_input_resolved");
+    assert.deepEqual(resolved.data, { requestId, status: "answered", answers, mutationId: "m1" });
+    assertHas((await chat.row()).inboxItems[0], {
+      status: "answered",
+      answers,
+      resolvedAt: resolved.createdAt,
+    });
+    await chat.ok("POST", `/user-input/${requestId}`, { answers, mutationId: "m1" });
+    assertError(await chat.request("POST", `/user-input/${requestId}`, { answers }), 422, "question");
+  });
+
+  staged("a form's fields become questions, and the answers come back in the form's types", async (stage) => {
+    const chat = await stage.create();
+    const sent = await chat.send([`@form filled = ${JSON.stringify(FORM)}`, "@say {{filled}}"]);
+    const { requestId, questions } = await chat.question();
+    const byId = Object.fromEntries(questions.map((question) => [question.id, question]));
+    assert.deepEqual([byId.toppings.multiSelect, byId.note.required], [true, false]);
+    const answers = {
+      count: ["3"],
+      size: ["Large"],
+      sure: [byId.sure.options[0].label],
+      toppings: ["Leek", "Plum"],
+    };
+    const answer = (changes) =>
+      chat.request("POST", `/user-input/${requestId}`, { answers: { ...answers, ...changes } });
+
+    for (const wrong of [
+      { size: undefined },
+      { size: [] },
+      { size: ["Small", "Large"] },
+      { size: "Large" },
+    ]) {
+      assertError(await answer(wrong), 400);
+    }
+    assert.equal((await answer()).status, 200);
+
+    const content = { count: 3, size: "l", sure: true, toppings: ["Leek", "Plum"] };
+    assert.deepEqual(JSON.parse((await chat.finished(sent)).text), { action: "accept", content });
+  });
+
+  staged("a stop cancels it before the run ends", async (stage) => {
+    const chat = await stage.create();
+    const sent = await chat.send(ASK);
+    await chat.question();
+
+    await chat.ok("POST", "/abort");
+
+    assertInOrder((await chat.ended(sent)).events, "user_input_resolved run_finished");
+    assert.equal((await chat.sees("user_input_resolved")).data.status, "cancelled");
+    const { pendingUserInputs, inboxItems = [] } = await chat.current();
+    assert.deepEqual([pendingUserInputs, inboxItems.filter(({ status }) => status === "pending")], [[], []]);
+  });
+
+  staged(
+    "it runs notify_command",
+    async (stage) => {
+      const chat = await stage.create();
+      await chat.send(ASK);
+      const noted = await eventually("the notification", () => readText(`${stage.world.env.HOME}/noted`));
+      assertMentions(noted, chat.id, "Which colour?");
+    },
+    { settings: `notify_command = 'echo "$MAINSTAY_SESSION_ID $MAINSTAY_QUESTION" > ~/noted'\n` },
+  );
+});
+
+subject("unread", () => {
+  staged("a question outranks a finished turn, and reading clears either", async (stage) => {
+    const chat = await stage.create({ trackUnread: true });
+    const { end } = await chat.turn("@say Done.");
+    assert.deepEqual((await chat.row()).unread, { reason: "turn_finished", since: end.createdAt });
+
+    const sent = await chat.send(ASK);
+    await chat.answer("Red");
+    await chat.finished(sent);
+
+    const since = (await chat.sees("user_input_requested")).createdAt;
+    assert.deepEqual((await chat.row()).unread, { reason: "attention_needed", since });
+    await chat.ok("POST", "/read", { mutationId: "m1" });
+    const { data } = await chat.sees("session_updated", ({ mutationId }) => mutationId === "m1");
+    assert.deepEqual([data.session.unread, (await chat.row()).unread], [undefined, undefined]);
+  });
+
+  staged("a session that does not track it never has it", async (stage) => {
+    const chat = await stage.create();
+    await chat.turn("@say Done.");
+    assert.ok(!("unread" in (await chat.row())));
+  });
+});
