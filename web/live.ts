@@ -13,11 +13,12 @@ import {
   type RigConnection,
   type SessionRow,
   type StreamState,
+  type TimelineAgent,
 } from "../sdk/connect/src/index.ts";
-import { messageOf } from "./ui/format.ts";
+import { HOUR, messageOf } from "./ui/format.ts";
 import { complain } from "./ui/parts.ts";
 import { Cell, closeWith, redraw } from "./ui/screen.ts";
-import type { Agent, Kind } from "./wire.ts";
+import type { Agent, Kind, Workflow } from "./wire.ts";
 
 export interface ReadingOptions {
   /** Whether an event makes the value out of date. A gap in the stream always does. */
@@ -82,7 +83,7 @@ export function childOf({ type, data }: Envelope): Child | undefined {
 }
 
 export interface PlacedSession {
-  row: SessionRow & { origin?: "driven" | "observed" | "launched"; agentSessionId?: string };
+  row: SessionRow;
   /** The project's name, and the worktree's if it is in one. */
   where: string;
 }
@@ -97,10 +98,13 @@ export class Live {
   connections = 0;
   /** The listed sessions, by id. */
   sessions = new Map<string, PlacedSession>();
+  /** By id, the sessions that have been active of late. It has subagents and workflows' agents, which are not listed. */
+  recent = new Map<string, TimelineAgent>();
   /** The oldest open question of each session that has one, oldest first. */
   waiting = new Map<string, InboxItem>();
   readonly kinds: Reading<{ kinds: Kind[] }>;
   readonly agents: Reading<{ agents: Agent[] }>;
+  readonly workflows: Reading<{ workflows: Workflow[] }>;
   readonly #icons = new Map<string, string | undefined>();
 
   constructor(token: string, signal: AbortSignal) {
@@ -115,6 +119,12 @@ export class Live {
     this.plugins = this.client.connectPlugins({ onChange: (_, plugins) => this.#forgetIcons(plugins) });
     this.groups = this.client.connectGroups({ onChange: (projects) => this.#place(projects) });
     this.client.connectInbox({ onChange: (items) => this.#noteWaiting(items) });
+    this.client.connectTimeline({
+      scope: { kind: "global" },
+      since: Date.now() - HOUR,
+      onChange: (roots) => this.#noteRecent(roots),
+    });
+    this.workflows = this.get(signal, "/workflows", { after: ({ type }) => type === "workflow_changed" });
     this.kinds = this.get(signal, "/agent-kinds", { after: ({ type }) => type === "session_created" });
     this.agents = this.get(signal, "/agents", {
       after: ({ type }) => type === "agent_changed",
@@ -143,6 +153,10 @@ export class Live {
 
   get<T>(signal: AbortSignal, path: string, options: ReadingOptions = {}): Reading<T> {
     return this.reading(signal, () => this.client.request<T>("GET", path, undefined, { signal }), options);
+  }
+
+  workflow(id: string): Workflow | undefined {
+    return this.workflows.read()?.workflows.find((workflow) => workflow.id === id);
   }
 
   plugin(folder: string): Plugin | undefined {
@@ -182,6 +196,12 @@ export class Live {
         for (const row of group.sessions) this.sessions.set(row.id, { row, where });
       }
     }
+    redraw();
+  }
+
+  #noteRecent(roots: readonly TimelineAgent[]): void {
+    const family = (agent: TimelineAgent): TimelineAgent[] => [agent, ...agent.children.flatMap(family)];
+    this.recent = new Map(roots.flatMap(family).map((agent) => [agent.sessionId, agent]));
     redraw();
   }
 

@@ -25,7 +25,8 @@ export function brand(live: Live, name: string): Record<string, string> {
 
 export function kindMark(live: Live, name: string): Description {
   const kind = kindOf(live, name);
-  const letters = [...(kind?.emblem.replace(/[[\]\s]/g, "") || name)].slice(0, 2).join("");
+  // The emblem of a kind that declares none is all punctuation.
+  const letters = [...(kind?.emblem.replace(/[[\].\s]/g, "") || name)].slice(0, 2).join("");
   const label = kind?.name ?? name;
   return h(
     "span.tile.emblem",

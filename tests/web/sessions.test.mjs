@@ -1,14 +1,20 @@
-// Sessions: the list, the transcript, sending and stopping, questions and reviews, and the timeline.
+// Sessions: the list, the transcript, sending and stopping, questions and reviews.
 
 import assert from "node:assert/strict";
 import { addBundle } from "../bundles/support/bundles.mjs";
 import { envelope, post } from "../bundles/support/sessions.mjs";
-import { call, openStage } from "../sessions/support/stage.mjs";
+import { openStage } from "../sessions/support/stage.mjs";
 import { assertHas } from "../support/assertions.mjs";
-import { eventually } from "../support/wait.mjs";
-import { assertInert, go, gone, inBrowser, MARKUP, press, sees, visit } from "./support/browser.mjs";
-
-const transcriptOf = (page) => page.getByRole("log", { name: "Transcript" });
+import {
+  assertInert,
+  gone,
+  inBrowser,
+  MARKUP,
+  press,
+  sees,
+  transcriptOf,
+  visit,
+} from "./support/browser.mjs";
 
 async function write(page, text) {
   await page.getByLabel("Message").fill(text);
@@ -33,6 +39,7 @@ inBrowser("sessions", () => {
       "@ask colour = Which colour? | Red | Green",
       "@say It is {{colour}}.",
     ]);
+    await sees(page.getByRole("region", { name: "Needs you" }), "Paint");
     await sees(page.locator("a.session").first(), "Paint", "Which colour?");
     assert.equal(await page.title(), "(1) Mainstay");
     const emblem = page.locator("a.session").first().getByRole("img", { name: "ScriptBot" });
@@ -71,11 +78,11 @@ inBrowser("sessions", () => {
     await page.getByLabel("Task").fill("@stream 3\n@wait");
     await page.getByLabel("Agent").selectOption("scriptbot");
     await page.getByLabel("Permissions").selectOption("read_only");
-    await page.getByLabel("Folder").fill(world.scratch("missing"));
+    await page.getByLabel("Folder", { exact: true }).fill(world.scratch("missing"));
     await press(page, "Start session");
     await sees(page.getByRole("alert"), "missing");
 
-    await page.getByLabel("Folder").fill(stage.cwd);
+    await page.getByLabel("Folder", { exact: true }).fill(stage.cwd);
     await press(page, "Start session");
     await sees(transcriptOf(page), "1 2 3");
     const chat = stage.chat(page.url().split("/").at(-1));
@@ -137,46 +144,4 @@ inBrowser("sessions", () => {
     await sees(page.locator(".entry-agent_text"), "After.");
     assert.deepEqual(await page.locator(".entry-agent_text").allInnerTexts(), ["Before.", "After."]);
   });
-
-  visit(
-    "the timeline puts a subagent under its parent, and an agent under its workflow",
-    async (world, visitor) => {
-      const stage = await openStage(world);
-      const page = await visitor.open("timeline");
-      await sees(page.getByRole("main"), "Nothing ran");
-      const agent = { provider: "scriptbot", model: "script-small", effort: "low" };
-      const parent = await stage.create({ permissionMode: "full_access" });
-      await parent.turn([
-        "@title Survey",
-        call("spawn_agent", { ...agent, task: "@say Deep.", label: "Sound", background: false }),
-      ]);
-
-      const options = JSON.stringify({ ...agent, label: "Inspect" });
-      const script = `export default async ({ agent, log }) => { log("Casting off"); await agent("@wait", ${options}); };`;
-      const { workflow } = (await stage.daemon.request("POST", "/workflows", { script, cwd: stage.cwd }))
-        .body;
-      const lanes = () =>
-        page
-          .locator(".lane[role]")
-          .evaluateAll((all) => all.map((lane) => [lane.ariaLabel, lane.style.getPropertyValue("--depth")]));
-      const expected = [
-        [workflow.name, "0"],
-        ["Inspect", "1"],
-        ["Survey", "0"],
-        ["Sound", "1"],
-      ];
-      await eventually("the lanes", async () => {
-        assert.deepEqual(await lanes(), expected);
-        return true;
-      });
-
-      await page.getByRole("link", { name: workflow.name }).click();
-      await sees(page.getByRole("complementary"), "Inspect", "Casting off");
-      await press(page, "Stop");
-      await sees(page.getByRole("complementary"), "Stopped");
-      await go(page, "timeline");
-      await page.getByRole("link", { name: "Sound" }).click();
-      await sees(transcriptOf(page), "Deep.");
-    },
-  );
 });

@@ -1,9 +1,12 @@
 // Signing in, what is kept of the token, and the page's policy.
 
 import assert from "node:assert/strict";
-import { assertMentions, assertOmits } from "../support/assertions.mjs";
-import { readText } from "../support/files.mjs";
+import { statSync } from "node:fs";
+import { script } from "../bundles/support/bundles.mjs";
+import { assertExit, assertMentions, assertOmits } from "../support/assertions.mjs";
+import { readText, writeFile } from "../support/files.mjs";
 import { send } from "../support/http.mjs";
+import { eventually } from "../support/wait.mjs";
 import { go, inBrowser, sees, visit } from "./support/browser.mjs";
 
 const heading = (page) => page.getByRole("heading", { level: 1 });
@@ -49,11 +52,33 @@ inBrowser("signing in", () => {
     await sees(heading(second), "Overview");
   });
 
-  visit("a tab whose token is no longer the daemon's is signed out", async (world, visitor) => {
+  visit("the browser is given a private file, and not the code", async (world, visitor) => {
+    const given = world.scratch("given");
+    const browser = writeFile(world.scratch("my browser"), script(`echo "$@" > '${given}'`), 0o755);
+    const link = (await world.output(["open"], { env: { BROWSER: `'${browser}' --new-tab` } })).trim();
+    const [, door] = await eventually("the browser", () => readText(given).match(/^--new-tab (file:\S+)\n$/));
+    assertOmits(door, new URL(link).hash.replace("#code=", ""));
+    assert.equal(statSync(new URL(door)).mode & 0o777, 0o600);
+
+    const page = await visitor.tab();
+    await page.goto(door);
+    await sees(heading(page), "Overview");
+    assert.equal(page.url(), `${world.connect().info.endpoint}/`);
+  });
+
+  visit("with no browser to start, the printed link works", async (world, visitor) => {
+    const outcome = await world.run(["open"], { env: { BROWSER: world.scratch("missing") } });
+    assertExit(outcome, 0);
+    assertMentions(outcome.stderr, "Open that address");
+    const page = await visitor.tab();
+    await page.goto(outcome.stdout.trim());
+    await sees(heading(page), "Overview");
+  });
+
+  visit("an open tab is signed out when the token is rotated", async (world, visitor) => {
     await world.serve();
     const page = await visitor.open();
-    await page.evaluate(() => sessionStorage.setItem("mainstay.token", "an-earlier-token"));
-    await page.reload();
+    await world.output(["token", "rotate"]);
     await sees(page.getByRole("main"), "signed out", "mainstay open");
     assert.equal(await page.evaluate(() => sessionStorage.length), 0);
   });

@@ -71,7 +71,7 @@ function gallery(live: Live): Child {
       "div.card.row.app-card",
       { key: id },
       pluginMark(live, plugin),
-      h("div.titles", h("a.cover", itemLink("apps", id), title), h("p", plugin?.description)),
+      h("div.titles", h("a.cover", itemLink("apps", id), title), h("p.whole", plugin?.description)),
       icon("next"),
     );
   };

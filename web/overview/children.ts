@@ -3,12 +3,12 @@
 import type { Child } from "../../sdk/connect/src/index.ts";
 import type { Live } from "../live.ts";
 import { kindMark, pluginMark } from "../marks.ts";
-import { titleOf } from "../sessions/looks.ts";
+import { namingOf } from "../sessions/looks.ts";
 import { type Description, h } from "../ui/dom.ts";
 import { ago, capitalised, count, printable, shortSpan, span } from "../ui/format.ts";
 import { type IconName, icon } from "../ui/icons.ts";
 import { complain, type Look } from "../ui/parts.ts";
-import { now, redraw } from "../ui/screen.ts";
+import { address, now, redraw } from "../ui/screen.ts";
 
 /** The strip of restarts is this many cells of five minutes. */
 const STRIP_CELLS = 12;
@@ -41,17 +41,19 @@ export interface Identity {
   /** What it says of itself, or where it works. */
   status?: string;
   picture: Description;
-  sessionId?: string;
+  /** The view that says more about it. */
+  more?: { label: string; href: string };
 }
 
 /** Returns a function that tells who a child is. Make one for each draw: it indexes what the page knows. */
 export function identifier(live: Live): (child: Child) => Identity {
   const plugins = new Map(live.plugins.plugins().map((plugin) => [plugin.folder, plugin]));
-  const byAgent = new Map([...live.sessions.values()].map((placed) => [placed.row.agentSessionId, placed]));
+  const byAgent = new Map([...live.sessions.values()].map(({ row }) => [row.agentSessionId, row.id]));
   const sessionOf = (name: string) =>
-    live.sessions.get(name) ??
-    byAgent.get(name) ??
-    byAgent.get(live.agents.read()?.agents.find(({ launchId }) => launchId === name)?.sessionId ?? name);
+    live.sessions.has(name) || live.recent.has(name)
+      ? name
+      : (byAgent.get(name) ??
+        byAgent.get(live.agents.read()?.agents.find(({ launchId }) => launchId === name)?.sessionId ?? name));
 
   return ({ kind, name }) => {
     const plugin = kind === "plugin" ? plugins.get(name) : undefined;
@@ -65,10 +67,22 @@ export function identifier(live: Live): (child: Child) => Identity {
         },
       };
     }
-    const session = kind === "session" ? sessionOf(name) : undefined;
-    if (!session) return { name, picture: h("span.tile", icon(KINDS[kind]?.[1] ?? "server")) };
-    const { row, where } = session;
-    return { name: titleOf(row), status: where, picture: kindMark(live, row.providerId), sessionId: row.id };
+    const sessionId = kind === "session" ? sessionOf(name) : undefined;
+    const session = sessionId && namingOf(live, sessionId);
+    if (session) {
+      const more = { label: "Transcript", href: address("sessions", sessionId) };
+      return {
+        name: session.title,
+        status: session.where,
+        picture: kindMark(live, session.providerId),
+        more,
+      };
+    }
+    const picture = h("span.tile", icon(KINDS[kind]?.[1] ?? "server"));
+    const workflow = kind === "workflow" ? live.workflow(name) : undefined;
+    if (!workflow) return { name, picture };
+    const more = { label: "Progress", href: address("timeline", name) };
+    return { name: workflow.name, status: workflow.phase, picture, more };
   };
 }
 

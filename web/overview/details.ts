@@ -6,7 +6,7 @@ import { type Child as Content, h } from "../ui/dom.ts";
 import { ago, capitalised, dotted, memory } from "../ui/format.ts";
 import { icon } from "../ui/icons.ts";
 import { badge, button, empty, facts, notice, panel } from "../ui/parts.ts";
-import { address, now, type Render, slot } from "../ui/screen.ts";
+import { now, type Render, slot } from "../ui/screen.ts";
 import {
   causeOf,
   commandsOf,
@@ -34,7 +34,7 @@ export function details(live: Live, id: string, signal: AbortSignal): Render {
         empty("idle", "Not supervised", "It has ended, or has been removed."),
       );
     }
-    const { name, status, picture, sessionId } = identifier(live)(child);
+    const { name, status, picture, more } = identifier(live)(child);
     const controls = commandsOf(live, child).map(({ label, icon: shape, isPending, run }) =>
       button([icon(isPending ? "busy" : shape), label], run),
     );
@@ -47,7 +47,7 @@ export function details(live: Live, id: string, signal: AbortSignal): Render {
       h(
         "div.toolbar",
         badge(STATES[child.state]),
-        sessionId && h("a.button", { href: address("sessions", sessionId) }, "Transcript"),
+        more && h("a.button", { href: more.href }, more.label),
         controls,
       ),
       child.kind === "plugin" && status && h("p.own-status", status),
@@ -61,7 +61,7 @@ export function details(live: Live, id: string, signal: AbortSignal): Render {
       ]),
       lastExit &&
         !isBroken(child) &&
-        h("p.hint", `Last exit: ${lastExit.reason}, ${ago(now() - lastExit.at)}.`),
+        h("p.hint", dotted(`Last exit ${ago(now() - lastExit.at)}`, causeOf(child))),
       output,
     );
   };

@@ -84,7 +84,13 @@ export function logPane(live: Live, id: string, signal: AbortSignal): Render {
           ? h("span.hint", failure.value ?? "Following")
           : button([icon("down"), "Follow"], resume, { class: "small" }),
       ),
-      h("div.log", props, described, described.length === 0 && h("p.hint", "It has written nothing yet.")),
+      h(
+        "div.log",
+        props,
+        described,
+        described.every(({ selector }) => selector === "div.log-heading") &&
+          h("p.hint", "It has written nothing yet."),
+      ),
     );
   };
 }

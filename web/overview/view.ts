@@ -2,7 +2,8 @@
 
 import { childOf, type Live } from "../live.ts";
 import { kindMark } from "../marks.ts";
-import { titleOf } from "../sessions/looks.ts";
+import { isWorking, namingOf } from "../sessions/looks.ts";
+import { inline } from "../sessions/prose.ts";
 import { type Child, h } from "../ui/dom.ts";
 import { compact, count, dotted, memory, span } from "../ui/format.ts";
 import { icon } from "../ui/icons.ts";
@@ -62,8 +63,8 @@ function summary(live: Live, spend: Spend | undefined): Child {
   const children = live.supervisor.children();
   const broken = children.filter(isBroken).length;
   const bytes = children.reduce((total, child) => total + (child.memoryBytes ?? 0), 0);
-  const working = [...live.sessions.values()].filter(
-    ({ row }) => row.status === "running" && !live.waiting.has(row.id),
+  const working = [...live.recent.values()].filter(
+    (agent) => isWorking(agent) && !live.waiting.has(agent.sessionId),
   );
   const today = spend && sum(spend.rows.filter(({ day }) => day === dayOf(now())));
   const restarts = children.reduce((total, child) => total + child.restarts, 0);
@@ -127,15 +128,16 @@ function concerns(live: Live): (() => Child)[] {
       );
     });
   const waiting = [...live.waiting.values()].map(({ sessionId, questions, createdAt }) => () => {
-    const { row, where } = live.sessions.get(sessionId) ?? {};
+    const naming = namingOf(live, sessionId);
+    const isWatched = live.sessions.get(sessionId)?.row.origin === "observed";
     const href = address("sessions", sessionId);
     return concern(
       sessionId,
-      row ? kindMark(live, row.providerId) : h("span.tile.warn", icon("question")),
+      naming ? kindMark(live, naming.providerId) : h("span.tile.warn", icon("question")),
       h("a.cover", { href }, questions[0]?.question ?? "An agent is waiting"),
-      dotted(row ? titleOf(row) : "A subagent", where),
+      dotted(naming?.title, naming?.where),
       h("span.hint.when", `waiting ${span(now() - createdAt, 1)}`),
-      h("a.button", { href, tabindex: -1 }, row?.origin === "observed" ? "View" : "Answer"),
+      h("a.button", { href, tabindex: -1 }, isWatched ? "View" : "Answer"),
     );
   });
   const known = new Set(live.supervisor.children().map(({ id }) => id));
@@ -148,7 +150,13 @@ function concerns(live: Live): (() => Child)[] {
       .map(({ folder, error }) => `Plugin ${folder}: ${error}`),
   ].map(
     (text) => () =>
-      concern(text, h("span.tile.warn", icon("alert")), h("strong", "Configuration"), h("span.whole", text)),
+      concern(
+        text,
+        h("span.tile.warn", icon("alert")),
+        h("strong", "Configuration"),
+        h("span.whole.prose", inline(text)),
+        text.includes("mainstay mcp trust") && h("a.button", { href: address("tools") }, "Review"),
+      ),
   );
   return [...waiting, ...broken, ...faults];
 }

@@ -1,10 +1,15 @@
 // One open session: its heading, its transcript, its questions and the box to write in.
 
-import { ConnectError, type PermissionMode, type SessionState } from "../../sdk/connect/src/index.ts";
+import {
+  ConnectError,
+  type PermissionMode,
+  type SessionState,
+  type TimelineAgent,
+} from "../../sdk/connect/src/index.ts";
 import type { Live } from "../live.ts";
 import { brand, kindMark, kindOf } from "../marks.ts";
 import { type Child, h } from "../ui/dom.ts";
-import { compact, dotted, money, span } from "../ui/format.ts";
+import { compact, count, dotted, money, span } from "../ui/format.ts";
 import { icon } from "../ui/icons.ts";
 import {
   badge,
@@ -20,7 +25,7 @@ import {
   select,
 } from "../ui/parts.ts";
 import { address, Cell, closeWith, now, type Render, redraw } from "../ui/screen.ts";
-import { lookOf, MODES, titleOf } from "./looks.ts";
+import { isWorking, lookOf, MODES, titleOf } from "./looks.ts";
 import { questionForm } from "./questions.ts";
 import { transcript } from "./transcript.ts";
 
@@ -134,13 +139,13 @@ export function chat(live: Live, id: string, signal: AbortSignal): Render {
       readSince = row.unread.since;
       client.markSessionRead(id);
     }
-    const { origin = "driven", agentSessionId } = session as Partial<NonNullable<typeof row>>;
+    const { origin = "driven", agentSessionId } = session;
     const isDriven = origin === "driven";
     const agent = isDriven
       ? undefined
       : live.agents.read()?.agents.find((one) => one.sessionId === agentSessionId && !one.parentId);
     const takesMessages = isDriven || (agent?.detached === true && !agent.ended);
-    const { providerId, modelId, tokens, parentSessionId, pendingUserInputs } = session;
+    const { providerId, modelId, tokens, parentSessionId, workflowId, pendingUserInputs } = session;
     const about = dotted(
       kindOf(live, providerId)?.name ?? providerId,
       modelId !== "default" && modelId,
@@ -158,12 +163,14 @@ export function chat(live: Live, id: string, signal: AbortSignal): Render {
         kindMark(live, providerId),
         h("div.titles", h("h2", titleOf(session)), h("p", { title: session.cwd }, about)),
         parentSessionId && h("a.button.small", { href: address("sessions", parentSessionId) }, "Parent"),
+        workflowId && h("a.button.small", { href: address("timeline", workflowId) }, "Workflow"),
         h("span", { role: "status" }, badge(lookOf(session.status, pendingUserInputs.length > 0))),
         row && iconButton("archive", "Archive", archive),
       ),
       lines.render(activity(session)),
       h(
         "div.dock",
+        subagents(live, id, folds),
         plan(session, folds),
         pendingUserInputs.map((request) =>
           questionForm(
@@ -182,6 +189,28 @@ export function chat(live: Live, id: string, signal: AbortSignal): Render {
 function activity({ activeTurn, activity: { kind, label } }: SessionState): Child {
   if (!activeTurn || kind === "awaiting_input") return undefined;
   return h("p.activity", icon("busy"), h("span", label), h("span.faint", span(now() - activeTurn.startedAt)));
+}
+
+function subagents(live: Live, id: string, folds: Folds): Child {
+  const all = live.recent.get(id)?.children ?? [];
+  if (all.length === 0) return undefined;
+  const working = all.filter(isWorking).length;
+  const line = (agent: TimelineAgent) => {
+    const outcome = agent.spans.findLast(({ kind }) => kind === "working")?.outcome;
+    const ending = outcome === "error" || outcome === "aborted" ? outcome : "completed";
+    const look = lookOf(isWorking(agent) ? "running" : ending, live.waiting.has(agent.sessionId));
+    return h("p", mark(look), h("a", { href: address("sessions", agent.sessionId) }, agent.label));
+  };
+  return h(
+    "details.plan",
+    h(
+      "summary",
+      icon("next"),
+      h("strong", count(all.length, "recent subagent")),
+      working > 0 && h("span.note", `${working} at work`),
+    ),
+    folds.list("subagents", all, 50, line),
+  );
 }
 
 function plan({ tasks }: SessionState, folds: Folds): Child {

@@ -141,8 +141,10 @@ function subjectOf({ presentation, arguments: input }: ToolCallElement): string 
       return presentation.operations
         .map((step) => ("name" in step ? step.name : "target" in step ? step.target : step.command))
         .join(", ");
-    default:
-      return Object.values(input ?? {}).find((value) => typeof value === "string") ?? "";
+    default: {
+      const { label, task, ...rest } = Object(input) as Record<string, unknown>;
+      return [label, task, ...Object.values(rest)].find((value) => typeof value === "string") ?? "";
+    }
   }
 }
 

@@ -1,6 +1,12 @@
 // What a session is called, and how its state and its permission mode read.
 
-import type { PermissionMode, SessionBasics, SessionStatus } from "../../sdk/connect/src/index.ts";
+import type {
+  PermissionMode,
+  SessionBasics,
+  SessionStatus,
+  TimelineAgent,
+} from "../../sdk/connect/src/index.ts";
+import type { Live } from "../live.ts";
 import type { Look } from "../ui/parts.ts";
 
 const STATUSES: Record<SessionStatus, Look> = {
@@ -27,4 +33,26 @@ export function lookOf(status: SessionStatus, isWaiting: boolean): Look {
 
 export function titleOf({ title }: Pick<SessionBasics, "title">): string {
   return title || "Untitled session";
+}
+
+export interface Naming {
+  title: string;
+  /** Its project, or what started it. */
+  where?: string;
+  providerId: string;
+}
+
+/** Names any session, listed or not. */
+export function namingOf(live: Live, id: string): Naming | undefined {
+  const placed = live.sessions.get(id);
+  if (placed) return { title: titleOf(placed.row), where: placed.where, providerId: placed.row.providerId };
+  const agent = live.recent.get(id);
+  if (!agent) return undefined;
+  const { label, providerId, parentSessionId = "", workflowId } = agent;
+  const starter = workflowId ? live.workflow(workflowId)?.name : namingOf(live, parentSessionId)?.title;
+  return { title: label, where: starter && `for ${starter}`, providerId };
+}
+
+export function isWorking({ spans }: TimelineAgent): boolean {
+  return spans.some(({ kind, endedAt }) => kind === "working" && endedAt === undefined);
 }

@@ -8,7 +8,7 @@ const INLINE = /(`[^`\n]{1,500}`|\*\*[^*\n]{1,500}\*\*)/;
 const HEADING = /^#{1,6} /;
 const ITEM = /^( {0,12})([-*]|\d{1,4}\.) /;
 
-function inline(text: string): Child {
+export function inline(text: string): Child {
   return text.split(INLINE).map((piece, at) => {
     if (at % 2 === 0) return piece;
     return piece.startsWith("`") ? h("code", piece.slice(1, -1)) : h("strong", piece.slice(2, -2));

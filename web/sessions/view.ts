@@ -9,7 +9,7 @@ import { icon } from "../ui/icons.ts";
 import { badge, command, empty, Folds, filterBox, itemLink, loading } from "../ui/parts.ts";
 import { address, Cell, now, place, type Render, slot } from "../ui/screen.ts";
 import { chat } from "./chat.ts";
-import { lookOf, titleOf } from "./looks.ts";
+import { lookOf, namingOf, titleOf } from "./looks.ts";
 import { newSession } from "./new.ts";
 
 /** No session's id has a tilde. */
@@ -129,17 +129,19 @@ function activeAt(row: SessionRow): number {
   return row.lastMessageAt ?? row.createdAt;
 }
 
-function link(live: Live, id: string, row: SessionRow | undefined, since: number, note: Child): Child {
+function link(live: Live, id: string, since: number, note: Child): Child {
+  const naming = namingOf(live, id);
+  const isUnread = live.sessions.get(id)?.row.unread !== undefined;
   return h(
     "a.session",
     {
       key: id,
       ...itemLink("sessions", id),
-      class: row?.unread && "unread",
-      style: row && brand(live, row.providerId),
+      class: isUnread && "unread",
+      style: naming && brand(live, naming.providerId),
     },
-    row ? kindMark(live, row.providerId) : h("span.tile", icon("sessions")),
-    h("span.session-title", row ? titleOf(row) : "A subagent", row?.unread && h("span.unseen", ", unread")),
+    naming ? kindMark(live, naming.providerId) : h("span.tile", icon("sessions")),
+    h("span.session-title", naming?.title ?? "An agent", isUnread && h("span.unseen", ", unread")),
     h("span.hint", span(now() - since, 1)),
     h("span.session-note", note),
   );
@@ -147,16 +149,10 @@ function link(live: Live, id: string, row: SessionRow | undefined, since: number
 
 function sessionLink(live: Live, row: SessionRow): Child {
   const model = row.modelId !== "default" && h("span.note", row.modelId);
-  return link(live, row.id, row, activeAt(row), [badge(lookOf(row.status, false)), model]);
+  return link(live, row.id, activeAt(row), [badge(lookOf(row.status, false)), model]);
 }
 
 function waitingLink(live: Live, { sessionId, createdAt, questions }: InboxItem): Child {
-  const { row, where } = live.sessions.get(sessionId) ?? {};
-  return link(
-    live,
-    sessionId,
-    row,
-    createdAt,
-    h("span.note", where && `${where} · `, questions[0]?.question),
-  );
+  const where = namingOf(live, sessionId)?.where;
+  return link(live, sessionId, createdAt, h("span.note", where && `${where} · `, questions[0]?.question));
 }

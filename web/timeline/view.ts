@@ -67,12 +67,11 @@ function lanesSince(live: Live, since: number, signal: AbortSignal): Render {
     signal,
     live.client.connectTimeline({ scope: { kind: "global" }, since, onChange: redraw }),
   );
-  const workflows = live.get<{ workflows: Workflow[] }>(signal, "/workflows", {
-    after: ({ type }) => type === "workflow_changed",
-  });
 
   return () => {
-    const runs = (workflows.read()?.workflows ?? []).filter(({ endedAt = Infinity }) => endedAt >= since);
+    const runs = (live.workflows.read()?.workflows ?? []).filter(
+      ({ endedAt = Infinity }) => endedAt >= since,
+    );
     if (agents.state().connection === "connecting") return loading();
     const lanes = arrange(agents.agents(), runs);
     const bars = lanes.flatMap((lane) => lane.bars);
@@ -130,10 +129,9 @@ function lanesSince(live: Live, since: number, signal: AbortSignal): Render {
 /** Newest first, each followed by what it started. */
 function arrange(roots: readonly TimelineAgent[], workflows: Workflow[]): Lane[] {
   const known = new Set(workflows.map(({ id }) => id));
-  const byWorkflow = Map.groupBy(roots, (agent) => {
-    const { workflowId = "" } = agent as { workflowId?: string };
-    return known.has(workflowId) ? workflowId : undefined;
-  });
+  const byWorkflow = Map.groupBy(roots, ({ workflowId = "" }) =>
+    known.has(workflowId) ? workflowId : undefined,
+  );
   const families = [
     ...(byWorkflow.get(undefined) ?? []).map((agent) => agentLanes(agent, 0)),
     ...workflows.map(({ id, name, status, createdAt, endedAt }): Lane[] => [
@@ -176,6 +174,18 @@ function ticksOf(from: number, to: number): { time: number; label: string }[] {
   return ticks;
 }
 
+/** The time in turns during which no question was open. Questions may overlap. */
+function timeAtWork(bars: Lane["bars"], to: number): number {
+  let [total, askedUntil] = [0, 0];
+  for (const { kind, startedAt, endedAt = to } of bars) {
+    if (kind === "asking") {
+      total -= Math.max(endedAt - Math.max(startedAt, askedUntil), 0);
+      askedUntil = Math.max(askedUntil, endedAt);
+    } else total += endedAt - startedAt;
+  }
+  return total;
+}
+
 function drawLane(
   live: Live,
   { id, label, depth, providerId, look, bars }: Lane,
@@ -197,7 +207,7 @@ function drawLane(
     }),
   );
   const turns = bars.filter(({ kind }) => kind !== "asking");
-  const worked = shortSpan(turns.reduce((all, { startedAt, endedAt = to }) => all + endedAt - startedAt, 0));
+  const worked = shortSpan(timeAtWork(bars, to));
   const summary = dotted(
     providerId && count(turns.length, "turn"),
     worked,
@@ -217,7 +227,7 @@ function drawLane(
       providerId ? kindMark(live, providerId) : h("span.tile", icon("workflow")),
       h("a", itemLink(providerId ? "sessions" : "timeline", id), label),
       look && mark(look),
-      h("span.hint", worked),
+      h("span.hint", { title: "Time at work" }, worked),
     ),
     h("div.track", { role: "img", "aria-label": summary }, drawn),
   );

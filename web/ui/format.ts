@@ -49,7 +49,7 @@ export function date(at: number): string {
 
 export function memory(bytes: number): string {
   const mebibytes = bytes / 2 ** 20;
-  return mebibytes >= 1000 ? `${(mebibytes / 1024).toFixed(1)} GiB` : `${Math.ceil(mebibytes)} MiB`;
+  return mebibytes >= 1000 ? `${(mebibytes / 1024).toFixed(1)}\u00a0GiB` : `${Math.ceil(mebibytes)}\u00a0MiB`;
 }
 
 export function compact(amount: number): string {

@@ -60,7 +60,7 @@ function meter(window: LimitWindow): Child {
     h("p", h("strong", title), usedPercent !== undefined && h("span", `${usedPercent}% used`)),
     h(
       "div.meter",
-      { ...range, class: (usedPercent ?? 0) >= 90 && "bad" },
+      { ...range, class: (state === "blocked" || (usedPercent ?? 0) >= 90) && "bad" },
       h("i", { style: { width: percent(usedPercent ?? 0, 100) } }),
       left !== undefined &&
         length > 0 &&

@@ -76,7 +76,9 @@ export function usage(live: Live, signal: AbortSignal): Render {
           ),
         h(
           "div.providers",
-          providers?.map((provider) => providerCard(live, provider)),
+          providers
+            ?.toSorted((left, right) => Number(right.windows.length > 0) - Number(left.windows.length > 0))
+            .map((provider) => providerCard(live, provider)),
         ),
       ),
     );

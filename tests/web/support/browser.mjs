@@ -48,7 +48,7 @@ export function inBrowser(name, body) {
 export function visit(name, body) {
   const skip = !PROGRAM && !process.env.CI && "there is no chromium on PATH";
   const run = async (world, t) => {
-    const visitor = new Visitor(world, t);
+    const visitor = new Visitor(world);
     await body(world, visitor, t);
     assert.deepEqual(visitor.faults, []);
   };
@@ -86,7 +86,7 @@ export class Visitor {
     page.on("request", (request) => {
       if (request.frame() !== page.mainFrame()) return;
       this.requests.push(request.url());
-      if (!/^(blob:|data:|http:\/\/127\.0\.0\.1:)/.test(request.url())) this.faults.push(request.url());
+      if (!/^(blob:|data:|file:|http:\/\/127\.0\.0\.1:)/.test(request.url())) this.faults.push(request.url());
     });
     await page.exposeFunction("reportViolation", (text) => this.faults.push(text));
     await page.addInitScript(() => {
@@ -133,6 +133,10 @@ export function press(within, name) {
 /** The row of a child in the supervision tree. */
 export function rowOf(page, id) {
   return page.getByRole("group", { name: id, exact: true });
+}
+
+export function transcriptOf(page) {
+  return page.getByRole("log", { name: "Transcript" });
 }
 
 export function elementCount(page) {
