@@ -15,6 +15,7 @@ export const CLAUDE = {
   asked: { model: /opus/, effort: "low" },
   effortOf: (request) => request.output_config?.effort,
   shell: (command) => call("Bash", { command }),
+  write: (file_path, content) => call("Write", { file_path, content }),
 };
 
 export const CODEX = {
@@ -26,6 +27,8 @@ export const CODEX = {
   effortOf: (request) => request.reasoning?.effort,
   shell: (cmd) =>
     call("exec_command", { cmd, sandbox_permissions: "require_escalated", justification: "May I?" }),
+  write: (path, line) =>
+    call("apply_patch", `*** Begin Patch\n*** Add File: ${path}\n+${line}\n*** End Patch`),
 };
 
 const GEMINI = {
@@ -35,6 +38,7 @@ const GEMINI = {
   chosen: { modelId: "gemini-2.5-pro" },
   asked: { model: /^gemini-2.5-pro$/ },
   shell: (command) => call("run_shell_command", { command }),
+  write: (file_path, content) => call("write_file", { file_path, content }),
 };
 
 export const DRIVEN_AGENTS = [CLAUDE, CODEX, GEMINI];
