@@ -1,38 +1,19 @@
-// Many sessions at once, and one very long one.
+// Many sessions at once, and a long one. `load.bench.mjs` times one of 10,000 turns.
 
 import assert from "node:assert/strict";
-import { once } from "node:events";
 import { subject } from "../support/scenario.mjs";
-import { eventually, inTime } from "../support/wait.mjs";
+import { eventually } from "../support/wait.mjs";
 import { innerEvents } from "./support/chat.mjs";
+import { converse } from "./support/converse.mjs";
 import { prompts } from "./support/journal.mjs";
 import { addOddAgent } from "./support/odd.mjs";
 import { staged } from "./support/rules.mjs";
 
 const SESSIONS = 200;
 const CHUNKS = 100;
-const TURNS = 10_000;
+const TURNS = 500;
 /** Starting a process is slow next to streaming, so the sessions are brought to the gate in batches. */
 const BATCH = 20;
-
-/** Runs `count` turns, each as soon as the last has ended. Returns their run ids. */
-async function converse({ stream }, chat, count) {
-  const [runIds, answers] = [[], []];
-  let read = stream.frames.length;
-  while (runIds.length < count) {
-    answers.push(chat.send(`Turn ${runIds.length}`));
-    while (runIds.length < answers.length) {
-      await inTime("the next event", once(stream.response, "data"));
-      for (; read < stream.frames.length; read++) {
-        const { type, data } = stream.frames[read].data.event;
-        assert.notEqual(type, "run_error", data.errorMessage);
-        if (type === "run_finished") runIds.push(data.runId);
-      }
-    }
-  }
-  await Promise.all(answers);
-  return runIds;
-}
 
 subject(
   "scale",
@@ -56,7 +37,9 @@ subject(
       gate.open();
 
       const isIdle = ({ data }) => data.activity?.kind === "idle";
-      await eventually("every run to end", () => count(isIdle) === SESSIONS);
+      for (let ended = BATCH; ended <= SESSIONS; ended += BATCH) {
+        await eventually(`${ended} runs to end`, () => count(isIdle) >= ended);
+      }
       const numbers = Array.from({ length: CHUNKS }, (_, at) => `${at + 1} `).join("");
       const states = await Promise.all(chats.map((chat) => chat.state()));
       for (const [at, { id, events }] of chats.entries()) {
@@ -86,10 +69,10 @@ subject(
         assert.deepEqual([turns.map(({ runId }) => runId), complete], [runIds.slice(-20), false]);
         assert.equal(messages.at(-2).blocks[0].text, `Turn ${TURNS - 1}`);
         assert.ok(large.bytes.length < small.bytes.length * 1.1, `${large.bytes.length} bytes`);
-        const page = await long.ok("GET", `/transcript?before=${runIds[5000]}`);
+        const page = await long.ok("GET", `/transcript?before=${runIds[250]}`);
         assert.deepEqual(
           page.turns.map(({ runId }) => runId),
-          runIds.slice(4980, 5000),
+          runIds.slice(230, 250),
         );
       },
       { prepare: addOddAgent },

@@ -11,7 +11,8 @@ import type { ToolCall, ToolResult, Turn } from "./turn.ts";
 const DIRECTIVE = /^\s*@(\w+)(?:(?<=@(?:call|mcp|request|edit|shell|ask|form))\s+(\w+) = |\s+|$)(.*)$/s;
 const PLACEHOLDER = /\{\{([\w.]+)\}\}/g;
 const KINDS_WITH_PATHS = ["read", "edit", "delete", "move"];
-const POLL_MS = 25;
+/** `@wait` looks for its file ever more rarely, so that hundreds of waiting sessions cost little. */
+const POLL_MS = { first: 25, most: 400 };
 
 function shown(value: unknown): string {
   return typeof value === "string" ? value : JSON.stringify(value);
@@ -178,8 +179,10 @@ const ACTIONS: Record<string, (turn: Turn, operands: Operands) => unknown> = {
   form: (turn, operands) => turn.ask("Please fill this in.", operands.json()),
   async wait(turn, operands) {
     const file = operands.text();
+    let gap = POLL_MS.first;
     while (file === "" || !existsSync(resolve(turn.session.cwd, file))) {
-      await turn.pause(file === "" ? 60_000 : POLL_MS);
+      await turn.pause(file === "" ? 60_000 : gap);
+      gap = Math.min(gap * 1.1, POLL_MS.most);
     }
   },
   sleep: (turn, operands) => turn.pause(operands.number()),
