@@ -104,6 +104,24 @@ subject("the subagent tools", () => {
     assert.deepEqual(JSON.parse(text), ["@say First."]);
   });
 
+  staged("a child that a crash of the daemon interrupted says so, and can be sent on", async (stage) => {
+    const parent = await createParent(stage);
+    await parent.turn(spawn("@wait"));
+    await prompted(stage.world, "@wait");
+    const [{ agentId }] = resultsOf(stage.world, "spawn_agent");
+    await stage.restart();
+
+    await parent.turn([
+      call("wait_agent"),
+      call("send_message", { agent_id: agentId, message: "@recall history" }),
+      call("wait_agent"),
+    ]);
+
+    const [interrupted, resumed] = resultsOf(stage.world, "wait_agent").map(({ agents }) => agents[0]);
+    assertMentions(`${interrupted.status}: ${interrupted.error}`, /^error: .*(daemon|interrupted)/i);
+    assertHas(resumed, { status: "completed", result: '["@wait"]' });
+  });
+
   staged("a message reaches a child that is working", async (stage) => {
     const [client, gate] = [await outsider(stage), stage.gate()];
     const { agentId } = await client.json("spawn_agent", assignment(`@wait ${gate.path}`));
