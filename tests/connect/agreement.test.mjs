@@ -4,46 +4,12 @@ import assert from "node:assert/strict";
 import { call } from "../sessions/support/stage.mjs";
 import { assertHas } from "../support/assertions.mjs";
 import { scenario, subject } from "../support/scenario.mjs";
-import { eventually } from "../support/wait.mjs";
+import { agree, join } from "./support/agreement.mjs";
 import { loaded, outline } from "./support/client.mjs";
-import { answered, openSession, relayedClient } from "./support/relay.mjs";
+import { answered, openSession } from "./support/relay.mjs";
 
 /** More events than the daemon keeps for a client that resumes. */
 const FLOOD = "@stream 1100";
-
-/** A client with every view of the session. `hellos` says of each connection whether it resumed. */
-async function join(world, stage, sessionId) {
-  const rig = await relayedClient(world, stage.daemon);
-  const hellos = [];
-  rig.connectEvents({
-    onConnection: ({ connection, resumed }) => connection === "live" && hellos.push(resumed),
-  });
-  const [view, groups, inbox, timeline] = await Promise.all([
-    loaded(rig.connectSession, { sessionId }),
-    loaded(rig.connectGroups),
-    loaded(rig.connectInbox),
-    loaded(rig.connectTimeline, { scope: { kind: "global" } }),
-  ]);
-  const picture = () => ({
-    elements: view.elements(),
-    session: view.session(),
-    projects: groups.projects(),
-    inbox: inbox.items(),
-    timeline: timeline.agents(),
-  });
-  const errors = () => [view, groups, inbox, timeline].flatMap((subscription) => subscription.errors);
-  return { rig, view, hellos, picture, errors };
-}
-
-function agree(clients) {
-  const [[, reference], ...others] = Object.entries(clients);
-  return eventually("the clients to agree", () => {
-    for (const [name, client] of others) {
-      assert.deepEqual({ [name]: client.picture() }, { [name]: reference.picture() });
-    }
-    return true;
-  });
-}
 
 /**
  * Each story runs to `midway()`, where one client joins and two lose their network, and then to its end.

@@ -117,6 +117,17 @@ subject("an agent that lacks something", () => {
     assert.equal(odd.prompts()[0].at(-1), "Look");
   });
 
+  withAgent(
+    "one that takes the MCP entry from its environment gets it there alone",
+    [],
+    async (chat, odd) => {
+      const { args, env } = JSON.parse(await chat.reply("entry"));
+      assert.deepEqual([args, odd.received("session/new")[0].mcpServers], [["mcp", "serve"], []]);
+      assert.deepEqual(Object.keys(env).sort(), ["MAINSTAY_SESSION_SOCKET", "MAINSTAY_SESSION_TOKEN"]);
+    },
+    { acp: { env: { ODD_ENTRY: "{ {mcp_server} }" } } },
+  );
+
   withAgent("a call whose arguments come later is amended under its id", [], async (chat) => {
     const toolCallId = "call1";
     const { events } = await chat.turn(

@@ -5,6 +5,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { addScriptbot } from "../bundles/support/bundles.mjs";
 import { finishWith } from "../bundles/support/sessions.mjs";
+import { onTerminal } from "../bundles/support/text.mjs";
 import {
   assertExit,
   assertHas,
@@ -107,6 +108,17 @@ subject("exec", () => {
     const outcome = await program.finished();
     assertExit(outcome, 0, "Which colour?");
     assert.equal(outcome.stdout, "Green\n");
+  });
+
+  staged("at a terminal it asks there, and takes an option's number", async (stage) => {
+    const PROMPT = "@request verdict = execute make deploy\n@say It was {{verdict}}.";
+    const program = onTerminal(stage.world, 'exec "$PROMPT"', { PROMPT });
+    await program.prints(/2\. Deny/);
+
+    program.process.stdin.write("1\n");
+
+    await program.prints("It was allowed.");
+    assertExit(await program.finished(), 0);
   });
 
   staged("it fails when the daemon dies under it", async (stage) => {

@@ -129,6 +129,7 @@ subject("an agent's own tools", () => {
   const OTHERS = [
     "edit ../outside.txt",
     "edit way-out/file.txt",
+    "edit .git/config",
     "execute make",
     "fetch a page",
     "other thing",

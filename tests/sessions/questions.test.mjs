@@ -140,6 +140,12 @@ subject("unread", () => {
     assert.deepEqual([data.session.unread, (await chat.row()).unread], [undefined, undefined]);
   });
 
+  staged("a failed run sets it too", async (stage) => {
+    const chat = await stage.create({ trackUnread: true });
+    const { end } = await chat.ended(await chat.send("@fail"));
+    assert.deepEqual((await chat.row()).unread, { reason: "turn_finished", since: end.createdAt });
+  });
+
   staged("a session that does not track it never has it", async (stage) => {
     const chat = await stage.create();
     await chat.turn("@say Done.");

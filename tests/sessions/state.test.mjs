@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { assertHas } from "../support/assertions.mjs";
 import { subject } from "../support/scenario.mjs";
 import { innerEvents } from "./support/chat.mjs";
+import { addOddAgent } from "./support/odd.mjs";
 import { assertError, brief, staged } from "./support/rules.mjs";
 
 const runIds = ({ turns }) => turns.map(({ runId }) => runId);
@@ -99,6 +100,30 @@ subject("GET /state", () => {
         assert.equal(partial.message.blocks[0].text + later.map(({ delta }) => delta).join(""), text);
       }
     },
+  );
+
+  staged(
+    "a window holds the notices and reviews of its own turns",
+    async (stage) => {
+      const chat = await stage.create({ providerId: "odd", permissionMode: "read_only" });
+      const runs = [];
+      for (const title of ["older", "newer"]) {
+        const toolCall = { toolCallId: "1", title, kind: "fetch" };
+        const asking = { method: "session/request_permission", params: { toolCall, options: [] } };
+        runs.push(await chat.turn(JSON.stringify([{ sessionUpdate: "notice", title }, asking])));
+      }
+      const asides = ({ notices, permissionReviews }) => [
+        ...notices.map(({ message }) => message.blocks[0].text),
+        ...permissionReviews.map(({ action }) => action),
+      ];
+
+      assert.deepEqual(asides((await chat.state("?turns=1")).transcript), ["newer", "newer"]);
+      assert.deepEqual(asides(await chat.ok("GET", `/transcript?before=${runs[1].runId}`)), [
+        "older",
+        "older",
+      ]);
+    },
+    { prepare: addOddAgent },
   );
 
   staged("it holds 20 turns, pages backwards, and after a gap gives all that was missed", async (stage) => {

@@ -219,7 +219,8 @@ subject("a message", () => {
     await chat.ok("POST", "/archive");
     const sent = assertStatus(await chat.request("POST", "/steer", { text: "@say Back." }), 202);
     assert.equal(sent.delivery, "run");
-    await chat.finished(sent);
+    const { events } = await chat.finished(sent);
+    assert.equal((await chat.state()).transcript.turns[0].startedAt, events[0].createdAt);
     assertHas(await chat.row(), { archived: false });
     await chat.sees("session_archived", ({ archived }) => !archived);
   });
