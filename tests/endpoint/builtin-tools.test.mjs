@@ -13,7 +13,11 @@ import { assertUnknownTool, connect } from "./support/client.mjs";
 import { ERAS } from "./support/pairings.mjs";
 import { addLocal, writeProject } from "./support/servers.mjs";
 
-const ALWAYS = ["plugin_install", "plugin_list", "plugin_logs", "plugin_uninstall", "read_skill"];
+const ALWAYS = [
+  ...["plugin_install", "plugin_list", "plugin_logs", "plugin_uninstall", "read_skill"],
+  ...["list_agents", "send_message", "spawn_agent", "stop_agent", "wait_agent"],
+  ...["workflow_list", "workflow_run", "workflow_show", "workflow_stop"],
+].sort();
 const PROTOCOL = [
   "call_mcp_tool",
   "get_mcp_prompt",
