@@ -1,6 +1,7 @@
 // Loads the stored text of a workflow, and words its errors with their place in it.
 
 import { spawnSync } from "node:child_process";
+import { isBuiltin } from "node:module";
 import { inspect } from "node:util";
 import { clip } from "./channel.js";
 import type { Workflow } from "./types.js";
@@ -9,6 +10,7 @@ import type { Workflow } from "./types.js";
 const NAME = "mainstay-workflow";
 const FRAME = new RegExp(`${NAME}(:\\d+(?::\\d+)?)`);
 const DATA_URL = /data:text\/javascript;base64,[\w+/=]*/g;
+const SPECIFIER = /^(?![ \t]*(?:\/\/|\/?\*)).*?(?<![.\w])(?:from|import)[ (]*["']([^"'\n]+)["']/gm;
 const UNRESOLVED =
   /^ERR_(UNSUPPORTED_RESOLVE_REQUEST|INVALID_URL|UNSUPPORTED_ESM_URL_SCHEME|MODULE_NOT_FOUND)$/;
 
@@ -40,14 +42,14 @@ export class Script {
     return this.#unresolved(error) ?? `${clip(`${error.name}: ${message}`, 2000)} (${this.#file}${place})`;
   }
 
-  #unresolved(error: Error & { code?: unknown; input?: unknown }): string | undefined {
+  /** Finds the import in the text, because each version of Node words this error in its own way. */
+  #unresolved(error: Error & { code?: unknown }): string | undefined {
     if (!UNRESOLVED.test(String(error.code)) || FRAME.test(error.stack ?? "")) return undefined;
-    const name = /specifier "(.*?)" from/.exec(error.message)?.[1] ?? error.input;
-    if (typeof name !== "string") return undefined;
-    const quoted = (line: string) => [`"${name}"`, `'${name}'`].some((text) => line.includes(text));
-    const line = this.#source.split("\n").findIndex(quoted) + 1;
+    const found = [...this.#source.matchAll(SPECIFIER)].find(([, name = ""]) => !isBuiltin(name));
+    if (!found) return undefined;
+    const line = this.#source.slice(0, found.index).split("\n").length;
     const rule = "A workflow is one file, which may import only node: modules, and types with `import type`";
-    return `Error: Cannot import "${name}". ${rule}. (${this.#file}${line ? `:${line}` : ""})`;
+    return `Error: Cannot import "${found[1]}". ${rule}. (${this.#file}:${line})`;
   }
 
   /** Node keeps the line of a module's syntax error to itself, except when it only checks the syntax. */
