@@ -69,6 +69,12 @@ pub fn create_folder(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
 }
 
+/// Creates a folder, and waits until no other process holds it.
+pub fn lock_folder(path: &Path) -> io::Result<File> {
+    let folder = create_folder(path).and_then(|()| File::open(path))?;
+    folder.lock().map(|()| folder)
+}
+
 /// A folder's entries, sorted by name.
 pub fn entries(folder: &Path) -> io::Result<Vec<fs::DirEntry>> {
     let mut entries = fs::read_dir(folder)?.collect::<io::Result<Vec<_>>>()?;

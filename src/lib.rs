@@ -9,6 +9,7 @@ mod acp;
 mod actors;
 mod agents;
 mod cli;
+mod clients;
 mod config;
 mod daemon;
 mod endpoint;

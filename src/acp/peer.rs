@@ -133,6 +133,8 @@ impl Inbound {
                 (None, false) => {
                     let waiting = id.as_u64().and_then(|id| self.peer.0.lock().waiting.remove(&id));
                     waiting.map(|answer| answer.send(outcome(message)));
+                    // Whoever waited acts on the answer before the agent's next words are heard.
+                    tokio::task::yield_now().await;
                 }
             }
         }

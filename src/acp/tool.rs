@@ -37,7 +37,10 @@ impl Report {
     pub fn absorb(&mut self, update: Value) {
         let Value::Object(members) = update else { return };
         for (key, value) in members.into_iter().filter(|(_, value)| !value.is_null()) {
+            // Qwen learns a call's real name late. Other members of `_meta` are whole only the first time.
+            let name = value.get("toolName").filter(|_| key == "_meta").cloned();
             self.0[&key] = if key == "_meta" { crate::json::merged(value, self.0[&key].take()) } else { value };
+            name.into_iter().for_each(|name| self.0["_meta"]["toolName"] = name);
         }
     }
 
@@ -104,6 +107,25 @@ impl Report {
             .unwrap_or(json!({}))
     }
 
+    /// What a review is shown. Some agents describe an edit by its diffs alone.
+    pub fn particulars(&self) -> Value {
+        match (self.arguments(), self.diffs()) {
+            (none, files) if none == json!({}) && !files.is_empty() => json!({"files": files}),
+            (arguments, _) => arguments,
+        }
+    }
+
+    fn diffs(&self) -> Vec<Value> {
+        self.0["content"].items().iter().filter(|it| it["type"] == "diff").map(diff).collect()
+    }
+
+    /// Takes the arguments that reached the endpoint, for an agent that reports none.
+    pub fn complete(&mut self, arguments: &Value) {
+        if self.arguments() != *arguments && self.server_and_tool().is_none() || self.0["rawInput"].is_null() {
+            self.0["rawInput"] = arguments.clone();
+        }
+    }
+
     /// The files that it says it touches.
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
         let all = self.0["locations"].items().iter().chain(self.0["content"].items());
@@ -135,7 +157,7 @@ impl Report {
 
     pub fn result_block(&self, id: &str) -> Value {
         let display = text::shorten(&self.output(), LONGEST_OUTPUT);
-        let diffs: Vec<_> = self.0["content"].items().iter().filter(|it| it["type"] == "diff").map(diff).collect();
+        let diffs = self.diffs();
         let presentation = match self.command() {
             _ if !diffs.is_empty() => Some(json!({"type": "file_diff", "files": diffs})),
             command => command.map(|command| json!({"type": "exec_command", "command": command, "output": display})),

@@ -6,6 +6,8 @@ use tokio::sync::watch;
 #[derive(Clone, Copy)]
 pub enum Reason {
     Asked,
+    /// Another daemon is to follow.
+    Restarting,
     Lost(&'static str),
 }
 

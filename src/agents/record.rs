@@ -71,6 +71,9 @@ pub struct Record {
     pub asked_by: Option<String>,
     pub error: Option<String>,
     pub last_message: Option<String>,
+    /// The number of the event that brought it.
+    #[serde(default)]
+    pub said_in: u64,
     pub context_pct: Option<u64>,
     pub context_window: Option<u64>,
     pub context_tokens: Option<u64>,
@@ -140,6 +143,7 @@ impl Record {
                 record.signal(signal, at);
                 let keep = |text: Option<String>| text.as_deref().map(kept);
                 record.task = keep(detail.prompt).or(record.task);
+                record.said_in = if detail.last_message.is_some() { record.events } else { record.said_in };
                 record.last_message = keep(detail.last_message).or(record.last_message);
                 record.error = keep(detail.error).or(record.error);
                 (record.ask, record.question, record.asked_by) = (detail.ask, keep(detail.question), keep(detail.by));

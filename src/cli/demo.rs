@@ -58,7 +58,7 @@ pub async fn run() -> Result<()> {
     };
 
     if let Ok(Some(client)) = Client::find(&places) {
-        let _ = lifecycle::shut_down(&client).await;
+        let _ = lifecycle::shut_down(&client, false).await;
     }
     daemon.stop().await;
     let mut log = String::new();

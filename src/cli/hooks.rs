@@ -87,6 +87,16 @@ fn feed_command(kind: &str) -> Result<String> {
     Ok(format!("{} hooks feed --source {kind}", words.join(" ")))
 }
 
+/// The hooks for each agent that Mainstay has some for, and the file in which they belong.
+pub fn all(places: &Places) -> Result<Vec<(Hooks, std::path::PathBuf)>> {
+    let kinds = Kinds::load(places, &std::env::vars_os().collect());
+    let of_kind = |(kind, adapter): (&std::sync::Arc<kinds::Kind>, &dyn crate::agents::native::Adapter)| {
+        let hooks = Hooks { kind: adapter.kind(), layout: adapter.hooks(), command: feed_command(kind.name())? };
+        Ok((hooks, kind.folder.join(adapter.hooks().file)))
+    };
+    kinds.all().filter_map(|kind| Some((kind, kind.adapter?))).map(of_kind).collect()
+}
+
 fn edit(places: &Places, names: &[String], install: bool, json: bool) -> Result<()> {
     let kinds = Kinds::load(places, &std::env::vars_os().collect());
     for name in names {
@@ -95,16 +105,18 @@ fn edit(places: &Places, names: &[String], install: bool, json: bool) -> Result<
         ensure!(kind.adapter.is_some() || !kind.is_built_in, "Mainstay can drive `{name}`, but has no hooks for it");
         ensure!(kind.adapter.is_some(), "a bundle's hooks are set up by hand. {} says how", setup.display());
     }
-    let chosen = kinds.all().filter(|kind| {
-        if names.is_empty() { kind.folder.is_dir() } else { names.iter().any(|name| name == kind.name()) }
-    });
+    let is_chosen = |(hooks, file): &(Hooks, std::path::PathBuf)| {
+        if names.is_empty() {
+            file.parent().is_some_and(std::path::Path::is_dir)
+        } else {
+            names.iter().any(|name| name == hooks.kind)
+        }
+    };
     let mut reports = Vec::new();
-    for (kind, adapter) in chosen.filter_map(|kind| Some((kind, kind.adapter?))) {
-        let hooks = Hooks { kind: kind.name(), layout: adapter.hooks(), command: feed_command(kind.name())? };
-        let file = kind.folder.join(hooks.layout.file);
+    for (hooks, file) in all(places)?.into_iter().filter(is_chosen) {
         let edited = if install { hooks.install(&file)? } else { hooks.uninstall(&file)? };
         let next_step = install.then_some(hooks.layout.next_step);
-        reports.push(json!({"kind": kind.name(), "file": file, "changed": edited.changed, "backup": edited.backup, "nextStep": next_step}));
+        reports.push(json!({"kind": hooks.kind, "file": file, "changed": edited.changed, "backup": edited.backup, "nextStep": next_step}));
         if !json {
             let done = [
                 ["There are no hooks of Mainstay's in", "Removed the hooks from"],

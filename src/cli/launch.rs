@@ -38,6 +38,11 @@ pub fn daemon(places: &Places) -> Result<Client> {
 
 /// Any number of callers may do this at once: the home's lock lets one daemon through.
 pub fn daemon_on(places: &Places, port_flag: Option<u16>) -> Result<Client> {
+    if let Some(client) = Client::find(places)? {
+        return Ok(client);
+    }
+    // Whether or not that works, what follows finds the daemon or starts it.
+    let _ = port_flag.is_none() && super::service::start(places);
     let deadline = Instant::now() + START_TIMEOUT;
     loop {
         if let Some(client) = Client::find(places)? {

@@ -1,4 +1,4 @@
-//! `start`, `shutdown` and `reload`: commands about the daemon itself.
+//! Commands about the daemon itself.
 
 use std::time::Duration;
 
@@ -7,10 +7,10 @@ use hyper::Method;
 use serde_json::{Value, json};
 
 use super::client::Client;
-use super::{launch, output};
+use super::{launch, output, service};
 use crate::config::Places;
 use crate::http::Overview;
-use crate::process::tree;
+use crate::process::{system, tree};
 use crate::time;
 
 const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(15);
@@ -18,7 +18,10 @@ const EXIT_CHECK: Duration = Duration::from_millis(5);
 
 pub async fn start(places: &Places, port: Option<u16>, json: bool) -> Result<()> {
     super::agents::bundles::load(places).require_all_valid()?;
-    let was_running = Client::find(places)?.is_some();
+    announce(places, port, Client::find(places)?.is_some(), json).await
+}
+
+async fn announce(places: &Places, port: Option<u16>, was_running: bool, json: bool) -> Result<()> {
     let Overview { daemon, problems, .. } = launch::daemon_on(places, port)?.get("/supervisor").await?;
     if json {
         return output::json(&json!({"daemon": daemon, "started": !was_running, "problems": problems}));
@@ -29,24 +32,61 @@ pub async fn start(places: &Places, port: Option<u16>, json: bool) -> Result<()>
 }
 
 pub async fn shutdown(places: &Places, json: bool) -> Result<()> {
-    let client = Client::find(places)?;
-    match &client {
-        Some(client) => shut_down(client).await?,
-        // A daemon that crashed left its pointer, from which a bridge would bring it back.
-        None => drop(
-            std::fs::File::open(places.lock())
-                .map(|lock| lock.try_lock().map(|()| std::fs::remove_file(places.socket_pointer()))),
-        ),
-    }
-    if json {
-        return output::json(&json!({"wasRunning": client.is_some()}));
-    }
-    output::say(if client.is_some() { "Mainstay has stopped." } else { "Mainstay is not running." })
+    let was_running = stop_for_good(places).await?;
+    output::report(
+        json,
+        &json!({"wasRunning": was_running}),
+        if was_running { "Mainstay has stopped." } else { "Mainstay is not running." },
+    )
 }
 
-/// Returns when the daemon's process is gone.
-pub async fn shut_down(client: &Client) -> Result<()> {
-    let answer: Value = client.send(Method::POST, "/shutdown", None).await?;
+/// Says whether the daemon was running.
+pub async fn stop_for_good(places: &Places) -> Result<bool> {
+    let Some(client) = Client::find(places)? else {
+        // A daemon that crashed left its pointer, from which a bridge would bring it back.
+        drop(
+            std::fs::File::open(places.lock())
+                .map(|lock| lock.try_lock().map(|()| std::fs::remove_file(places.socket_pointer()))),
+        );
+        return Ok(false);
+    };
+    shut_down(&client, false).await.map(|()| true)
+}
+
+/// The new daemon keeps the port, unless that is for the unit to say.
+pub async fn restart(places: &Places, json: bool) -> Result<()> {
+    let mut port = None;
+    if let Some(client) = Client::find(places)? {
+        let Overview { daemon, .. } = client.get("/supervisor").await?;
+        port = daemon
+            .endpoint
+            .rsplit(':')
+            .next()
+            .and_then(|port| port.parse().ok())
+            .filter(|_| service::installed(places).is_none());
+        shut_down(&client, true).await?;
+    }
+    announce(places, port, false, json).await
+}
+
+/// A sentence, if the daemon that runs is an earlier version or build than this program.
+pub fn outdated(places: &Places) -> Option<String> {
+    let record: Value = serde_json::from_slice(&crate::files::read(&places.server_record(), 64 << 10).ok()?).ok()?;
+    let is_replaced = system::runs_replaced_file(record["pid"].as_u64()?)?;
+    let version = record["version"].as_str()?;
+    let is_older = semver::Version::parse(version).ok()? < crate::VERSION.parse().ok()?;
+    let what = if is_older {
+        format!("version {version}, and this is {}", crate::VERSION)
+    } else {
+        "a build that has been replaced".into()
+    };
+    (is_older || is_replaced)
+        .then(|| format!("The daemon is running {what}. `mainstay restart` moves it to the newer one."))
+}
+
+/// Returns when the daemon's process is gone. Bridges wait for the next only if one is `to_follow`.
+pub async fn shut_down(client: &Client, to_follow: bool) -> Result<()> {
+    let answer: Value = client.send(Method::POST, &format!("/shutdown?restart={to_follow}"), None).await?;
     let pid = answer["pid"].as_u64().and_then(|pid| pid.try_into().ok()).context("the daemon did not give its pid")?;
     let deadline = tokio::time::Instant::now() + SHUTDOWN_TIMEOUT;
     while !tree::has_exited(pid) {

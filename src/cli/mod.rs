@@ -3,9 +3,11 @@
 mod agents;
 mod children;
 mod client;
+mod connect;
 mod demo;
 mod doctor;
 mod events;
+mod help;
 mod hooks;
 mod launch;
 mod lifecycle;
@@ -16,11 +18,13 @@ mod pick;
 mod plugins;
 mod projects;
 mod providers;
+mod service;
 mod sessions;
 mod skills;
 mod spend;
 mod status;
 mod tools;
+mod uninstall;
 mod workflows;
 
 use std::io::{self, Write};
@@ -28,7 +32,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use crate::config::Places;
 use crate::plugins::runtime::{STRIP_COMMAND, STRIP_ONE_COMMAND};
@@ -36,7 +40,7 @@ use crate::{daemon, text};
 
 /// Keeps the plugins and MCP servers of coding agents alive.
 #[derive(Parser)]
-#[command(name = "mainstay", version, after_help = "New here? `mainstay demo` shows it at work in a throwaway home.")]
+#[command(name = "mainstay", version)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -62,6 +66,8 @@ enum Command {
         port: Port,
         #[arg(long, hide = true)]
         detached: bool,
+        #[arg(long, hide = true)]
+        service: bool,
     },
     /// Start the daemon in the background, or start one child
     Start {
@@ -73,8 +79,8 @@ enum Command {
     },
     /// Stop a child; it stays stopped until it is started again
     Stop { id: String },
-    /// Replace a child with a new generation
-    Restart { id: String },
+    /// Replace a child with a new generation, or with no id the daemon itself
+    Restart { id: Option<String> },
     /// Stop every child, and then the daemon
     Shutdown,
     /// Read the configuration again, and restart only what changed
@@ -145,6 +151,17 @@ enum Command {
     },
     /// Show what can be known about each kind of agent
     Coverage,
+    /// Add Mainstay to an agent, in place of the servers that have been imported from it
+    Connect(connect::Target),
+    /// Put an agent's settings back as they were
+    Disconnect(connect::Target),
+    /// Run the daemon as a systemd user service
+    #[command(subcommand)]
+    Service(service::Service),
+    /// Undo every change to your agents, and stop the daemon
+    Uninstall(uninstall::Uninstall),
+    /// Print a script that completes commands in a shell
+    Completions { shell: clap_complete::Shell },
     /// Check this machine and the configuration
     Doctor,
     #[command(name = STRIP_COMMAND, hide = true)]
@@ -161,7 +178,7 @@ struct Reported;
 pub fn run() -> ExitCode {
     let outcome = match hooks::Command::plain_feed(&std::env::args_os().collect::<Vec<_>>()) {
         Some(feed) => Places::from_environment().and_then(|places| hooks::run(&places, feed, false)),
-        None => execute(Cli::parse()),
+        None => execute(Cli::try_parse().unwrap_or_else(explain)),
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     if error.is::<output::ReaderLeft>() {
@@ -173,11 +190,42 @@ pub fn run() -> ExitCode {
     ExitCode::FAILURE
 }
 
+/// Shows the help or the mistake, and exits. Examples are added only now, which spares every other start.
+fn explain(plain: clap::Error) -> Cli {
+    help::with_examples(Cli::command(), "").try_get_matches().err().unwrap_or(plain).exit()
+}
+
+impl Command {
+    /// Whether it is worth a word that the daemon is out of date.
+    fn asks_daemon(&self) -> bool {
+        use Command::*;
+        let is_local = matches!(
+            self,
+            Demo | Serve { .. } | Hooks(_) | Completions { .. } | Doctor | StripTypes { .. } | StripOne { .. }
+        );
+        let is_machinery = matches!(self, Mcp(mcp::Command::Serve(_)) | Plugins(plugins::Command::Run { .. }));
+        !(is_local || is_machinery || matches!(self, Shutdown | Restart { id: None } | Uninstall(_)))
+    }
+}
+
+/// One failure that says all that these do.
+fn all_of(errors: Vec<anyhow::Error>) -> Result<()> {
+    anyhow::ensure!(
+        errors.is_empty(),
+        "{}",
+        errors.iter().map(|error| format!("{error:#}")).collect::<Vec<_>>().join("\n")
+    );
+    Ok(())
+}
+
 fn execute(Cli { command, json }: Cli) -> Result<()> {
     let places = Places::from_environment;
+    if let Some(notice) = command.asks_daemon().then(|| lifecycle::outdated(&places().ok()?)).flatten() {
+        output::aside(output::WARN, notice);
+    }
     match command {
-        Command::Serve { port, detached } => {
-            daemon::run(places()?, daemon::Options { port: launch::port(port.port)?, detached })
+        Command::Serve { port, detached, service } => {
+            daemon::run(places()?, daemon::Options { port: launch::port(port.port)?, detached, is_service: service })
         }
         Command::StripTypes { plugin, sdk, modules } => crate::plugins::strip::prepare(&plugin, &sdk, &modules),
         Command::StripOne { file } => crate::plugins::strip::pipe(&file),
@@ -188,11 +236,21 @@ fn execute(Cli { command, json }: Cli) -> Result<()> {
         Command::Workspaces(command) => wait_for(projects::workspaces(&places()?, command, json)),
         Command::Token(lifecycle::Token::Rotate) => wait_for(lifecycle::rotate_token(&places()?, json)),
         Command::Workflows(command) => wait_for(workflows::run(&places()?, command, json)),
+        Command::Connect(target) => wait_for(connect::connect(&places()?, target, json)),
+        Command::Disconnect(target) => connect::disconnect(&places()?, target, json),
+        Command::Service(command) => service::run(&places()?, command, json),
+        Command::Uninstall(options) => wait_for(uninstall::run(&places()?, options, json)),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "mainstay", &mut script);
+            output::print(String::from_utf8(script)?)
+        }
         Command::Demo => wait_for(demo::run()),
         Command::Start { id: None, port } => wait_for(lifecycle::start(&places()?, port.port, json)),
         Command::Start { id: Some(id), .. } => wait_for(children::command(&places()?, &id, "start", json)),
         Command::Stop { id } => wait_for(children::command(&places()?, &id, "stop", json)),
-        Command::Restart { id } => wait_for(children::command(&places()?, &id, "restart", json)),
+        Command::Restart { id: None } => wait_for(lifecycle::restart(&places()?, json)),
+        Command::Restart { id: Some(id) } => wait_for(children::command(&places()?, &id, "restart", json)),
         Command::Shutdown => wait_for(lifecycle::shutdown(&places()?, json)),
         Command::Reload => wait_for(lifecycle::reload(&places()?, json)),
         Command::Status { watch } => wait_for(status::run(&places()?, watch, json)),

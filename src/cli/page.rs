@@ -18,7 +18,7 @@ pub async fn run(places: &Places, print: bool, json: bool) -> Result<()> {
     output::report(json, &json!({"url": url}), url)?;
     if !print && !json {
         // Other users can read a browser's arguments, and could use the code first. They cannot read this file.
-        let door = places.state.join("open.html");
+        let door = places.door();
         let page = format!(
             "<!doctype html><meta http-equiv=\"refresh\" content=\"0;url={url}\"><a href=\"{url}\">Open Mainstay</a>\n"
         );

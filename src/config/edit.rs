@@ -1,13 +1,12 @@
 //! Changing a configuration file and leaving the rest of it as the user wrote it.
 
-use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use toml_edit::{DocumentMut, Item, Table};
 
 use super::reader::{File, Problem};
-use super::{Layer, Settings, servers};
+use super::{Layer, ServerEntry, Settings, servers};
 use crate::files;
 
 const SERVERS: &str = "mcp_servers";
@@ -75,6 +74,29 @@ pub fn set_server_settings(path: &Path, name: &str, settings: Table) -> Result<(
     )
 }
 
+/// Sets some keys of `[servers.<name>]`, and leaves its others.
+pub fn merge_server_settings(path: &Path, name: &str, keys: Table) -> Result<()> {
+    edit(
+        path,
+        |file| Settings::of(file).map(drop),
+        |document| {
+            insert(document, "servers", name, keys);
+            Ok(())
+        },
+    )
+}
+
+/// The server that this table would make, or what is wrong with it.
+pub fn trial(name: &str, entry: Table) -> Result<ServerEntry> {
+    let mut document = DocumentMut::new();
+    insert(&mut document, SERVERS, name, entry);
+    let read = File::parse(Path::new(""), document.to_string()).and_then(|file| servers::of(&file, Layer::Global));
+    // The file and line would be those of this draft.
+    let servers =
+        read.map_err(|problem| anyhow!("{}", problem.split_once(": ").map_or(&*problem, |(_, what)| what)))?;
+    servers.into_values().next().map(std::sync::Arc::unwrap_or_clone).context("it is empty")
+}
+
 fn check_servers(file: &File) -> Result<(), Problem> {
     servers::of(file, Layer::Global).map(drop)
 }
@@ -87,9 +109,7 @@ fn edit<T>(
 ) -> Result<T> {
     let cannot_write = || format!("cannot write {}", path.display());
     let folder = path.parent().with_context(cannot_write)?;
-    files::create_folder(folder).with_context(cannot_write)?;
-    let lock = fs::File::open(folder).with_context(cannot_write)?;
-    lock.lock().with_context(cannot_write)?;
+    let _lock = files::lock_folder(folder).with_context(cannot_write)?;
 
     let original = File::read(path).map_err(|problem| anyhow!(problem))?.into_document();
     let uses_crlf = original.raw().contains("\r\n");

@@ -43,6 +43,13 @@ impl Config {
         (config, problems)
     }
 
+    /// For a command that would act on a part of it otherwise.
+    pub fn load_valid(places: &Places) -> anyhow::Result<Self> {
+        let (config, problems) = Self::load(places);
+        anyhow::ensure!(problems.is_empty(), "{}", problems.join("\n"));
+        Ok(config)
+    }
+
     /// Takes the content of each valid file, and returns what is wrong with the others.
     pub fn reread(&mut self, places: &Places) -> Vec<String> {
         let servers = |path: &Path, layer| servers::read(path, layer);
@@ -65,10 +72,10 @@ impl Config {
         self.global.iter().chain(&self.runtime).map(|(name, entry)| (name.clone(), entry.clone())).collect()
     }
 
-    /// Rig's own variables would send a child's copy of Rig to this daemon's files.
+    /// Rig's own variables would send a child's copy of Rig to this daemon's files, and systemd's is for the daemon alone.
     pub fn server_environment(&self) -> Environment {
         let mut environment = self.environment.clone();
-        environment.retain(|name, _| !name.as_bytes().starts_with(b"RIG_"));
+        environment.retain(|name, _| !name.as_bytes().starts_with(b"RIG_") && name != "NOTIFY_SOCKET");
         environment
     }
 

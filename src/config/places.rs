@@ -44,6 +44,13 @@ impl Places {
         "HAPPY_PLUGIN_DATA_DIRECTORY",
     ];
 
+    /// The variables with which this process has moved a place, other than those that every process has.
+    pub fn moved() -> impl Iterator<Item = (&'static str, String)> {
+        Self::VARIABLES[2..]
+            .iter()
+            .filter_map(|name| Some((*name, std::env::var(name).ok().filter(|it| !it.is_empty())?)))
+    }
+
     pub fn from_environment() -> Result<Self> {
         let home = std::env::home_dir().context("there is no home directory; set HOME")?;
         let root = variable("MAINSTAY_HOME")?;
@@ -132,6 +139,60 @@ impl Places {
     /// The SDK and plugins' TypeScript, with types stripped. All of it can be made again.
     pub fn plugin_cache(&self) -> PathBuf {
         self.state.join("plugin-cache")
+    }
+
+    /// What `connect` has changed in agents' settings.
+    pub fn connections(&self) -> PathBuf {
+        self.state.join("connections.json")
+    }
+
+    /// Copies of those settings.
+    pub fn backups(&self) -> PathBuf {
+        self.state.join("agent-backups")
+    }
+
+    pub fn logins(&self) -> PathBuf {
+        self.state.join("logins")
+    }
+
+    /// Cleanup commands that are owed.
+    pub fn cleanups(&self) -> PathBuf {
+        self.state.join("cleanups")
+    }
+
+    /// Holds the path of the systemd unit, if one is installed.
+    pub fn service_pointer(&self) -> PathBuf {
+        self.state.join("service.path")
+    }
+
+    /// Sends a browser on to the page, with its one-time code.
+    pub fn door(&self) -> PathBuf {
+        self.state.join("open.html")
+    }
+
+    /// All that is Mainstay's alone. The folders around these are shared with Rig.
+    pub fn own(&self) -> Vec<PathBuf> {
+        let database = ["", "-wal", "-shm"].map(|suffix| self.state.join(format!("mainstay.sqlite{suffix}")));
+        let logs = [self.daemon_log(), self.daemon_log().with_added_extension("1")];
+        let files = [
+            self.token(),
+            self.lock(),
+            self.socket_pointer(),
+            self.connections(),
+            self.service_pointer(),
+            self.door(),
+            self.settings(),
+        ];
+        let folders = [self.spool(), self.plugin_cache(), self.backups(), self.logins(), self.cleanups()];
+        let is_ours = std::fs::read(self.token())
+            .is_ok_and(|ours| std::fs::read(&self.published_token).is_ok_and(|it| it == ours));
+        database
+            .into_iter()
+            .chain(logs)
+            .chain(files)
+            .chain(folders)
+            .chain(is_ours.then(|| self.published_token.clone()))
+            .collect()
     }
 
     /// What no plugin may read. Files are listed as well as their folders, since one may be a symlink.

@@ -169,6 +169,14 @@ impl Transport {
     }
 }
 
+/// The seconds that a command needs to start, if it is one that may download its server first.
+pub fn slow_start(command: &str) -> Option<f64> {
+    let is_slow = ["npx", "uvx", "docker", "podman", "bunx", "pnpx", "pipx", "uv"]
+        .iter()
+        .any(|name| Path::new(command).ends_with(name));
+    is_slow.then_some(120.0)
+}
+
 /// A project's own file: `rig.toml`, or failing that `happy.toml`.
 pub fn project_files(project: &Path) -> [PathBuf; 2] {
     ["rig.toml", "happy.toml"].map(|name| project.join(name))
@@ -207,9 +215,13 @@ impl Http {
             HeaderName::try_from(name).map_err(|_| "is not a valid header name")?;
             HeaderValue::try_from(value).map(drop).map_err(|_| "is not a valid header value")
         };
+        // One with a reference to a variable is checked once that has been filled in.
+        let with_references = Some(url.string()?).filter(|url| url.contains("${"));
         let parsed = url::Url::parse(&url.string()?).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         Ok(Self {
-            url: parsed.ok_or_else(|| url.problem("must be an http:// or https:// URL"))?.into(),
+            url: with_references
+                .or(parsed.map(Into::into))
+                .ok_or_else(|| url.problem("must be an http:// or https:// URL"))?,
             headers: table.get("http_headers", |field| field.string_map(header))?.unwrap_or_default(),
             bearer_token_variable: table.get("bearer_token_env_var", Field::text)?,
             client_id_variable: table.get("oauth_client_id_env_var", Field::text)?,

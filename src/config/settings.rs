@@ -1,7 +1,8 @@
 //! `mainstay.toml`: the settings that Rig does not have, and would refuse in its own files.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use serde::Serialize;
@@ -33,11 +34,17 @@ pub enum Scope {
     Session,
 }
 
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 pub struct ServerSettings {
     pub scope: Option<Scope>,
     pub lazy: bool,
     pub idle_timeout: Option<Duration>,
+    /// The only folders in which it is offered. With none, it is offered everywhere.
+    pub projects: Vec<PathBuf>,
+    pub expand_variables: bool,
+    pub env_file: Option<String>,
+    /// A program and its arguments. Empty for none.
+    pub cleanup_command: Vec<String>,
 }
 
 impl Settings {
@@ -76,8 +83,9 @@ impl Settings {
         self.network.get(folder) == Some(&true)
     }
 
-    pub fn server(&self, name: &str) -> ServerSettings {
-        self.servers.get(name).copied().unwrap_or_default()
+    pub fn server(&self, name: &str) -> &ServerSettings {
+        static USUAL: LazyLock<ServerSettings> = LazyLock::new(ServerSettings::default);
+        self.servers.get(name).unwrap_or(&USUAL)
     }
 }
 
@@ -174,12 +182,33 @@ impl WorkflowSettings {
 
 impl ServerSettings {
     fn of(table: &Table) -> Result<Self, Problem> {
-        table.only(&["scope", "lazy", "idle_timeout_sec"])?;
+        table.only(&[
+            "scope",
+            "lazy",
+            "idle_timeout_sec",
+            "projects",
+            "expand_variables",
+            "env_file",
+            "cleanup_command",
+        ])?;
+        let folders = |field: Field| {
+            let relative = field.problem("must be absolute paths");
+            field
+                .strings()?
+                .into_iter()
+                .map(|path| path.starts_with('/').then(|| path.into()))
+                .collect::<Option<_>>()
+                .ok_or(relative)
+        };
         let scopes = [("shared", Scope::Shared), ("project", Scope::Project), ("session", Scope::Session)];
         Ok(Self {
             scope: table.get("scope", |field| field.choice(&scopes))?,
             lazy: table.get("lazy", Field::boolean)?.unwrap_or(false),
             idle_timeout: table.get("idle_timeout_sec", Field::seconds)?,
+            projects: table.get("projects", folders)?.unwrap_or_default(),
+            expand_variables: table.get("expand_variables", Field::boolean)?.unwrap_or(false),
+            env_file: table.get("env_file", Field::text)?,
+            cleanup_command: table.get("cleanup_command", Field::command)?.unwrap_or_default(),
         })
     }
 }

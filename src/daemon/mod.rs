@@ -11,6 +11,7 @@ use std::time::Duration;
 use actix::Actor;
 use actix_web::web::Data;
 use anyhow::{Context, Result, bail};
+use sd_notify::NotifyState;
 use tokio::net::{TcpListener, UnixListener};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::{broadcast, mpsc};
@@ -57,6 +58,8 @@ pub struct Options {
     pub port: Option<u16>,
     /// Started in the background: stderr is a pipe to whoever is waiting for the start.
     pub detached: bool,
+    /// Started by systemd, whose environment is not the user's.
+    pub is_service: bool,
 }
 
 /// Runs the daemon until it is told to stop.
@@ -93,6 +96,7 @@ async fn serve(home: &Home, database: Database, options: Options) -> Result<()> 
         system::release_stderr()?;
     }
 
+    let _ = sd_notify::notify(&[NotifyState::Ready]);
     let reason = tokio::select! {
         reason = api.lifeline.ended() => reason,
         _ = terminate.recv() => Reason::Asked,
@@ -100,6 +104,7 @@ async fn serve(home: &Home, database: Database, options: Options) -> Result<()> 
     };
     api.lifeline.end(reason);
     tracing::info!("stopping");
+    let _ = sd_notify::notify(&[NotifyState::Stopping]);
     home.withdraw(matches!(reason, Reason::Asked));
     // Should this fail, the keepers stop their trees when the daemon exits.
     let _ = api.services.supervisor.registry.send(registry::Close).timeout(STOP_PATIENCE).await;
@@ -111,7 +116,7 @@ async fn serve(home: &Home, database: Database, options: Options) -> Result<()> 
         async { tokio::join!(futures_util::future::join_all(listeners), api.services.store.run(Database::checkpoint)) };
     let _ = tokio::time::timeout(FLUSH_PATIENCE, flushed).await;
     match reason {
-        Reason::Asked => Ok(()),
+        Reason::Asked | Reason::Restarting => Ok(()),
         Reason::Lost(actor) => bail!(
             "the {actor} actor died, so the daemon has stopped. This is a bug; see {}",
             home.places.daemon_log().display()
@@ -146,7 +151,7 @@ async fn start_actors(
     let (held, trusted, lease) = (database.held_children()?, database.trusted_servers()?, database.id_lease()?);
     let found =
         install::discover(&places.plugins).with_context(|| format!("cannot read {}", places.plugins.display()))?;
-    let inherit = if options.detached { Inherit::LoginShell } else { Inherit::Own };
+    let inherit = if options.detached || options.is_service { Inherit::LoginShell } else { Inherit::Own };
     let configuration = Configuration::load(
         places.clone(),
         spawner.clone(),
@@ -189,6 +194,7 @@ async fn start_actors(
         serve: http::plugin_socket::serve,
     };
     let plugins = Plugins::launch(host, found, lifeline.vital("plugin catalog"));
+    crate::actors::servers::catch_up(&services).await;
     let servers = Servers::launch(services.clone(), trusted, lifeline.vital("server catalog"));
     let configuration = configuration.launch(vec![plugins.clone().recipient(), servers.clone().recipient()]);
     // So that the first request finds every child under the registry.

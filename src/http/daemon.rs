@@ -73,8 +73,15 @@ pub async fn reload(api: Data<Api>) -> Reply {
     Err(ApiError::refused(format!("{}\nThe last valid configuration stays in force.", invalid.join("\n"))))
 }
 
-pub async fn shutdown(api: Data<Api>) -> Reply {
-    api.lifeline.end(Reason::Asked);
+#[derive(Deserialize)]
+struct Shutdown {
+    #[serde(default)]
+    restart: bool,
+}
+
+pub async fn shutdown(api: Data<Api>, request: actix_web::HttpRequest) -> Reply {
+    let Shutdown { restart } = super::reply::query(&request)?;
+    api.lifeline.end(if restart { Reason::Restarting } else { Reason::Asked });
     ok(&json!({"pid": api.about.pid}))
 }
 

@@ -31,6 +31,7 @@ table! {
     DELETE "/mcp/{server}" mcp::delete;
     GET    "/mcp-servers" servers::list;
     POST   "/mcp-servers/trust" servers::trust;
+    POST   "/mcp-servers/{name}/check" servers::check;
     GET    "/skills" tools::skills;
     GET    "/tools" tools::list;
     POST   "/tools/call" tools::call;

@@ -14,6 +14,7 @@ use crate::actors::servers::Trusted;
 use crate::actors::{blocking, configuration};
 use crate::config::servers::{self, project_file};
 use crate::config::{Layer, ServerEntry};
+use crate::endpoint::Options;
 use crate::mcp::catalog::List;
 use crate::mcp::plan::{self, Audience, Project};
 use crate::mcp::summary::{Status, Summary, describe};
@@ -81,6 +82,26 @@ fn observe(summary: &mut Summary, provider: &Provider) {
         summary.resource_support = Some(offer.about.capabilities.has("resources"));
         summary.withheld.clone_from(&offer.withheld);
     }
+}
+
+/// Starts a server as an agent's first call would.
+pub async fn check(api: Data<Api>, request: HttpRequest) -> Reply {
+    let (cwd, server) =
+        (tools::project(&request).await?.as_deref().map(Into::into), Some(reply::segment(&request, "name")));
+    let client =
+        api.endpoint.open(&Options { cwd, server, ..Options::default() }).await.map_err(super::mcp::not_opened)?;
+    let target = client
+        .view
+        .stood_in_for()
+        .ok_or_else(|| ApiError::not_found("That server has just been removed."))?
+        .target
+        .clone();
+    let deadline = tokio::time::Instant::now() + target.timeouts.lock().startup;
+    let Err(trouble) = target.running(0, deadline).await else { return ok(&json!({})) };
+    // The instance may end with this request, so its log is no place to be sent to.
+    Err(ApiError::refused(
+        target.child.status().last_exit.as_ref().map_or(trouble, |exit| format!("it {}", exit.cause())),
+    ))
 }
 
 /// By name: the fingerprint of what the user was shown, or `null` to withdraw trust.

@@ -8,14 +8,14 @@ use serde::Deserialize;
 use tokio::sync::Mutex;
 
 /// A token is renewed when this much of its life has passed.
-const RENEW_AT: f64 = 0.9;
+pub(super) const RENEW_AT: f64 = 0.9;
 const TIMEOUT: Duration = Duration::from_secs(30);
 
 pub struct ClientCredentials {
     url: String,
     config: ClientCredentialsConfig,
     /// Used in place of rmcp's own client, which knows nothing of the user's proxy.
-    pub through_proxy: Option<reqwest::Client>,
+    through_proxy: Option<reqwest::Client>,
     /// Locked during a renewal, so that requests that arrive together cause one.
     state: Mutex<State>,
 }
@@ -27,9 +27,32 @@ struct State {
 }
 
 #[derive(Deserialize)]
-struct Grant {
-    access_token: String,
-    expires_in: Option<u32>,
+pub(super) struct Grant {
+    pub access_token: String,
+    pub expires_in: Option<u32>,
+}
+
+impl Grant {
+    pub fn of(response: &impl serde::Serialize) -> Result<Self> {
+        Ok(serde_json::from_value(serde_json::to_value(response)?)?)
+    }
+}
+
+/// Finds a server's authorization server.
+pub(super) async fn discover(
+    url: &str,
+    through_proxy: Option<reqwest::Client>,
+    challenge: Option<&str>,
+) -> Result<AuthorizationManager> {
+    // Companies keep their authorization servers at private addresses.
+    let mut manager = AuthorizationManager::new_allowing_private_addresses(url).await?;
+    through_proxy.map_or(Ok(()), |client| manager.with_client(client))?;
+    manager.set_metadata(manager.resolve_metadata_from_challenge(challenge).await?.metadata);
+    Ok(manager)
+}
+
+pub(super) async fn patiently<T>(exchange: impl Future<Output = Result<T>>) -> Result<T> {
+    tokio::time::timeout(TIMEOUT, exchange).await.context("the authorization server did not answer")?
 }
 
 /// A 401 answer.
@@ -40,10 +63,16 @@ pub struct Rejection {
 }
 
 impl ClientCredentials {
-    pub fn new(url: &str, client_id: String, client_secret: String, scopes: Vec<String>) -> Self {
+    pub fn new(
+        url: &str,
+        client_id: String,
+        client_secret: String,
+        scopes: Vec<String>,
+        through_proxy: Option<reqwest::Client>,
+    ) -> Self {
         let config =
             ClientCredentialsConfig::ClientSecret { client_id, client_secret, scopes, resource: Some(url.to_owned()) };
-        Self { url: url.to_owned(), config, through_proxy: None, state: Mutex::default() }
+        Self { url: url.to_owned(), config, through_proxy, state: Mutex::default() }
     }
 
     /// The token to send. There is none until the server has asked for one.
@@ -55,17 +84,14 @@ impl ClientCredentials {
             return Ok(current);
         }
         let renew = self.renew(&mut state, rejection.and_then(|rejection| rejection.challenge));
-        tokio::time::timeout(TIMEOUT, renew).await.context("the authorization server did not answer")?.map(Some)
+        patiently(renew).await.map(Some)
     }
 
     async fn renew(&self, state: &mut State, challenge: Option<String>) -> Result<String> {
         let manager = match state.manager.take() {
             Some(manager) => manager,
             None => {
-                // Companies keep their authorization servers at private addresses.
-                let mut manager = AuthorizationManager::new_allowing_private_addresses(self.url.as_str()).await?;
-                self.through_proxy.clone().map_or(Ok(()), |client| manager.with_client(client))?;
-                manager.set_metadata(manager.resolve_metadata_from_challenge(challenge.as_deref()).await?.metadata);
+                let mut manager = discover(&self.url, self.through_proxy.clone(), challenge.as_deref()).await?;
                 manager.validate_client_credentials_metadata(&self.config)?;
                 manager.configure_client_credentials(&self.config)?;
                 manager
@@ -73,7 +99,7 @@ impl ClientCredentials {
         };
         let asked = Instant::now();
         let granted = manager.exchange_client_credentials(&self.config).await?;
-        let Grant { access_token, expires_in } = serde_json::from_value(serde_json::to_value(granted)?)?;
+        let Grant { access_token, expires_in } = Grant::of(&granted)?;
         let renew_at = expires_in.map(|seconds| asked + Duration::from_secs(seconds.into()).mul_f64(RENEW_AT));
         *state = State { manager: Some(manager), token: Some((access_token.clone(), renew_at)) };
         Ok(access_token)

@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
-use crate::config::{Config, Layer, Scope, ServerEntry, Servers};
+use crate::config::{Config, Layer, Scope, ServerEntry, ServerSettings, Servers};
 use crate::ids;
 use crate::supervision::ChildId;
 
@@ -48,8 +47,7 @@ pub struct Plan {
     pub audience: Audience,
     /// Where it runs, and its root. A shared server has none.
     pub project: Option<Project>,
-    pub lazy: bool,
-    pub idle_timeout: Option<Duration>,
+    pub settings: ServerSettings,
 }
 
 impl Plan {
@@ -65,10 +63,12 @@ impl Plan {
 }
 
 pub fn scope(config: &Config, entry: &ServerEntry) -> Scope {
-    match (config.settings.server(&entry.name).scope, entry.layer) {
+    let settings = config.settings.server(&entry.name);
+    match (settings.scope, entry.layer) {
         (Some(Scope::Session), _) => Scope::Session,
         // Trust is given for one project, so its entries never serve another.
         (_, Layer::Project) => Scope::Project,
+        _ if !settings.projects.is_empty() => Scope::Project,
         (scope, _) => scope.unwrap_or(Scope::Shared),
     }
 }
@@ -99,7 +99,19 @@ pub fn plans<'a>(
         let Some((id, audience)) = instance(&entry.name, scope, visitor).filter(|_| entry.enabled) else { return };
         let settings = config.settings.server(&entry.name);
         let (entry, project) = (entry.clone(), visitor.project.clone());
-        plans.insert(id, Plan { entry, audience, project, lazy: settings.lazy, idle_timeout: settings.idle_timeout });
+        let is_within = |folder: &PathBuf| project.as_ref().is_some_and(|project| project.starts_with(folder));
+        if settings.projects.is_empty() || settings.projects.iter().any(is_within) {
+            // Another project on the list is no reason to start afresh.
+            plans.insert(
+                id,
+                Plan {
+                    entry,
+                    audience,
+                    project,
+                    settings: ServerSettings { projects: Vec::new(), ..settings.clone() },
+                },
+            );
+        }
     };
     let (shared, scoped): (Vec<_>, Vec<_>) =
         configured.values().partition(|entry| scope(config, entry) == Scope::Shared);

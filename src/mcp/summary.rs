@@ -33,7 +33,7 @@ pub struct Summary {
     pub status: Status,
     pub tool_count: usize,
     /// The command line or the URL.
-    target: String,
+    pub target: String,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     env: BTreeMap<String, &'static str>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]

@@ -54,6 +54,17 @@ pub fn own_path() -> io::Result<String> {
     Ok(std::env::current_exe()?.to_string_lossy().trim_end_matches(" (deleted)").to_owned())
 }
 
+/// Whether a process runs the file that was where this program is now. `None` if there is no such process.
+pub fn runs_replaced_file(pid: u64) -> Option<bool> {
+    let program = std::fs::read_link(format!("/proc/{pid}/exe")).ok()?;
+    Some(
+        program
+            .to_string_lossy()
+            .strip_suffix(" (deleted)")
+            .is_some_and(|path| std::env::current_exe().is_ok_and(|own| own == Path::new(path))),
+    )
+}
+
 /// Makes the command run in a session of its own and as nobody's child, holding none of the
 /// caller's descriptors. The process that `spawn` returns is a go-between that exits at once.
 pub fn detach(command: &mut std::process::Command) {

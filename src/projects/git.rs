@@ -96,8 +96,11 @@ impl Git {
     /// Fails, and removes nothing, if the worktree holds work that is nowhere else. Its branch always stays.
     pub async fn remove_worktree(&self, project: &Path, path: &Path) -> Result<()> {
         // The options overrule settings that would hide a change.
-        let status = ["status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none"];
-        ensure!(self.run(path, &status).await?.is_empty(), "it has uncommitted work");
+        let status =
+            ["status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none", "--ignored=matching"];
+        // An ignored folder is build output, but an ignored file such as .env may be the only copy.
+        let is_output = |line: &str| line.starts_with("!! ") && line.trim_end_matches('"').ends_with('/');
+        ensure!(self.run(path, &status).await?.lines().all(is_output), "it has uncommitted work");
         let holders = self.run(path, &["for-each-ref", "--count=1", "--contains=HEAD"]).await?;
         ensure!(!holders.is_empty(), "it has commits that are on no branch");
         self.run(project, &["worktree", "remove", "--", &path.to_string_lossy()]).await.map(drop)

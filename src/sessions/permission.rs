@@ -139,7 +139,7 @@ impl Mode {
 
 /// The text of a review of one of the agent's own tools.
 pub fn agent_action(call: &Report) -> String {
-    match (call.command(), call.arguments()) {
+    match (call.command(), call.particulars()) {
         (Some(command), _) => format!("Run {}", shown(&command.into())),
         (_, arguments) => {
             let what = Some(call.title()).filter(|title| !title.is_empty()).unwrap_or(call.name());

@@ -49,10 +49,13 @@ impl Database {
 
     /// Whether this version can use the file, if there is one. Changes nothing.
     pub fn check(path: &Path) -> Result<()> {
-        if path.exists() {
-            migrations::version(&Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?)?;
-        }
-        Ok(())
+        if path.exists() { Self::peek(path).map(drop) } else { Ok(()) }
+    }
+
+    /// Opens it only to read, which can be done beside a daemon.
+    pub fn peek(path: &Path) -> Result<Self> {
+        let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+        migrations::version(&connection).map(|_| Self(connection))
     }
 
     /// Makes all of the writes or none. One that could never succeed is left out, so that it does not block the rest.

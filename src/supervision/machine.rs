@@ -62,12 +62,14 @@ pub struct Machine {
     restarts: u64,
     /// Failures in a row.
     failures: u32,
+    /// The last try was the timer's, which must not cost a caller theirs.
+    was_timed: bool,
 }
 
 impl Machine {
     /// A child that is stopped and has never run.
     pub fn new(policy: Policy) -> Self {
-        Self { policy, phase: Phase::Stopped, generation: 0, restarts: 0, failures: 0 }
+        Self { policy, phase: Phase::Stopped, generation: 0, restarts: 0, failures: 0, was_timed: false }
     }
 
     pub fn set_policy(&mut self, policy: Policy) {
@@ -107,13 +109,14 @@ impl Machine {
 
             (Idle | Stopping { then: Wanted::OnDemand }, Event::Demand) => self.want(Wanted::Up),
             (Failed { since }, Event::Demand)
-                if self.policy.revive_on_demand && now - since >= policy::DEMAND_INTERVAL =>
+                if self.policy.revive_on_demand && (self.was_timed || now - since >= policy::DEMAND_INTERVAL) =>
             {
                 self.relaunch()
             }
             (_, Event::Demand) => None,
 
-            (Backoff | Failed { .. }, Event::Wake) => self.relaunch(),
+            (Backoff, Event::Wake) => self.relaunch(),
+            (Failed { .. }, Event::Wake) => self.relaunch().inspect(|_| self.was_timed = true),
             (Idle, Event::Wake) => self.launch(),
             (_, Event::Wake) => None,
 
@@ -175,7 +178,7 @@ impl Machine {
     }
 
     fn launch(&mut self) -> Option<Action> {
-        self.generation += 1;
+        (self.generation, self.was_timed) = (self.generation + 1, false);
         self.enter(Phase::Starting, Some(Action::Launch))
     }
 
@@ -254,6 +257,16 @@ mod tests {
         check(PLUGIN, &format!("{GIVE_UP} 60 demand"), State::Failed, None);
         check(SERVER, &format!("{GIVE_UP} wake crash"), State::Failed, wait(300_000));
         check(SERVER, &format!("{GIVE_UP} start crash"), State::Backoff, wait(0));
+    }
+
+    #[test]
+    fn the_first_call_after_ten_minutes_of_failure_is_tried_whenever_it_comes() {
+        for since_last_try in [0, 1, 4, 5, 299] {
+            let story = format!("{GIVE_UP} 300 wake crash 300 wake crash {since_last_try} demand");
+            check(SERVER, &story, State::Starting, Some(Action::Launch));
+            check(SERVER, &format!("{story} ready"), State::Running, None);
+            check(SERVER, &format!("{story} crash 4 demand"), State::Failed, None);
+        }
     }
 
     #[test]

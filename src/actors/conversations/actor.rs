@@ -24,6 +24,8 @@ use crate::time;
 const POLICY: Policy = Policy { restart: Restart::Transient, lazy: true, revive_on_demand: false };
 /// How long an agent has to end its turn once it has been told to.
 const STOP_PATIENCE: Duration = Duration::from_secs(5);
+/// A tree can finish a hundred subagents in the time that an ordinary session keeps its process.
+const SUBAGENT_IDLE: Duration = Duration::from_secs(10);
 /// How long an unused conversation stays in memory, and one whose agent has run stays in `status`.
 const KEPT: Duration = Duration::from_secs(60);
 const KEPT_WITH_CHILD: Duration = Duration::from_secs(3600);
@@ -67,6 +69,8 @@ pub(super) struct Task {
     /// The agent has a prompt that it has not answered.
     pub is_prompting: bool,
     is_cancelled: bool,
+    /// Why the agent's latest request was refused.
+    pub denial: Option<String>,
     /// How many steers are waiting.
     steers: watch::Sender<usize>,
 }
@@ -212,7 +216,8 @@ impl ConversationActor {
                 actix::spawn(async move { projects.refresh(&place).await });
             }
         }
-        if self.run_id().is_none() {
+        // A workflow's call ends with its run, so nobody would read the answer to another.
+        if self.run_id().is_none() && self.row.workflow_id.is_none() {
             self.pass_on_news();
         }
         self.offer_setup();
@@ -249,6 +254,7 @@ impl ConversationActor {
                 _task: AbortOnDropHandle::new(task),
                 is_prompting: false,
                 is_cancelled: false,
+                denial: None,
                 steers,
             });
             return;
@@ -266,8 +272,11 @@ impl ConversationActor {
 
     /// First the agent goes, and later the conversation leaves memory.
     fn rest(&mut self, ctx: &mut Context<Self>) {
+        let idle_timeout = self.all.services.config().settings.sessions.idle_timeout;
         let wait = match (&self.attached, &self.child) {
-            (Some(_), _) => self.all.services.config().settings.sessions.idle_timeout,
+            (Some(_), _) if self.row.depth == 0 => idle_timeout,
+            (Some(_), _) if self.row.status == crate::sessions::Status::Aborted => Duration::ZERO,
+            (Some(_), _) => idle_timeout.min(SUBAGENT_IDLE),
             (None, Some(_)) => KEPT_WITH_CHILD,
             (None, None) => KEPT,
         };

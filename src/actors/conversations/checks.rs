@@ -201,20 +201,24 @@ impl Handle {
     /// Whether the agent may use one of its own tools. `None` if the run has been stopped.
     async fn judge_own(&self, (call, report): (String, crate::acp::tool::Report)) -> Option<bool> {
         let (tool, arguments, action) =
-            (report.name().to_owned(), report.arguments(), permission::agent_action(&report));
+            (report.name().to_owned(), report.particulars(), permission::agent_action(&report));
         let (mode, case) = self.with(|it| (it.row.permission_mode, it.case(tool, arguments, action))).await.ok()?;
         let cwd = case.cwd.clone();
-        let is_allowed = match blocking(move || Ok(mode.rule_for_agent(&report, &cwd))).await.ok()? {
-            Rule::Allow => true,
-            Rule::Review => self.review(&call, case).await.ok()?.into_result().is_ok(),
+        let outcome = match blocking(move || Ok(mode.rule_for_agent(&report, &cwd))).await.ok()? {
+            Rule::Allow => Ok(()),
+            Rule::Review => self.review(&call, case).await.ok()?.into_result(),
             Rule::Refuse(why) => {
-                self.tell(move |it| {
-                    drop((it.begin_review(&call, &case.action), it.settle_review(&call, Verdict::deny(why))))
-                });
-                false
+                let verdict = Verdict::deny(why);
+                let outcome = verdict.clone().into_result();
+                self.tell(move |it| drop((it.begin_review(&call, &case.action), it.settle_review(&call, verdict))));
+                outcome
             }
         };
-        self.with(move |it| (it.run_id().is_some() && !it.is_stopping()).then_some(is_allowed)).await.ok()?
+        let conclude = self.with(move |it| {
+            it.task.iter_mut().for_each(|task| task.denial = outcome.clone().err());
+            (it.run_id().is_some() && !it.is_stopping()).then_some(outcome.is_ok())
+        });
+        conclude.await.ok()?
     }
 }
 

@@ -16,6 +16,9 @@ use crate::sessions::{RunVerdict, prompt};
 use crate::store::conversations::Window;
 use crate::{ids, time};
 
+/// After so many prompts in one run, an agent that has given up its turn is not urged on again.
+const MOST_DENIALS: u32 = 16;
+
 struct Run {
     session: Handle,
     id: String,
@@ -181,9 +184,19 @@ impl Run {
             it.commit();
             it.end_compaction("completed");
             it.spend(usage.and_then(|usage| usage["totalTokens"].as_u64()).unwrap_or(0));
-            let verdict = match answer?["stopReason"].text() {
-                "cancelled" => RunVerdict::Stopped,
-                reason => {
+            let denial = it
+                .task
+                .as_mut()
+                .and_then(|task| task.denial.take())
+                .filter(|_| !it.is_stopping() && iteration < MOST_DENIALS);
+            let verdict = match (answer?["stopReason"].text(), denial) {
+                // Codex cannot be refused a call without giving up its turn.
+                ("cancelled", Some(why)) => {
+                    it.add_news(String::new(), format!("{why} Go on without it."));
+                    RunVerdict::Completed
+                }
+                ("cancelled", None) => RunVerdict::Stopped,
+                (reason, _) => {
                     cut_short(reason).into_iter().for_each(|why| it.complain(why));
                     RunVerdict::Completed
                 }

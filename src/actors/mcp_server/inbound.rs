@@ -38,7 +38,7 @@ impl McpServer {
         let Some(id) = id else { return };
         match self.pending.remove(&id) {
             Some(pending) => {
-                if pending.caller.is_some() && self.instance.plan.idle_timeout.is_some() {
+                if pending.caller.is_some() && self.instance.plan.settings.idle_timeout.is_some() {
                     self.last_used = Instant::now();
                 }
                 pending.reply.finish(match (outcome, pending.lacked) {

@@ -15,6 +15,8 @@ use crate::mcp::catalog::{Catalog, Offer, Rules};
 use crate::mcp::jsonrpc::{self, Raw};
 use crate::mcp::plan::Plan;
 use crate::mcp::protocol::{self, Era};
+use crate::mcp::surroundings::Surroundings;
+use crate::process::Environment;
 
 /// A client's latest answer to `roots/list`.
 pub type Roots = watch::Receiver<Option<Raw>>;
@@ -65,6 +67,11 @@ impl Instance {
                     .try_write("a server's catalog", move |database| database.set_server_catalog(&key, json.get())),
             );
         }
+    }
+
+    pub(super) fn surroundings(&self, environment: Environment) -> anyhow::Result<Surroundings> {
+        let home = &self.services.places.home;
+        Surroundings::new(environment, &self.plan.settings, &self.plan.base(home), home)
     }
 
     pub(super) fn current_roots(&self) -> Raw {

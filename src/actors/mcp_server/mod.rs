@@ -1,5 +1,6 @@
 //! One generation of a configured MCP server: its process or connection, from handshake to end.
 
+pub mod cleanup;
 mod following;
 mod handshake;
 mod inbound;
@@ -38,6 +39,7 @@ pub struct McpServer {
     questions: HashMap<String, u64>,
     following: following::Following,
     is_pinging: bool,
+    cleanup: Option<cleanup::Owed>,
     last_used: Instant,
 }
 
@@ -73,6 +75,7 @@ impl McpServer {
             questions,
             following,
             is_pinging: false,
+            cleanup: None,
             last_used: Instant::now(),
         }
     }
@@ -101,7 +104,7 @@ impl McpServer {
 
     /// Gives up the process once nobody has needed it for the idle timeout.
     fn rest_when_idle(&mut self, idle_for: Duration, ctx: &mut Context<Self>) {
-        let Some(timeout) = self.instance.plan.idle_timeout else { return };
+        let Some(timeout) = self.instance.plan.settings.idle_timeout else { return };
         ctx.run_later(timeout - idle_for, move |server, ctx| {
             let is_busy = server.pending.values().any(|pending| pending.caller.is_some())
                 || !server.instance.target.subscriptions.uris().is_empty();

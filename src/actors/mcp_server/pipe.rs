@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::ffi::OsString;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -13,14 +13,17 @@ use tokio::net::unix::pipe::Sender;
 use tokio_util::codec::FramedRead;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::cleanup::Owed;
 use super::inbound::our_id;
 use super::{McpServer, Wire};
 use crate::actors::calls::Failure;
 use crate::actors::program::{Gone, Program, Stdio};
 use crate::config::Places;
 use crate::config::servers::{self, Transport, names_a_secret};
+use crate::files;
 use crate::mcp::framing::{self, Line, Lines, MESSAGE_LIMIT};
 use crate::mcp::jsonrpc::Message;
+use crate::mcp::surroundings::Surroundings;
 use crate::process::log::Source;
 use crate::process::{self, Command, Termination, system};
 use crate::supervision::Ending;
@@ -129,16 +132,21 @@ impl McpServer {
         }
     }
 
-    fn command(&self, stdio: &servers::Stdio) -> Result<Command, String> {
+    /// Also takes on the cleanup that its start will call for.
+    fn command(&mut self, stdio: &servers::Stdio) -> Result<Command, String> {
         let (services, plan) = (&self.instance.services, &self.instance.plan);
         let home = &services.places.home;
-        let expand =
-            |path: &str| Path::new(path).strip_prefix("~").map_or_else(|_| PathBuf::from(path), |rest| home.join(rest));
+        let filled = self
+            .instance
+            .surroundings(services.config().server_environment())
+            .and_then(|it| Ok((it.stdio(stdio)?, it)));
+        let (stdio, Surroundings { mut environment, secrets, .. }) = filled.map_err(|error| format!("{error:#}"))?;
+        self.link.logs().conceal(secrets);
+        let expand = |path: &str| files::expand_home(path, home);
         let folder = stdio.cwd.as_deref().map_or_else(|| plan.base(home), |cwd| plan.base(home).join(expand(cwd)));
         if !folder.is_dir() {
             return Err(format!("its working directory {} does not exist", folder.display()));
         }
-        let mut environment = services.config().server_environment();
         environment.extend(stdio.env.iter().map(|(name, value)| (OsString::from(name), OsString::from(value))));
         let secret = |(name, value): (&OsString, &OsString)| {
             names_a_secret(name.to_str()?).then_some(value.to_str()?.to_owned())
@@ -154,6 +162,16 @@ impl McpServer {
             return Err(
                 "it is Mainstay's own endpoint, which belongs in an agent's configuration and not in Mainstay's".into(),
             );
+        }
+        if let Some((cleaner, arguments)) =
+            plan.settings.cleanup_command.split_first().filter(|_| self.cleanup.is_none())
+        {
+            let cleaner = process::find_program(&expand(cleaner).to_string_lossy(), &environment, &folder)?;
+            self.cleanup = Some(Owed::new(
+                Command::new(cleaner, environment.clone(), &folder).arguments(arguments),
+                &self.link,
+                services,
+            ));
         }
         Ok(Command::new(program, environment, folder).arguments(&stdio.args))
     }

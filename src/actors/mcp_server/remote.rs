@@ -98,8 +98,16 @@ impl Remote {
 
 impl McpServer {
     pub(super) fn dial(&mut self, http: Http, ctx: &mut Context<Self>) {
-        let config = self.instance.services.config();
-        let settings = blocking(move || Settings::new(&http, &config.environment));
+        let (instance, environment) = (self.instance.clone(), self.instance.services.config().environment.clone());
+        let settings = blocking(move || {
+            let around = instance.surroundings(environment)?;
+            Settings::new(
+                &instance.plan.entry.name,
+                &around.http(&http)?,
+                &around.environment,
+                &instance.services.places,
+            )
+        });
         ctx.spawn(settings.into_actor(self).map(|settings, server, ctx| match settings {
             Ok(settings) => {
                 server.link.logs().conceal(settings.secrets.clone());

@@ -12,6 +12,7 @@ use super::calls::{Target, Timeouts};
 use super::configuration::Reconfigured;
 use super::directory::{Kind, Knowledge, Provider};
 use super::lifeline::Vital;
+pub use super::mcp_server::cleanup::catch_up;
 use super::mcp_server::{Instance, McpServer, Roots};
 use super::registry::{Changed, Spec};
 use super::{Services, unique};
@@ -78,7 +79,7 @@ impl Servers {
             knowledge: Knowledge::Recalling,
             edition: unique(),
         };
-        let policy = Policy { restart: Restart::Permanent, lazy: plan.lazy, revive_on_demand: true };
+        let policy = Policy { restart: Restart::Permanent, lazy: plan.settings.lazy, revive_on_demand: true };
         let roots = match plan.audience {
             Audience::Session(session) => self.visitors.get(&session).map(|(_, roots)| roots.clone()),
             _ => None,

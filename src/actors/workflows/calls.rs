@@ -34,12 +34,12 @@ impl Job {
         actix::spawn(self.tasks.track_future(self.clone().perform(call, request)));
     }
 
-    /// Of these calls, the one that finished first.
+    /// Of these calls, the one that finished first. Those that are reused finished before this run began.
     pub fn first_finished<'a>(&self, keys: impl Iterator<Item = &'a String>) -> Option<Call> {
         let state = self.state.lock();
         keys.filter_map(|key| state.calls.get(key))
             .filter(|call| call.order.is_some())
-            .min_by_key(|call| call.order)
+            .min_by_key(|call| (!call.reused, call.ended_at.filter(|_| call.reused), call.order))
             .cloned()
     }
 

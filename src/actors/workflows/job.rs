@@ -135,7 +135,7 @@ impl Job {
     pub fn record(&self, mut call: Call, tokens: u64) {
         let mut state = self.state.lock();
         if matches!(call.status, Status::Completed | Status::Failed) {
-            call.order = Some(state.run.agents.finished());
+            call.order.get_or_insert(state.run.agents.finished());
             self.finishes.send_replace(());
         }
         state.calls.insert(call.key.clone(), call.clone());
@@ -159,7 +159,7 @@ impl Job {
     pub fn hear(&self, said: &mut u64, text: String, is_phase: bool) {
         *said += 1;
         let (number, mut state) = (*said, self.state.lock());
-        if number <= state.run.said || number > MOST_LINES + 1 {
+        if number <= state.run.said || number > MOST_LINES + 1 && !is_phase {
             return;
         }
         state.run.said = number;
@@ -167,14 +167,12 @@ impl Job {
             state.run.phase = Some(text::shorten(&text::one_line(&text), 200));
         }
         drop(state);
-        match (number > MOST_LINES, is_phase) {
-            (true, _) => {
-                self.log(&format!("The script has given {MOST_LINES} lines and phases. Later ones are left out."))
-            }
-            (_, true) => return self.save(None),
-            _ => self.log(&text),
+        if number == MOST_LINES + 1 {
+            self.log(&format!("The script has given {MOST_LINES} lines and phases. Later lines are left out."));
+        } else if !is_phase {
+            self.log(&text);
         }
-        self.store(None);
+        if is_phase { self.save(None) } else { drop(self.store(None)) }
     }
 
     /// The first end stands. It is announced once the script and every agent are gone.

@@ -8,6 +8,7 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use crate::files;
+use crate::json::Lenient;
 
 const COMMON_EVENTS: [&str; 11] = [
     "SessionStart",
@@ -34,8 +35,8 @@ pub struct Layout {
     pub next_step: &'static str,
 }
 
-pub struct Hooks<'a> {
-    pub kind: &'a str,
+pub struct Hooks {
+    pub kind: &'static str,
     pub layout: Layout,
     /// The shell command that feeds an event.
     pub command: String,
@@ -46,7 +47,7 @@ pub struct Edited {
     pub backup: Option<PathBuf>,
 }
 
-impl Hooks<'_> {
+impl Hooks {
     /// Ours even if the binary has moved since. RimZ's own hooks have the same arguments.
     fn is_ours(&self, hook: &Value) -> bool {
         let program = hook["command"]
@@ -54,6 +55,14 @@ impl Hooks<'_> {
             .and_then(|command| command.strip_suffix(&format!(" hooks feed --source {}", self.kind)));
         hook["command"] == *self.command
             || program.is_some_and(|program| program.trim_end_matches(['\'', '"']).ends_with("mainstay"))
+    }
+
+    /// Whether the file's hooks of ours are all as they would be installed now, or `None` if it has none.
+    pub fn is_in(&self, file: &Path) -> Option<bool> {
+        let settings: Value = serde_json::from_str(&files::read_text(file, FILE_LIMIT).ok()?).ok()?;
+        let groups = settings["hooks"].as_object()?.values().flat_map(Lenient::items);
+        let ours = groups.flat_map(|group| group["hooks"].items()).filter(|hook| self.is_ours(hook));
+        ours.map(|hook| hook["command"] == *self.command).min()
     }
 
     pub fn install(&self, file: &Path) -> Result<Edited> {
@@ -123,6 +132,11 @@ fn edit(file: &Path, change: impl FnOnce(&mut Map<String, Value>) -> Result<()>)
             .then(|| file.with_added_extension("mainstay-backup"));
         backup.iter().filter(|backup| !backup.exists()).try_for_each(|backup| fs::copy(file, backup).map(drop))?;
 
+        // Settings that are as they first were get their first layout back too.
+        let first = files::read_text(&file.with_added_extension("mainstay-backup"), FILE_LIMIT).unwrap_or_default();
+        if serde_json::from_str::<Map<_, _>>(&first).is_ok_and(|first| first == after) {
+            return Ok(files::rewrite(file, first.as_bytes()).map(|()| Edited { changed: true, backup })?);
+        }
         let indent = text
             .lines()
             .nth(1)

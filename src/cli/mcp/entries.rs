@@ -1,6 +1,4 @@
-//! `mcp add` and `mcp remove`. They edit the files themselves, so they need no daemon.
-
-use std::path::Path;
+//! `mcp add`, `share` and `remove`. They edit the files themselves, so they need no daemon.
 
 use anyhow::{Context, Result, ensure};
 use hyper::Method;
@@ -9,11 +7,7 @@ use toml_edit::{Array, InlineTable, Table};
 
 use crate::cli::client::Client;
 use crate::cli::output;
-use crate::config::{Layer, Places, edit, servers};
-
-/// Commands that may download the server before they run it.
-const SLOW_STARTERS: [&str; 8] = ["npx", "uvx", "docker", "podman", "bunx", "pnpx", "pipx", "uv"];
-const SLOW_START_SECONDS: f64 = 120.0;
+use crate::config::{Config, Layer, Places, edit, servers};
 
 #[derive(clap::Args)]
 #[command(
@@ -116,8 +110,7 @@ impl Add {
         {
             url = command.take();
         }
-        let program = command.as_deref().and_then(|command| Path::new(command).file_name()?.to_str());
-        let slow = program.is_some_and(|program| SLOW_STARTERS.contains(&program)).then_some(SLOW_START_SECONDS);
+        let slow = command.as_deref().and_then(servers::slow_start);
         let command = command
             .map(|command| if command.contains('/') && self.cwd.is_none() { from_here(&command) } else { Ok(command) });
         let text = |value: &Option<String>| value.as_deref().map(Into::into);
@@ -170,6 +163,17 @@ pub async fn add(places: &Places, add: Add, json: bool) -> Result<()> {
     }
 }
 
+pub async fn share(places: &Places, name: &str, per_project: bool, json: bool) -> Result<()> {
+    let config = Config::load_valid(places)?;
+    ensure!(config.servers().contains_key(name), "there is no server {name:?}. `mainstay mcp list` shows them");
+    let scope = if per_project || !config.settings.server(name).projects.is_empty() { "project" } else { "shared" };
+    edit::merge_server_settings(&places.settings(), name, table([("scope", Some(scope.into()))]))?;
+    tell_daemon(places).await?;
+    let extent =
+        if scope == "shared" { "every agent, and runs in your home directory" } else { "all the agents in a project" };
+    output::report(json, &json!({"name": name, "scope": scope}), format!("One process of {name} now serves {extent}."))
+}
+
 pub async fn remove(places: &Places, name: &str, json: bool) -> Result<()> {
     let mut files = Vec::new();
     for file in [places.global_config(), places.runtime_config()] {
@@ -191,7 +195,7 @@ pub async fn remove(places: &Places, name: &str, json: bool) -> Result<()> {
 }
 
 /// The daemon would notice by itself, but not before the user's next command.
-async fn tell_daemon(places: &Places) -> Result<()> {
+pub async fn tell_daemon(places: &Places) -> Result<()> {
     if let Some(client) = Client::find(places)?
         && let Err(error) = client.send::<Value>(Method::POST, "/reload", None).await
     {

@@ -2,6 +2,8 @@
 
 mod bridge;
 mod entries;
+mod import;
+pub mod login;
 mod replay;
 mod trust;
 
@@ -16,12 +18,22 @@ use crate::config::Places;
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Be an MCP server on stdin and stdout, with this directory as the project
-    #[command(after_help = "Example: claude mcp add --scope user mainstay -- mainstay mcp serve")]
     Serve(bridge::Serve),
     /// Add a server to the global configuration
-    #[command(after_help = "Examples:\n  mainstay mcp add memory -- npx -y @modelcontextprotocol/server-memory\n  \
-                            mainstay mcp add issues --url https://example.com/mcp --bearer-token-env-var ISSUES_TOKEN")]
     Add(Box<entries::Add>),
+    /// Take over the servers that Claude Code, Codex, Gemini and Cursor have
+    Import(import::Import),
+    /// Have one process of a server serve every agent
+    Share {
+        name: String,
+        /// One process for each project instead
+        #[arg(long)]
+        per_project: bool,
+    },
+    /// Sign in to a remote server through the browser
+    Login(login::SignIn),
+    /// Forget a remote server's login
+    Logout { name: String },
     /// Remove a server from the global and runtime configuration
     Remove { name: String },
     /// Show the servers that are configured for this directory
@@ -35,6 +47,10 @@ pub fn run(places: Places, command: Command, json: bool) -> Result<()> {
         Command::Serve(serve) => bridge::run(places, serve),
         Command::Add(add) => wait_for(entries::add(&places, *add, json)),
         Command::Remove { name } => wait_for(entries::remove(&places, &name, json)),
+        Command::Import(import) => wait_for(import::run(&places, import, json)),
+        Command::Share { name, per_project } => wait_for(entries::share(&places, &name, per_project, json)),
+        Command::Login(sign_in) => wait_for(login::login(&places, sign_in, json)),
+        Command::Logout { name } => wait_for(login::logout(&places, &name, json)),
         Command::List => wait_for(list(&places, json)),
         Command::Trust(trust) => wait_for(trust::run(&places, trust, json)),
     }

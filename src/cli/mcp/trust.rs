@@ -59,7 +59,7 @@ pub async fn run(places: &Places, trust: Trust, json: bool) -> Result<()> {
         entries.iter().map(|(name, entry)| (name, (!trust.revoke).then(|| entry.fingerprint(&project)))).collect();
     if !trust.dry_run {
         ensure!(
-            trust.yes || trust.revoke || !io::stdin().is_terminal() || !json && confirmed()?,
+            trust.yes || trust.revoke || !io::stdin().is_terminal() || !json && confirmed("Trust them?")?,
             "nothing was trusted; --yes trusts without asking"
         );
         let body = Object::default().with("servers", &fingerprints);
@@ -83,8 +83,8 @@ pub async fn run(places: &Places, trust: Trust, json: bool) -> Result<()> {
     })
 }
 
-fn confirmed() -> Result<bool> {
-    output::print("Trust them? [y/N] ")?;
+pub fn confirmed(question: &str) -> Result<bool> {
+    eprint!("{question} [y/N] ");
     Ok(io::stdin()
         .lines()
         .next()

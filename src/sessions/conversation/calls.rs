@@ -161,7 +161,10 @@ impl Conversation {
         match calls.iter_mut().find(|call| !call.has_arrived && call.report.could_be(tool, arguments)) {
             Some(call) => {
                 call.has_arrived = true;
-                Some((call.id.clone(), call.is_cleared))
+                call.report.complete(arguments);
+                let found = (call.id.clone(), call.is_cleared);
+                self.show_call(&found.0);
+                Some(found)
             }
             None if or_add => Some((self.add_call(Report::of(tool, arguments.clone()), None)?, false)),
             None => None,

@@ -56,9 +56,10 @@ impl Conversation {
 
     fn end_mirrored(&mut self, record: &Record) {
         // A record keeps its last message through turns that have none.
-        if let Some(message) = record.last_message.as_ref().filter(|it| self.facts.last_word.as_ref() != Some(it)) {
+        let mark = Some(record.said_in.to_string());
+        if let Some(message) = record.last_message.as_ref().filter(|_| self.facts.last_word != mark) {
             self.stream(false, message, &Value::Null);
-            self.facts.last_word = Some(message.clone());
+            self.facts.last_word = mark;
         }
         self.end(match record.state.activity {
             Activity::Success => Verdict::Completed,

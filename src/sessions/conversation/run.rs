@@ -119,6 +119,9 @@ impl Conversation {
         input.at = self.emit("message_submitted", data);
         (input.event, self.row.last_message_at) = (self.row.last_event_id.clone(), Some(input.at));
         let answer = json!({"sessionId": self.row.id, "runId": run_id, "eventId": input.event, "delivery": delivery});
+        if !is_steer {
+            self.begin_turn(run_id, false);
+        }
         if std::mem::take(&mut self.row.archived) {
             self.emit("session_archived", json!({"archived": false}));
         }
@@ -128,7 +131,6 @@ impl Conversation {
             return Ok(answer);
         }
         let title = text::shorten(&text::one_line(&input.display_text), TITLE_LENGTH);
-        self.begin_turn(run_id, false);
         self.record_as_of(Sort::Message, &input.id, &message, (input.at, input.event.clone()), None);
         self.run.iter_mut().for_each(|run| run.first = Some(input.clone()));
         if self.facts.lineage.is_some() {

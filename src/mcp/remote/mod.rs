@@ -1,29 +1,27 @@
 //! The client's side of streamable HTTP.
 
+mod settings;
+
 use std::cell::{Cell, RefCell};
-use std::ffi::OsStr;
 use std::pin::pin;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt};
 use reqwest::header::{self, HeaderMap, HeaderName, HeaderValue};
-use reqwest::{Client, Method, Response, StatusCode, Url, redirect};
+use reqwest::{Method, Response, StatusCode};
 
 use super::framing::MESSAGE_LIMIT;
 use super::headers;
 use super::jsonrpc::{Error, Message, Object};
-use super::oauth::{ClientCredentials, Rejection};
-use crate::config::servers::Http;
-use crate::process::Environment;
+use super::oauth::Rejection;
 use crate::text;
+pub use settings::Settings;
+use settings::{ACCEPTED, bearer, challenge};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// The wait before a stream is opened again, unless the server names another, and the range allowed.
 const RETRY: Duration = Duration::from_secs(1);
 const RETRY_RANGE: (Duration, Duration) = (Duration::from_millis(100), Duration::from_secs(60));
-const MOST_REDIRECTS: usize = 5;
 
 /// Why an exchange brought no answer. The strings are phrases whose subject is the server.
 pub enum Trouble {
@@ -34,81 +32,6 @@ pub enum Trouble {
     /// An HTTP error with a JSON-RPC error inside.
     Refused(Error),
     TooLarge,
-}
-
-/// What does not change during a connection. Making it reads certificates, which blocks.
-pub struct Settings {
-    client: Client,
-    url: Url,
-    headers: HeaderMap,
-    oauth: Option<ClientCredentials>,
-    pub secrets: Vec<String>,
-}
-
-impl Settings {
-    pub fn new(http: &Http, environment: &Environment) -> Result<Self> {
-        let read =
-            |name: &str| environment.get(OsStr::new(name))?.to_str().map(str::trim).filter(|value| !value.is_empty());
-        let require = |name: &String| {
-            read(name).map(str::to_owned).with_context(|| format!("the variable {name} is not set, or is empty"))
-        };
-        let url = Url::parse(&http.url)?;
-        let mut secrets: Vec<_> =
-            http.headers.values().cloned().chain(url.query_pairs().map(|(_, value)| value.into())).collect();
-        let mut headers = HeaderMap::new();
-        for (name, value) in &http.headers {
-            headers.insert(HeaderName::try_from(name)?, value.try_into()?);
-        }
-        if let Some(name) = &http.bearer_token_variable {
-            let token = require(name)?;
-            headers.insert(
-                header::AUTHORIZATION,
-                bearer(&token).with_context(|| format!("the variable {name} is not a token"))?,
-            );
-            secrets.push(token);
-        }
-        let mut oauth = match (&http.client_id_variable, &http.client_secret_variable) {
-            (Some(id), Some(secret)) => {
-                secrets.push(require(secret)?);
-                Some(ClientCredentials::new(&http.url, require(id)?, require(secret)?, http.scopes.clone()))
-            }
-            (None, None) => None,
-            _ => bail!("oauth_client_id_env_var and oauth_client_secret_env_var must be given together"),
-        };
-
-        // Configured headers may be credentials, so they never follow a redirect to another origin.
-        let origin = url.origin();
-        let redirects = redirect::Policy::custom(move |step| {
-            if step.url().origin() == origin && step.previous().len() <= MOST_REDIRECTS {
-                step.follow()
-            } else {
-                step.stop()
-            }
-        });
-        let mut client = Client::builder().connect_timeout(CONNECT_TIMEOUT).redirect(redirects).no_proxy();
-        client = client.user_agent(format!("mainstay/{}", crate::VERSION));
-        if url.scheme() == "http" {
-            client = client.tls_certs_only([]);
-        }
-        let either_case = |name: &str| read(name).or_else(|| read(&name.to_uppercase()));
-        if let Some(proxy) = either_case(&format!("{}_proxy", url.scheme())) {
-            let direct = format!("localhost,127.0.0.0/8,::1,{}", either_case("no_proxy").unwrap_or_default());
-            let proxy = reqwest::Proxy::all(proxy).map_err(|_| anyhow!("the proxy variable is not a URL"))?;
-            let proxy = proxy.no_proxy(reqwest::NoProxy::from_string(&direct));
-            if let Some(oauth) = &mut oauth {
-                oauth.through_proxy =
-                    Some(Client::builder().redirect(redirect::Policy::none()).proxy(proxy.clone()).build()?);
-            }
-            client = client.proxy(proxy);
-        }
-        Ok(Self { client: client.build()?, url, headers, oauth, secrets })
-    }
-}
-
-fn bearer(token: &str) -> Option<HeaderValue> {
-    let mut value = HeaderValue::try_from(format!("Bearer {token}")).ok()?;
-    value.set_sensitive(true);
-    Some(value)
 }
 
 pub struct Connection {
@@ -208,36 +131,42 @@ impl Connection {
     }
 
     async fn send(&self, method: Method, extra: HeaderMap, body: Bytes) -> Result<Response, Trouble> {
-        let Settings { client, url, oauth, .. } = &self.settings;
+        let Settings { client, url, .. } = &self.settings;
         let mut headers = self.settings.headers.clone();
-        headers.insert(header::ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
+        headers.insert(header::ACCEPT, ACCEPTED);
         if !body.is_empty() {
             headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
         }
         headers.extend(self.session.borrow().clone());
         headers.extend(extra);
 
-        let (mut rejection, mut tries) = (None, 0..2);
-        let response = loop {
-            let token = match oauth {
-                Some(oauth) => oauth
-                    .token(rejection)
-                    .await
-                    .map_err(|error| Trouble::Lost(format!("could not be signed in to: {error:#}")))?,
-                None => None,
-            };
-            if let Some(value) = token.as_deref().and_then(bearer) {
-                headers.insert(header::AUTHORIZATION, value);
-            }
-            let request = client.request(method.clone(), url.clone()).headers(headers.clone()).body(body.clone());
-            let response = request.send().await.map_err(|error| self.transport_trouble(error))?;
-            // A request that was refused its token has not run, so sending it again is no replay.
-            if response.status() != StatusCode::UNAUTHORIZED || oauth.is_none() || tries.next() == Some(1) {
-                break response;
-            }
-            let challenge = response.headers().get(header::WWW_AUTHENTICATE).and_then(|value| value.to_str().ok());
-            rejection = Some(Rejection { token, challenge: challenge.map(str::to_owned) });
+        let token = async |rejection| {
+            self.settings
+                .token(rejection)
+                .await
+                .map_err(|error| Trouble::Lost(format!("could not be signed in to: {error:#}")))
         };
+        let ask = async |token: &Option<String>| {
+            let mut headers = headers.clone();
+            headers.extend(token.as_deref().and_then(bearer).map(|value| (header::AUTHORIZATION, value)));
+            let request = client.request(method.clone(), url.clone()).headers(headers).body(body.clone());
+            request.send().await.map_err(|error| self.transport_trouble(error))
+        };
+        let first = token(None).await?;
+        let mut response = ask(&first).await?;
+        // A request that was refused its token has not run, so sending it again is no replay.
+        if response.status() == StatusCode::UNAUTHORIZED
+            && let second @ Some(_) = token(Some(Rejection { token: first, challenge: challenge(&response) })).await?
+        {
+            response = ask(&second).await?;
+        }
+        if let Some(phrase) = self.settings.wants_login(&response) {
+            return Err(if response.status() == StatusCode::FORBIDDEN {
+                Trouble::Failed(phrase)
+            } else {
+                Trouble::Lost(phrase)
+            });
+        }
         if response.status().is_success() {
             Ok(response)
         } else {

@@ -1,5 +1,7 @@
 //! `doctor`: what this machine and this configuration can and cannot do. It starts no daemon.
 
+mod setup;
+
 use anyhow::{Result, anyhow, bail};
 use serde::Serialize;
 use serde_json::json;
@@ -68,6 +70,9 @@ pub async fn run(places: &Places, json: bool) -> Result<()> {
         );
     }
     report.outcome("database", Database::check(&places.database()).map(|()| places.database().display().to_string()));
+    if let Err(error) = setup::check(&mut report, places, &config) {
+        report.outcome("set-up", Err(error));
+    }
     if let Err(error) = daemon(&mut report, places, &problems).await {
         report.outcome("daemon", Err(error));
     }
@@ -153,6 +158,7 @@ async fn daemon(report: &mut Report, places: &Places, reported: &[String]) -> Re
     };
     let Overview { daemon, children, problems, .. } = client.get("/supervisor").await?;
     report.add("daemon", Verdict::Ok, format!("version {}, pid {}, {}", daemon.version, daemon.pid, daemon.endpoint));
+    super::lifecycle::outdated(places).into_iter().for_each(|notice| report.add("version", Verdict::Warn, notice));
     problems
         .iter()
         .filter(|problem| !reported.contains(problem))

@@ -1,0 +1,139 @@
+//! The checks on how the user's agents, servers and service are set up.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::Report;
+use super::Verdict::{Fail, Ok as Well, Warn};
+use crate::cli::{hooks, mcp, service};
+use crate::clients::translate::Definition;
+use crate::clients::{Agent, Entry};
+use crate::config::servers::{self, Transport, project_file};
+use crate::config::{Config, Layer, Places};
+use crate::files;
+use crate::json::Lenient;
+use crate::mcp::login::Login;
+use crate::process::{self, Environment, system};
+use crate::store::Database;
+
+fn word(text: &str) -> String {
+    shlex::try_quote(text).unwrap_or_default().into_owned()
+}
+
+pub fn check(report: &mut Report, places: &Places, config: &Config) -> Result<()> {
+    let (environment, cwd): (Environment, _) =
+        (std::env::vars_os().collect(), std::env::current_dir()?.canonicalize()?);
+    let (find, own) = (|program: &str| process::find_program(program, &environment, &cwd), system::own_path()?);
+    match find("git") {
+        Ok(git) => report.add("git", Well, git.display().to_string()),
+        Err(_) => {
+            report.add("git", Warn, "it is not on PATH, and workspaces need it. Install it, as with `apt install git`")
+        }
+    }
+    match find("mainstay").ok().and_then(|found| found.canonicalize().ok()).filter(|found| found == Path::new(&own)) {
+        Some(_) => report.add("PATH", Well, &own),
+        None => {
+            let folder = word(&Path::new(&own).with_file_name("").to_string_lossy());
+            report.add(
+                "PATH",
+                Warn,
+                format!("`mainstay` is not this program. Add `export PATH={folder}:\"$PATH\"` to your shell's profile"),
+            );
+        }
+    }
+    for agent in Agent::ALL.into_iter().filter(|agent| agent.user_file(&places.home).exists()) {
+        entry(report, places, config, agent, &cwd, |program| find(program).is_ok());
+    }
+    for (hooks, file) in hooks::all(places)?.into_iter().filter(|(_, file)| file.parent().is_some_and(Path::is_dir)) {
+        let (name, mend) = (format!("{} hooks", hooks.kind), format!("Run `mainstay hooks install {}`", hooks.kind));
+        match hooks.is_in(&file) {
+            Some(true) => report.add(name, Well, file.display().to_string()),
+            Some(false) => {
+                report.add(name, Warn, format!("they run another copy of Mainstay, or for another home. {mend}"))
+            }
+            None => report.add(name, Warn, format!("without them its sessions are not listed. {mend}")),
+        }
+    }
+    for (name, _) in config.servers().iter().filter(|(_, entry)| matches!(entry.transport, Transport::Http(_))) {
+        match mcp::login::remote(places, name).ok().and_then(|(http, _)| Login::new(places, &http.url, None).is_live())
+        {
+            Some(true) => report.add(format!("login {name}"), Well, "signed in"),
+            Some(false) => report.add(
+                format!("login {name}"),
+                Warn,
+                format!("it needs a login. Run `mainstay mcp login {}`", word(name)),
+            ),
+            None => {}
+        }
+    }
+    trust(report, places, &cwd);
+    match service::installed(places) {
+        Some(unit) if files::read_text(&unit, 1 << 20)?.contains(&service::start_line()?) => {
+            report.add("service", Well, unit.display().to_string())
+        }
+        Some(_) => report.add("service", Warn, "it starts another copy of Mainstay. Run `mainstay service install`"),
+        None => report.add(
+            "service",
+            Well,
+            "not installed, and not needed; `mainstay service install` starts the daemon at login",
+        ),
+    }
+    Ok(())
+}
+
+fn entry(
+    report: &mut Report,
+    places: &Places,
+    config: &Config,
+    agent: Agent,
+    cwd: &Path,
+    exists: impl Fn(&str) -> bool,
+) {
+    let (survey, name, connect) =
+        (agent.survey(&places.home, cwd), format!("{agent} entry"), format!("mainstay connect {agent}"));
+    let (ours, theirs): (Vec<_>, Vec<_>) = survey.entries.iter().partition(|entry| entry.own_arguments().is_some());
+    let is_lost = |entry: &&&Entry| entry.stands_for().is_some_and(|server| !config.servers().contains_key(server));
+    let direct: Vec<_> =
+        theirs.iter().filter(|entry| Definition::of(entry).is_ok()).map(|entry| entry.spot.name()).collect();
+    let (verdict, detail) = if let Some((file, why)) = survey.unreadable.first_key_value() {
+        (Warn, format!("{}: {why}. Mend it, and run `{connect}`", file.display()))
+    } else if let Some(gone) = ours.iter().map(|entry| entry.value["command"].text()).find(|program| !exists(program)) {
+        (Fail, format!("it runs {gone}, which is not there. Run `{connect}`"))
+    } else if let Some(lost) = ours.iter().find(is_lost) {
+        (
+            Fail,
+            format!(
+                "{} stands for a server that is not configured. Run `mainstay disconnect {agent}`",
+                lost.spot.name()
+            ),
+        )
+    } else if !direct.is_empty() {
+        (Warn, format!("it runs {} by itself. Run `mainstay mcp import && {connect}`", direct.join(", ")))
+    } else if !ours.iter().any(|entry| entry.is_endpoint()) {
+        (Warn, format!("it has no entry for Mainstay. Run `{connect}`"))
+    } else {
+        (Well, agent.user_file(&places.home).display().to_string())
+    };
+    report.add(name, verdict, detail);
+}
+
+fn trust(report: &mut Report, places: &Places, project: &Path) {
+    let entries = match servers::read(&project_file(project), Layer::Project) {
+        Ok(entries) if entries.is_empty() => return,
+        Ok(entries) => entries,
+        Err(problem) => return report.add("trust", Warn, problem),
+    };
+    let trusted =
+        Database::peek(&places.database()).and_then(|database| database.trusted_servers()).unwrap_or_default();
+    let waiting: Vec<_> =
+        entries.values().filter(|it| !trusted.contains(&it.fingerprint(project))).map(|it| it.name.as_str()).collect();
+    match waiting.is_empty() {
+        true => report.add("trust", Well, "this project's servers are trusted"),
+        false => report.add(
+            "trust",
+            Warn,
+            format!("this project's {} will not start. Run `mainstay mcp trust`", waiting.join(", ")),
+        ),
+    }
+}

@@ -1,0 +1,163 @@
+//! `mcp import`: taking over the servers that agents have in their own settings.
+
+use std::collections::BTreeSet;
+use std::io::IsTerminal;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+use toml_edit::{Array, Table, value};
+
+use super::{entries, trust};
+use crate::cli::output::{self, DIM, GOOD, PLAIN, WARN, styled};
+use crate::clients::translate::Definition;
+use crate::clients::{Agent, Entry, Spot, Standing};
+use crate::config::{Config, Places, Scope, edit};
+use crate::json::{Lenient, present};
+use crate::mcp::summary::{self, Summary};
+
+#[derive(clap::Args)]
+pub struct Import {
+    /// Only from these [default: all four]
+    agents: Vec<Agent>,
+    /// Only show what would be imported
+    #[arg(long)]
+    dry_run: bool,
+    /// Take this directory's own servers without asking
+    #[arg(short, long)]
+    yes: bool,
+}
+
+/// One server, and all the entries that are equal to it.
+struct Found {
+    name: String,
+    definition: Definition,
+    is_new: bool,
+    spots: Vec<Spot>,
+}
+
+pub async fn run(places: &Places, Import { agents, dry_run, yes }: Import, json: bool) -> Result<()> {
+    let (config, cwd) = (Config::load_valid(places)?, std::env::current_dir()?.canonicalize()?);
+    let (mut found, mut skipped) = (Vec::<Found>::new(), Vec::new());
+    let asks = !yes && !dry_run && std::io::stdin().is_terminal();
+    for agent in Agent::ALL.into_iter().filter(|agent| agents.is_empty() || agents.contains(agent)) {
+        let survey = agent.survey(&places.home, &cwd);
+        skipped
+            .extend(survey.unreadable.iter().map(|(file, why)| json!({"agent": agent, "file": file, "reason": why})));
+        for entry in survey.entries {
+            match consider(&entry, &config, asks) {
+                Ok(definition) => merge(&mut found, definition, entry.spot, &config),
+                Err(why) => {
+                    let Entry { spot, .. } = entry;
+                    skipped.push(
+                        json!({"agent": agent, "name": spot.name(), "file": spot.file, "reason": format!("{why:#}")}),
+                    );
+                }
+            }
+        }
+    }
+    if !dry_run {
+        found.iter().try_for_each(|server| write(places, &config, server))?;
+        entries::tell_daemon(places).await?;
+    }
+    if json {
+        let origin = |spot: &Spot| {
+            present(json!({"agent": spot.agent, "name": spot.name(), "file": spot.file, "project": spot.project}))
+        };
+        let describe = |it: &Found| {
+            let status = if it.is_new { "imported" } else { "present" };
+            json!({"name": it.name, "status": status, "from": it.spots.iter().map(origin).collect::<Vec<_>>()})
+        };
+        return output::json(&json!({"servers": found.iter().map(describe).collect::<Vec<_>>(), "skipped": skipped}));
+    }
+    report(places, &found, &skipped, dry_run)
+}
+
+fn consider(entry: &Entry, config: &Config, asks: bool) -> Result<Definition> {
+    anyhow::ensure!(entry.own_arguments().is_none(), "it is Mainstay's own entry");
+    let definition = Definition::of(entry)?;
+    if let Some(project) = entry.spot.project.as_ref().filter(|_| asks && entry.standing == Standing::Unseen)
+        && definition.configured_as(config).is_none()
+    {
+        let lines = summary::describe(&definition.entry, project).join("\n  ");
+        output::aside(
+            PLAIN,
+            format!("{} came with this project, in {}:\n  {lines}", entry.spot.name(), entry.spot.file.display()),
+        );
+        anyhow::ensure!(trust::confirmed("Let it run with all your rights?")?, "you declined it");
+    }
+    Ok(definition)
+}
+
+fn merge(found: &mut Vec<Found>, definition: Definition, spot: Spot, config: &Config) {
+    let is_equal = |it: &&mut Found| {
+        definition.equals(&it.definition.entry, it.definition.has_references, &it.definition.env_file)
+    };
+    if let Some(known) = found.iter_mut().find(is_equal) {
+        return known.spots.push(spot);
+    }
+    let (configured, existing) = (config.servers(), definition.configured_as(config));
+    let mut names =
+        (1..).map(|count| if count == 1 { spot.name().to_owned() } else { format!("{}-{count}", spot.name()) });
+    let free = || names.find(|name| !configured.contains_key(name) && found.iter().all(|it| it.name != *name));
+    let (is_new, name) = (existing.is_none(), existing.or_else(free).unwrap_or_default());
+    found.push(Found { name, definition, is_new, spots: vec![spot] });
+}
+
+fn write(places: &Places, config: &Config, Found { name, definition, is_new, spots }: &Found) -> Result<()> {
+    let before: BTreeSet<_> = config.settings.server(name).projects.iter().filter(|_| !is_new).cloned().collect();
+    // One entry that counts everywhere makes it count everywhere, which is what no list means.
+    let own = spots.iter().map(|spot| spot.project.as_ref().map(|it| it.canonicalize().unwrap_or(it.clone())));
+    let projects =
+        own.chain(before.iter().cloned().map(Some)).collect::<Option<BTreeSet<PathBuf>>>().unwrap_or_default();
+    let list = value(Array::from_iter(projects.iter().map(|project| project.to_string_lossy().into_owned())));
+    if !is_new {
+        let is_wider = !before.is_empty() && projects != before;
+        return if is_wider {
+            edit::merge_server_settings(&places.settings(), name, Table::from_iter([("projects", list)]))
+        } else {
+            Ok(())
+        };
+    }
+    let mut settings = Table::from_iter([("scope", value("session")), ("lazy", value(true))]);
+    settings.extend((!projects.is_empty()).then_some(("projects", list)));
+    settings.extend(definition.has_references.then(|| ("expand_variables", value(true))));
+    settings.extend(definition.env_file.as_ref().map(|file| ("env_file", value(file))));
+    let settle = || edit::set_server_settings(&places.settings(), name, settings);
+    edit::add_server(&places.global_config(), name, definition.table.clone(), false, settle)
+}
+
+fn report(places: &Places, found: &[Found], skipped: &[Value], dry_run: bool) -> Result<()> {
+    let tilde = |path: &std::path::Path| output::tilde(&path.to_string_lossy(), &places.home);
+    let mut table = output::Table::new(&["NAME", "", "FROM", "COMMAND OR URL"]);
+    for Found { name, definition, is_new, spots } in found {
+        let origin = |spot: &Spot| {
+            let other_name = Some(spot.name()).filter(|own| own != name).map(|own| format!(" as {own}"));
+            let project = spot.project.as_deref().map(|project| format!(" in {}", tilde(project)));
+            format!("{}{}{}", spot.agent, other_name.unwrap_or_default(), project.unwrap_or_default())
+        };
+        table.row([
+            (PLAIN, name.clone()),
+            if *is_new { (GOOD, "new".into()) } else { (DIM, "already here".into()) },
+            (PLAIN, spots.iter().map(origin).collect::<Vec<_>>().join(", ")),
+            (DIM, Summary::new(&definition.entry, Scope::Session).target),
+        ]);
+    }
+    output::print(if found.is_empty() { "There are no servers to import.\n".into() } else { table.render(true) })?;
+    for it in skipped {
+        let what = it["name"].as_str().map(|name| format!("{name} in ")).unwrap_or_default();
+        output::print(
+            styled(WARN, format!("Skipped {what}{}: {}.", tilde(it["file"].text().as_ref()), it["reason"].text()))
+                + "\n",
+        )?;
+    }
+    match found.first() {
+        _ if dry_run => output::say("\nNothing has been changed."),
+        Some(first) => output::say(format!(
+            "\nNext, `mainstay connect {}` has that agent reach them through Mainstay. Each agent session gets its own\n\
+             process, on first use; `mainstay mcp share NAME` makes one serve them all.",
+            first.spots[0].agent
+        )),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,147 @@
+//! `mcp login` and `mcp logout`.
+
+use std::convert::Infallible;
+use std::net::Ipv4Addr;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use hyper_util::rt::TokioIo;
+use serde_json::json;
+use tokio::net::TcpListener;
+use tokio::sync::mpsc;
+
+use crate::cli::client::{Client, encode};
+use crate::cli::output::{self, PLAIN};
+use crate::cli::page;
+use crate::config::servers::{self, Http, Transport, project_file};
+use crate::config::{Config, Layer, Places};
+use crate::http::Overview;
+use crate::mcp::login::{Identity, Login};
+use crate::mcp::remote::Settings;
+use crate::mcp::surroundings::Surroundings;
+use crate::process::Environment;
+use crate::supervision::State;
+
+const PATIENCE: Duration = Duration::from_secs(300);
+/// Browsers open spare connections, and ask for an icon.
+const MOST_CONNECTIONS: usize = 256;
+
+#[derive(clap::Args)]
+pub struct SignIn {
+    name: String,
+    /// Only print the address; open no browser
+    #[arg(long)]
+    print: bool,
+    /// For a server that registers no clients by itself: the id that it gave you
+    #[arg(long, value_name = "ID")]
+    client_id: Option<String>,
+    /// The variable with that client's secret
+    #[arg(long, value_name = "VARIABLE", requires = "client_id")]
+    client_secret_env_var: Option<String>,
+    /// The port in http://127.0.0.1:PORT/callback, if the client was registered with one
+    #[arg(long, default_value_t = 0, hide_default_value = true)]
+    port: u16,
+}
+
+/// The remote server of this name as the daemon would reach it from here.
+pub fn remote(places: &Places, name: &str) -> Result<(Http, Environment)> {
+    let (mut config, cwd) = (Config::load_valid(places)?, std::env::current_dir()?);
+    config.environment = std::env::vars_os().collect();
+    let own = || servers::read(&project_file(&cwd), Layer::Project).ok()?.remove(name);
+    let entry = config.servers().remove(name).or_else(own);
+    let entry = entry.with_context(|| format!("there is no server {name:?}. `mainstay mcp list` shows them"))?;
+    let Transport::Http(http) = &entry.transport else { bail!("{name} is a local program, which needs no login") };
+    let surroundings = Surroundings::new(config.environment.clone(), config.settings.server(name), &cwd, &places.home)?;
+    Ok((surroundings.http(http)?, surroundings.environment))
+}
+
+pub async fn login(
+    places: &Places,
+    SignIn { name, print, client_id, client_secret_env_var, port }: SignIn,
+    json: bool,
+) -> Result<()> {
+    let (http, environment) = remote(places, &name)?;
+    let settings = Settings::new(&name, &http, &environment, places)?;
+    let login = settings
+        .login()
+        .with_context(|| format!("{name} has credentials in its configuration, which a login would not replace"))?;
+    let secret = client_secret_env_var
+        .map(|name| std::env::var(&name).with_context(|| format!("the variable {name} is not set")));
+    let identity = client_id.map(|id| anyhow::Ok(Identity { id, secret: secret.transpose()? })).transpose()?;
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))
+        .await
+        .with_context(|| format!("cannot listen on port {port}"))?;
+    let callback = format!("http://{}/callback", listener.local_addr()?);
+    let begun = async { login.begin(settings.challenge().await?, &callback, identity, &http.scopes).await };
+    let pending = begun.await.with_context(|| format!("cannot begin the sign-in to {name}"))?;
+    let address = pending.address();
+    ensure!(matches!(address.scheme(), "http" | "https"), "the server's sign-in page is not a web address");
+    output::aside(PLAIN, format!("Sign in to {name} here:"));
+    output::report(json, &json!({"url": address.as_str()}), address.as_str())?;
+    if !print {
+        page::browse(address.as_str());
+    }
+    let state =
+        address.query_pairs().find(|(key, _)| key == "state").map(|(_, state)| state.into_owned()).unwrap_or_default();
+    let query = tokio::time::timeout(PATIENCE, receive(listener, state)).await;
+    let query = query.map_err(|_| anyhow!("nobody signed in within {}", crate::time::seconds(PATIENCE)))??;
+    pending.finish(&format!("{callback}?{query}")).await.with_context(|| format!("the sign-in to {name} failed"))?;
+    restart(places, &name).await?;
+    output::report(json, &json!({"name": name, "loggedIn": true}), format!("Signed in to {name}, for every agent."))
+}
+
+/// The query of the first request that shows the right `state`. Any page can send the browser here, so others are ignored.
+async fn receive(listener: TcpListener, state: String) -> Result<String> {
+    let (sender, mut answers) = mpsc::channel(1);
+    for _ in 0..MOST_CONNECTIONS {
+        let (stream, _) = tokio::select! {
+            Some(query) = answers.recv() => return Ok(query),
+            accepted = listener.accept() => accepted?,
+        };
+        let (sender, state) = (sender.clone(), state.clone());
+        tokio::spawn(async move {
+            let answer = std::sync::OnceLock::new();
+            let service = hyper::service::service_fn(|request: hyper::Request<_>| {
+                let query = request.uri().query().unwrap_or_default();
+                let is_it =
+                    url::form_urlencoded::parse(query.as_bytes()).any(|(key, value)| key == "state" && value == state);
+                let mut response = hyper::Response::new(
+                    if is_it { "You can close this tab, and go back to your terminal." } else { "" }.to_owned(),
+                );
+                response.headers_mut().insert("content-type", hyper::header::HeaderValue::from_static("text/plain"));
+                if is_it {
+                    drop(answer.set(query.to_owned()))
+                } else {
+                    *response.status_mut() = hyper::StatusCode::NOT_FOUND
+                }
+                std::future::ready(Ok::<_, Infallible>(response))
+            });
+            let _ = hyper::server::conn::http1::Builder::new()
+                .keep_alive(false)
+                .serve_connection(TokioIo::new(stream), service)
+                .await;
+            answer.into_inner().map(|query| sender.try_send(query));
+        });
+    }
+    bail!("{MOST_CONNECTIONS} requests came, and none was the answer")
+}
+
+pub async fn logout(places: &Places, name: &str, json: bool) -> Result<()> {
+    let was_in = Login::new(places, &remote(places, name)?.0.url, None).forget()?;
+    restart(places, name).await?;
+    let done = if was_in { format!("Signed out of {name}.") } else { format!("There was no login for {name}.") };
+    output::report(json, &json!({"name": name, "loggedIn": false}), done)
+}
+
+/// Has each instance of the server take up the change. How that goes is for `status` to show.
+async fn restart(places: &Places, name: &str) -> Result<()> {
+    let Some(client) = Client::find(places)? else { return Ok(()) };
+    let Overview { children, .. } = client.get("/supervisor").await?;
+    let is_it = |own: &str| own.strip_prefix(name).is_some_and(|scope| scope.is_empty() || scope.starts_with('@'));
+    let instances = children
+        .iter()
+        .filter(|it| it.kind == "mcp" && is_it(&it.name) && !matches!(it.state, State::Stopped | State::Idle));
+    let routes: Vec<_> = instances.map(|child| format!("/supervisor/{}/restart", encode(child.id.as_str()))).collect();
+    futures_util::future::join_all(routes.iter().map(|route| client.post(route, json!({})))).await;
+    Ok(())
+}

@@ -1,0 +1,220 @@
+//! A sign-in through the browser. It is stored once for a server's URL, and serves every instance and agent.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+use parking_lot::Mutex;
+use rmcp::transport::auth::{
+    AuthError, AuthorizationRequest, AuthorizationSession, CredentialStore, InMemoryCredentialStore, OAuthClientConfig,
+    StoredCredentials, WWWAuthenticateParams,
+};
+use serde::{Deserialize, Serialize};
+
+use super::oauth::{self, Grant, RENEW_AT, Rejection, patiently};
+use crate::config::{Places, token};
+use crate::{files, ids, time};
+
+/// A refresh token may be good for one use, so the instances of a server take turns.
+static REFRESHING: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
+
+#[derive(Clone)]
+pub struct Login {
+    url: String,
+    file: PathBuf,
+    through_proxy: Option<reqwest::Client>,
+    /// The file's token, once the file has been read.
+    current: Arc<Mutex<Option<Option<Token>>>>,
+}
+
+#[derive(Clone)]
+struct Token {
+    value: String,
+    /// By the wall clock, which goes on while a laptop sleeps.
+    renew_at: Option<time::Millis>,
+}
+
+/// An OAuth client.
+#[derive(Serialize, Deserialize)]
+pub struct Identity {
+    pub id: String,
+    pub secret: Option<String>,
+}
+
+/// This is stored: add fields, and never rename one.
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    client: Identity,
+    callback: String,
+    /// What led to the authorization server.
+    challenge: Option<String>,
+    credentials: StoredCredentials,
+    /// Scopes that the server has missed since, for the next login to ask for.
+    #[serde(default)]
+    wanted: BTreeSet<String>,
+}
+
+impl Stored {
+    fn token(&self) -> Option<Token> {
+        let Grant { access_token, expires_in } = Grant::of(self.credentials.token_response.as_ref()?).ok()?;
+        let renew_at = self.credentials.token_received_at.zip(expires_in);
+        Some(Token {
+            value: access_token,
+            renew_at: renew_at.map(|(at, life)| at * 1000 + (f64::from(life) * RENEW_AT * 1000.0) as u64),
+        })
+    }
+}
+
+/// A sign-in that waits for the user.
+pub struct Pending<'a> {
+    login: &'a Login,
+    session: AuthorizationSession,
+    address: url::Url,
+    store: InMemoryCredentialStore,
+    client: Identity,
+    challenge: Option<String>,
+}
+
+impl Login {
+    pub fn new(places: &Places, url: &str, through_proxy: Option<reqwest::Client>) -> Self {
+        let file = places.logins().join(format!("{:.32}.json", ids::digest(url)));
+        Self { url: url.to_owned(), file, through_proxy, current: Arc::default() }
+    }
+
+    fn read(&self) -> Option<Stored> {
+        serde_json::from_slice(&files::read(&self.file, 1 << 20).ok()?).ok()
+    }
+
+    fn write(&self, stored: &Stored) -> Result<()> {
+        token::write(&self.file, &serde_json::to_vec(stored)?)
+    }
+
+    /// Whether the login will do as far as is known, or `None` if there is none.
+    pub fn is_live(&self) -> Option<bool> {
+        self.read().map(|stored| stored.token().is_some() && stored.wanted.is_empty())
+    }
+
+    /// Says whether there was a login.
+    pub fn forget(&self) -> Result<bool> {
+        Ok(files::optional(std::fs::remove_file(&self.file))?.is_some())
+    }
+
+    /// The token to send. There is none without a login, or once the login has lapsed.
+    pub async fn token(&self, rejection: Option<Rejection>) -> Result<Option<String>> {
+        let rejected = rejection.map(|rejection| rejection.token);
+        let is_good = move |token: &Option<Token>| {
+            let is_due = token.as_ref().and_then(|token| token.renew_at).is_some_and(|at| at <= time::now());
+            !is_due && rejected != Some(token.as_ref().map(|token| token.value.clone()))
+        };
+        if let Some(current) = self.current.lock().clone().filter(&is_good) {
+            return Ok(current.map(|token| token.value));
+        }
+        // In a task of its own, so that a generation that ends cannot lose the new refresh token.
+        let this = self.clone();
+        let renew = tokio::spawn(async move {
+            let _turn = REFRESHING.lock().await;
+            let token = match this.read() {
+                Some(stored) if !is_good(&stored.token()) => patiently(this.refresh(stored)).await?,
+                stored => stored.and_then(|stored| stored.token()),
+            };
+            *this.current.lock() = Some(token.clone());
+            Ok(token.map(|token| token.value))
+        });
+        renew.await?
+    }
+
+    async fn refresh(&self, mut stored: Stored) -> Result<Option<Token>> {
+        let (mut manager, store) = (self.manager(&stored.challenge).await?, InMemoryCredentialStore::new());
+        store.save(stored.credentials.clone()).await?;
+        manager.set_credential_store(store.clone());
+        let mut client = OAuthClientConfig::new(&stored.client.id, &stored.callback);
+        client.client_secret = stored.client.secret.clone();
+        manager.configure_client(client)?;
+        match manager.refresh_token().await {
+            Ok(_) => stored.credentials = store.load().await?.context("the new token was not kept")?,
+            Err(AuthError::AuthorizationRequired | AuthError::TokenRefreshRejected(_)) => {
+                stored.credentials.token_response = None
+            }
+            Err(error) => return Err(error.into()),
+        }
+        // Unless the user has signed out meanwhile.
+        if self.file.exists() { self.write(&stored).map(|()| stored.token()) } else { Ok(None) }
+    }
+
+    async fn manager(&self, challenge: &Option<String>) -> Result<rmcp::transport::auth::AuthorizationManager> {
+        oauth::discover(&self.url, self.through_proxy.clone(), challenge.as_deref()).await
+    }
+
+    /// Takes note of a 403, and says whether a wider login would mend it.
+    pub fn misses_scope(&self, challenge: &str) -> bool {
+        let said = self.url.parse().map(|url| WWWAuthenticateParams::parse(challenge, &url));
+        let Some((said, mut stored)) = said.ok().filter(WWWAuthenticateParams::is_insufficient_scope).zip(self.read())
+        else {
+            return false;
+        };
+        stored
+            .wanted
+            .extend(said.scope.iter().flat_map(|scopes| scopes.split_whitespace()).take(256).map(str::to_owned));
+        self.write(&stored).is_ok()
+    }
+
+    /// Without a `client`, one is registered. Without `scopes`, the server's own advice is followed.
+    pub async fn begin(
+        &self,
+        challenge: Option<String>,
+        callback: &str,
+        client: Option<Identity>,
+        scopes: &[String],
+    ) -> Result<Pending<'_>> {
+        patiently(async {
+            let (mut manager, store) = (self.manager(&challenge).await?, InMemoryCredentialStore::new());
+            manager.set_credential_store(store.clone());
+            let first = if scopes.is_empty() { manager.select_initial_scopes(&[]).await } else { scopes.to_vec() };
+            let wider = self
+                .read()
+                .filter(|it| !it.wanted.is_empty())
+                .map(|it| it.credentials.granted_scopes.into_iter().chain(it.wanted));
+            let scopes: indexmap::IndexSet<_> = first.into_iter().chain(wider.into_iter().flatten()).collect();
+            let client = match client {
+                Some(client) => client,
+                None => {
+                    let registered = manager
+                        .register_client("Mainstay", callback, &Vec::from_iter(scopes.iter().map(String::as_str)))
+                        .await;
+                    let registered = registered
+                        .context("no client could be registered; if you have one, give it with --client-id")?;
+                    Identity { id: registered.client_id, secret: registered.client_secret }
+                }
+            };
+            let mut request = AuthorizationRequest::new(callback).with_initial_scope_selection().with_scopes(scopes);
+            (request.client_id, request.client_secret) = (Some(client.id.clone()), client.secret.clone());
+            let session = AuthorizationSession::new(manager, request).await.map_err(|(_, error)| error)?;
+            Ok(Pending { login: self, address: session.auth_url.parse()?, session, store, client, challenge })
+        })
+        .await
+    }
+}
+
+impl Pending<'_> {
+    pub fn address(&self) -> url::Url {
+        self.address.clone()
+    }
+
+    /// `answer` is the address to which the browser was sent back.
+    pub async fn finish(self, answer: &str) -> Result<()> {
+        let Self { login, session, store, client, challenge, .. } = self;
+        let parsed: url::Url = answer.parse()?;
+        let complaint: Vec<_> = parsed
+            .query_pairs()
+            .filter(|(key, _)| key == "error" || key == "error_description")
+            .map(|(_, it)| it)
+            .collect();
+        if !complaint.is_empty() {
+            bail!("the server said {}", crate::text::shorten(&complaint.join(": "), 500));
+        }
+        patiently(async { Ok(session.handle_callback_url(answer).await?) }).await?;
+        let credentials = store.load().await?.context("the token was not kept")?;
+        login.write(&Stored { client, callback: session.redirect_uri, challenge, credentials, wanted: BTreeSet::new() })
+    }
+}
