@@ -16,7 +16,7 @@ const SCHEMA = `const inputSchema = Type.Object({ name: Type.String({ minLength:
 const execute = ({ name }: { name: string }) => ({ content: [{ type: "text" as const, text: name }] });`;
 
 const REPORT = `const [at, { user, system }] = [performance.timeOrigin + performance.now(), process.cpuUsage()];
-console.log("report", at, (user + system) / 1000);`;
+console.log("report", at, (user + system) / 1000, performance.timeOrigin);`;
 
 const PLUGIN = `import { defineMcpTool, happy, Type } from "happy-plugins";
 ${SCHEMA}
@@ -30,8 +30,8 @@ const BASELINE = `import { Type } from "@sinclair/typebox";\n${SCHEMA}\n${REPORT
 /** From just before `start` to the program's report, which `start` resolves to. */
 async function timed(start) {
   const begun = performance.timeOrigin + performance.now();
-  const [, at, cpu] = (await start()).match(/report (\S+) (\S+)/);
-  return { wall: at - begun, cpu: Number(cpu) };
+  const [, at, cpu, origin] = (await start()).match(/report (\S+) (\S+) (\S+)/);
+  return { wall: at - begun, launch: origin - begun, cpu: Number(cpu) };
 }
 
 function script(world, name, source) {
@@ -44,12 +44,17 @@ async function plugin(world, node) {
   world.env.PATH = `${dirname(node)}:/usr/bin:/bin`;
   world.writeProfile();
   const daemon = await world.serveInstalled("timed", { files: { "index.ts": PLUGIN } });
+  // Polling the daemon would take processor time from the plugin.
+  const subscriber = await daemon.subscribe();
   return async () => {
     await daemon.control("plugin/timed", "stop");
-    await daemon.reaches("plugin/timed", "stopped");
+    const { generation } = await daemon.reaches("plugin/timed", "stopped");
     return timed(async () => {
       await daemon.control("plugin/timed", "start");
-      await daemon.reaches("plugin/timed", "running");
+      await subscriber.seesChild(
+        "plugin/timed",
+        (it) => it.generation > generation && it.state === "running",
+      );
       return (await daemon.logged("plugin/timed", "report")).text;
     });
   };
@@ -76,6 +81,7 @@ try {
     const ratios = samples.map(({ wall }, round) => wall / subjects[0].samples[round].wall);
     const row = {
       "median ms": Math.round(median(samples.map(({ wall }) => wall))),
+      "of which before Node": Math.round(median(samples.map(({ launch }) => launch))),
       "least ms": Math.round(Math.min(...samples.map(({ wall }) => wall))),
       "median CPU ms": Math.round(median(samples.map(({ cpu }) => cpu))),
       "median ratio": Number(median(ratios).toFixed(2)),
