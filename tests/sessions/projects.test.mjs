@@ -198,7 +198,8 @@ subject("workspaces", () => {
 
   staged("archiving removes a clean folder, keeps the branch and takes the sessions along", async (stage) => {
     const workspace = await stage.workspace(await stage.project(), { name: "done" });
-    const head = commit(workspace.path, { "work.txt": "Committed.\n" });
+    const head = commit(workspace.path, { ".gitignore": "built/\n" });
+    writeFile(join(workspace.path, "built/output.txt"), "Can be made again.\n");
     const chat = await stage.create({ cwd: workspace.path, workspaceId: workspace.id });
     const sent = await chat.hold();
 
@@ -228,7 +229,8 @@ subject("workspaces", () => {
 
   staged("archiving keeps a folder with uncommitted work, and says so", async (stage) => {
     const project = await stage.project();
-    for (const file of ["README.md", "untracked.txt"]) {
+    commit(stage.cwd, { ".gitignore": ".env\n" });
+    for (const file of ["README.md", "untracked.txt", ".env"]) {
       const workspace = await stage.workspace(project, { name: file });
       // A setting that hides untracked files from `git status` must not cost them.
       git(workspace.path, "config", "status.showUntrackedFiles", "no");
