@@ -2,12 +2,15 @@
 
 import assert from "node:assert/strict";
 import { cpSync } from "node:fs";
+import { createServer } from "node:http";
 import { join } from "node:path";
+import { addScriptbot } from "../bundles/support/bundles.mjs";
 import { assertOmits } from "../support/assertions.mjs";
 import { addPlugin } from "../support/cast.mjs";
 import { CHECKOUT } from "../support/files.mjs";
 import { eventually } from "../support/wait.mjs";
 import { go, gone, inBrowser, press, sees, visit } from "./support/browser.mjs";
+import { writeTurns } from "./support/spending.mjs";
 
 const STORAGE = "io.slopus.happy/storage";
 
@@ -164,11 +167,31 @@ inBrowser("applications", () => {
     },
   );
 
+  visit("it can neither load from another server nor navigate to one", async (world, visitor) => {
+    const requests = [];
+    const server = createServer(({ url }, response) => response.end(String(requests.push(url))));
+    await world.listen({ host: "127.0.0.1", port: 0 }, server);
+    const elsewhere = `http://127.0.0.1:${server.address().port}/`;
+    await world.serveWith(addCounter(world, "tally"));
+    const { run } = await mounted(await visitor.open("apps/tally:counter"));
+
+    const outcomes = await run(async (_, url) => {
+      const image = Object.assign(new Image(), { src: url });
+      const loads = await Promise.allSettled([fetch(url, { mode: "no-cors" }), import(url), image.decode()]);
+      return [...loads.map(({ status }) => status), window.open(url)];
+    }, elsewhere);
+    assert.deepEqual(outcomes, ["rejected", "rejected", "rejected", null]);
+    await run((_, url) => void setTimeout(() => location.assign(url)), elsewhere);
+    assert.match(await eventually("the page's policy to refuse", () => visitor.faults.shift()), /^frame-src/);
+    assert.deepEqual(requests, []);
+  });
+
   visit("the example application shows a reading", async (world, visitor) => {
+    addScriptbot(world);
+    writeTurns(world, "a1", [{ input: 40_000 }]);
     const daemon = await world.serve();
     await daemon.install(join(CHECKOUT, "examples/plugins/usage"));
     const page = await visitor.open("apps/usage:usage");
-    await eventually("its action", () => visitor.requests.some((url) => url.endsWith("/tools/call")));
-    await sees(page.frameLocator("iframe").locator("body"), "Usage");
+    await sees(page.frameLocator("iframe").locator("body"), "Make Believe", "40% used");
   });
 });

@@ -5,6 +5,7 @@ import { addBundle } from "../bundles/support/bundles.mjs";
 import { envelope, post } from "../bundles/support/sessions.mjs";
 import { openStage } from "../sessions/support/stage.mjs";
 import { assertHas } from "../support/assertions.mjs";
+import { eventually } from "../support/wait.mjs";
 import {
   assertInert,
   gone,
@@ -70,6 +71,53 @@ inBrowser("sessions", () => {
     await sees(transcriptOf(page), "Denied");
   });
 
+  visit("a session is steered, given other permissions, and archived", async (world, visitor) => {
+    const stage = await openStage(world);
+    const [chat, gate] = [await stage.create(), stage.gate()];
+    await chat.send(["@say Working.", `@wait ${gate.path}`]);
+    const page = await visitor.open(`sessions/${chat.id}`);
+    await sees(page.locator(".entry-agent_text"), "Working.");
+    await write(page, "@say Steered.");
+    await chat.sees("message_submitted", ({ displayText }) => displayText === "@say Steered.");
+    gate.open();
+    await sees(page.locator(".entry-agent_text"), "Steered.");
+    await sees(page.locator(".chat-head"), "Done");
+
+    await page.getByLabel("Permissions").selectOption("read_only");
+    await eventually("the mode", async () => (await chat.current()).permissionMode === "read_only");
+    await press(page, "Archive");
+    await eventually("the archiving", async () => (await chat.current()).archived);
+    await sees(page.getByRole("main"), "No sessions yet");
+  });
+
+  visit("a form of several fields is answered with each one's type", async (world, visitor) => {
+    const chat = await (await openStage(world)).create();
+    const properties = {
+      name: { type: "string", title: "Its name" },
+      sails: { type: "array", title: "Sails", items: { type: "string", enum: ["Jib", "Main", "Mizzen"] } },
+    };
+    const schema = JSON.stringify({ type: "object", properties, required: ["name", "sails"] });
+    const sent = await chat.send([`@form boat = ${schema}`, "@say {{boat.content}}"]);
+    const page = await visitor.open(`sessions/${chat.id}`);
+    await page.getByRole("group", { name: "Its name" }).getByRole("textbox").fill("Petrel");
+    for (const name of ["Jib", "Mizzen"]) await page.getByRole("checkbox", { name }).check();
+    await press(page, "Send answer");
+    assert.deepEqual(JSON.parse((await chat.finished(sent)).text), {
+      name: "Petrel",
+      sails: ["Jib", "Mizzen"],
+    });
+  });
+
+  visit("an edit opens to its diff, under a path within the folder", async (world, visitor) => {
+    const chat = await (await openStage(world)).create({ permissionMode: "full_access" });
+    await chat.turn("@edit rope.txt Ten fathoms");
+    const page = await visitor.open(`sessions/${chat.id}`);
+    await transcriptOf(page)
+      .getByRole("button", { name: /edit rope\.txt$/ })
+      .click();
+    await sees(page.locator(".diff .add"), "+ Ten fathoms");
+  });
+
   visit("a session is started from the form, streams, and is stopped", async (world, visitor) => {
     const stage = await openStage(world);
     const page = await visitor.open("sessions");
@@ -127,6 +175,18 @@ inBrowser("sessions", () => {
     await sees(page.getByRole("region", { name: "The agent asks" }), "To production?", "own terminal");
     await sees(transcriptOf(page), "Deploy it");
     assert.equal(await page.getByLabel("Message").count(), 0);
+  });
+
+  visit("an agent that was launched detached is answered through its terminal", async (world, visitor) => {
+    const { cwd } = await openStage(world);
+    await world.output(["agents", "run", "scriptbot", "Ask before you deploy", "--detach"], { cwd });
+    const page = await visitor.open();
+    await page.getByRole("link", { name: "Shall I go ahead" }).click();
+    await write(page, "Yes");
+    await sees(transcriptOf(page), "Finished in");
+    await gone(page.getByRole("region", { name: "The agent asks" }));
+    await write(page, "Tidy the deck");
+    await sees(transcriptOf(page), /Tidy the deck.*Finished in/s);
   });
 
   visit("a transcript outlasts a daemon restart, with nothing doubled", async (world, visitor) => {

@@ -1,6 +1,6 @@
 // The overview: four figures, whatever needs the user, and the supervision tree.
 
-import { childOf, type Live } from "../live.ts";
+import { childOf, type Live, type Reading } from "../live.ts";
 import { kindMark } from "../marks.ts";
 import { isWorking, namingOf } from "../sessions/looks.ts";
 import { inline } from "../sessions/prose.ts";
@@ -42,7 +42,7 @@ export function overview(live: Live, signal: AbortSignal): Render {
       h(
         "div.page",
         pageHead("Overview", headline),
-        summary(live, spend.read()),
+        summary(live, spend),
         open.length > 0 &&
           section(
             "Needs attention",
@@ -59,7 +59,8 @@ export function overview(live: Live, signal: AbortSignal): Render {
   };
 }
 
-function summary(live: Live, spend: Spend | undefined): Child {
+function summary(live: Live, reading: Reading<Spend>): Child {
+  const spend = reading.read();
   const children = live.supervisor.children();
   const broken = children.filter(isBroken).length;
   const bytes = children.reduce((total, child) => total + (child.memoryBytes ?? 0), 0);
@@ -94,7 +95,7 @@ function summary(live: Live, spend: Spend | undefined): Child {
     figure(
       "Spent today",
       today ? cost(today) : "–",
-      today ? `${compact(today.tokens)} tokens` : "Reading transcripts",
+      today ? `${compact(today.tokens)} tokens` : (reading.error ?? "Reading transcripts"),
       "usage",
     ),
   );
@@ -148,15 +149,15 @@ function concerns(live: Live): (() => Child)[] {
     ...unloaded
       .filter(({ error }) => !problems.some((text) => text.includes(error)))
       .map(({ folder, error }) => `Plugin ${folder}: ${error}`),
-  ].map(
-    (text) => () =>
-      concern(
-        text,
-        h("span.tile.warn", icon("alert")),
-        h("strong", "Configuration"),
-        h("span.whole.prose", inline(text)),
-        text.includes("mainstay mcp trust") && h("a.button", { href: address("tools") }, "Review"),
-      ),
-  );
+  ].map((text) => () => {
+    const href = text.includes("mainstay mcp trust") && address("tools");
+    return concern(
+      text,
+      h("span.tile.warn", icon(href ? "shield" : "alert")),
+      href ? h("a.cover", { href }, "A server waits for trust") : h("strong", "Configuration"),
+      h("span.whole.prose", inline(text)),
+      href && h("a.button", { href, tabindex: -1 }, "Review"),
+    );
+  });
   return [...waiting, ...broken, ...faults];
 }

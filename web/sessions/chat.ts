@@ -78,9 +78,18 @@ export function chat(live: Live, id: string, signal: AbortSignal): Render {
   function send() {
     const text = drafts.get(id)?.trim();
     if (!text) return;
-    sent = { mutationId: client.sendMessage(id, text), text };
     type("");
     lines.toEnd();
+    const { origin, agentSessionId = "" } = subscription.session();
+    if (origin !== "launched") {
+      sent = { mutationId: client.sendMessage(id, text), text };
+      return;
+    }
+    // The session only mirrors such an agent. Its terminal is what takes the text.
+    client.request("POST", `/agents/${encodeURIComponent(agentSessionId)}/send`, { text }).catch((error) => {
+      complain(error);
+      if (!drafts.has(id)) type(text);
+    });
   }
 
   function composer(session: SessionState, isDriven: boolean): Child {

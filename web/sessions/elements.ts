@@ -22,11 +22,14 @@ const OUTCOMES = { success: "Finished in", stopped: "Stopped after", error: "Fai
 const SIGNS = { add: "+", delete: "−", context: " " };
 
 /** Returns the function that draws an element. It remembers which ones the reader has opened. */
-export function elementDrawer(): (element: ChatElement) => Child {
+export function elementDrawer(cwd: () => string): (element: ChatElement) => Child {
   const folds = new Folds();
   const opened = new Switches();
   /** An unchanged element keeps its identity, so an answer is parsed once and not at every frame. */
   const parsed = new WeakMap<ChatElement, { length: number; content: Child }>();
+
+  /** Paths in the session's folder read better without it. A command is shown as it ran. */
+  const local = (path: string) => (path.startsWith(`${cwd()}/`) ? path.slice(cwd().length + 1) : path);
 
   function answer(element: ChatElement, text: string): Child {
     let known = parsed.get(element);
@@ -50,7 +53,7 @@ export function elementDrawer(): (element: ChatElement) => Child {
     const summary = [
       mark(CALL_STATES[status]),
       h("strong", element.name.replace(/^mcp__mainstay__/, "")),
-      h("code.note", (progress ?? subjectOf(element)).slice(0, PREVIEW_LIMIT)),
+      h("code.note", (progress ?? subjectOf(element, local)).slice(0, PREVIEW_LIMIT)),
       review?.status === "reviewing" && badge(["In review", "shield", "warn"]),
       isDenied && badge(["Denied", "shield", "bad"]),
     ];
@@ -58,7 +61,9 @@ export function elementDrawer(): (element: ChatElement) => Child {
       review?.status === "completed" &&
         h("p.hint", dotted(isDenied ? "Denied" : "Allowed", `${review.risk} risk`, review.reason)),
       presentation?.kind === "file_edit"
-        ? presentation.files.map((file) => diff(`${id} ${file.path}`, file, folds))
+        ? presentation.files.map((file) =>
+            diff(`${id} ${file.path}`, { ...file, path: local(file.path) }, folds),
+          )
         : listing("Arguments", JSON.stringify(element.arguments, null, 2)),
       listing("Result", (presentation?.kind === "command" && presentation.output) || result),
     ]);
@@ -131,19 +136,23 @@ function ending({ reason, outcome, turnElapsedMs, endedAt }: GroupEndElement): C
   return h("p.rule", dotted(`${OUTCOMES[outcome]} ${shortSpan(turnElapsedMs)}`, clock(endedAt)));
 }
 
-function subjectOf({ presentation, arguments: input }: ToolCallElement): string {
+function subjectOf(
+  { presentation, arguments: input }: ToolCallElement,
+  local: (path: string) => string,
+): string {
   switch (presentation?.kind) {
     case "command":
       return presentation.command;
     case "file_edit":
-      return presentation.files.map(({ path }) => path).join(", ");
+      return presentation.files.map(({ path }) => local(path)).join(", ");
     case "exploration":
       return presentation.operations
         .map((step) => ("name" in step ? step.name : "target" in step ? step.target : step.command))
+        .map(local)
         .join(", ");
     default: {
       const { label, task, ...rest } = Object(input) as Record<string, unknown>;
-      return [label, task, ...Object.values(rest)].find((value) => typeof value === "string") ?? "";
+      return local([label, task, ...Object.values(rest)].find((value) => typeof value === "string") ?? "");
     }
   }
 }

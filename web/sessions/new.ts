@@ -43,7 +43,7 @@ export function newSession(live: Live): Render {
         "sessions",
         "No agent is installed",
         "Mainstay drives agents that speak the Agent Client Protocol. Install one:",
-        lines,
+        h("div.commands", lines),
       );
     }
     const folders = foldersOf(live);

@@ -52,7 +52,7 @@ export function questionForm(
     props,
     submit,
     heading,
-    questions.map(fields),
+    questions.length === 1 ? questions.map(fields) : several(questions),
     h("div.controls", h("button.button.primary", { type: "submit" }, "Send answer")),
   );
 }
@@ -61,6 +61,20 @@ function answerOf({ multiSelect }: Question, at: number, values: FormData): stri
   const typed = String(values.get(`text-${at}`)).trim();
   const given = [...values.getAll(`choice-${at}`).map(String), ...(typed ? [typed] : [])];
   return multiSelect ? given : given.slice(-1);
+}
+
+/** Each question of a form starts with the form's message. It is shown once, and each goes by its header. */
+function several(questions: Question[]): Child {
+  const lines = questions.map(({ question }) => question.split("\n"));
+  const [first = []] = lines;
+  const differs = first.findIndex((line, at) => lines.some((other) => other[at] !== line));
+  const shared = differs < 0 ? first : first.slice(0, differs);
+  const own = (question: Question, at: number) =>
+    [question.header, lines[at]?.slice(shared.length).join("\n")].filter(Boolean).join(": ");
+  return [
+    shared.length > 0 && h("p.asked", shared.join("\n")),
+    questions.map((question, at) => fields({ ...question, question: own(question, at) }, at)),
+  ];
 }
 
 function fields({ question, options, multiSelect, required }: Question, at: number): Child {

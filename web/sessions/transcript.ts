@@ -16,7 +16,7 @@ const SLIDE = 80;
 const EDGE = 300;
 
 export function transcript(subscription: SessionSubscription) {
-  const drawElement = elementDrawer();
+  const drawElement = elementDrawer(() => subscription.session().cwd);
   /** The id of the window's first element, or `undefined` while it follows the end. */
   let pinned: string | undefined;
   /** An element that is in view, and where, so that a slide can leave it there. */

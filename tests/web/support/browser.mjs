@@ -49,7 +49,11 @@ export function visit(name, body) {
   const skip = !PROGRAM && !process.env.CI && "there is no chromium on PATH";
   const run = async (world, t) => {
     const visitor = new Visitor(world);
-    await body(world, visitor, t);
+    try {
+      await body(world, visitor, t);
+    } finally {
+      for (const fault of new Set(visitor.faults)) t.diagnostic(fault);
+    }
     assert.deepEqual(visitor.faults, []);
   };
   scenario(name, run, { skip });
