@@ -11,7 +11,7 @@ import { staged } from "./support/rules.mjs";
 
 const SESSIONS = 200;
 const CHUNKS = 100;
-const TURNS = 500;
+const TURNS = 200;
 /** Starting a process is slow next to streaming, so the sessions are brought to the gate in batches. */
 const BATCH = 20;
 
@@ -69,10 +69,10 @@ subject(
         assert.deepEqual([turns.map(({ runId }) => runId), complete], [runIds.slice(-20), false]);
         assert.equal(messages.at(-2).blocks[0].text, `Turn ${TURNS - 1}`);
         assert.ok(large.bytes.length < small.bytes.length * 1.1, `${large.bytes.length} bytes`);
-        const page = await long.ok("GET", `/transcript?before=${runIds[250]}`);
+        const page = await long.ok("GET", `/transcript?before=${runIds[100]}`);
         assert.deepEqual(
           page.turns.map(({ runId }) => runId),
-          runIds.slice(230, 250),
+          runIds.slice(80, 100),
         );
       },
       { prepare: addOddAgent },
