@@ -1,0 +1,111 @@
+// Tool calls relayed to the trivial server by Mainstay, the Rust mcp-proxy and mcp-hub.
+
+import { memory, ownProcesses } from "./support/accounting.ts";
+import { Http } from "./support/http.ts";
+import { Mainstay } from "./support/mainstay.ts";
+import { CALLERS, Client, cpuOfCall, type Route } from "./support/mcp.ts";
+import { compiled, inCheckout, installed, scaled, startPeers } from "./support/options.ts";
+import { type Command, freePort, Place } from "./support/place.ts";
+import { atMost, count, OWN, row, table } from "./support/report.ts";
+import { type Each, each, interleave, repeat, until } from "./support/sampling.ts";
+
+const SERVER: Command = [compiled("trivial"), "1"];
+const TOOL = "mcp__e__t0";
+/** Enough for a JIT compiler to finish. */
+const WARM_UP = scaled(20_000);
+const ROUNDS = scaled(9);
+const CALLS_TOGETHER = scaled(3000);
+const CALLS_ALONE = scaled(1000);
+const LOAD = WARM_UP + ROUNDS * (CALLS_TOGETHER + CALLS_ALONE);
+
+async function overHttp(): Promise<Route> {
+  return (await new Mainstay({ e: SERVER }).start()).route(TOOL);
+}
+
+async function overBridge(): Promise<Route> {
+  const { place, binary, pid } = await new Mainstay({ e: SERVER }).start();
+  const bridge = place.spawn([binary, "mcp", "serve"]);
+  return { client: await Client.overStdio(bridge), tool: TOOL, pids: ownProcesses(pid, bridge.pid) };
+}
+
+async function directly(): Promise<Route> {
+  return { client: await Client.overStdio(new Place().spawn(SERVER)), tool: "t0", pids: [] };
+}
+
+async function mcpProxy(): Promise<Route> {
+  const [place, port, [command, ...args]] = [new Place(), await freePort(), SERVER];
+  const file = place.write(
+    "proxy.toml",
+    `[proxy]
+name = "proxy"
+separator = "/"
+[proxy.listen]
+host = "127.0.0.1"
+port = ${port}
+[observability]
+log_level = "error"
+[[backends]]
+name = "e"
+transport = "stdio"
+command = ${JSON.stringify(command)}
+args = ${JSON.stringify(args)}`,
+  );
+  const pid = await place.serve(port, [installed("mcp-proxy/bin/mcp-proxy"), "--config", file]);
+  return { client: await Client.overHttp(new Http(port), "/"), tool: "e/t0", pids: ownProcesses(pid) };
+}
+
+async function mcpHub(): Promise<Route> {
+  const [place, port, [command, ...args]] = [new Place(), await freePort(), SERVER];
+  const file = place.write("hub.json", JSON.stringify({ mcpServers: { e: { command, args } } }));
+  // With a fresh cache it does not fetch its marketplace.
+  const cache = {
+    registry: { servers: [{ id: "none" }] },
+    lastFetchedAt: Date.now(),
+    serverDocumentation: {},
+  };
+  place.write(".local/share/mcp-hub/cache/registry.json", JSON.stringify(cache));
+  const node: Command = [process.execPath, "--require", inCheckout("benches/programs/loopback.cjs")];
+  const cli = installed("mcp-hub/node_modules/mcp-hub/dist/cli.js");
+  const pid = await place.serve(port, [...node, cli, "--port", `${port}`, "--config", file]);
+  // It listens before its servers are connected.
+  const http = new Http(port);
+  await until(
+    "mcp-hub",
+    async () => (await http.json<{ state: string }>("GET", "/api/health")).state === "ready",
+  );
+  return { client: await Client.overEventStream(http, "/mcp"), tool: "e__t0", pids: ownProcesses(pid) };
+}
+
+/** A row for each of Mainstay's two ways in, against the same peers. */
+function bothWays(what: string, { http = Number.NaN, bridge = Number.NaN, ...peers }: Each<number>): void {
+  row(`HTTP: ${what}`, "µs", { [OWN]: http, ...peers }, atMost(0.5));
+  row(`Bridge: ${what}`, "µs", { [OWN]: bridge, ...peers }, atMost(0.5));
+}
+
+export async function gateways(): Promise<void> {
+  table("Relaying a tool call");
+  const peers = await startPeers({ "mcp-proxy": mcpProxy, "mcp-hub": mcpHub });
+  const http = await overHttp();
+  const relays = { http, bridge: await overBridge(), ...peers };
+  const routes = { ...relays, direct: await directly() };
+  await interleave(routes, 1, (route) => cpuOfCall(route, WARM_UP));
+
+  const cpu = await interleave(relays, ROUNDS, (route) => cpuOfCall(route, CALLS_TOGETHER));
+  bothWays(`CPU at ${CALLERS} callers`, cpu);
+
+  const took = await interleave(routes, ROUNDS, ({ client, tool }) =>
+    repeat(CALLS_ALONE, 1, () => client.call(tool)),
+  );
+  const { direct = Number.NaN, ...relayed } = each(took, (milliseconds) => milliseconds * 1000);
+  bothWays(
+    "added latency",
+    each(relayed, (latency) => latency - direct),
+  );
+  row("Bridge: a whole call", "µs", { [OWN]: relayed.bridge ?? Number.NaN, direct }, atMost(4, "direct"));
+
+  const loaded = each({ [OWN]: http, ...peers }, ({ pids }) => memory(pids));
+  row(`Memory after ${count(LOAD)} calls`, "MiB", loaded, atMost(1));
+  await cpuOfCall(http, 9 * LOAD);
+  const later = { [OWN]: memory(http.pids), before: loaded[OWN] ?? Number.NaN };
+  row(`Memory after ${count(10 * LOAD)} calls`, "MiB", later, atMost(1.1, "before"));
+}

@@ -1,0 +1,115 @@
+// The daemon, in a home of its own.
+
+import { once } from "node:events";
+import { copyFileSync, readFileSync } from "node:fs";
+import { ownProcesses } from "./accounting.ts";
+import { Http } from "./http.ts";
+import { Client, type Route } from "./mcp.ts";
+import { BINARY } from "./options.ts";
+import { type Command, Place, type Program } from "./place.ts";
+import { type Each, until } from "./sampling.ts";
+
+interface Child {
+  id: string;
+  state: string;
+}
+
+/** A kind of agent for sessions that are stored and never run. */
+const BUNDLE = `protocol = 1
+kind = "unused"
+display-name = "Unused"
+process-names = ["unused"]
+emits = ["session_start"]
+setup-doc = "agent.toml"
+[acp]
+command = ["/bin/true"]`;
+
+export class Mainstay {
+  readonly place: Place;
+  /** A copy of its own, since pages shared with another daemon would count only half in its memory. */
+  readonly binary: string;
+  #running: { program: Program; http: Http } | undefined;
+
+  constructor(servers: Each<Command> = {}, place = new Place()) {
+    this.place = place;
+    this.binary = place.path("mainstay");
+    copyFileSync(BINARY, this.binary);
+    Object.assign(place.env, { MAINSTAY_HOME: place.path("home"), MAINSTAY_PORT: "0" });
+    const entries = Object.entries(servers).map(
+      ([name, [program, ...args]]) =>
+        `[mcp_servers.${name}]\ncommand = ${JSON.stringify(program)}\nargs = ${JSON.stringify(args)}\n`,
+    );
+    place.write("home/config/happy.toml", entries.join("\n"));
+    place.write("home/agents.d/unused/agent.toml", BUNDLE);
+  }
+
+  get #daemon() {
+    if (!this.#running) throw new Error("The daemon is not running.");
+    return this.#running;
+  }
+
+  get pid(): number {
+    return this.#daemon.program.pid;
+  }
+
+  get http(): Http {
+    return this.#daemon.http;
+  }
+
+  /** The daemon and its keepers. */
+  get pids(): number[] {
+    return ownProcesses(this.pid);
+  }
+
+  /** Returns once every server runs. */
+  async start(): Promise<this> {
+    const program = this.place.spawn([this.binary, "serve"]);
+    const published = (name: string) => readFileSync(this.place.path(`home/run/${name}`), "utf8").trim();
+    const address = () => {
+      const { pid, endpoint } = JSON.parse(published("server.json"));
+      const port = Number(new URL(endpoint).port);
+      return pid === program.pid
+        ? new Http(port, `Authorization: Bearer ${published("token")}\r\n`)
+        : undefined;
+    };
+    this.#running = { program, http: await until("the daemon", address, 1) };
+    await this.#settled();
+    return this;
+  }
+
+  /** Follows the stream, because asking for the list again and again would slow a large start. */
+  async #settled(): Promise<void> {
+    const stream = await this.http.follow("/events/live");
+    const lines = stream[Symbol.asyncIterator]();
+    const { children } = await this.http.json<{ children: Child[] }>("GET", "/supervisor");
+    const awaited = new Set(children.filter(({ state }) => state !== "running").map(({ id }) => id));
+    while (awaited.size > 0) {
+      const line: string = (await lines.next()).value;
+      const child: Child | undefined = line.startsWith("data: ")
+        ? JSON.parse(line.slice(6)).event?.data.child
+        : undefined;
+      if (child?.state === "failed") throw new Error(`${child.id} did not start: ${line}`);
+      if (child?.state === "running") awaited.delete(child.id);
+    }
+    stream.close();
+  }
+
+  async stop(): Promise<void> {
+    const { program } = this.#daemon;
+    this.#running = undefined;
+    program.kill("SIGTERM");
+    await once(program, "exit");
+  }
+
+  /** A new MCP session over HTTP. */
+  async route(tool: string): Promise<Route> {
+    const client = await Client.overHttp(new Http(this.http.port, this.http.headers), "/mcp");
+    return { client, tool, pids: this.pids };
+  }
+
+  /** Stores a driven session, and returns its id. Its agent would start only with a message. */
+  async createSession(): Promise<string> {
+    const body = { cwd: this.place.folder, providerId: "unused" };
+    return (await this.http.json<{ session: { id: string } }>("POST", "/sessions", body)).session.id;
+  }
+}

@@ -1,0 +1,78 @@
+// Publishing events, and the subscribers who count them.
+
+import { once } from "node:events";
+import { createInterface } from "node:readline";
+import { cpuDuring } from "./accounting.ts";
+import type { Http } from "./http.ts";
+import { Mainstay } from "./mainstay.ts";
+import { compiled } from "./options.ts";
+import type { Place, Program } from "./place.ts";
+import { now, repeat } from "./sampling.ts";
+
+const EVENT_BYTES = 500;
+
+/** Text that `audience` counts as one event, when the server adds `envelope` bytes to it. */
+export const payload = (envelope = 0) => "~".padStart(EVENT_BYTES - envelope, "x");
+
+export interface Stream {
+  place: Place;
+  http: Http;
+  path: string;
+  pids: number[];
+  publish(): Promise<unknown>;
+}
+
+/** Mainstay has no route that only publishes. The nearest is a session's draft, which it also stores. */
+export async function mainstayStream(): Promise<Stream> {
+  const mainstay = await new Mainstay().start();
+  const { place, http, pids } = mainstay;
+  const [path, session] = ["/events/live", await mainstay.createSession()];
+  const save = (draft: string) => http.send("PUT", `/sessions/${session}/draft`, JSON.stringify({ draft }));
+
+  const trial = await http.follow(path);
+  let envelope = 0;
+  for await (const line of trial) {
+    if (line === "event: hello") await save("~");
+    envelope = line.length - "data: ~".length;
+    if (line.includes("~")) break;
+  }
+  trial.close();
+  return { place, http, path, pids, publish: () => save(payload(envelope)) };
+}
+
+export class Audience {
+  readonly stream: Stream;
+  readonly #program: Program;
+  readonly #lines: AsyncIterator<string>;
+
+  private constructor(stream: Stream, size: number) {
+    const { place, http, path } = stream;
+    this.stream = stream;
+    this.#program = place.spawn([compiled("audience"), `${http.port}`, `${size}`, http.subscription(path)]);
+    this.#lines = createInterface(this.#program.stdout)[Symbol.asyncIterator]();
+  }
+
+  static async gather(stream: Stream, size: number): Promise<Audience> {
+    const audience = new Audience(stream, size);
+    await audience.#lines.next();
+    return audience;
+  }
+
+  /** Publishes, and returns the milliseconds until the last subscriber has the last event. */
+  async deliver(events: number, publishers = 1): Promise<number> {
+    this.#program.stdin.write(`${events}\n`);
+    const begun = now();
+    await repeat(events, publishers, this.stream.publish);
+    return Number((await this.#lines.next()).value) / 1e6 - begun;
+  }
+
+  /** The server's microseconds for an event to all. */
+  async cpuOfEvent(events: number, publishers: number): Promise<number> {
+    return (await cpuDuring(this.stream.pids, () => this.deliver(events, publishers))) / events;
+  }
+
+  async leave(): Promise<void> {
+    this.#program.stdin.end();
+    await once(this.#program, "exit");
+  }
+}
