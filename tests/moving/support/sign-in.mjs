@@ -1,0 +1,125 @@
+// Puts a site behind a browser sign-in: registration, PKCE, and refresh tokens that are good for one use.
+
+import { createHash, randomUUID } from "node:crypto";
+import { sendJson } from "../../endpoint/fixtures/http.mjs";
+import { addRemote } from "../../endpoint/support/servers.mjs";
+import { beginLogin } from "./browser.mjs";
+
+class SignIn {
+  /** The form of every token request that was granted, and of every one that was not. */
+  grants = [];
+  refusals = [];
+  /** Every token that was ever given out. */
+  issued = [];
+  /** While this is false, the token endpoint answers 503. */
+  isUp = true;
+  /** Whether the user says yes on the sign-in page. */
+  consents = true;
+  /** The scope that a tool call takes. */
+  callScope = "tools";
+  /** Whether the handshake takes no token. */
+  greetsAnyone = false;
+  #codes = new Map();
+  #access = new Map();
+  #refresh = new Map();
+
+  /** With a `client` (`{id, secret}`), no other can be registered. */
+  constructor(site, { lifetimeSec = 3600, client }) {
+    Object.assign(this, { site, lifetimeSec, client });
+    site.gate = (request, response, body) => this.#intercept(request, response, body);
+  }
+
+  expireAccess() {
+    this.#access.clear();
+  }
+
+  revokeAll() {
+    this.#access.clear();
+    this.#refresh.clear();
+  }
+
+  refreshes() {
+    return this.grants.filter((form) => form.grant_type === "refresh_token").length;
+  }
+
+  #intercept({ url, headers }, response, body) {
+    const { origin } = this.site;
+    const { pathname, searchParams } = new URL(url, origin);
+    if (pathname === "/mcp") return this.#guard(headers, body, response);
+    const routes = {
+      "/.well-known/oauth-protected-resource/mcp": () =>
+        sendJson(response, 200, { resource: this.site.url, authorization_servers: [origin] }),
+      "/.well-known/oauth-authorization-server": () => sendJson(response, 200, this.#metadata(origin)),
+      "/register": () => sendJson(response, 201, { ...JSON.parse(body), client_id: randomUUID() }),
+      "/authorize": () => this.#authorize(Object.fromEntries(searchParams), response),
+      "/token": () => this.#token(headers, Object.fromEntries(new URLSearchParams(body)), response),
+    };
+    (routes[pathname] ?? (() => sendJson(response, 404, {})))();
+    return true;
+  }
+
+  #metadata(issuer) {
+    return {
+      issuer,
+      authorization_endpoint: `${issuer}/authorize`,
+      token_endpoint: `${issuer}/token`,
+      registration_endpoint: this.client ? undefined : `${issuer}/register`,
+      response_types_supported: ["code"],
+      grant_types_supported: ["authorization_code", "refresh_token"],
+      code_challenge_methods_supported: ["S256"],
+      token_endpoint_auth_methods_supported: [this.client ? "client_secret_basic" : "none"],
+    };
+  }
+
+  #guard({ authorization = "" }, body, response) {
+    if (this.greetsAnyone && /"(notifications\/)?initialized?"/.test(body)) return false;
+    const scopes = this.#access.get(authorization.replace("Bearer ", ""))?.split(" ");
+    const needed = body.includes('"tools/call"') ? this.callScope : "tools";
+    if (scopes?.includes(needed)) return false;
+    const [status, error] = scopes ? [403, "insufficient_scope"] : [401, "invalid_token"];
+    const metadata = `${this.site.origin}/.well-known/oauth-protected-resource/mcp`;
+    const challenge = `Bearer error="${error}", scope="${needed}", resource_metadata="${metadata}"`;
+    sendJson(response, status, { error }, { "www-authenticate": challenge });
+    return true;
+  }
+
+  #authorize(query, response) {
+    const code = randomUUID();
+    this.#codes.set(code, query);
+    const answer = this.consents ? { code } : { error: "access_denied" };
+    const location = `${query.redirect_uri}?${new URLSearchParams({ ...answer, state: query.state })}`;
+    response.writeHead(302, { location }).end();
+  }
+
+  /** Uses up the form's code or refresh token, and returns the sign-in that it came from. */
+  #redeem({ authorization }, form) {
+    if (this.client && authorization !== `Basic ${btoa(`${this.client.id}:${this.client.secret}`)}`) return;
+    const [kept, key] = form.code ? [this.#codes, form.code] : [this.#refresh, form.refresh_token];
+    const asked = kept.get(key);
+    kept.delete(key);
+    if (!form.code) return asked;
+    const proof = createHash("sha256").update(form.code_verifier).digest("base64url");
+    return asked?.code_challenge === proof && asked.redirect_uri === form.redirect_uri && asked;
+  }
+
+  #token(headers, form, response) {
+    if (!this.isUp) return sendJson(response, 503, {});
+    const asked = this.#redeem(headers, form);
+    (asked ? this.grants : this.refusals).push(form);
+    if (!asked) return sendJson(response, 400, { error: "invalid_grant" });
+    const [access_token, refresh_token] = [randomUUID(), randomUUID()];
+    this.issued.push(access_token, refresh_token);
+    this.#access.set(access_token, asked.scope);
+    this.#refresh.set(refresh_token, asked);
+    const about = { token_type: "Bearer", expires_in: this.lifetimeSec, scope: asked.scope };
+    sendJson(response, 200, { access_token, refresh_token, ...about });
+  }
+}
+
+/** Configures the remote server `lab`, behind a sign-in. */
+export async function addGuarded(world, { era, ...options } = {}) {
+  const server = await addRemote(world, "lab", { era });
+  const authority = new SignIn(server.site, options);
+  const login = async (...flags) => (await beginLogin(world, "lab", flags)).consent();
+  return { server, authority, login };
+}
