@@ -1,0 +1,121 @@
+// What the faults and the work share: the daemon of the moment, and the counts of what was done.
+
+import assert from "node:assert/strict";
+import { setTimeout as pause } from "node:timers/promises";
+import { assertExit } from "../support/assertions.mjs";
+import { eventually } from "../support/wait.mjs";
+
+/** A broken promise. Unlike a lost connection, it is never excused by the daemon's death. */
+class Violation extends Error {}
+
+export function demand(holds, message) {
+  if (!holds) throw new Violation(message);
+}
+
+export class Arena {
+  faults = {};
+  checked = {};
+  /** The latest faults, for the report of a failure. */
+  recent = [];
+  /** Set once anything has failed, so that everything else winds up. */
+  isOver = false;
+  #doomed = new WeakSet();
+
+  constructor(world) {
+    this.world = world;
+  }
+
+  count(what, times = 1) {
+    this.checked[what] = (this.checked[what] ?? 0) + times;
+  }
+
+  countFault(name, victim) {
+    this.faults[name] = (this.faults[name] ?? 0) + 1;
+    this.recent = [...this.recent.slice(-9), `${new Date().toISOString()} ${name} ${victim ?? ""}`];
+  }
+
+  async endDaemon(signal) {
+    this.#doomed.add(this.daemon);
+    const outcome = await this.daemon.program.kill(signal);
+    if (signal === "SIGTERM") assertExit(outcome, 0);
+  }
+
+  isEnding(daemon) {
+    return this.#doomed.has(daemon);
+  }
+
+  async startDaemon() {
+    this.daemon = await this.world.serve();
+  }
+
+  /** Runs `use(daemon)`. A failure gives `undefined` if that daemon was being ended, and is thrown otherwise. */
+  async attempt(use) {
+    const { daemon } = this;
+    try {
+      return await use(daemon);
+    } catch (error) {
+      if (error instanceof Violation || !this.isEnding(daemon)) throw error;
+      await eventually("the next daemon", () => this.daemon !== daemon || this.isOver);
+    }
+  }
+
+  /** Repeats `use(daemon)` until it gives something. */
+  async insist(what, use) {
+    let failure;
+    const answer = await eventually(what, () =>
+      this.attempt(use).catch((error) => {
+        failure = error;
+        return true;
+      }),
+    );
+    assert.ifError(failure);
+    return answer;
+  }
+
+  /** Starts again whatever the faults have hit six times in a row, which the daemon rightly gives up on. */
+  async revive() {
+    const failed = (await this.daemon.children()).filter(({ state }) => state === "failed");
+    for (const { id } of failed.filter(({ kind }) => ["mcp", "plugin"].includes(kind))) {
+      await this.daemon.request("POST", `/supervisor/${encodeURIComponent(id)}/start`);
+    }
+  }
+
+  /** Repeats `step` with pauses of up to `longest` ms, until `isDone()`. */
+  async repeat(random, longest, isDone, step) {
+    try {
+      do {
+        await step();
+        await pause(random.below(longest));
+      } while (!isDone() && !this.isOver);
+    } catch (error) {
+      this.failure ??= error;
+      this.isOver = true;
+    }
+  }
+}
+
+/** A stored value with one writer. After a write that got no answer, it may be the old value or the new. */
+export class Stored {
+  #possible;
+
+  constructor(name, initial) {
+    this.name = name;
+    this.#possible = [initial];
+  }
+
+  /** `store` gives something truthy if the write was acknowledged, and so does this. */
+  async write(value, store) {
+    this.#possible.push(value);
+    const isAcknowledged = await store();
+    if (isAcknowledged) this.#possible = [value];
+    return isAcknowledged;
+  }
+
+  check(found) {
+    demand(
+      this.#possible.includes(found),
+      `${this.name} is ${found}, and not ${this.#possible.join(" or ")}.`,
+    );
+    this.#possible = [found];
+  }
+}

@@ -1,0 +1,70 @@
+// What a daemon leaves in the system: its processes, its descriptors and its memory.
+
+import assert from "node:assert/strict";
+import { readdirSync } from "node:fs";
+import { readText } from "../support/files.mjs";
+import { eventually } from "../support/wait.mjs";
+import { demand } from "./arena.mjs";
+
+/** The database opens its connections, and the allocator its arenas, only as they are needed. */
+const SPARE_DESCRIPTORS = 4;
+const SPARE_MIB = 12;
+
+/** The pid and all the world's processes below it. */
+export function treeOf(world, pid, all = world.processes()) {
+  return [
+    pid,
+    ...all.filter(({ parent }) => parent === pid).flatMap((child) => treeOf(world, child.pid, all)),
+  ];
+}
+
+/** Waits until every process of the world descends from this one, as the living daemon does. */
+export function noStrays(world) {
+  return eventually("an ended daemon's processes to end", () => {
+    const all = world.processes();
+    const owned = treeOf(world, process.pid, all);
+    assert.deepEqual(
+      all.filter(({ pid }) => !owned.includes(pid)),
+      [],
+    );
+    return true;
+  });
+}
+
+/** With no work under way, waits until there is nothing but the daemon and one tree for each of its children. */
+export function onlyChildren({ world, daemon }) {
+  return eventually("every process to belong to a child", async () => {
+    const pids = (await daemon.children()).map(({ pid }) => pid);
+    const all = world.processes();
+    const keepers = all.filter(({ pid }) => pids.includes(pid)).map(({ parent }) => parent);
+    const owned = [daemon.pid, ...keepers.flatMap((keeper) => treeOf(world, keeper, all))];
+    assert.deepEqual(
+      all.filter(({ pid }) => !owned.includes(pid)),
+      [],
+    );
+    return true;
+  });
+}
+
+/** `mib` is private memory, resident or swapped, so it leaves out the pages of the program itself. */
+export function measure({ pid }) {
+  const sizes = [...readText(`/proc/${pid}/status`).matchAll(/^(?:RssAnon|VmSwap):\s*(\d+)/gm)];
+  const mib = sizes.reduce((sum, [, kib]) => sum + kib / 1024, 0);
+  return { descriptors: readdirSync(`/proc/${pid}/fd`).length, mib };
+}
+
+/** Checks a daemon at rest against an earlier measure of it. */
+export async function assertLevel(daemon, earlier) {
+  const { mib } = await eventually("the descriptors to level off", () => {
+    const now = measure(daemon);
+    assert.ok(
+      now.descriptors <= earlier.descriptors + SPARE_DESCRIPTORS,
+      `${earlier.descriptors}, then ${now.descriptors}`,
+    );
+    return now;
+  });
+  demand(
+    mib <= earlier.mib + SPARE_MIB,
+    `Memory grew from ${earlier.mib.toFixed(1)} to ${mib.toFixed(1)} MiB.`,
+  );
+}

@@ -1,0 +1,24 @@
+// A short run of scripts/chaos.
+
+import assert from "node:assert/strict";
+import { scenario, subject } from "../support/scenario.mjs";
+import { runChaos } from "./run.mjs";
+
+subject("chaos", () => {
+  scenario("every promise holds through each kind of fault", async (world, t) => {
+    const say = (line) => t.diagnostic(line);
+    const { faults, checked } = await runChaos(world, { seed: 1, seconds: 12, say });
+
+    say(JSON.stringify({ faults, checked }));
+    for (const name of ["daemon killed", "keeper killed", "child killed"]) assert.ok(faults[name] > 0, name);
+    for (const name of [
+      "calls answered",
+      "hook events fed",
+      "storage writes",
+      "turns completed",
+      "events delivered",
+    ]) {
+      assert.ok(checked[name] > 0, name);
+    }
+  });
+});

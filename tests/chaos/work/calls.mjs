@@ -1,0 +1,84 @@
+// Tool calls to a server and to a plugin: each runs at most once, and its answer is its own.
+
+import { join } from "node:path";
+import { unrulyPlugin, unrulyServer } from "../../support/cast.mjs";
+import { textOf } from "../../support/daemon.mjs";
+import { CHECKOUT, FIXTURES, readText, writeTree } from "../../support/files.mjs";
+import { demand } from "../arena.mjs";
+
+/** Each generation leaves a grandchild that ignores SIGTERM, so every death is a chance of an orphan. */
+const TRAITS = ["forking"];
+
+/** The fixture's files, with the tools of `tools.mjs` added to `main`. */
+function withTools(main, name) {
+  return {
+    [name]: `import "./tools.mjs";\n${readText(join(FIXTURES, main))}`,
+    "mischief.mjs": readText(join(FIXTURES, "mischief.mjs")),
+    "tools.mjs": readText(join(CHECKOUT, "tests/chaos/tools.mjs")),
+  };
+}
+
+export class Calls {
+  #arena;
+  #made = 0;
+  #answered = [];
+
+  constructor(arena) {
+    const { world } = arena;
+    this.#arena = arena;
+    const server = unrulyServer(world, "target", TRAITS, { args: ["server.mjs"], tool_timeout_sec: 2 });
+    writeTree(server.directory, withTools("mcp-server.mjs", "server.mjs"));
+    world.configureServers({ target: server.entry });
+    const plugin = unrulyPlugin(world, "victim", TRAITS);
+    world.preinstall("victim", {
+      ...plugin.recipe,
+      files: withTools("plugins/unruly/index.mjs", "index.mjs"),
+    });
+    this.members = [server, plugin];
+  }
+
+  nextId() {
+    return `c${++this.#made}`;
+  }
+
+  /** Makes one call, and says whether it succeeded. */
+  async call(member, wait = 0) {
+    const id = this.nextId();
+    const response = await this.#arena.attempt((daemon) =>
+      daemon.tryCall(member.tool("record"), { id, wait }),
+    );
+    const result = response?.body.result;
+    if (!result || result.isError) {
+      this.#arena.count("calls that failed");
+      return false;
+    }
+    demand(textOf(result) === id, `The call ${id} got the answer ${textOf(result)}.`);
+    this.#answered.push(id);
+    this.#arena.count("calls answered");
+    return true;
+  }
+
+  get workers() {
+    const worker = (member) => ({ pause: 60, step: (random) => this.call(member, random.below(80)) });
+    return [...this.members, ...this.members].map(worker);
+  }
+
+  async audit() {
+    for (const member of this.members) {
+      await this.#arena.insist(`${member.id} to answer again`, async () => {
+        await this.#arena.revive();
+        return this.call(member);
+      });
+    }
+    const notes = this.members.flatMap(({ directory }) =>
+      readText(join(directory, "journal.txt")).split("\n"),
+    );
+    const ran = new Set();
+    for (const note of notes.filter((line) => line.startsWith("call "))) {
+      demand(!ran.has(note), `The ${note} ran twice.`);
+      ran.add(note);
+    }
+    for (const id of this.#answered)
+      demand(ran.has(`call ${id}`), `The call ${id} was answered and never ran.`);
+  }
+}

@@ -1,0 +1,94 @@
+// ScriptBot sessions: each message is stored once, reaches the agent at most once, and its run comes to an end.
+
+import { addScriptbot } from "../../bundles/support/bundles.mjs";
+import { Chat } from "../../sessions/support/chat.mjs";
+import { repository } from "../../sessions/support/git.mjs";
+import { prompts } from "../../sessions/support/journal.mjs";
+import { call } from "../../sessions/support/stage.mjs";
+import { assertStatus } from "../../support/assertions.mjs";
+import { demand } from "../arena.mjs";
+
+const IDS = ["first", "second"];
+
+/** Each turn streams the numbers up to this, by which a subscriber can tell that it missed none. */
+export const PIECES = 12;
+
+export class Sessions {
+  #arena;
+  #calls;
+  #sent = Object.fromEntries(IDS.map((id) => [id, []]));
+  /** The ids of messages that the event stream has shown. */
+  announced = new Set();
+
+  constructor(arena, calls) {
+    this.#arena = arena;
+    this.#calls = calls;
+    addScriptbot(arena.world);
+    this.cwd = repository(arena.world);
+  }
+
+  async open() {
+    for (const id of IDS) {
+      const body = { id, cwd: this.cwd, providerId: "scriptbot", permissionMode: "full_access" };
+      assertStatus(await this.#arena.daemon.request("POST", "/sessions", body), 201);
+    }
+  }
+
+  #insist(what, id, use) {
+    return this.#arena.insist(`${what} in session ${id}`, (daemon) => use(new Chat({ daemon }, { id })));
+  }
+
+  /** Sends a message, again with the same id if the answer is lost, and says whether its run went well. */
+  async #turn(id, member) {
+    const clientSubmissionId = this.#calls.nextId();
+    const text = `${call(member.tool("record"), { id: clientSubmissionId })}\n@stream ${PIECES} 10`;
+    await this.#insist("a message to be taken", id, (chat) => chat.send(text, { clientSubmissionId }));
+    this.#sent[id].push(text);
+    const { status } = await this.#insist("the run to end", id, async (chat) => {
+      const session = await chat.current();
+      return !session.activeTurn && !["running", "queued"].includes(session.status) && session;
+    });
+    this.#arena.count(status === "error" ? "turns that ended in an error" : "turns completed");
+    return status !== "error";
+  }
+
+  get workers() {
+    return IDS.map((id) => ({
+      pause: 500,
+      step: (random) => this.#turn(id, random.pick(this.#calls.members)),
+    }));
+  }
+
+  async #messages(id) {
+    const chat = new Chat(this.#arena, { id });
+    const pages = [await chat.ok("GET", "/transcript")];
+    while (!pages[0].complete)
+      pages.unshift(await chat.ok("GET", `/transcript?before=${pages[0].turns[0].runId}`));
+    for (const { runId, outcome } of pages.flatMap(({ turns }) => turns)) {
+      demand(outcome, `The run ${runId} of session ${id} never ended.`);
+    }
+    return pages.flatMap(({ messages }) => messages);
+  }
+
+  async audit() {
+    const missing = new Set(this.announced);
+    for (const id of IDS) {
+      await this.#arena.insist(`session ${id} to complete a turn`, () =>
+        this.#turn(id, this.#calls.members[0]),
+      );
+      const messages = await this.#messages(id);
+      for (const message of messages) missing.delete(message.id);
+      const stored = messages.filter(({ role }) => role === "user").map(({ blocks }) => blocks[0].text);
+      const sent = this.#sent[id];
+      const wrong = [...sent, undefined].findIndex((text, at) => text !== stored[at]);
+      demand(
+        wrong < 0,
+        `Message ${wrong} of session ${id} was ${sent[wrong]}, and is stored as ${stored[wrong]}.`,
+      );
+    }
+    demand(missing.size === 0, `These messages were announced and are not stored: ${[...missing]}.`);
+    const received = prompts(this.#arena.world).sort();
+    const repeated = received.find((text, at) => text === received[at + 1]);
+    demand(!repeated, `An agent got this prompt twice: ${repeated}`);
+  }
+}
