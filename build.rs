@@ -1,9 +1,13 @@
-//! Tells Cargo about embedded folders, and has the binary linked so that it starts quickly.
+//! Tells Cargo about embedded folders, names the keeper's build, and has the binary linked so that it starts quickly.
 //!
 //! Every keeper and every `hooks feed` is a fresh start of this binary, and most of a start is the
 //! dynamic loader's work.
 
+use std::collections::BTreeSet;
 use std::env::var;
+use std::fs;
+use std::hash::{DefaultHasher, Hasher};
+use std::path::Path;
 use std::process::Command;
 
 /// The first that can load packed relocations.
@@ -14,9 +18,27 @@ fn main() {
     for embedded in ["sdk/happy-plugins/src", "sdk/connect/src", "sdk/template", "web", "examples", "agents"] {
         println!("cargo::rerun-if-changed={embedded}");
     }
+    let mut digest = DefaultHasher::new();
+    for source in ["src/process/control.rs", "src/process/keeper.rs", "src/process/sandbox"] {
+        println!("cargo::rerun-if-changed={source}");
+        absorb(source.as_ref(), &mut digest);
+    }
+    println!("cargo::rustc-env=KEEPER_SOURCE={:016x}", digest.finish());
     // Only a binary for this very machine can go by what this machine has.
     if var("TARGET") == var("HOST") && glibc().is_some_and(|version| version >= PACKING_GLIBC) {
         println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
+    }
+}
+
+fn absorb(path: &Path, digest: &mut DefaultHasher) {
+    match fs::read_dir(path) {
+        Ok(entries) => entries
+            .flatten()
+            .map(|entry| entry.path())
+            .collect::<BTreeSet<_>>()
+            .iter()
+            .for_each(|it| absorb(it, digest)),
+        Err(_) => digest.write(&fs::read(path).expect("the keeper's source can be read")),
     }
 }
 

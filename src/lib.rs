@@ -18,6 +18,7 @@ mod http;
 mod ids;
 mod json;
 mod mcp;
+mod mode;
 mod plugins;
 #[allow(unsafe_code)]
 mod process;
@@ -45,4 +46,10 @@ pub fn run() -> ExitCode {
         Some(name) if name == process::keeper::NAME => process::keeper::run(),
         _ => cli::run(),
     }
+}
+
+/// The body of `mainstay-keeper`, and no part of the API.
+#[doc(hidden)]
+pub fn keep() -> ExitCode {
+    process::keeper::run()
 }

@@ -13,7 +13,7 @@ use super::Peer;
 use super::launch::Terms;
 use super::options::{self, Choice, DEFAULT, Options};
 use crate::json::{Lenient, merged};
-use crate::sessions::Mode;
+use crate::mode::Mode;
 use crate::time;
 
 /// The names under which agents offer to compact their context.

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 
 use crate::agents::kinds::Kind;
 use crate::agents::manifest::Acp;
+use crate::mode::Mode;
 use crate::process::{self, Command, Environment, system};
-use crate::sessions::Mode;
 
 /// The name of Mainstay's entry among the agent's MCP servers.
 pub const SERVER: &str = "mainstay";

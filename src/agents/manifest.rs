@@ -6,7 +6,7 @@ use anyhow::{Result, anyhow, bail, ensure};
 use serde::Deserialize;
 
 use super::envelope::EVENTS;
-use crate::sessions::Mode;
+use crate::mode::Mode;
 use crate::text;
 
 #[derive(PartialEq, Deserialize)]

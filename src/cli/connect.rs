@@ -108,7 +108,7 @@ fn endpoint(entries: &[Entry], usual: Spot, except: BTreeSet<String>) -> Result<
     ensure!(is_free, "{} has another server named {SERVER}. Rename that first", usual.file.display());
     let (mut arguments, mut words) = (Vec::new(), own.and_then(Entry::own_arguments).unwrap_or_default().into_iter());
     while let Some(word) = words.next() {
-        if word == "--except" { drop(words.next()) } else { arguments.push(word.to_owned()) }
+        if word == "--except" { _ = words.next() } else { arguments.push(word.to_owned()) }
     }
     arguments.extend(except.into_iter().flat_map(|name| ["--except".to_owned(), name]));
     Ok((own.map_or(usual, |entry| entry.spot.clone()), arguments))

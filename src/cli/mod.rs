@@ -242,7 +242,11 @@ fn execute(Cli { command, json }: Cli) -> Result<()> {
         Command::Uninstall(options) => wait_for(uninstall::run(&places()?, options, json)),
         Command::Completions { shell } => {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "mainstay", &mut script);
+            // The generator would offer hidden commands too.
+            let (all, shown) = (Cli::command(), clap::Command::new("mainstay").version(crate::VERSION));
+            let mut shown =
+                shown.args(all.get_arguments()).subcommands(all.get_subcommands().filter(|it| !it.is_hide_set()));
+            clap_complete::generate(shell, &mut shown, "mainstay", &mut script);
             output::print(String::from_utf8(script)?)
         }
         Command::Demo => wait_for(demo::run()),

@@ -50,7 +50,7 @@ pub fn start_line() -> Result<String> {
 }
 
 fn text() -> Result<String> {
-    let others = ["MAINSTAY_PORT", "TMPDIR"].into_iter().filter_map(|name| Some((name, std::env::var(name).ok()?)));
+    let others = std::env::var("TMPDIR").ok().map(|folder| ("TMPDIR", folder));
     let variables: String = Places::moved()
         .chain(others)
         .map(|(name, value)| format!("Environment={}\n", quote(&format!("{name}={value}"))))

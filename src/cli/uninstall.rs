@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::client::Client;
 use super::{connect, hooks, lifecycle, output, service};
+use crate::agents::native::hooks::Hooks;
 use crate::clients::Agent;
 use crate::clients::connections::Connections;
 use crate::config::Places;
@@ -31,7 +32,7 @@ pub async fn run(places: &Places, Uninstall { purge, dry_run }: Uninstall, json:
         errors.extend(failures);
     }
     for (hooks, file) in hooks::all(places)?.into_iter().filter(|(hooks, file)| hooks.is_in(file).is_some()) {
-        match if dry_run { Ok(()) } else { hooks.uninstall(&file).map(drop) } {
+        match if dry_run { Ok(()) } else { hooks.uninstall(&file).map(|_| Hooks::leave_no_trace(&file)) } {
             Ok(()) => done.push(format!("{removed} the hooks from {}.", file.display())),
             Err(error) => errors.push(error),
         }

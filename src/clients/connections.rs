@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::document::Document;
+use super::document::{Document, FILE_LIMIT};
 use super::translate::TRANSPORT_KEYS;
 use super::{Agent, Entry, Spot, Standing};
 use crate::config::{Places, token};
@@ -63,7 +63,7 @@ impl<'a> Connections<'a> {
     pub fn open(places: &'a Places, is_dry_run: bool) -> Result<Self> {
         let open = || {
             let lock = (!is_dry_run).then(|| files::lock_folder(&places.backups())).transpose()?;
-            let stored = files::optional(files::read_text(&places.connections(), 64 << 20))?;
+            let stored = files::optional(files::read_text(&places.connections(), FILE_LIMIT))?;
             anyhow::Ok(Self { places, lock, edited: serde_json::from_str(stored.as_deref().unwrap_or("[]"))? })
         };
         open().with_context(|| format!("cannot use {}", places.connections().display()))
@@ -74,7 +74,7 @@ impl<'a> Connections<'a> {
     }
 
     fn back_up(&self, agent: Agent, file: &Path) -> Result<PathBuf> {
-        let (bytes, name) = (fs::read(file)?, file.file_name().unwrap_or_default().display());
+        let (bytes, name) = (files::read(file, FILE_LIMIT)?, file.file_name().unwrap_or_default().display());
         let copy = self.places.backups().join(format!("{agent}-{:.12}-{name}", ids::digest(&bytes)));
         token::write(&copy, &bytes).map(|()| copy)
     }
@@ -162,7 +162,7 @@ impl<'a> Connections<'a> {
 
     fn restore(&self, Edited { agent, file, backup, digest, entries }: &Edited) -> Result<Vec<Change>> {
         let (mut document, mut changes) = (Document::read(file)?, Vec::new());
-        let earlier = backup.as_ref().map(|backup| files::read_text(backup, u64::MAX - 1));
+        let earlier = backup.as_ref().map(|backup| files::read_text(backup, FILE_LIMIT));
         for (keys, original) in entries {
             let spot = Spot { agent: *agent, file: file.clone(), keys: keys.clone(), project: None };
             let entry = Entry { value: document.get(keys).unwrap_or_default(), spot, standing: Standing::Approved };
@@ -180,7 +180,9 @@ impl<'a> Connections<'a> {
             }
             changes.push(Change::at(&entry.spot, action, reason));
         }
-        let Some(now) = document.original.as_ref().filter(|_| self.lock.is_some()) else { return Ok(changes) };
+        let Some(now) = document.original.as_ref().filter(|now| self.lock.is_some() && **now != document.text()) else {
+            return Ok(changes);
+        };
         self.back_up(*agent, file)?;
         let written = match (Some(ids::digest(now)) == *digest, earlier) {
             (true, None) => file.canonicalize().and_then(fs::remove_file),

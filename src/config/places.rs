@@ -44,10 +44,11 @@ impl Places {
         "HAPPY_PLUGIN_DATA_DIRECTORY",
     ];
 
-    /// The variables with which this process has moved a place, other than those that every process has.
+    /// The variables with which this process has moved a place or the port, other than those that every process has.
     pub fn moved() -> impl Iterator<Item = (&'static str, String)> {
         Self::VARIABLES[2..]
             .iter()
+            .chain(&["MAINSTAY_PORT"])
             .filter_map(|name| Some((*name, std::env::var(name).ok().filter(|it| !it.is_empty())?)))
     }
 

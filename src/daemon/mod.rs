@@ -110,10 +110,11 @@ async fn serve(home: &Home, database: Database, options: Options) -> Result<()> 
     let _ = api.services.supervisor.registry.send(registry::Close).timeout(STOP_PATIENCE).await;
     let _ = api.plugins.send(crate::actors::plugins::Problems).await;
     let _ = tokio::time::timeout(STOP_PATIENCE, api.services.journal.settled()).await;
-    api.services.events.close();
+    let streams = api.services.events.close();
     api.closing.cancel();
-    let flushed =
-        async { tokio::join!(futures_util::future::join_all(listeners), api.services.store.run(Database::checkpoint)) };
+    let flushed = async {
+        tokio::join!(streams, futures_util::future::join_all(listeners), api.services.store.run(Database::checkpoint))
+    };
     let _ = tokio::time::timeout(FLUSH_PATIENCE, flushed).await;
     match reason {
         Reason::Asked | Reason::Restarting => Ok(()),

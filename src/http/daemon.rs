@@ -10,6 +10,7 @@ use crate::actors::configuration::{self, Reload};
 use crate::actors::events::PROTOCOL_VERSION;
 use crate::actors::lifeline::Reason;
 use crate::actors::{plugins, registry, servers};
+use crate::mcp::login;
 use crate::supervision::{State, Status};
 
 /// The body of `GET /supervisor`.
@@ -35,7 +36,10 @@ pub async fn health(api: Data<Api>) -> Reply {
 }
 
 pub async fn overview(api: Data<Api>) -> Reply {
+    let (config, awaited) = (api.services.config(), login::awaited(&api.services.places));
+    let logins = awaited.iter().filter(|name| config.servers().get(*name).is_some_and(|entry| entry.enabled));
     let problems = [
+        logins.map(|name| format!("{name} needs a login. {}.", login::advice(name))).collect(),
         api.notice.iter().cloned().collect(),
         api.configuration.send(configuration::Problems).await?,
         api.plugins.send(plugins::Problems).await?,
@@ -90,6 +94,6 @@ pub async fn rotate_token(api: Data<Api>) -> Reply {
     let token = crate::ids::secret();
     crate::config::token::save(&api.services.places, &token)?;
     api.token.replace(token);
-    api.services.events.close();
+    drop(api.services.events.close());
     ok(&json!({}))
 }

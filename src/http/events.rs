@@ -1,4 +1,4 @@
-//! `GET /events/live`.
+//! `GET /events/live`. Its subscriber takes the socket over, which frees all that HTTP keeps for a connection.
 
 use actix_web::HttpRequest;
 use actix_web::http::StatusCode;
@@ -6,9 +6,13 @@ use actix_web::web::Data;
 use serde::Deserialize;
 
 use super::Api;
-use super::listen::HangUp;
+use super::listen::Line;
 use super::reply::{self, ApiError, Reply};
 use crate::ids;
+
+/// The body ends with the connection, so the same bytes serve every subscriber.
+const HEAD: &str = "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream; charset=utf-8\r\n\
+    cache-control: no-cache, no-transform\r\nconnection: close\r\n\r\n";
 
 #[derive(Deserialize)]
 struct Query {
@@ -22,9 +26,8 @@ pub async fn live(api: Data<Api>, request: HttpRequest) -> Reply {
         .or(reply::query::<Query>(&request)?.after);
     let invalid = || ApiError::bad_request("The cursor must be a UUIDv7 from this stream.");
     let after = after.map(|cursor| ids::parse_cursor(&cursor).ok_or_else(invalid)).transpose()?;
-    let hang_up = request.conn_data::<HangUp>().cloned().unwrap_or_default();
-    let feed = api.services.events.subscribe(after, hang_up.0).await;
-    let feed =
-        feed.ok_or_else(|| ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "The stream has too many subscribers."))?;
-    Ok(reply::stream("text/event-stream; charset=utf-8", feed))
+    let line = request.conn_data::<Line>().cloned().unwrap_or_default();
+    api.services.events.subscribe(after, Box::new(move || Some((line.take()?, HEAD.into())))).await;
+    // Nobody reads this if the socket has been taken.
+    Err(ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "The stream has too many subscribers."))
 }

@@ -4,6 +4,7 @@
 use std::io;
 use std::pin::Pin;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
@@ -15,6 +16,7 @@ use actix_web::web::{self, Data, ServiceConfig};
 use actix_web::{App, HttpMessage, ResponseError};
 use futures_util::TryFutureExt;
 use futures_util::future::{Either, ready};
+use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::{TcpListener, UnixListener};
 use tokio::task::JoinSet;
@@ -23,6 +25,7 @@ use tokio_util::sync::CancellationToken;
 use super::guard::Guard;
 use super::reply::{ApiError, Reply};
 use super::{Api, tunnel};
+use crate::actors::events::Socket;
 use crate::actors::grants::{Grants, Peer};
 
 /// Longer than Node and browsers keep an idle connection, so that they are the ones to close it.
@@ -37,9 +40,6 @@ pub enum Listener {
     Unix(UnixListener),
     Tcp(TcpListener),
 }
-
-trait Socket: AsyncRead + AsyncWrite + Unpin + Send {}
-impl<T: AsyncRead + AsyncWrite + Unpin + Send> Socket for T {}
 
 impl Listener {
     pub fn port(&self) -> Option<u16> {
@@ -62,13 +62,30 @@ impl Listener {
     }
 }
 
-/// Cancelling it closes the connection that a request came on.
+/// The socket that a request came on.
 #[derive(Clone, Default)]
-pub struct HangUp(pub CancellationToken);
+pub struct Line {
+    socket: Arc<Mutex<Option<Box<dyn Socket>>>>,
+    taken: CancellationToken,
+}
+
+impl Line {
+    /// Ends HTTP on it, with no answer to the request.
+    pub fn take(&self) -> Option<Box<dyn Socket>> {
+        self.taken.cancel();
+        self.socket.lock().take()
+    }
+
+    fn with<T>(&self, poll: impl FnOnce(Pin<&mut dyn Socket>) -> Poll<io::Result<T>>) -> Poll<io::Result<T>> {
+        self.socket
+            .lock()
+            .as_deref_mut()
+            .map_or(Poll::Ready(Err(io::ErrorKind::NotConnected.into())), |socket| poll(Pin::new(socket)))
+    }
+}
 
 pub struct Connection {
-    socket: Box<dyn Socket>,
-    hang_up: HangUp,
+    line: Line,
     pub peer: Peer,
 }
 
@@ -108,7 +125,7 @@ pub async fn serve(
         .h1_allow_half_closed(false)
         .graceful_shutdown_signal(move || draining.clone().cancelled_owned())
         .on_connect_ext(|connection: &Connection, data| {
-            drop((data.insert(connection.hang_up.clone()), data.insert(connection.peer.clone())))
+            drop((data.insert(connection.line.clone()), data.insert(connection.peer.clone())))
         })
         .upgrade(tunnel)
         .h1(map_config(app, |()| AppConfig::default()));
@@ -123,9 +140,9 @@ pub async fn serve(
         };
         match accepted {
             Ok((socket, peer)) if connections.len() < most => {
-                let hang_up = HangUp::default();
-                let served = service.call((Connection { socket, hang_up: hang_up.clone(), peer }, None));
-                connections.spawn_local(async move { drop(hang_up.0.run_until_cancelled(served).await) });
+                let line = Line { socket: Arc::new(Mutex::new(Some(socket))), taken: CancellationToken::new() };
+                let served = service.call((Connection { line: line.clone(), peer }, None));
+                connections.spawn_local(async move { drop(line.taken.run_until_cancelled(served).await) });
             }
             Ok(_one_too_many) => {}
             Err(_) => tokio::time::sleep(ACCEPT_RETRY).await,
@@ -148,21 +165,21 @@ fn explain_wrong_method(response: ServiceResponse) -> ServiceResponse {
 }
 
 impl AsyncRead for Connection {
-    fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context, buffer: &mut ReadBuf) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.socket).poll_read(cx, buffer)
+    fn poll_read(self: Pin<&mut Self>, cx: &mut Context, buffer: &mut ReadBuf) -> Poll<io::Result<()>> {
+        self.line.with(|socket| socket.poll_read(cx, buffer))
     }
 }
 
 impl AsyncWrite for Connection {
-    fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.socket).poll_write(cx, bytes)
+    fn poll_write(self: Pin<&mut Self>, cx: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
+        self.line.with(|socket| socket.poll_write(cx, bytes))
     }
 
-    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.socket).poll_flush(cx)
+    fn poll_flush(self: Pin<&mut Self>, cx: &mut Context) -> Poll<io::Result<()>> {
+        self.line.with(|socket| socket.poll_flush(cx))
     }
 
-    fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.socket).poll_shutdown(cx)
+    fn poll_shutdown(self: Pin<&mut Self>, cx: &mut Context) -> Poll<io::Result<()>> {
+        self.line.with(|socket| socket.poll_shutdown(cx))
     }
 }

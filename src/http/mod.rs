@@ -83,7 +83,7 @@ pub struct Api {
     pub closing: CancellationToken,
 }
 
-/// Connections at once on one listener: every subscriber that the hub takes, and as many again.
+/// Connections at once on one listener, not counting subscribers to events.
 const MOST_CONNECTIONS: usize = 32_768;
 
 /// Serves the API until `api.closing`, and then until the open requests have been answered.

@@ -20,6 +20,7 @@ use super::listen::Connection;
 use crate::actors::blocking;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
+const READ_TIMEOUT: Duration = Duration::from_secs(600);
 /// For the next request on a connection.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(120);
 const HOP_BY_HOP: [&str; 6] = ["connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade"];
@@ -91,6 +92,7 @@ impl Proxy {
                 .no_proxy()
                 .redirect(reqwest::redirect::Policy::none())
                 .connect_timeout(CONNECT_TIMEOUT)
+                .read_timeout(READ_TIMEOUT)
         };
         // Building one reads the system's certificates.
         let client =

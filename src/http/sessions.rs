@@ -8,7 +8,6 @@ use serde_json::json;
 
 use super::Api;
 use super::reply::{self, Reply, ok};
-use crate::acp::options::DEFAULT;
 use crate::actors::conversations::New;
 use crate::actors::events::PROTOCOL_VERSION;
 use crate::mcp::jsonrpc::{Object, Raw};
@@ -166,6 +165,6 @@ pub async fn kinds(api: Data<Api>) -> Reply {
 pub async fn models(api: Data<Api>, kind: Path<String>) -> Reply {
     api.intake.reload_kinds().await?.require(&kind).map_err(|error| Refusal::Unknown(format!("{error:#}")))?;
     api.conversations.provider(Some(&kind)).await?;
-    api.conversations.discover(&kind, DEFAULT, &api.services.places.home).await?;
+    api.conversations.rediscover(&kind).await?;
     ok(&json!({"models": api.conversations.offer(&kind).wire()}))
 }

@@ -1,7 +1,7 @@
 //! A sign-in through the browser. It is stored once for a server's URL, and serves every instance and agent.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
@@ -11,10 +11,14 @@ use rmcp::transport::auth::{
     StoredCredentials, WWWAuthenticateParams,
 };
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use super::oauth::{self, Grant, RENEW_AT, Rejection, patiently};
 use crate::config::{Places, token};
 use crate::{files, ids, time};
+
+const FILE_LIMIT: u64 = 1 << 20;
+const REFUSAL: &str = "asked";
 
 /// A refresh token may be good for one use, so the instances of a server take turns.
 static REFRESHING: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
@@ -66,6 +70,31 @@ impl Stored {
     }
 }
 
+/// A server's request for a login.
+#[derive(Serialize, Deserialize)]
+struct Refusal {
+    name: String,
+    challenge: Option<String>,
+}
+
+impl Refusal {
+    fn read(file: &Path) -> Option<Self> {
+        serde_json::from_slice(&files::read(file, FILE_LIMIT).ok()?).ok()
+    }
+}
+
+/// The names of the servers that have asked for a login and had none since.
+pub fn awaited(places: &Places) -> Vec<String> {
+    let all = files::entries(&places.logins()).unwrap_or_default().into_iter().map(|entry| entry.path());
+    all.filter(|file| file.extension() == Some(REFUSAL.as_ref()))
+        .filter_map(|file| Some(Refusal::read(&file)?.name))
+        .collect()
+}
+
+pub fn advice(name: &str) -> String {
+    format!("Run `mainstay mcp login {}`", shlex::try_quote(name).unwrap_or_default())
+}
+
 /// A sign-in that waits for the user.
 pub struct Pending<'a> {
     login: &'a Login,
@@ -83,20 +112,36 @@ impl Login {
     }
 
     fn read(&self) -> Option<Stored> {
-        serde_json::from_slice(&files::read(&self.file, 1 << 20).ok()?).ok()
+        serde_json::from_slice(&files::read(&self.file, FILE_LIMIT).ok()?).ok()
     }
 
     fn write(&self, stored: &Stored) -> Result<()> {
         token::write(&self.file, &serde_json::to_vec(stored)?)
     }
 
-    /// Whether the login will do as far as is known, or `None` if there is none.
-    pub fn is_live(&self) -> Option<bool> {
-        self.read().map(|stored| stored.token().is_some() && stored.wanted.is_empty())
+    fn refusal_file(&self) -> PathBuf {
+        self.file.with_extension(REFUSAL)
+    }
+
+    /// Remembers that the server asked for a login, after the instance that heard it is gone.
+    pub fn note_refusal(&self, name: &str, challenge: Option<String>) {
+        let _ = token::write(
+            &self.refusal_file(),
+            json!(Refusal { name: name.to_owned(), challenge }).to_string().as_bytes(),
+        );
+    }
+
+    pub fn clear_refusal(&self) {
+        let _ = std::fs::remove_file(self.refusal_file());
+    }
+
+    pub fn exists(&self) -> bool {
+        self.read().is_some_and(|stored| stored.token().is_some())
     }
 
     /// Says whether there was a login.
     pub fn forget(&self) -> Result<bool> {
+        self.clear_refusal();
         Ok(files::optional(std::fs::remove_file(&self.file))?.is_some())
     }
 
@@ -167,6 +212,9 @@ impl Login {
         client: Option<Identity>,
         scopes: &[String],
     ) -> Result<Pending<'_>> {
+        // Many servers let a greeting through, and challenge what follows.
+        let challenge =
+            challenge.or_else(|| self.read()?.challenge).or_else(|| Refusal::read(&self.refusal_file())?.challenge);
         patiently(async {
             let (mut manager, store) = (self.manager(&challenge).await?, InMemoryCredentialStore::new());
             manager.set_credential_store(store.clone());
@@ -215,6 +263,7 @@ impl Pending<'_> {
         }
         patiently(async { Ok(session.handle_callback_url(answer).await?) }).await?;
         let credentials = store.load().await?.context("the token was not kept")?;
+        login.clear_refusal();
         login.write(&Stored { client, callback: session.redirect_uri, challenge, credentials, wanted: BTreeSet::new() })
     }
 }

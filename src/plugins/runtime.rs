@@ -39,6 +39,8 @@ const HELPER_TIMEOUT: Duration = Duration::from_secs(30);
 const SOCKET: &str = "plugin.sock";
 /// What Node needs besides a script's heap.
 const NODE_OWN_MB: u64 = 192;
+/// Newer versions reserve this for compiled code. It counts as data, although it is hardly touched.
+const NODE_CODE_MB: u64 = 512;
 pub(super) const TYPESCRIPT: [&str; 3] = [".ts", ".mts", ".cts"];
 
 static SDK_DIGEST: LazyLock<String> = LazyLock::new(|| {
@@ -129,7 +131,7 @@ impl Runtime {
 
     /// The JavaScript of a workflow's file. The error names the line that does not parse.
     pub async fn strip(&self, file: &Path, source: &str) -> Result<String> {
-        let strip = Command::new(process::OWN_EXECUTABLE, Environment::new(), "/")
+        let strip = Command::new(process::own_executable(), Environment::new(), "/")
             .arguments([Path::new(STRIP_ONE_COMMAND), file]);
         let printed = self.spawner.ask(STRIP_ONE_COMMAND, strip, source.as_bytes(), HELPER_TIMEOUT).await;
         let printed = printed.map_err(|why| anyhow!("the step that reads {} {why}", file.display()))?;
@@ -139,7 +141,7 @@ impl Runtime {
     /// The command that runs a workflow's script, with no network and nowhere to write.
     pub async fn prepare_workflow(&self, cwd: &Path, config: &Config) -> Result<Command> {
         self.require_sandbox(config)?;
-        let (node, sdk) = (self.node(config).await?.path, sdk_folder(&self.places));
+        let (Node { path: node, version }, sdk) = (self.node(config).await?, sdk_folder(&self.places));
         let target = sdk.clone();
         tokio::task::spawn_blocking(move || super::strip::write_sdk(&target)).await??;
         let WorkflowSettings { script_timeout, memory_mb } = config.settings.workflows;
@@ -148,8 +150,12 @@ impl Runtime {
         let heap = format!("--max-old-space-size={memory_mb}");
         let mut command =
             Command::new(&node, environment, cwd).arguments([heap]).arguments([sdk.join("workflow/main.js")]);
-        command.caps =
-            Some(Caps { cpu_seconds: 2 * script_timeout.as_secs() + 10, data_bytes: (memory_mb + NODE_OWN_MB) << 20 });
+        let reserved =
+            if ["v20.", "v21.", "v22."].iter().any(|old| version.starts_with(old)) { 0 } else { NODE_CODE_MB };
+        command.caps = Some(Caps {
+            cpu_seconds: 2 * script_timeout.as_secs() + 10,
+            data_bytes: (memory_mb + NODE_OWN_MB + reserved) << 20,
+        });
         command.confinement = self.confine(None, vec![sdk, node], false);
         Ok(command)
     }
@@ -173,7 +179,7 @@ impl Runtime {
         let Files { code, cache: Cache { sdk, modules }, listener } =
             tokio::task::spawn_blocking(move || Files::open(&places, &name)).await??;
         if !sdk.exists() || !modules.exists() {
-            let strip = Command::new(process::OWN_EXECUTABLE, Environment::new(), "/").arguments([
+            let strip = Command::new(process::own_executable(), Environment::new(), "/").arguments([
                 Path::new(STRIP_COMMAND),
                 &code,
                 &sdk,

@@ -1,4 +1,4 @@
-//! The keeper: this binary, run again as the parent of one program.
+//! The keeper: the parent of one program. It is `mainstay-keeper`, or without that this binary run again.
 //!
 //! It is a subreaper, so whatever the program starts stays below it, `setsid` or not. It exits with
 //! success only when all of that is gone.
@@ -24,7 +24,13 @@ use super::tree;
 /// kills the daemon and spares the processes that clean up after it.
 pub const NAME: &str = "keeper";
 
+/// What a keeper prints when it is run by hand. A daemon uses only one that was built from its own source.
+pub const BUILD: &str = concat!("mainstay-keeper ", env!("CARGO_PKG_VERSION"), " ", env!("KEEPER_SOURCE"));
+
 pub fn run() -> ExitCode {
+    if std::env::args_os().next().is_none_or(|name| name != NAME) {
+        return io::stdout().write_all(BUILD.as_bytes()).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+    }
     if keep().is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 

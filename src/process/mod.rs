@@ -26,8 +26,10 @@ pub use spawner::{Process, Spawner};
 
 pub type Environment = BTreeMap<OsString, OsString>;
 
-/// This program, even after its file has been replaced or removed.
-pub const OWN_EXECUTABLE: &str = "/proc/self/exe";
+/// This program, even after its file has been replaced or removed. Keepers use the path too, so it has no `self`.
+pub fn own_executable() -> String {
+    format!("/proc/{}/exe", std::process::id())
+}
 
 /// Finds a command as a shell in `folder` with this environment would.
 pub fn find_program(command: &str, environment: &Environment, folder: &Path) -> Result<PathBuf, String> {

@@ -1,8 +1,10 @@
 //! The daemon's side of keepers: starting them, reaping them, and standing in for one that is killed.
 
 use std::collections::{HashMap, HashSet};
+use std::fs::File;
 use std::io;
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
+use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::process::Stdio;
 use std::sync::Arc;
@@ -32,6 +34,8 @@ const COMPLAINT_LIMIT: u64 = 16 << 10;
 pub struct Spawner {
     children: Arc<Mutex<Children>>,
     open_files: Option<u64>,
+    /// Held open, so that an upgrade does not change what is run.
+    small_keeper: Option<Arc<File>>,
 }
 
 #[derive(Default)]
@@ -50,10 +54,11 @@ impl Spawner {
         let Rlimit { current: open_files, maximum } = os::getrlimit(Resource::Nofile);
         let _ = os::setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
         os::set_child_subreaper(Some(os::getpid()))?;
+        let small_keeper = small_keeper().map(Arc::new);
         let mut deaths = signal(SignalKind::child())?;
         let inherited = tree::Family::now().children(std::process::id()).into_iter().collect();
         let children = Arc::new(Mutex::new(Children { inherited, ..Children::default() }));
-        let spawner = Self { children: children.clone(), open_files };
+        let spawner = Self { children: children.clone(), open_files, small_keeper };
         tokio::spawn(async move {
             while deaths.recv().await.is_some() {
                 children.lock().reap();
@@ -87,15 +92,16 @@ impl Spawner {
 
         // Held across the spawn, or the reaper could take the new keeper for an orphan.
         let mut children = self.children.lock();
-        let keeper = std::process::Command::new(super::OWN_EXECUTABLE)
-            .arg0(keeper::NAME)
-            .arg(label)
-            .env_clear()
-            .stdin(OwnedFd::from(theirs))
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn()?
-            .id();
+        let keeper =
+            std::process::Command::new(self.small_keeper.as_deref().map_or_else(super::own_executable, by_handle))
+                .arg0(keeper::NAME)
+                .arg(label)
+                .env_clear()
+                .stdin(OwnedFd::from(theirs))
+                .stdout(Stdio::null())
+                .stderr(Stdio::null())
+                .spawn()?
+                .id();
         let (sender, gone) = oneshot::channel();
         children.keepers.insert(keeper, sender);
         let reports = BufReader::new(reports).lines();
@@ -136,6 +142,20 @@ impl Spawner {
             end => Err(format!("{end}: {}", text::one_line(&String::from_utf8_lossy(&complaint)))),
         }
     }
+}
+
+fn by_handle(file: &File) -> String {
+    format!("/proc/self/fd/{}", file.as_raw_fd())
+}
+
+/// The `mainstay-keeper` that is installed beside this program, if it is of the same build.
+fn small_keeper() -> Option<File> {
+    let own = std::env::current_exe().ok()?;
+    let file = File::open(own.with_file_name("mainstay-keeper")).ok()?;
+    let has_same_owner = file.metadata().ok()?.uid() == own.metadata().ok()?.uid();
+    let said =
+        has_same_owner.then(|| std::process::Command::new(by_handle(&file)).stdin(Stdio::null()).output())?.ok()?;
+    (said.stdout == keeper::BUILD.as_bytes()).then_some(file)
 }
 
 impl Children {

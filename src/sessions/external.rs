@@ -12,6 +12,7 @@ use crate::skills::{Skill, Source};
 use crate::text::utf16_len;
 
 const MOST: usize = 128;
+const TOOLS_LIMIT: usize = 2 << 20;
 pub const READ_SKILL: &str = "read_skill";
 
 #[derive(Clone, PartialEq, Hash, Serialize, Deserialize)]
@@ -36,6 +37,7 @@ pub fn check(tools: &[Tool], skills: &[DurableSkill]) -> Refusable {
         Invalid,
         "A session may have {MOST} external tools and {MOST} skills."
     );
+    require!(json!(tools).to_string().len() <= TOOLS_LIMIT, Invalid, "The external tools may have 2 MiB together.");
     let mut names = HashSet::new();
     for Tool { name, description, .. } in tools {
         require!(

@@ -109,6 +109,13 @@ impl Input {
         self.blocks.iter().filter_map(text).collect::<Vec<_>>().join("\n")
     }
 
+    pub fn size(&self) -> usize {
+        self.blocks
+            .iter()
+            .map(|(Block::Text { text: content } | Block::Image { data: content, .. })| content.len())
+            .sum()
+    }
+
     pub fn has_image(&self) -> bool {
         self.blocks.iter().any(|block| matches!(block, Block::Image { .. }))
     }

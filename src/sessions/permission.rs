@@ -1,6 +1,5 @@
 //! The permission model: what each mode does with a call, and what a review has to say.
 
-use std::fmt;
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -8,34 +7,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::acp::tool::Report;
+use crate::mode::Mode;
 use crate::text;
 
 /// How much of a call's arguments a person is shown. Reviewers get them whole.
 const ARGUMENTS_SHOWN: usize = 4000;
-
-/// From the least permission to the most.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "snake_case")]
-#[value(rename_all = "snake_case")]
-pub enum Mode {
-    #[serde(alias = "read-only")]
-    #[value(alias = "read-only")]
-    ReadOnly,
-    #[serde(alias = "workspace-write")]
-    #[value(alias = "workspace-write")]
-    WorkspaceWrite,
-    #[default]
-    Auto,
-    #[serde(alias = "full-access")]
-    #[value(alias = "full-access")]
-    FullAccess,
-}
-
-impl fmt::Display for Mode {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.serialize(f)
-    }
-}
 
 /// What a tool asks of its caller's permissions.
 #[derive(Clone, Copy, Serialize)]

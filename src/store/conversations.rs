@@ -225,6 +225,13 @@ impl Database {
         self.records(query, [since.min(i64::MAX as u64).cast_signed()])
     }
 
+    pub fn running_in_tree(&self, root: &str) -> Result<u32> {
+        Ok(self
+            .records("SELECT json_quote(count(*)) FROM conversations WHERE root = ? AND is_running", [root])?
+            .pop()
+            .unwrap_or(0))
+    }
+
     /// Archives the sessions that Mainstay only watched, and that have been silent since this time.
     pub fn archive_watched(&self, silent_since: Millis) -> Result<()> {
         self.change(

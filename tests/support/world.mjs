@@ -6,6 +6,7 @@ import { spawnSync } from "node:child_process";
 import { once } from "node:events";
 import {
   chmodSync,
+  existsSync,
   lchownSync,
   mkdirSync,
   mkdtempSync,
@@ -41,6 +42,7 @@ export class World {
     this.root = realpathSync(mkdtempSync(join(tmpdir(), "mainstay-")));
     /** A link of its own, by which even processes with an empty environment are recognised. */
     this.binary = linkProgram(BINARY, join(this.root, "bin/mainstay"));
+    if (existsSync(`${BINARY}-keeper`)) linkProgram(`${BINARY}-keeper`, `${this.binary}-keeper`);
     /** The environment of every program. A test may change it before it starts one. */
     this.env = {
       MAINSTAY_HOME: join(this.root, "home"),

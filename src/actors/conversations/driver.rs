@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use actix::prelude::*;
 use anyhow::{Context as _, Result, anyhow};
-use tokio::sync::{Semaphore, oneshot, watch};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot, watch};
 
-use super::Handle;
 use super::actor::Attached;
+use super::{Handle, MOST_AGENTS};
 use crate::acp::launch::{self, Access};
 use crate::acp::{Agent, Heard, Inbound, Peer, Wanted};
 use crate::actors::grants::Issued;
@@ -37,6 +37,7 @@ pub struct Driver {
     program: Option<Program>,
     agent: Option<Arc<Agent>>,
     issued: Option<Issued>,
+    place: Option<OwnedSemaphorePermit>,
     is_ready: bool,
     is_reading: bool,
     has_exited: bool,
@@ -54,13 +55,26 @@ struct Brief {
 
 impl Driver {
     pub fn new(link: Link, session: Handle) -> Self {
-        let (program, agent, issued) = Default::default();
-        Self { link, session, epoch: 0, program, agent, issued, is_ready: false, is_reading: false, has_exited: false }
+        let (program, agent, issued, place) = Default::default();
+        Self {
+            link,
+            session,
+            epoch: 0,
+            program,
+            agent,
+            issued,
+            place,
+            is_ready: false,
+            is_reading: false,
+            has_exited: false,
+        }
     }
 
     fn spawn(&mut self, brief: Brief, ctx: &mut Context<Self>) -> Result<()> {
         self.epoch = brief.epoch;
         let (all, token) = (&self.session.all, ids::secret());
+        let full = || format!("{MOST_AGENTS} agents are running already");
+        self.place = Some(all.agents.clone().try_acquire_owned().ok().with_context(full)?);
         let (services, config, kinds) = (&all.services, all.services.config(), all.intake.kinds());
         let access = Some(Access { socket: &services.places.socket, token: &token });
         let (command, terms) =

@@ -48,6 +48,8 @@ const CREATION_PATIENCE: Duration = Duration::from_secs(2);
 /// How long a session that Mainstay only watched stays in the catalog after its last event.
 const WATCHED_LISTED: Millis = 7 * 24 * 3_600_000;
 const MOST_REVIEWS: usize = 16;
+/// Driven agents that have a process. A real one takes 300 to 400 MB, so memory ends first.
+const MOST_AGENTS: usize = 512;
 
 #[derive(Clone)]
 pub struct Conversations(Arc<Shared>);
@@ -65,6 +67,7 @@ pub struct Shared {
     /// Agents are asked for their models one at a time.
     asking: tokio::sync::Mutex<()>,
     reviews: Semaphore,
+    agents: Arc<Semaphore>,
     /// The places of each tree of subagents, by its root.
     trees: Mutex<HashMap<String, Weak<Semaphore>>>,
 }
@@ -100,6 +103,7 @@ impl Conversations {
             offers,
             asking,
             reviews,
+            agents: Arc::new(Semaphore::new(MOST_AGENTS)),
             trees,
         }));
         for row in unfinished {

@@ -29,7 +29,7 @@ impl Conversations {
     }
 
     /// Starts the agent to see what it offers, with this model chosen if it has it.
-    pub async fn discover(&self, kind: &str, model: &str, cwd: &Path) -> Refusable {
+    async fn discover(&self, kind: &str, model: &str, cwd: &Path) -> Refusable {
         let look = async |agent: &Agent, _: &_| {
             if agent.options().model.has(model) {
                 agent.configure(&Wanted { model: model.to_owned(), effort: None, mode: Mode::Auto }).await?;
@@ -41,6 +41,11 @@ impl Conversations {
         self.errand(kind, cwd, look)
             .await
             .map_err(|error| Refusal::Impossible(format!("Cannot ask for the models: {error:#}")))
+    }
+
+    pub async fn rediscover(&self, kind: &str) -> Refusable {
+        let _turn = self.asking.lock().await;
+        self.discover(kind, DEFAULT, &self.services.places.home).await
     }
 
     /// Refuses, with the choices, a model or effort that the agent does not offer.
@@ -82,7 +87,7 @@ impl Conversations {
                 let names: Vec<_> = self.providers().iter().map(|kind| kind.name().to_owned()).collect();
                 Refusal::Impossible(format!(
                     "Unknown provider: {error:#}. These can be driven here: {}",
-                    names.join(", ")
+                    if names.is_empty() { "none".into() } else { names.join(", ") }
                 ))
             })?;
             self.check_installed(kind).map(|()| kind.clone()).map_err(Refusal::impossible)

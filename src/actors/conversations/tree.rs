@@ -16,6 +16,7 @@ use crate::store::conversations::Among;
 use crate::text;
 
 const DEEPEST: u8 = 3;
+const MOST_UNFINISHED: u32 = 1000;
 pub const AT_ONCE: usize = 8;
 /// How much of a child's answer its parent is told without asking.
 pub const NEWS_LENGTH: usize = 4000;
@@ -289,6 +290,13 @@ impl Conversations {
             "Subagents can be nested {DEEPEST} deep, and no deeper. Do this task yourself."
         );
         require!(!task.trim().is_empty(), Invalid, "The task is empty.");
+        let root = parent.root.clone();
+        let unfinished = self.services.journal.read(move |database| database.running_in_tree(&root)).await?;
+        require!(
+            unfinished < MOST_UNFINISHED,
+            Impossible,
+            "{MOST_UNFINISHED} subagents of this tree have not ended. Wait for some."
+        );
         self.provider(Some(provider)).await?;
         self.check_engine(provider, model, Some(effort), &parent.cwd).await?;
         let (mut cwd, mut mode) = (parent.cwd.clone(), if *is_read_only { Mode::ReadOnly } else { parent.mode });

@@ -1,16 +1,15 @@
 //! The hub hands each event to every subscriber, and keeps the recent ones for those who resume.
 
 use std::collections::VecDeque;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use actix::prelude::*;
-use bytes::Bytes;
+use bytes::{Bytes, BytesMut};
 use serde_json::json;
-use tokio::sync::oneshot;
-use tokio_util::sync::CancellationToken;
+use tokio::sync::{oneshot, watch};
 use uuid::Uuid;
 
-use super::subscriber::{Deliver, Feed, Finish, Subscriber};
+use super::subscriber::{Deliver, Finish, Socket, Subscriber};
 use crate::actors::lifeline::Vital;
 use crate::actors::store::Store;
 use crate::ids;
@@ -21,6 +20,13 @@ const EVENTS_KEPT: usize = 1000;
 const BYTES_KEPT: usize = 32 << 20;
 const MOST_SUBSCRIBERS: usize = 16_384;
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
+/// A write costs the same for one event as for many. So after a broadcast, events are gathered for this long for
+/// each subscriber, up to the cap. With few subscribers, or for a lone event, that is no wait at all.
+const GATHERING: Duration = Duration::from_micros(25);
+const LONGEST_GATHERING: Duration = Duration::from_millis(25);
+/// A timer is no finer than this.
+const SHORTEST_GATHERING: Duration = Duration::from_millis(1);
+const MOST_GATHERED: usize = 32 << 10;
 /// Ids are leased this far ahead, so that they keep rising across a restart at one write a minute or so.
 const LEASE: Millis = 120_000;
 
@@ -30,6 +36,11 @@ pub struct Hub {
     /// The id just before the oldest that is kept.
     floor: Uuid,
     subscribers: Vec<Addr<Subscriber>>,
+    alive: watch::Sender<()>,
+    /// Frames that subscribers have yet to get, and the timer that sends them.
+    gathered: BytesMut,
+    gathering: Option<SpawnHandle>,
+    last_broadcast: Option<Instant>,
     /// Runs only while there are subscribers, so an idle daemon sleeps.
     keep_alive: Option<SpawnHandle>,
     lease: Millis,
@@ -47,8 +58,21 @@ impl Actor for Hub {
 
 impl Hub {
     pub fn new(head: Uuid, store: Store, vital: Vital) -> Self {
-        let (recent, subscribers) = Default::default();
-        Self { recent, recent_bytes: 0, floor: head, subscribers, keep_alive: None, lease: 0, store, _vital: vital }
+        let (recent, subscribers, alive, gathered, gathering, last_broadcast) = Default::default();
+        Self {
+            recent,
+            recent_bytes: 0,
+            floor: head,
+            subscribers,
+            alive,
+            gathered,
+            gathering,
+            last_broadcast,
+            keep_alive: None,
+            lease: 0,
+            store,
+            _vital: vital,
+        }
     }
 
     fn renew_lease(&mut self, id: Uuid) {
@@ -60,9 +84,28 @@ impl Hub {
         }
     }
 
-    fn broadcast(&mut self, frame: &Bytes) {
-        self.subscribers.retain(Addr::connected);
-        self.subscribers.iter().for_each(|subscriber| subscriber.do_send(Deliver(frame.clone())));
+    fn send(&mut self, frame: &[u8], ctx: &mut Context<Self>) {
+        self.gathered.extend_from_slice(frame);
+        let span = LONGEST_GATHERING.min(GATHERING * self.subscribers.len() as u32);
+        let wait = self.last_broadcast.map_or(Duration::ZERO, |last| span.saturating_sub(last.elapsed()));
+        if wait < SHORTEST_GATHERING || self.gathered.len() >= MOST_GATHERED {
+            self.broadcast(ctx);
+        } else if self.gathering.is_none() {
+            self.gathering = Some(ctx.run_later(wait, |hub, ctx| {
+                hub.gathering = None;
+                hub.broadcast(ctx);
+            }));
+        }
+    }
+
+    fn broadcast(&mut self, ctx: &mut Context<Self>) {
+        self.gathering.take().map(|timer| ctx.cancel_future(timer));
+        let frames = std::mem::take(&mut self.gathered).freeze();
+        if !frames.is_empty() {
+            self.last_broadcast = Some(Instant::now());
+            self.subscribers.retain(Addr::connected);
+            self.subscribers.iter().for_each(|subscriber| subscriber.do_send(Deliver(frames.clone())));
+        }
     }
 
     /// Where the events after a cursor begin, if all of them are still here.
@@ -82,9 +125,9 @@ pub struct Publish {
 impl Handler<Publish> for Hub {
     type Result = ();
 
-    fn handle(&mut self, Publish { id, frame }: Publish, _: &mut Context<Self>) {
+    fn handle(&mut self, Publish { id, frame }: Publish, ctx: &mut Context<Self>) {
         self.renew_lease(id);
-        self.broadcast(&frame);
+        self.send(&frame, ctx);
         self.recent_bytes += frame.len();
         self.recent.push_back((id, frame));
         while (self.recent.len() > EVENTS_KEPT || self.recent_bytes > BYTES_KEPT)
@@ -96,24 +139,27 @@ impl Handler<Publish> for Hub {
     }
 }
 
+pub type Take = Box<dyn FnOnce() -> Option<(Box<dyn Socket>, Bytes)> + Send>;
+
 #[derive(Message)]
-#[rtype(result = "Option<Feed>")]
+#[rtype(result = "()")]
 pub struct Subscribe {
     pub after: Option<Uuid>,
-    pub hang_up: CancellationToken,
+    /// Gives the socket, and what is to be written to it first. It is dropped if there are too many subscribers.
+    pub take: Take,
 }
 
 impl Handler<Subscribe> for Hub {
-    type Result = Option<Feed>;
+    type Result = ();
 
     /// Replay and subscription happen in this one step, so no event is lost or repeated between them.
-    fn handle(&mut self, Subscribe { after, hang_up }: Subscribe, ctx: &mut Context<Self>) -> Option<Feed> {
+    fn handle(&mut self, Subscribe { after, take }: Subscribe, ctx: &mut Context<Self>) {
         if self.subscribers.len() >= MOST_SUBSCRIBERS {
             self.subscribers.retain(Addr::connected);
         }
-        if self.subscribers.len() >= MOST_SUBSCRIBERS {
-            return None;
-        }
+        let Some((socket, preamble)) = (self.subscribers.len() < MOST_SUBSCRIBERS).then(take).flatten() else { return };
+        // What has been gathered is from before this subscriber's cursor.
+        self.broadcast(ctx);
         let resume_at = after.and_then(|after| self.resume_at(after));
         let head = self.recent.back().map_or(self.floor, |(id, _)| *id);
         let hello = json!({
@@ -122,20 +168,23 @@ impl Handler<Subscribe> for Hub {
             "protocolVersion": super::PROTOCOL_VERSION,
             "resumed": resume_at.is_some(),
         });
-        let greeting = Bytes::from(format!(": connected\n\nevent: hello\ndata: {hello}\n\n"));
+        let greeting =
+            Bytes::from([&preamble, format!(": connected\n\nevent: hello\ndata: {hello}\n\n").as_bytes()].concat());
         let missed = self.recent.range(resume_at.unwrap_or(self.recent.len())..).map(|(_, frame)| frame.clone());
-        let (subscriber, feed) = Subscriber::open([greeting].into_iter().chain(missed).collect(), hang_up);
-        self.subscribers.push(subscriber);
+        self.subscribers.push(Subscriber::open(
+            socket,
+            [greeting].into_iter().chain(missed).collect(),
+            self.alive.subscribe(),
+        ));
 
         self.keep_alive.get_or_insert_with(|| {
             ctx.run_interval(KEEP_ALIVE, |hub, ctx| {
-                hub.broadcast(&Bytes::from_static(b": keepalive\n\n"));
+                hub.send(b": keepalive\n\n", ctx);
                 if let Some(timer) = hub.keep_alive.take_if(|_| hub.subscribers.is_empty()) {
                     ctx.cancel_future(timer);
                 }
             })
         });
-        Some(feed)
     }
 }
 
@@ -164,14 +213,18 @@ impl Handler<Flush> for Hub {
     }
 }
 
+/// Answers when every subscriber has had its last event.
 #[derive(Message)]
 #[rtype(result = "()")]
 pub struct Close;
 
 impl Handler<Close> for Hub {
-    type Result = ();
+    type Result = ResponseFuture<()>;
 
-    fn handle(&mut self, _: Close, _: &mut Context<Self>) {
+    fn handle(&mut self, _: Close, ctx: &mut Context<Self>) -> Self::Result {
+        self.broadcast(ctx);
         self.subscribers.drain(..).for_each(|subscriber| subscriber.do_send(Finish));
+        let alive = std::mem::take(&mut self.alive);
+        Box::pin(async move { alive.closed().await })
     }
 }

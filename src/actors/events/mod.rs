@@ -10,14 +10,13 @@ use bytes::Bytes;
 use parking_lot::Mutex;
 use serde::Serialize;
 use tokio::sync::oneshot;
-use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
 use super::lifeline::Vital;
 use super::store::Store;
 use crate::ids::Sequence;
 use crate::time::{self, Millis};
-pub use subscriber::Feed;
+pub use subscriber::Socket;
 
 /// The version of Rig's wire that clients insist on.
 pub const PROTOCOL_VERSION: u32 = 5;
@@ -99,7 +98,7 @@ impl Events {
         hold
     }
 
-    /// Waits until every earlier event is with the subscribers.
+    /// Waits until every earlier event is with the subscribers, or is being gathered for them.
     pub async fn flushed(&self) {
         let (flush, flushed) = oneshot::channel();
         self.hub.do_send(hub::Flush(flush));
@@ -112,14 +111,15 @@ impl Events {
         tokio::time::sleep(LEAD).await;
     }
 
-    /// Opens a stream, or returns `None` if there are too many. `hang_up` is cancelled when the
-    /// reader falls too far behind.
-    pub async fn subscribe(&self, after: Option<Uuid>, hang_up: CancellationToken) -> Option<Feed> {
-        self.hub.send(hub::Subscribe { after, hang_up }).await.ok().flatten()
+    /// Hands a client's socket to a new subscriber, unless there are too many.
+    pub async fn subscribe(&self, after: Option<Uuid>, take: hub::Take) {
+        let _ = self.hub.send(hub::Subscribe { after, take }).await;
     }
 
-    /// Ends every stream after the events that it is owed.
-    pub fn close(&self) {
-        self.hub.do_send(hub::Close);
+    /// Ends every stream after the events that it is owed. Awaiting the result waits until they are written.
+    pub fn close(&self) -> impl Future<Output = ()> + use<> {
+        let hub = self.hub.clone();
+        let closed = actix::spawn(async move { hub.send(hub::Close).await });
+        async { drop(closed.await) }
     }
 }

@@ -1,32 +1,80 @@
-//! One client of the event stream. It queues what the client has not read, and drops a client that
-//! falls behind, so that nobody else ever waits for it.
+//! One client of the event stream. It owns the client's socket, queues what the client has not read,
+//! and drops a client that falls behind, so that nobody else ever waits for it.
 
+use std::collections::VecDeque;
+use std::io;
 use std::pin::Pin;
-use std::task::{self, Poll};
+use std::task::{self, Poll, ready};
 
 use actix::prelude::*;
-use bytes::Bytes;
-use tokio_util::sync::CancellationToken;
-
-use crate::actors::outbox::{Drain, Outbox, Refused};
+use bytes::{Buf, Bytes};
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::sync::watch;
 
 /// How far behind a reader may be, not counting the events that it asked to have replayed.
 const BACKLOG_LIMIT: usize = 1 << 20;
 
+pub trait Socket: AsyncRead + AsyncWrite + Unpin + Send {}
+
+impl<T: AsyncRead + AsyncWrite + Unpin + Send> Socket for T {}
+
 pub struct Subscriber {
-    outbox: Outbox,
-    hang_up: CancellationToken,
+    socket: Box<dyn Socket>,
+    unsent: VecDeque<Bytes>,
+    /// How many of those are its opening, and the size of the others.
+    opening: usize,
+    backlog: usize,
+    is_finishing: bool,
+    /// The hub learns from these when all its subscribers are gone.
+    _alive: watch::Receiver<()>,
 }
 
 impl Actor for Subscriber {
     type Context = Context<Self>;
+
+    fn started(&mut self, ctx: &mut Context<Self>) {
+        ctx.spawn(Pump);
+    }
 }
 
 impl Subscriber {
-    pub fn open(opening: Vec<Bytes>, hang_up: CancellationToken) -> (Addr<Self>, Feed) {
-        let (outbox, frames) = Outbox::new(BACKLOG_LIMIT);
-        let subscriber = Self { outbox, hang_up }.start();
-        (subscriber.clone(), Feed { opening: opening.into_iter(), frames, subscriber })
+    pub fn open(socket: Box<dyn Socket>, unsent: VecDeque<Bytes>, alive: watch::Receiver<()>) -> Addr<Self> {
+        Self { socket, opening: unsent.len(), unsent, backlog: 0, is_finishing: false, _alive: alive }.start()
+    }
+
+    /// Writes what the socket takes. It is ready when the stream is over.
+    fn pump(&mut self, cx: &mut task::Context) -> Poll<io::Result<()>> {
+        // A client has nothing more to say, so anything to read is its leaving.
+        if Pin::new(&mut self.socket).poll_read(cx, &mut ReadBuf::new(&mut [0; 64])).is_ready() {
+            return Poll::Ready(Ok(()));
+        }
+        while let Some(bytes) = self.unsent.front_mut() {
+            let written = ready!(Pin::new(&mut self.socket).poll_write(cx, bytes))?;
+            bytes.advance(written);
+            self.backlog -= if self.opening == 0 { written } else { 0 };
+            if bytes.is_empty() {
+                self.unsent.pop_front();
+                self.opening = self.opening.saturating_sub(1);
+            }
+        }
+        self.unsent.shrink_to(4);
+        if self.is_finishing { Poll::Ready(Ok(())) } else { Poll::Pending }
+    }
+}
+
+/// A context polls its futures after each batch of messages, so this needs no waking of its own.
+struct Pump;
+
+impl ActorFuture<Subscriber> for Pump {
+    type Output = ();
+
+    fn poll(
+        self: Pin<&mut Self>,
+        it: &mut Subscriber,
+        ctx: &mut Context<Subscriber>,
+        cx: &mut task::Context,
+    ) -> Poll<()> {
+        it.pump(cx).map(|_| ctx.stop())
     }
 }
 
@@ -37,15 +85,16 @@ pub struct Deliver(pub Bytes);
 impl Handler<Deliver> for Subscriber {
     type Result = ();
 
-    fn handle(&mut self, Deliver(frame): Deliver, ctx: &mut Context<Self>) {
-        if self.outbox.push(frame) == Err(Refused::Full) {
-            // Ending the body would not do: a connection that cannot be written to never asks for more.
-            self.hang_up.cancel();
-            ctx.stop();
+    fn handle(&mut self, Deliver(frames): Deliver, ctx: &mut Context<Self>) {
+        if self.backlog > BACKLOG_LIMIT {
+            return ctx.terminate();
         }
+        self.backlog += frames.len();
+        self.unsent.push_back(frames);
     }
 }
 
+/// Ends the stream after what has been delivered.
 #[derive(Message)]
 #[rtype(result = "()")]
 pub struct Finish;
@@ -53,31 +102,7 @@ pub struct Finish;
 impl Handler<Finish> for Subscriber {
     type Result = ();
 
-    fn handle(&mut self, _: Finish, ctx: &mut Context<Self>) {
-        ctx.stop();
-    }
-}
-
-/// The frames for one client, as a response body. Dropping it ends the subscriber.
-pub struct Feed {
-    opening: std::vec::IntoIter<Bytes>,
-    frames: Drain,
-    subscriber: Addr<Subscriber>,
-}
-
-impl Stream for Feed {
-    type Item = Bytes;
-
-    fn poll_next(mut self: Pin<&mut Self>, cx: &mut task::Context) -> Poll<Option<Bytes>> {
-        if let Some(frame) = self.opening.next() {
-            return Poll::Ready(Some(frame));
-        }
-        Pin::new(&mut self.frames).poll_next(cx)
-    }
-}
-
-impl Drop for Feed {
-    fn drop(&mut self) {
-        self.subscriber.do_send(Finish);
+    fn handle(&mut self, _: Finish, _: &mut Context<Self>) {
+        self.is_finishing = true;
     }
 }

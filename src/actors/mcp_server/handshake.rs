@@ -86,7 +86,10 @@ impl Peer {
     async fn initialize(&self, capabilities: Object) -> Result<Catalog, String> {
         let params = Object::default().with("protocolVersion", LEGACY[0]).with("capabilities", capabilities);
         let answer = self.ask(Era::Legacy, "initialize", params.with("clientInfo", protocol::identity())).await;
-        let answer = answer.map_err(|failure| format!("refused the handshake: {}", brief(failure)))?;
+        let answer = answer.map_err(|failure| {
+            let verb = if matches!(failure, Failure::Refused(_)) { "refused" } else { "failed" };
+            format!("{verb} the handshake: {}", brief(failure).replacen(self.link.id().as_str(), "it", 1))
+        })?;
         // A revision that is not known here is still spoken to: what is relayed needs no understanding.
         let version = answer.get("protocolVersion").ok_or("answered the handshake without a protocol version")?;
         let _ = self.server.send(Initialized(version)).await;
@@ -95,8 +98,9 @@ impl Peer {
 
     async fn greet(&self, instance: &Instance) -> Result<Catalog, String> {
         let mut initialize = pin!(self.initialize(capabilities(instance)));
-        // Assumed until the probe succeeds, so that a server that chokes on it is not probed twice.
-        let known = instance.era.lock().replace(Era::Legacy);
+        // Assumed until the probe succeeds, so that a process that chokes on it is not probed twice.
+        let is_local = matches!(instance.plan.entry.transport, crate::config::servers::Transport::Stdio(_));
+        let known = if is_local { instance.era.lock().replace(Era::Legacy) } else { *instance.era.lock() };
         if known == Some(Era::Legacy) {
             return match initialize.await {
                 Err(refusal) => timeout(SILENCE, self.discover()).await.ok().flatten().ok_or(refusal),

@@ -23,6 +23,8 @@ use crate::workflows::script::Said;
 use crate::{text, time};
 
 const MOST_AGENTS: usize = 1000;
+/// After so many lines the script waits for the hub, so that it cannot flood subscribers.
+const BURST: u64 = 64;
 
 pub struct Runner {
     link: Link,
@@ -137,7 +139,7 @@ impl Replay<'_> {
         let mut lines = FramedRead::new(stdout, Lines::default());
         // The script's ids for the calls that it has no answer to, by key; and how often each call has been made.
         let (mut waiting, mut made) = (HashMap::<String, u64>::new(), HashMap::<String, usize>::new());
-        let (mut is_idle, mut said, mut calls) = (false, 0, 0);
+        let (mut is_idle, mut said, mut calls, mut heard) = (false, 0, 0, 0);
         loop {
             if let Some(call) = is_idle.then(|| job.first_finished(waiting.keys())).flatten() {
                 let (key, outcome) = call.error.map_or(("value", call.value), |error| ("error", error.into()));
@@ -174,8 +176,10 @@ impl Replay<'_> {
                 Said::Done { result } => return Ok(Some(End::Returned(result))),
                 Said::Failed { error } => return Ok(Some(End::Failed(error))),
             }
-            // So that a script cannot flood subscribers.
-            job.services().events.flushed().await;
+            heard += 1;
+            if heard % BURST == 0 {
+                job.services().events.flushed().await;
+            }
         }
     }
 }

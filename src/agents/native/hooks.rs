@@ -23,6 +23,7 @@ const COMMON_EVENTS: [&str; 11] = [
     "PostCompact",
     "SessionEnd",
 ];
+const BACKUP: &str = "mainstay-backup";
 const TIMEOUT_SECONDS: u32 = 3;
 const FILE_LIMIT: u64 = 16 << 20;
 
@@ -88,6 +89,16 @@ impl Hooks {
         })
     }
 
+    /// After an uninstall: removes a backup that the file equals, or a file that was made for the hooks alone.
+    pub fn leave_no_trace(file: &Path) {
+        let backup = file.with_added_extension(BACKUP);
+        let _ = match (fs::read(&backup), fs::read(file)) {
+            (Ok(first), Ok(now)) if first == now => fs::remove_file(backup),
+            (Err(_), Ok(now)) if now == b"{}\n" && !file.is_symlink() => fs::remove_file(file),
+            _ => Ok(()),
+        };
+    }
+
     pub fn uninstall(&self, file: &Path) -> Result<Edited> {
         // Each level is dropped only if taking ours out is what emptied it.
         fn prune(items: Option<&mut Vec<Value>>, keep: impl FnMut(&mut Value) -> bool) -> bool {
@@ -129,11 +140,11 @@ fn edit(file: &Path, change: impl FnOnce(&mut Map<String, Value>) -> Result<()>)
         let backup = original
             .as_ref()
             .is_some_and(|text| !text.contains(" hooks feed --source ") || !text.contains("mainstay"))
-            .then(|| file.with_added_extension("mainstay-backup"));
+            .then(|| file.with_added_extension(BACKUP));
         backup.iter().filter(|backup| !backup.exists()).try_for_each(|backup| fs::copy(file, backup).map(drop))?;
 
         // Settings that are as they first were get their first layout back too.
-        let first = files::read_text(&file.with_added_extension("mainstay-backup"), FILE_LIMIT).unwrap_or_default();
+        let first = files::read_text(&file.with_added_extension(BACKUP), FILE_LIMIT).unwrap_or_default();
         if serde_json::from_str::<Map<_, _>>(&first).is_ok_and(|first| first == after) {
             return Ok(files::rewrite(file, first.as_bytes()).map(|()| Edited { changed: true, backup })?);
         }

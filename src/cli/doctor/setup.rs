@@ -13,7 +13,7 @@ use crate::config::servers::{self, Transport, project_file};
 use crate::config::{Config, Layer, Places};
 use crate::files;
 use crate::json::Lenient;
-use crate::mcp::login::Login;
+use crate::mcp::login::{self, Login};
 use crate::process::{self, Environment, system};
 use crate::store::Database;
 
@@ -55,16 +55,12 @@ pub fn check(report: &mut Report, places: &Places, config: &Config) -> Result<()
             None => report.add(name, Warn, format!("without them its sessions are not listed. {mend}")),
         }
     }
+    let awaited = login::awaited(places);
     for (name, _) in config.servers().iter().filter(|(_, entry)| matches!(entry.transport, Transport::Http(_))) {
-        match mcp::login::remote(places, name).ok().and_then(|(http, _)| Login::new(places, &http.url, None).is_live())
-        {
-            Some(true) => report.add(format!("login {name}"), Well, "signed in"),
-            Some(false) => report.add(
-                format!("login {name}"),
-                Warn,
-                format!("it needs a login. Run `mainstay mcp login {}`", word(name)),
-            ),
-            None => {}
+        if awaited.contains(name) {
+            report.add(format!("login {name}"), Warn, format!("it needs a login. {}", login::advice(name)));
+        } else if mcp::login::remote(places, name).is_ok_and(|(http, _)| Login::new(places, &http.url, None).exists()) {
+            report.add(format!("login {name}"), Well, "signed in");
         }
     }
     trust(report, places, &cwd);

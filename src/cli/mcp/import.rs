@@ -1,7 +1,9 @@
 //! `mcp import`: taking over the servers that agents have in their own settings.
 
 use std::collections::BTreeSet;
+use std::fs::Permissions;
 use std::io::IsTerminal;
+use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -15,6 +17,8 @@ use crate::clients::{Agent, Entry, Spot, Standing};
 use crate::config::{Config, Places, Scope, edit};
 use crate::json::{Lenient, present};
 use crate::mcp::summary::{self, Summary};
+
+const OWN: &str = "it is Mainstay's own entry";
 
 #[derive(clap::Args)]
 pub struct Import {
@@ -39,13 +43,13 @@ struct Found {
 pub async fn run(places: &Places, Import { agents, dry_run, yes }: Import, json: bool) -> Result<()> {
     let (config, cwd) = (Config::load_valid(places)?, std::env::current_dir()?.canonicalize()?);
     let (mut found, mut skipped) = (Vec::<Found>::new(), Vec::new());
-    let asks = !yes && !dry_run && std::io::stdin().is_terminal();
+    let asks = !dry_run && std::io::stdin().is_terminal();
     for agent in Agent::ALL.into_iter().filter(|agent| agents.is_empty() || agents.contains(agent)) {
         let survey = agent.survey(&places.home, &cwd);
         skipped
             .extend(survey.unreadable.iter().map(|(file, why)| json!({"agent": agent, "file": file, "reason": why})));
         for entry in survey.entries {
-            match consider(&entry, &config, asks) {
+            match consider(&entry, &config, yes, asks) {
                 Ok(definition) => merge(&mut found, definition, entry.spot, &config),
                 Err(why) => {
                     let Entry { spot, .. } = entry;
@@ -73,12 +77,13 @@ pub async fn run(places: &Places, Import { agents, dry_run, yes }: Import, json:
     report(places, &found, &skipped, dry_run)
 }
 
-fn consider(entry: &Entry, config: &Config, asks: bool) -> Result<Definition> {
-    anyhow::ensure!(entry.own_arguments().is_none(), "it is Mainstay's own entry");
+fn consider(entry: &Entry, config: &Config, yes: bool, asks: bool) -> Result<Definition> {
+    anyhow::ensure!(entry.own_arguments().is_none(), OWN);
     let definition = Definition::of(entry)?;
-    if let Some(project) = entry.spot.project.as_ref().filter(|_| asks && entry.standing == Standing::Unseen)
+    if let Some(project) = entry.spot.project.as_ref().filter(|_| !yes && entry.standing == Standing::Unseen)
         && definition.configured_as(config).is_none()
     {
+        anyhow::ensure!(asks, "it came with this project and has not been approved; --yes takes it");
         let lines = summary::describe(&definition.entry, project).join("\n  ");
         output::aside(
             PLAIN,
@@ -123,6 +128,10 @@ fn write(places: &Places, config: &Config, Found { name, definition, is_new, spo
     settings.extend((!projects.is_empty()).then_some(("projects", list)));
     settings.extend(definition.has_references.then(|| ("expand_variables", value(true))));
     settings.extend(definition.env_file.as_ref().map(|file| ("env_file", value(file))));
+    // These may hold keys, which the agent's own file kept private.
+    if ["env", "http_headers"].iter().any(|key| definition.table.contains_key(key)) {
+        crate::files::optional(std::fs::set_permissions(places.global_config(), Permissions::from_mode(0o600)))?;
+    }
     let settle = || edit::set_server_settings(&places.settings(), name, settings);
     edit::add_server(&places.global_config(), name, definition.table.clone(), false, settle)
 }
@@ -144,7 +153,7 @@ fn report(places: &Places, found: &[Found], skipped: &[Value], dry_run: bool) ->
         ]);
     }
     output::print(if found.is_empty() { "There are no servers to import.\n".into() } else { table.render(true) })?;
-    for it in skipped {
+    for it in skipped.iter().filter(|it| it["reason"] != OWN) {
         let what = it["name"].as_str().map(|name| format!("{name} in ")).unwrap_or_default();
         output::print(
             styled(WARN, format!("Skipped {what}{}: {}.", tilde(it["file"].text().as_ref()), it["reason"].text()))

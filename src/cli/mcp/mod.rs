@@ -79,14 +79,9 @@ async fn list(places: &Places, json: bool) -> Result<()> {
             "blocked" | "starting" => WARN,
             _ => DIM,
         };
-        table.row([
-            (PLAIN, name),
-            (PLAIN, layer),
-            (PLAIN, scope),
-            (style, status),
-            (PLAIN, server["toolCount"].to_string()),
-            (DIM, target),
-        ]);
+        let tools =
+            if status == "idle" && server["toolCount"] == 0 { "-".into() } else { server["toolCount"].to_string() };
+        table.row([(PLAIN, name), (PLAIN, layer), (PLAIN, scope), (style, status), (PLAIN, tools), (DIM, target)]);
     }
     let body = if servers.is_empty() {
         "No MCP servers are configured. Add one with `mainstay mcp add`.\n".into()

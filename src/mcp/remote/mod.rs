@@ -161,7 +161,9 @@ impl Connection {
             response = ask(&second).await?;
         }
         if let Some(phrase) = self.settings.wants_login(&response) {
-            return Err(if response.status() == StatusCode::FORBIDDEN {
+            // A missing scope costs one call, unless that is the greeting.
+            let is_greeting = headers.get(headers::METHOD).is_some_and(|method| method == "server/discover");
+            return Err(if response.status() == StatusCode::FORBIDDEN && !is_greeting {
                 Trouble::Failed(phrase)
             } else {
                 Trouble::Lost(phrase)

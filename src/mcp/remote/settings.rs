@@ -9,7 +9,7 @@ use reqwest::{Client, Response, StatusCode, Url, redirect};
 
 use crate::config::Places;
 use crate::config::servers::Http;
-use crate::mcp::login::Login;
+use crate::mcp::login::{Login, advice};
 use crate::mcp::oauth::{ClientCredentials, Rejection};
 use crate::mcp::{jsonrpc, protocol};
 use crate::process::Environment;
@@ -96,6 +96,9 @@ impl Settings {
             (None, None) => Tokens::Login(Login::new(places, &http.url, through_proxy)),
             _ => bail!("oauth_client_id_env_var and oauth_client_secret_env_var must be given together"),
         };
+        if !matches!(tokens, Tokens::Login(_)) {
+            Login::new(places, &http.url, None).clear_refusal();
+        }
         Ok(Self { name: name.to_owned(), client: client.build()?, url, headers, tokens, secrets })
     }
 
@@ -117,10 +120,11 @@ impl Settings {
         let what = match response.status() {
             // With a header of its own and no challenge, it is that header which is wrong.
             StatusCode::UNAUTHORIZED if challenge.is_some() || self.headers.is_empty() => "a login",
-            StatusCode::FORBIDDEN if login.misses_scope(&challenge?) => "a login with more permissions",
+            StatusCode::FORBIDDEN if login.misses_scope(challenge.as_ref()?) => "a login with more permissions",
             _ => return None,
         };
-        Some(format!("needs {what}. Run `mainstay mcp login {}`", shlex::try_quote(&self.name).unwrap_or_default()))
+        login.note_refusal(&self.name, challenge);
+        Some(format!("needs {what}. {}", advice(&self.name)))
     }
 
     /// What the server says to a greeting without a token.

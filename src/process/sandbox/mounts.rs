@@ -23,7 +23,7 @@ pub fn freeze_all_but(writable: Option<&Path>) -> io::Result<()> {
 
 pub fn are_available() -> bool {
     let folder = std::env::temp_dir();
-    let mut trial = Command::new(crate::process::OWN_EXECUTABLE);
+    let mut trial = Command::new(crate::process::own_executable());
     trial.arg("--version").stdout(Stdio::null());
     // SAFETY: only commands with a single thread ask, so the forked copy holds no lock.
     unsafe { trial.pre_exec(move || freeze_all_but(Some(&folder))) };

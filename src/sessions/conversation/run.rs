@@ -16,6 +16,7 @@ use crate::time::Millis;
 use crate::{ids, text};
 
 const MOST_STEERS: usize = 64;
+const STEERS_LIMIT: usize = 32 << 20;
 const TITLE_LENGTH: usize = 80;
 const LONGEST_UNHEARD: usize = 8000;
 
@@ -110,6 +111,13 @@ impl Conversation {
             self.facts.steers.len() < MOST_STEERS,
             Impossible,
             "{MOST_STEERS} messages are waiting for the agent already."
+        );
+        let waiting: usize = self.facts.steers.iter().chain([&input]).map(Input::size).sum();
+        require!(
+            !is_steer || waiting <= STEERS_LIMIT,
+            Impossible,
+            "The messages that wait for the agent may have {} together.",
+            text::size(STEERS_LIMIT as u64)
         );
         self.set_setup(setup);
         let run_id = self.run_id().map_or_else(ids::fresh, str::to_owned);
