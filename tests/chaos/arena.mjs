@@ -72,11 +72,16 @@ export class Arena {
     return answer;
   }
 
-  /** Starts again whatever the faults have hit six times in a row, which the daemon rightly gives up on. */
+  /**
+   * Starts again what the daemon rightly leaves down: a child that was hit six times in a row, and the fixture
+   * plugin after it has answered its keeper's SIGTERM by exiting with 0.
+   */
   async revive() {
-    const failed = (await this.daemon.children()).filter(({ state }) => state === "failed");
-    for (const { id } of failed.filter(({ kind }) => ["mcp", "plugin"].includes(kind))) {
-      await this.daemon.request("POST", `/supervisor/${encodeURIComponent(id)}/start`);
+    for (const { id, kind, state, lastExit } of await this.daemon.children()) {
+      const hasFinished = id === "plugin/victim" && state === "stopped" && lastExit?.code === 0;
+      if (hasFinished || (state === "failed" && ["mcp", "plugin"].includes(kind))) {
+        await this.daemon.request("POST", `/supervisor/${encodeURIComponent(id)}/start`);
+      }
     }
   }
 

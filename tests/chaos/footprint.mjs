@@ -6,9 +6,10 @@ import { readText } from "../support/files.mjs";
 import { eventually } from "../support/wait.mjs";
 import { demand } from "./arena.mjs";
 
-/** The database opens its connections, and the allocator its arenas, only as they are needed. */
 const SPARE_DESCRIPTORS = 4;
-const SPARE_MIB = 12;
+/** In its first half minute of work, a daemon is still filling its logs, its caches and its buffer of events. */
+const WARM_SECONDS = 30;
+const SPARE_MIB = { cold: 32, warm: 8 };
 
 /** The pid and all the world's processes below it. */
 export function treeOf(world, pid, all = world.processes()) {
@@ -53,8 +54,8 @@ export function measure({ pid }) {
   return { descriptors: readdirSync(`/proc/${pid}/fd`).length, mib };
 }
 
-/** Checks a daemon at rest against an earlier measure of it. */
-export async function assertLevel(daemon, earlier) {
+/** Checks a daemon at rest against an earlier measure of it, which was taken after `worked` seconds of work. */
+export async function assertLevel(daemon, earlier, worked) {
   const { mib } = await eventually("the descriptors to level off", () => {
     const now = measure(daemon);
     assert.ok(
@@ -64,7 +65,7 @@ export async function assertLevel(daemon, earlier) {
     return now;
   });
   demand(
-    mib <= earlier.mib + SPARE_MIB,
+    mib <= earlier.mib + SPARE_MIB[worked < WARM_SECONDS ? "cold" : "warm"],
     `Memory grew from ${earlier.mib.toFixed(1)} to ${mib.toFixed(1)} MiB.`,
   );
 }

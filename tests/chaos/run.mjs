@@ -91,8 +91,8 @@ class Run {
     for (let round = 0; round < steadyRounds; round++) {
       levels.push(await this.#round(survivable, half / steadyRounds, false));
     }
-    // Logs, caches and the kept events fill up during the early rounds.
-    await assertLevel(arena.daemon, levels[Math.floor(steadyRounds / 2) - 1]);
+    const early = Math.floor(steadyRounds / 2);
+    await assertLevel(arena.daemon, levels[early - 1], (half / steadyRounds) * early);
 
     await arena.endDaemon("SIGTERM");
     assert.deepEqual(arena.world.processes(), [], "Processes outlived the shutdown.");

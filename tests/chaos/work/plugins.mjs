@@ -96,7 +96,8 @@ export class Plugins {
   async #storage(daemon, verb, body) {
     const entry = (await daemon.plugin("rolling")).apps[0];
     const response = entry && (await new App(daemon, entry).storage(verb, body));
-    const isBetween = !response || ["stale_generation", "plugin_not_running"].includes(response.body.error?.code);
+    const isBetween =
+      !response || ["stale_generation", "plugin_not_running"].includes(response.body.error?.code);
     return isBetween ? undefined : assertStatus(response, 200);
   }
 
