@@ -7,6 +7,18 @@ import { scenario, subject } from "../support/scenario.mjs";
 import { CLIENT_FAILURES, reasonToSkip } from "./expected-failures.mjs";
 import { assertVerdict, REVISIONS, referee, scenariosOf, title } from "./referee.mjs";
 
+/** The scenarios in which the client has to give up, and what it must then tell its user. */
+const REFUSALS = {
+  // After three refusals the referee answers only 410, and restarts may get that far before the driver looks.
+  "auth/scope-retry-limit": /more permissions|HTTP 410|the handshake/,
+  "auth/resource-mismatch": /resource mismatch/,
+  "auth/iss-supported-missing": /missing required issuer/,
+  "auth/iss-wrong-issuer": /issuer mismatch/,
+  "auth/iss-unexpected": /issuer mismatch/,
+  "auth/iss-normalized": /issuer mismatch/,
+  "auth/metadata-issuer-mismatch": /issuer mismatch/,
+};
+
 async function check(world, revision, name, failure) {
   // The referee splits its command at spaces, which the checkout's path may hold.
   writeFile(world.scratch("driver.mjs"), { link: join(import.meta.dirname, "driver.mjs") });
@@ -16,7 +28,8 @@ async function check(world, revision, name, failure) {
   const folderOf = await referee(world, results, [...options, "--spec-version", revision, "--force"]);
   const output = (file) => readText(join(folderOf(name), file));
   assertVerdict(folderOf(name), failure?.checks);
-  if (!failure) assert.equal(output("stdout.txt"), "Finished.\n", output("stderr.txt"));
+  if (REFUSALS[name]) assert.match(output("stderr.txt"), REFUSALS[name]);
+  else if (!failure) assert.equal(output("stdout.txt"), "Finished.\n", output("stderr.txt"));
 }
 
 for (const revision of REVISIONS) {

@@ -2,9 +2,12 @@
 //
 // It configures URL as a remote server of a throwaway Mainstay, and takes the scenario's steps through
 // `mainstay mcp serve --server`. It never talks to URL itself, and it speaks only the `initialize`
-// generation, so all that the referee sees is Mainstay's own work.
+// generation, so all that the referee sees is Mainstay's own work. Where Mainstay asks for a login, it
+// runs `mainstay mcp login` and visits the address, as a user would.
 
 import assert from "node:assert/strict";
+import { beginLogin } from "../moving/support/browser.mjs";
+import { assertExit } from "../support/assertions.mjs";
 import { eventually } from "../support/wait.mjs";
 import { World } from "../support/world.mjs";
 import { load } from "./referee.mjs";
@@ -13,6 +16,12 @@ const { Client } = load("@modelcontextprotocol/sdk/client/index.js");
 const { StdioClientTransport } = load("@modelcontextprotocol/sdk/client/stdio.js");
 const { ElicitRequestSchema } = load("@modelcontextprotocol/sdk/types.js");
 
+/** How often this user signs in before giving up. */
+const MOST_LOGINS = 3;
+/** The scenarios that have no user to sign in. */
+const FOR_MACHINES = /^auth\/(client-credentials-|enterprise-managed-|wif-)/;
+
+const scenario = process.env.MCP_CONFORMANCE_SCENARIO;
 const context = JSON.parse(process.env.MCP_CONFORMANCE_CONTEXT ?? "{}");
 
 async function call(client, name, args = {}) {
@@ -47,8 +56,8 @@ const STEPS = {
 
 function configure(world, url) {
   const entry = { url };
-  if (context.client_secret) {
-    Object.assign(world.env, { CLIENT_ID: context.client_id, CLIENT_SECRET: context.client_secret });
+  Object.assign(world.env, { CLIENT_ID: context.client_id, CLIENT_SECRET: context.client_secret });
+  if (context.client_secret && !LOGIN_FLAGS[scenario]) {
     Object.assign(entry, {
       oauth_client_id_env_var: "CLIENT_ID",
       oauth_client_secret_env_var: "CLIENT_SECRET",
@@ -57,26 +66,54 @@ function configure(world, url) {
   world.configureServers({ referee: entry });
 }
 
-const world = new World();
-const client = new Client({ name: "driver", version: "1.0.0" }, { capabilities: { elicitation: {} } });
-// A user who accepts a form without touching it.
-client.setRequestHandler(ElicitRequestSchema, () => ({ action: "accept", content: {} }));
-try {
-  configure(world, process.argv.at(-1));
-  const daemon = await world.serve();
+async function takeSteps(world, daemon) {
   const settled = await eventually("the server to connect or fail", async () => {
     const child = await daemon.child("mcp/referee");
     return (child?.state === "running" || child?.lastExit) && child;
   });
-  assert.equal(settled.lastExit, undefined);
+  assert.equal(settled.state, "running", settled.lastExit?.reason);
+  if (!scenario.startsWith("auth/")) assert.equal(settled.lastExit, undefined);
+  const client = new Client({ name: "driver", version: "1.0.0" }, { capabilities: { elicitation: {} } });
+  // A user who accepts a form without touching it.
+  client.setRequestHandler(ElicitRequestSchema, () => ({ action: "accept", content: {} }));
   const args = ["mcp", "serve", "--server", "referee"];
-  await client.connect(
-    new StdioClientTransport({ command: world.binary, args, env: world.env, cwd: world.scratch() }),
-  );
-  const { tools } = await client.listTools();
-  await (STEPS[process.env.MCP_CONFORMANCE_SCENARIO] ?? callAll)(client, tools);
+  try {
+    await client.connect(
+      new StdioClientTransport({ command: world.binary, args, env: world.env, cwd: world.scratch() }),
+    );
+    const { tools } = await client.listTools();
+    await (STEPS[scenario] ?? callAll)(client, tools);
+  } finally {
+    await client.close();
+  }
+}
+
+/** What the user has to tell `mcp login` in the scenarios in which no client is to be registered. */
+const LOGIN_FLAGS = {
+  "auth/pre-registration": ["--client-id", context.client_id, "--client-secret-env-var", "CLIENT_SECRET"],
+  "auth/basic-cimd": ["--client-id", "https://conformance-test.local/client-metadata.json"],
+};
+
+async function signIn(world) {
+  const login = await beginLogin(world, "referee", LOGIN_FLAGS[scenario]);
+  assertExit(await login.consent(), 0);
+}
+
+const world = new World();
+try {
+  configure(world, process.argv.at(-1));
+  const daemon = await world.serve();
+  for (let logins = 0; ; logins++) {
+    try {
+      await takeSteps(world, daemon);
+      break;
+    } catch (error) {
+      const mayLogIn = logins < MOST_LOGINS && !FOR_MACHINES.test(scenario);
+      if (!mayLogIn || !error.message.includes("mainstay mcp login")) throw error;
+      await signIn(world);
+    }
+  }
   console.log("Finished.");
 } finally {
-  await client.close();
   await world.close();
 }

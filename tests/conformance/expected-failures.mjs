@@ -1,14 +1,10 @@
 // The scenarios that are not run, and those that are known to fail. docs/conformance.md gives the same list.
 // A failure names its checks: the test fails if any other check does, or if one of these starts to pass.
 
-/** The `auth/` scenarios that need no browser. */
-const WITHOUT_BROWSER = /^auth\/(client-credentials-|enterprise-managed-|wif-)/;
-
 /** Why a scenario is left out, or `false`. */
 export function reasonToSkip(name) {
   if (name === "server-sse-polling") return "it checks nothing when a quiet call is answered with plain JSON";
-  if (name.startsWith("tasks-")) return "the fixture does not have the tasks extension";
-  return name.startsWith("auth/") && !WITHOUT_BROWSER.test(name) && "browser sign-in";
+  return name.startsWith("tasks-") && "the fixture does not have the tasks extension";
 }
 
 /** By revision, then by the generation of the fixture behind Mainstay. */
@@ -29,7 +25,21 @@ export const SERVER_FAILURES = {
   },
 };
 
+const DPOP = {
+  reason: "tokens are bearer tokens, with no DPoP proof",
+  checks: [
+    "sep-1932-client-token-request-proof",
+    "sep-1932-client-dpop-auth-scheme",
+    "sep-1932-client-fresh-proof",
+  ],
+};
+
 export const CLIENT_FAILURES = {
+  "auth/dpop": DPOP,
+  "auth/dpop-nonce": {
+    ...DPOP,
+    checks: [...DPOP.checks, "sep-1932-client-as-nonce", "sep-1932-client-rs-nonce"],
+  },
   "auth/client-credentials-jwt": {
     reason: "a client is configured with a secret, not a private key",
     checks: ["client-credentials-jwt-verified"],
