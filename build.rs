@@ -19,7 +19,7 @@ fn main() {
         println!("cargo::rerun-if-changed={embedded}");
     }
     let mut digest = DefaultHasher::new();
-    for source in ["src/process/control.rs", "src/process/keeper.rs", "src/process/sandbox"] {
+    for source in ["src/process/control.rs", "src/process/keeper.rs", "src/process/sandbox", "src/process/tree.rs"] {
         println!("cargo::rerun-if-changed={source}");
         absorb(source.as_ref(), &mut digest);
     }

@@ -2,8 +2,10 @@
 
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
+
+use anyhow::Context;
 
 use crate::text;
 
@@ -51,6 +53,17 @@ pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
     file.as_file().sync_data()?;
     file.persist(path)?;
     Ok(())
+}
+
+/// [`replace`], with the folders on the way. A file that is right already is left alone, so that a start needs no free space.
+pub fn write_private(path: &Path, content: &[u8]) -> anyhow::Result<()> {
+    let is_private = path.symlink_metadata().is_ok_and(|found| found.mode() & 0o777 == 0o600);
+    if is_private && fs::read(path).is_ok_and(|old| old == content) {
+        return Ok(());
+    }
+    create_folder(path.parent().unwrap_or(path))
+        .and_then(|()| replace(path, content))
+        .with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// [`replace`] for a file of the user's: a symlink to it stays one, and it keeps its mode and byte order mark.

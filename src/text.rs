@@ -43,7 +43,7 @@ pub fn whole_characters(json: &str) -> String {
     whole + rest
 }
 
-/// Length as JavaScript counts it, which is how the plugin contract states its limits.
+/// Length as JavaScript counts it, which is how the SDK states its limits.
 pub fn utf16_len(text: &str) -> usize {
     text.encode_utf16().count()
 }

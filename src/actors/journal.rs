@@ -82,7 +82,7 @@ impl Journal {
         self.0.store.run(query)
     }
 
-    /// Waits until every change so far is stored, and its events are with the subscribers.
+    /// Waits until every change so far is stored, and the hub has let its events go.
     pub async fn settled(&self) -> Refusable {
         let stored = self.commit().await;
         self.0.events.flushed().await;

@@ -1,7 +1,7 @@
 //! The actors, and the handles through which the rest of the daemon reaches them.
 //!
-//! All but the store share one thread. None of them blocks: file work goes to the blocking pool and
-//! comes back as a message.
+//! All but the store share one thread. File work that can be slow goes to the blocking pool and comes
+//! back as a message; only small files of the daemon's own are read and written in place.
 
 pub mod agents;
 pub mod calls;

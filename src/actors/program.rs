@@ -2,7 +2,6 @@
 //! one message when all of it is gone.
 
 use std::io;
-use std::time::Duration;
 
 use actix::prelude::*;
 use tokio::net::unix::pipe;
@@ -12,11 +11,9 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::registry::Link;
 use crate::process::log::{self, Source};
-use crate::process::{Command, Process, Spawner, Termination};
+use crate::process::{Command, DRAIN_PATIENCE, Process, Spawner, Termination};
 
 const READ_SIZE: usize = 64 << 10;
-/// The pipes end with the tree, unless it handed them to a process outside.
-const DRAIN_PATIENCE: Duration = Duration::from_millis(250);
 
 /// The program and all that it started have ended, and their output is in the log.
 #[derive(Message)]

@@ -11,10 +11,9 @@ use super::launch::Tag;
 use super::lifecycle::{Activity, Signal, State};
 use super::windows::Reading;
 use crate::process::identity::Identity;
-use crate::time::Millis;
+use crate::time::{MINUTE, Millis};
 use crate::{files, text};
 
-const MINUTE: Millis = 60_000;
 const COMPACTING_SHOWN: Millis = 90_000;
 /// A running agent that has shown no sign of life for this long is marked stale. An agent whose
 /// transcript is read shows signs more often than one that has only its hooks.

@@ -11,10 +11,10 @@ use serde_json::Value;
 use super::kinds::Kind;
 use super::manifest::ThreadKey;
 use crate::store::spend::{Stamp, Transcript};
-use crate::time::Millis;
+use crate::time::{DAY, Millis};
 
 /// Nothing older is in any total.
-const TOO_OLD: Millis = 367 * 24 * 3_600_000;
+const TOO_OLD: Millis = 367 * DAY;
 /// Entries looked at for one pattern.
 const MOST_ENTRIES: usize = 1_000_000;
 const MATCHING: MatchOptions =

@@ -5,9 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{Keyed, parse_time};
-use crate::time::Millis;
+use crate::time::{MINUTE, Millis};
 
-const MINUTE: Millis = 60_000;
 const TOO_OLD: Millis = 6 * 60 * MINUTE;
 /// A fall to this percentage or below may be a refill, and is believed once it has lasted.
 const REFILL_PERCENT: u8 = 25;

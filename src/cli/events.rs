@@ -15,6 +15,7 @@ use super::client::Client;
 use super::output::{self, DIM, PLAIN, styled};
 use super::{launch, status};
 use crate::config::Places;
+use crate::json::Lenient;
 
 /// On a terminal, ages and countdowns move without any event.
 const TICK: Duration = Duration::from_secs(1);
@@ -114,7 +115,7 @@ pub async fn run(places: &Places, json: bool) -> Result<()> {
 
 pub fn line(event: &Value) -> String {
     let at = jiff::Timestamp::from_millisecond(event["createdAt"].as_i64().unwrap_or_default()).unwrap_or_default();
-    let (data, text) = (&event["data"], |value: &Value| value.as_str().unwrap_or_default().to_owned());
+    let (data, text) = (&event["data"], |value: &Value| value.text().to_owned());
     let what = if let Ok(child) = serde_json::from_value(data["child"].clone()) {
         status::summary(&child)
     } else if let Some(agent) = data.get("agent") {

@@ -10,6 +10,7 @@ use super::client::Client;
 use super::{launch, output, service};
 use crate::config::Places;
 use crate::http::Overview;
+use crate::json::Lenient;
 use crate::process::{system, tree};
 use crate::time;
 
@@ -106,7 +107,7 @@ pub async fn reload(places: &Places, json: bool) -> Result<()> {
         return output::json(&answer);
     }
     output::say("The configuration has been read again.")?;
-    answer["problems"].as_array().into_iter().flatten().filter_map(Value::as_str).try_for_each(output::say)
+    answer["problems"].items().iter().filter_map(Value::as_str).try_for_each(output::say)
 }
 
 #[derive(clap::Subcommand)]

@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::client::Client;
 use super::output::{self, WARN};
-use crate::config::{Places, token};
+use crate::config::Places;
 use crate::files;
 use crate::process::system;
 
@@ -121,7 +121,7 @@ fn install(places: &Places, dry_run: bool, json: bool) -> Result<()> {
     let is_free = files::optional(files::read_text(&unit, 1 << 20))?.is_none_or(|old| old.starts_with(HEADING));
     ensure!(is_free, "{} is not Mainstay's own, so it has been left as it is", unit.display());
     let is_verified = verify(&text)?;
-    token::write(&places.service_pointer(), unit.as_os_str().as_encoded_bytes())?;
+    files::write_private(&places.service_pointer(), unit.as_os_str().as_encoded_bytes())?;
     files::rewrite(&unit, text.as_bytes()).with_context(|| format!("cannot write {}", unit.display()))?;
     let enabled = systemctl(&["daemon-reload"]).and_then(|()| systemctl(&["enable", UNIT]));
     if let Err(error) = &enabled {

@@ -15,7 +15,7 @@ use super::sessions::questions;
 use super::{launch, pick};
 use crate::config::Places;
 use crate::json::{Lenient, present};
-use crate::sessions::Mode;
+use crate::mode::Mode;
 
 /// After this much silence the run is read again, in case its end fell into a gap of the stream.
 const SILENCE: Duration = Duration::from_secs(30);

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::document::{Document, FILE_LIMIT};
 use super::translate::TRANSPORT_KEYS;
 use super::{Agent, Entry, Spot, Standing};
-use crate::config::{Places, token};
+use crate::config::Places;
 use crate::process::system;
 use crate::{files, ids};
 
@@ -70,13 +70,13 @@ impl<'a> Connections<'a> {
     }
 
     fn save(&self) -> Result<()> {
-        token::write(&self.places.connections(), &serde_json::to_vec_pretty(&self.edited)?)
+        files::write_private(&self.places.connections(), &serde_json::to_vec_pretty(&self.edited)?)
     }
 
     fn back_up(&self, agent: Agent, file: &Path) -> Result<PathBuf> {
         let (bytes, name) = (files::read(file, FILE_LIMIT)?, file.file_name().unwrap_or_default().display());
         let copy = self.places.backups().join(format!("{agent}-{:.12}-{name}", ids::digest(&bytes)));
-        token::write(&copy, &bytes).map(|()| copy)
+        files::write_private(&copy, &bytes).map(|()| copy)
     }
 
     /// The entries that have been edited, wherever they are.

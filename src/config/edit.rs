@@ -13,18 +13,13 @@ const SERVERS: &str = "mcp_servers";
 
 /// Grants or withdraws a plugin's network in `mainstay.toml`.
 pub fn set_network(path: &Path, folder: &str, allowed: bool) -> Result<()> {
-    edit(
-        path,
-        |file| Settings::of(file).map(drop),
-        |document| {
-            if allowed {
-                insert(document, "plugins", folder, Table::from_iter([("allow_network", true)]));
-            } else {
-                remove(document, "plugins", folder);
-            }
-            Ok(())
-        },
-    )
+    edit_settings(path, |document| {
+        if allowed {
+            insert(document, "plugins", folder, Table::from_iter([("allow_network", true)]));
+        } else {
+            remove(document, "plugins", folder);
+        }
+    })
 }
 
 /// Adds a server to a file of Rig's. `before_writing` runs once the result is known to be valid.
@@ -61,29 +56,19 @@ pub fn remove_server(path: &Path, name: &str) -> Result<bool> {
 
 /// Replaces `[servers.<name>]` in `mainstay.toml`; with no keys, removes it.
 pub fn set_server_settings(path: &Path, name: &str, settings: Table) -> Result<()> {
-    edit(
-        path,
-        |file| Settings::of(file).map(drop),
-        |document| {
-            remove(document, "servers", name);
-            if !settings.is_empty() {
-                insert(document, "servers", name, settings);
-            }
-            Ok(())
-        },
-    )
+    edit_settings(path, |document| {
+        remove(document, "servers", name);
+        if !settings.is_empty() {
+            insert(document, "servers", name, settings);
+        }
+    })
 }
 
 /// Sets some keys of `[servers.<name>]`, and leaves its others.
 pub fn merge_server_settings(path: &Path, name: &str, keys: Table) -> Result<()> {
-    edit(
-        path,
-        |file| Settings::of(file).map(drop),
-        |document| {
-            insert(document, "servers", name, keys);
-            Ok(())
-        },
-    )
+    edit_settings(path, |document| {
+        insert(document, "servers", name, keys);
+    })
 }
 
 /// The server that this table would make, or what is wrong with it.
@@ -95,6 +80,14 @@ pub fn trial(name: &str, entry: Table) -> Result<ServerEntry> {
     let servers =
         read.map_err(|problem| anyhow!("{}", problem.split_once(": ").map_or(&*problem, |(_, what)| what)))?;
     servers.into_values().next().map(std::sync::Arc::unwrap_or_clone).context("it is empty")
+}
+
+fn edit_settings(path: &Path, change: impl FnOnce(&mut DocumentMut)) -> Result<()> {
+    let check = |file: &File| Settings::of(file).map(drop);
+    edit(path, check, |document| {
+        change(document);
+        Ok(())
+    })
 }
 
 fn check_servers(file: &File) -> Result<(), Problem> {

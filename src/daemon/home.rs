@@ -11,7 +11,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use crate::config::Places;
-use crate::config::token::{self, write};
+use crate::config::token;
 use crate::http::About;
 use crate::process::{socket, system};
 use crate::{files, ids};
@@ -70,8 +70,8 @@ impl Home {
             "version": about.version,
         });
         token::save(places, &token)?;
-        write(&places.socket_pointer(), places.socket.as_os_str().as_encoded_bytes())?;
-        write(&places.server_record(), format!("{record}\n").as_bytes())?;
+        files::write_private(&places.socket_pointer(), places.socket.as_os_str().as_encoded_bytes())?;
+        files::write_private(&places.server_record(), format!("{record}\n").as_bytes())?;
 
         let listen = || {
             files::create_folder(places.socket.parent().unwrap_or(&places.run))?;

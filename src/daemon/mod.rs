@@ -108,6 +108,7 @@ async fn serve(home: &Home, database: Database, options: Options) -> Result<()> 
     home.withdraw(matches!(reason, Reason::Asked));
     // Should this fail, the keepers stop their trees when the daemon exits.
     let _ = api.services.supervisor.registry.send(registry::Close).timeout(STOP_PATIENCE).await;
+    // Any answer shows that the catalog has announced the last changes.
     let _ = api.plugins.send(crate::actors::plugins::Problems).await;
     let _ = tokio::time::timeout(STOP_PATIENCE, api.services.journal.settled()).await;
     let streams = api.services.events.close();

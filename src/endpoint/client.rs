@@ -20,7 +20,7 @@ use crate::actors::outbox::Outbox;
 use crate::mcp::jsonrpc::{self, Error, Object, Outcome, Raw};
 use crate::mcp::plan::Audience;
 use crate::mcp::protocol;
-use crate::sessions::Mode;
+use crate::mode::Mode;
 
 /// Requests of one client that may be under way.
 const MOST_REQUESTS: usize = 4096;

@@ -32,7 +32,7 @@ use crate::actors::servers::{Servers, Visit};
 use crate::actors::workflows::Workflows;
 use crate::actors::{Services, blocking, unique};
 use crate::mcp::plan::{Project, Visitor};
-use crate::sessions::Mode;
+use crate::mode::Mode;
 use crate::text;
 pub use client::Client;
 pub use exchange::Exchange;

@@ -13,7 +13,7 @@ use crate::ids;
 use crate::mcp::catalog::List;
 use crate::mcp::jsonrpc::{self, Object, Raw};
 use crate::mcp::protocol::{self, Era};
-use crate::sessions::Mode;
+use crate::mode::Mode;
 use crate::sessions::external::{DurableSkill, READ_SKILL, Tool};
 use crate::sessions::permission::{Case, Needs, Rule, Verdict};
 

@@ -11,10 +11,11 @@ use serde_json::{Map, Value, json};
 use super::Api;
 use super::reply::{self, Nothing, Reply, ok};
 use crate::actors::conversations::{ConversationActor, Handle, Mutation};
+use crate::mode::Mode;
 use crate::refusal::{Refusable, Refusal};
+use crate::sessions::GoalStatus;
 use crate::sessions::external::Resolution;
 use crate::sessions::questions::Answers;
-use crate::sessions::{GoalStatus, Mode};
 use crate::time::Millis;
 
 const BODY_LIMIT: usize = 1 << 20;

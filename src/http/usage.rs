@@ -21,7 +21,6 @@ use crate::supervision::{State, Status};
 use crate::time;
 
 const SCAN_REUSED: Duration = Duration::from_secs(15);
-const DAY: u64 = 24 * 3_600_000;
 
 #[derive(Deserialize)]
 struct Query {
@@ -44,7 +43,7 @@ pub async fn spend(api: Data<Api>, request: HttpRequest) -> Reply {
     let scans = run_probes(&api.intake, &[Probe::Spend], if refresh { Duration::ZERO } else { SCAN_REUSED }).await?;
     let failed = scans.iter().filter(|scan| scan.state == State::Failed).map(Status::trouble);
     let problems = failed.chain(api.intake.kinds().problems()).collect();
-    let since = time::now().saturating_sub(days * DAY);
+    let since = time::now().saturating_sub(days * time::DAY);
     let report = api.services.store.run(move |database| {
         database.spend_since(&kinds, since).map(|(slices, sessions)| Report::new(days, slices, sessions, problems))
     });

@@ -11,8 +11,8 @@ use super::Api;
 use super::reply::{self, ApiError, Reply, ok};
 use crate::actors::conversations::tree::Parent;
 use crate::actors::workflows::Order;
+use crate::mode::Mode;
 use crate::refusal::require;
-use crate::sessions::Mode;
 
 const BODY_LIMIT: usize = 4 << 20;
 

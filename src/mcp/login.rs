@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::oauth::{self, Grant, RENEW_AT, Rejection, patiently};
-use crate::config::{Places, token};
+use crate::config::Places;
 use crate::{files, ids, time};
 
 const FILE_LIMIT: u64 = 1 << 20;
@@ -116,7 +116,7 @@ impl Login {
     }
 
     fn write(&self, stored: &Stored) -> Result<()> {
-        token::write(&self.file, &serde_json::to_vec(stored)?)
+        files::write_private(&self.file, &serde_json::to_vec(stored)?)
     }
 
     fn refusal_file(&self) -> PathBuf {
@@ -125,7 +125,7 @@ impl Login {
 
     /// Remembers that the server asked for a login, after the instance that heard it is gone.
     pub fn note_refusal(&self, name: &str, challenge: Option<String>) {
-        let _ = token::write(
+        let _ = files::write_private(
             &self.refusal_file(),
             json!(Refusal { name: name.to_owned(), challenge }).to_string().as_bytes(),
         );

@@ -9,7 +9,7 @@ use super::{Command, Spawner, Termination};
 
 const KEPT: u64 = 1 << 20;
 /// The pipes end with the tree, unless it handed them to a process outside.
-const DRAIN_PATIENCE: Duration = Duration::from_millis(250);
+pub const DRAIN_PATIENCE: Duration = Duration::from_millis(250);
 
 /// The beginning of a stream, and whether there was more.
 pub type Output = (Vec<u8>, bool);
@@ -50,5 +50,11 @@ impl Spawner {
 async fn keep(mut pipe: pipe::Receiver, (bytes, is_cut): &mut Output) {
     let _ = (&mut pipe).take(KEPT).read_to_end(bytes).await;
     *is_cut = pipe.read_u8().await.is_ok();
+    let _ = tokio::io::copy(&mut pipe, &mut tokio::io::sink()).await;
+}
+
+/// Keeps the first `limit` bytes and reads the rest away, so that the writer never blocks.
+pub async fn read_start(mut pipe: pipe::Receiver, limit: u64, kept: &mut Vec<u8>) {
+    let _ = (&mut pipe).take(limit).read_to_end(kept).await;
     let _ = tokio::io::copy(&mut pipe, &mut tokio::io::sink()).await;
 }

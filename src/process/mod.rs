@@ -21,6 +21,7 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
+pub use capture::{DRAIN_PATIENCE, read_start};
 pub use control::{Caps, Command, Termination};
 pub use spawner::{Process, Spawner};
 

@@ -112,7 +112,7 @@ impl Spawner {
     /// way, all that it started is gone by then.
     pub async fn ask(&self, label: &str, command: Command, input: &[u8], limit: Duration) -> Result<Vec<u8>, String> {
         let not_started = |error: io::Error| Termination::NotStarted(error.to_string()).to_string();
-        let (mut process, Pipes { mut stdin, stdout, mut stderr }) = self.spawn(label, command).map_err(not_started)?;
+        let (mut process, Pipes { mut stdin, stdout, stderr }) = self.spawn(label, command).map_err(not_started)?;
         let (mut printed, mut complaint) = (Vec::new(), Vec::new());
         let run = async {
             Ok(match process.started().await {
@@ -131,8 +131,8 @@ impl Spawner {
             }
         };
         let listen = async {
-            let _ = (&mut stderr).take(COMPLAINT_LIMIT).read_to_end(&mut complaint).await;
-            tokio::io::copy(&mut stderr, &mut tokio::io::sink()).await.or(Ok(0))
+            super::read_start(stderr, COMPLAINT_LIMIT, &mut complaint).await;
+            Ok(())
         };
         let end = timeout(limit, async { tokio::try_join!(run, write, read, listen) }).await;
         process.kill().await;
@@ -148,7 +148,7 @@ fn by_handle(file: &File) -> String {
     format!("/proc/self/fd/{}", file.as_raw_fd())
 }
 
-/// The `mainstay-keeper` that is installed beside this program, if it is of the same build.
+/// The `mainstay-keeper` that is installed beside this program, if it has the same owner and source.
 fn small_keeper() -> Option<File> {
     let own = std::env::current_exe().ok()?;
     let file = File::open(own.with_file_name("mainstay-keeper")).ok()?;

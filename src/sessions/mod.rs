@@ -8,6 +8,5 @@ pub mod prompt;
 pub mod questions;
 mod row;
 
-pub use crate::mode::Mode;
 pub use conversation::{Conversation, Ended, Outlet, Stored, Verdict as RunVerdict};
 pub use row::{Facts, GoalStatus, Lineage, Origin, Row, Setup, Status};

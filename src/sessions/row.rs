@@ -6,11 +6,11 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::Mode;
 use super::external::{DurableSkill, Tool};
 use super::input::Input;
 use super::questions::{InboxItem, ItemStatus};
 use crate::json::present;
+use crate::mode::Mode;
 use crate::time::Millis;
 
 /// The session's entry in the catalog, which is also its shape on the wire.

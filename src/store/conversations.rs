@@ -142,11 +142,6 @@ impl<'a> Among<'a> {
 }
 
 impl Database {
-    pub(super) fn change(&self, statement: &str, params: impl Params) -> Result<()> {
-        self.0.prepare_cached(statement)?.execute(params)?;
-        Ok(())
-    }
-
     pub fn save_conversation(&self, head: &Head) -> Result<()> {
         let Head { id, project, workspace, owner, root, is_driven, is_archived, is_running, updated_at, row, facts } =
             head;

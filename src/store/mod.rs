@@ -14,7 +14,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use rusqlite::{Connection, OpenFlags, OptionalExtension};
+use rusqlite::{Connection, OpenFlags, OptionalExtension, Params};
+use serde::de::DeserializeOwned;
 
 use crate::time::Millis;
 
@@ -140,6 +141,17 @@ impl Database {
     /// Moves all that is in the write-ahead log into the main file, so that a copy of that one file is whole.
     pub fn checkpoint(&self) -> Result<()> {
         Ok(self.0.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))?)
+    }
+
+    /// Each row is one column of JSON.
+    fn records<T: DeserializeOwned>(&self, query: &str, params: impl Params) -> Result<Vec<T>> {
+        let mut query = self.0.prepare_cached(query)?;
+        query.query_map(params, |row| row.get::<_, String>(0))?.map(|json| Ok(serde_json::from_str(&json?)?)).collect()
+    }
+
+    fn change(&self, statement: &str, params: impl Params) -> Result<()> {
+        self.0.prepare_cached(statement)?.execute(params)?;
+        Ok(())
     }
 
     fn strings(&self, query: &str) -> Result<HashSet<String>> {

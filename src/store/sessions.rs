@@ -2,7 +2,7 @@
 //! Records are JSON here; what they mean is the business of `agents`.
 
 use anyhow::Result;
-use rusqlite::{OptionalExtension, Params, params};
+use rusqlite::{OptionalExtension, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -21,11 +21,6 @@ pub struct SessionRow {
 }
 
 impl Database {
-    pub(super) fn records<T: DeserializeOwned>(&self, query: &str, params: impl Params) -> Result<Vec<T>> {
-        let mut query = self.0.prepare_cached(query)?;
-        query.query_map(params, |row| row.get::<_, String>(0))?.map(|json| Ok(serde_json::from_str(&json?)?)).collect()
-    }
-
     pub fn session<T: DeserializeOwned>(&self, kind: &str, id: &str) -> Result<Option<T>> {
         Ok(self.records("SELECT record FROM sessions WHERE kind = ? AND id = ?", [kind, id])?.pop())
     }

@@ -28,7 +28,7 @@ const BATCH_INTERVAL: Duration = Duration::from_millis(20);
 /// After a failure such as a full disk, and all the time if the spool cannot be watched.
 const RETRY: Duration = Duration::from_secs(5);
 /// How long an ended session can be listed and resumed.
-const ENDED_KEPT: Millis = 365 * 24 * 3_600_000;
+const ENDED_KEPT: Millis = 365 * time::DAY;
 /// How many offsets of deleted segments are left before they are cleared together.
 const PRUNE_EVERY: u32 = 256;
 

@@ -6,6 +6,7 @@ use serde_json::Value;
 use tokio::sync::Semaphore;
 
 use crate::actors::Services;
+use crate::json::Lenient;
 use crate::process::{self, Command};
 
 /// More people than this are not waiting at one desk; further notices are dropped.
@@ -28,10 +29,7 @@ pub fn run(services: &Services, row: Value) {
         return tracing::warn!("notify_command was not run, because {MOST_AT_ONCE} others have not finished");
     };
     let (mut environment, home) = (config.server_environment(), &services.places.home);
-    environment.extend(
-        VARIABLES
-            .map(|(name, key)| (name.into(), crate::text::printable(row[key].as_str().unwrap_or_default()).into())),
-    );
+    environment.extend(VARIABLES.map(|(name, key)| (name.into(), crate::text::printable(row[key].text()).into())));
     let command = process::find_program(program, &environment, home)
         .map(|program| Command::new(program, environment, home).arguments(arguments));
     let spawner = services.spawner.clone();

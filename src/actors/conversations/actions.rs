@@ -6,10 +6,11 @@ use super::{ConversationActor, Handle};
 use crate::acp::options::DEFAULT;
 use crate::json::{Lenient, present};
 use crate::mcp::jsonrpc::{self, Object};
+use crate::mode::Mode;
 use crate::refusal::{Refusable, Refusal, require};
+use crate::sessions::Origin;
 use crate::sessions::external::Resolution;
 use crate::sessions::input::Submission;
-use crate::sessions::{Mode, Origin};
 use crate::store::conversations::Window;
 
 /// How often a rewind reads the transcript again because it changed meanwhile.

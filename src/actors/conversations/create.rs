@@ -8,9 +8,10 @@ use super::tree::Descent;
 use super::{Conversations, Handle};
 use crate::acp::options::DEFAULT;
 use crate::actors::projects::Place;
+use crate::mode::Mode;
 use crate::refusal::{Refusable, Refusal, require};
 use crate::sessions::input::check_prompt;
-use crate::sessions::{Conversation, Facts, Mode, Row, Setup};
+use crate::sessions::{Conversation, Facts, Row, Setup};
 use crate::{ids, time};
 
 /// The body of `POST /sessions`.

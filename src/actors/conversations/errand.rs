@@ -5,7 +5,6 @@ use std::cell::RefCell;
 use std::path::Path;
 
 use anyhow::{Result, anyhow, bail};
-use tokio::io::AsyncReadExt;
 
 use super::Conversations;
 use super::checks::permission_outcome;
@@ -13,7 +12,7 @@ use crate::acp::{Agent, Heard, Peer, Wanted, launch};
 use crate::json::Lenient;
 use crate::mcp::jsonrpc::Error;
 use crate::sessions::input::text_block;
-use crate::{ids, text};
+use crate::{ids, process, text};
 
 const LONGEST_ANSWER: usize = 1 << 20;
 const LONGEST_COMPLAINT: u64 = 4096;
@@ -28,7 +27,7 @@ impl Conversations {
     ) -> Result<T> {
         let (services, config, kinds) = (&self.services, self.services.config(), self.intake.kinds());
         let (command, terms) = launch::prepare(kinds.require(kind)?, config.server_environment(), cwd, None)?;
-        let (mut process, mut pipes) = services.spawner.spawn(&format!("errand/{kind}"), command)?;
+        let (mut process, pipes) = services.spawner.spawn(&format!("errand/{kind}"), command)?;
         let _issued = services.grants.issue(process.keeper(), &ids::secret(), cwd.to_owned(), None);
         process.started().await.map_err(|end| anyhow!("{kind} {end}"))?;
         let (peer, mut inbound) = Peer::connect(pipes.stdin, pipes.stdout);
@@ -62,10 +61,7 @@ impl Conversations {
         };
         let end = async {
             let mut complaint = Vec::new();
-            let drain = async {
-                let _ = (&mut pipes.stderr).take(LONGEST_COMPLAINT).read_to_end(&mut complaint).await;
-                tokio::io::copy(&mut pipes.stderr, &mut tokio::io::sink()).await
-            };
+            let drain = process::read_start(pipes.stderr, LONGEST_COMPLAINT, &mut complaint);
             let (end, ..) = tokio::join!(process.ended(), listen, drain);
             bail!("{kind} {end}. {}", text::one_line(&String::from_utf8_lossy(&complaint)))
         };

@@ -46,7 +46,7 @@ pub use create::New;
 /// Clients subscribe to a session without waiting for its creation to be answered.
 const CREATION_PATIENCE: Duration = Duration::from_secs(2);
 /// How long a session that Mainstay only watched stays in the catalog after its last event.
-const WATCHED_LISTED: Millis = 7 * 24 * 3_600_000;
+const WATCHED_LISTED: Millis = 7 * time::DAY;
 const MOST_REVIEWS: usize = 16;
 /// Driven agents that have a process. A real one takes 300 to 400 MB, so memory ends first.
 const MOST_AGENTS: usize = 512;

@@ -10,8 +10,8 @@ use crate::acp::options::{DEFAULT, Offer, Options};
 use crate::acp::{Agent, Wanted, launch};
 use crate::agents::kinds::Kind;
 use crate::json::{Lenient, present};
+use crate::mode::Mode;
 use crate::refusal::{Refusable, Refusal};
-use crate::sessions::Mode;
 use crate::store::documents::Shelf;
 
 impl Conversations {
@@ -99,7 +99,7 @@ impl Conversations {
         look()
     }
 
-    /// The contract's `ModelCatalog`.
+    /// The `catalog` of `GET /catalog` and `GET /health`.
     pub fn model_catalog(&self) -> Value {
         let kinds = self.providers();
         let providers: Vec<_> = kinds

@@ -9,9 +9,10 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::{ConversationActor, Conversations, Handle, New};
 use crate::json::present;
+use crate::mode::Mode;
 use crate::refusal::{Refusable, Refusal, require};
 use crate::sessions::input::Submission;
-use crate::sessions::{Ended, Facts, Lineage, Mode, Row, RunVerdict, Status};
+use crate::sessions::{Ended, Facts, Lineage, Row, RunVerdict, Status};
 use crate::store::conversations::Among;
 use crate::text;
 

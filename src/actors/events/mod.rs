@@ -20,6 +20,7 @@ pub use subscriber::Socket;
 
 /// The version of Rig's wire that clients insist on.
 pub const PROTOCOL_VERSION: u32 = 5;
+/// Longer than the hub gathers events for, so that [`Events::let_lead`] covers that too.
 const LEAD: std::time::Duration = std::time::Duration::from_millis(50);
 
 #[derive(Clone)]

@@ -9,7 +9,6 @@ use anyhow::Result;
 
 use crate::actors::Services;
 use crate::actors::registry::Link;
-use crate::config::token;
 use crate::process::{Command, Spawner};
 use crate::{files, ids};
 
@@ -26,7 +25,8 @@ pub(super) struct Owed {
 impl Owed {
     pub fn new(command: Command, link: &Link, services: &Services) -> Self {
         let note = services.places.cleanups().join(ids::fresh());
-        if let Err(error) = serde_json::to_vec(&command).map_err(Into::into).and_then(|json| token::write(&note, &json))
+        if let Err(error) =
+            serde_json::to_vec(&command).map_err(Into::into).and_then(|json| files::write_private(&note, &json))
         {
             link.remark(&format!("its cleanup_command would be lost with the daemon: {error:#}"));
         }

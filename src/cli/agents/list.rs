@@ -9,13 +9,14 @@ use serde_json::Value;
 use crate::cli::output::{self, BAD, DIM, GOOD, PLAIN, Table, WARN};
 use crate::cli::{events, launch, spend};
 use crate::config::Places;
+use crate::json::Lenient;
 use crate::{text, time};
 
 /// Enough of an id to tell it from the others, as a rule. Commands take any start of one.
 const ID_SHOWN: usize = 18;
 
 pub async fn run(places: &Places, all: bool, watch: bool, json: bool) -> Result<()> {
-    let draw = |answer: Value| Ok(render(answer["agents"].as_array().map_or(&[], Vec::as_slice), &places.home));
+    let draw = |answer: Value| Ok(render(answer["agents"].items(), &places.home));
     events::show(places, &launch::daemon(places)?, &format!("/agents?all={all}"), watch, json, draw).await
 }
 
@@ -24,7 +25,7 @@ pub fn brand(color: &Value) -> Style {
 }
 
 fn string(agent: &Value, key: &str) -> String {
-    agent[key].as_str().unwrap_or_default().to_owned()
+    agent[key].text().to_owned()
 }
 
 /// `running/acting`, `waiting`, `failed (gone)`.

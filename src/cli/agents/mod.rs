@@ -117,5 +117,5 @@ pub fn run(places: &Places, command: Command, json: bool) -> Result<()> {
 async fn tell(places: &Places, id: &str, verb: &str, body: Object, done: &str, json: bool) -> Result<()> {
     let answer: Value =
         launch::daemon(places)?.send(Method::POST, &format!("/agents/{}/{verb}", encode(id)), Some(body)).await?;
-    if json { output::json(&answer) } else { output::say(done) }
+    output::report(json, &answer, done)
 }

@@ -15,6 +15,7 @@ use crate::cli::client::encode;
 use crate::cli::{launch, output};
 use crate::config::Places;
 use crate::http::Launch;
+use crate::json::Lenient;
 use crate::mcp::jsonrpc::{self, Object};
 use crate::process::Environment;
 use crate::process::identity::Identity;
@@ -61,7 +62,7 @@ pub async fn start(places: &Places, run: Run, json: bool) -> Result<()> {
 pub async fn resume(places: &Places, id: &str, detach: bool, json: bool) -> Result<()> {
     let mut found: Value = launch::daemon(places)?.get(&format!("/agents/{}", encode(id))).await?;
     let profile = serde_json::from_value::<Option<Profile>>(found["profile"].take())?.unwrap_or_default();
-    let (agent, text) = (&found["agent"], |key: &str| found["agent"][key].as_str().unwrap_or_default().to_owned());
+    let (agent, text) = (&found["agent"], |key: &str| found["agent"][key].text().to_owned());
     ensure!(
         agent["sessionId"] != agent["launchId"],
         "that agent's hooks never named its session, so there is nothing to resume"
@@ -110,12 +111,8 @@ async fn begin(
         ensure!(cwd.to_str().is_some(), "the working directory's path is not UTF-8");
         let answer: Value =
             launch::daemon(places)?.send(Method::POST, "/agents", Object::parse(&jsonrpc::raw(&body))).await?;
-        let id = answer["id"].as_str().unwrap_or_default();
-        return if json {
-            output::json(&answer)
-        } else {
-            output::say(format!("Started {id}. Join it with `mainstay agents attach {id}`."))
-        };
+        let id = answer["id"].text();
+        return output::report(json, &answer, format!("Started {id}. Join it with `mainstay agents attach {id}`."));
     }
     // The agent matters more than the watching of it, and its events wait in the spool for a daemon.
     let entry = spool::launched(&tag, cwd, resume.as_deref(), Identity::of(std::process::id()));

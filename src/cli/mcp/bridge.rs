@@ -59,7 +59,7 @@ pub struct Serve {
     compact: bool,
     /// Refuse or review calls as a session in this mode would [default: full_access]
     #[arg(long)]
-    mode: Option<crate::sessions::Mode>,
+    mode: Option<crate::mode::Mode>,
 }
 
 pub fn run(places: Places, Serve { server, except, compact, mode }: Serve) -> Result<()> {

@@ -14,6 +14,7 @@ use super::client::cwd_query;
 use super::output::{self, BAD, DIM, GOOD, PLAIN, Table, WARN, styled};
 use super::{launch, wait_for};
 use crate::config::Places;
+use crate::json::Lenient;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -61,15 +62,13 @@ async fn list(places: &Places, json: bool) -> Result<()> {
     if json {
         return output::json(&answer);
     }
-    let strings = |value: &Value| {
-        value.as_array().into_iter().flatten().filter_map(Value::as_str).map(str::to_owned).collect::<Vec<_>>()
-    };
+    let strings = |value: &Value| value.items().iter().filter_map(Value::as_str).map(str::to_owned).collect::<Vec<_>>();
     let (mut table, mut notes) =
         (Table::new(&["NAME", "LAYER", "SCOPE", "STATUS", "TOOLS", "COMMAND OR URL"]), strings(&answer["problems"]));
-    let servers = answer["servers"].as_array().map_or(&[][..], Vec::as_slice);
+    let servers = answer["servers"].items();
     for server in servers {
-        let [name, layer, scope, status, target] = ["name", "layer", "scope", "status", "target"]
-            .map(|key| server[key].as_str().unwrap_or_default().to_owned());
+        let [name, layer, scope, status, target] =
+            ["name", "layer", "scope", "status", "target"].map(|key| server[key].text().to_owned());
         let remarks =
             server["errorMessage"].as_str().map(str::to_owned).into_iter().chain(strings(&server["withheld"]));
         notes.extend(remarks.map(|remark| format!("{name}: {remark}")));

@@ -14,6 +14,7 @@ use super::client::{Client, absolute, encode};
 use super::output::{self, BAD, DIM, GOOD, PLAIN, Table};
 use super::{children, launch, wait_for};
 use crate::config::Places;
+use crate::json::Lenient;
 use crate::mcp::jsonrpc::Object;
 use crate::plugins::install::Classification;
 use crate::plugins::wire::{Installed, Uninstalled};
@@ -100,22 +101,13 @@ async fn uninstall(client: &Client, name: &str, json: bool) -> Result<()> {
     output::report(json, &answer, format!("Uninstalled {name}. Its data stays in {}.", data_directory.display()))
 }
 
-fn string(value: &Value) -> String {
-    value.as_str().unwrap_or_default().to_owned()
-}
-
 async fn install(client: &Client, path: &Path, allow_network: bool, json: bool) -> Result<()> {
     let body = Object::default().with("sourceDirectory", absolute(path)?);
     let answer: Value =
         client.send(Method::POST, &format!("/plugins?allowNetwork={allow_network}"), Some(body)).await?;
     let Installed { name, folder, version, classification, .. } = serde_json::from_value(answer["plugin"].clone())?;
     let catalog: Value = client.get("/plugins").await?;
-    let plugin = catalog["plugins"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .find(|plugin| plugin["folder"] == *folder)
-        .unwrap_or_default();
+    let plugin = catalog["plugins"].items().iter().find(|plugin| plugin["folder"] == *folder).unwrap_or_default();
     let done = match classification {
         Classification::FreshInstall => "Installed",
         Classification::Upgrade => "Upgraded to",
@@ -125,7 +117,7 @@ async fn install(client: &Client, path: &Path, allow_network: bool, json: bool) 
     if json {
         output::json(&answer)?;
     } else {
-        output::say(format!("{done} {name} {version} as plugin/{folder} ({}).", string(&plugin["status"])))?;
+        output::say(format!("{done} {name} {version} as plugin/{folder} ({}).", plugin["status"].text()))?;
     }
     match plugin["error"].as_str() {
         Some(error) => {
@@ -154,8 +146,8 @@ async fn list(client: &Client, json: bool) -> Result<()> {
         } else {
             DIM
         };
-        let [folder, name, version] = ["folder", "name", "version"].map(|key| (PLAIN, string(&plugin[key])));
-        let note = string(plugin.get("error").unwrap_or(&plugin["statusMessage"]));
+        let [folder, name, version] = ["folder", "name", "version"].map(|key| (PLAIN, plugin[key].text().to_owned()));
+        let note = plugin.get("error").unwrap_or(&plugin["statusMessage"]).text().to_owned();
         table.row([folder, name, version, (style, status.to_owned()), (PLAIN, note)]);
     }
     output::print(table.render(false))
@@ -167,6 +159,6 @@ async fn logs(client: &Client, name: &str, json: bool) -> Result<()> {
         return output::json(&answer);
     }
     // The supervisor has more: all of this generation, and the one before. A folder that did not load has neither.
-    let shown = children::show_logs(client, &format!("plugin/{}", string(&answer["log"]["folder"])), false).await;
+    let shown = children::show_logs(client, &format!("plugin/{}", answer["log"]["folder"].text()), false).await;
     answer["log"]["error"].as_str().map_or(shown, output::say)
 }

@@ -14,7 +14,7 @@ use super::client::{Client, encode};
 use super::{launch, output, projects};
 use crate::config::Places;
 use crate::json::{Lenient, present};
-use crate::sessions::Mode;
+use crate::mode::Mode;
 
 const STDIN_LIMIT: u64 = 16 << 20;
 

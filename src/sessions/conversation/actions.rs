@@ -5,9 +5,10 @@ use serde_json::json;
 
 use super::Conversation;
 use crate::json::{merged, present};
+use crate::mode::Mode;
 use crate::refusal::{Refusable, Refusal, require};
 use crate::sessions::row::Goal;
-use crate::sessions::{GoalStatus, Mode, Origin, Status};
+use crate::sessions::{GoalStatus, Origin, Status};
 use crate::store::conversations::Transcript;
 use crate::time::{self, Millis};
 use crate::{ids, text};

@@ -1,0 +1,121 @@
+//! The life of a workspace: making its worktree, and archiving it.
+
+use std::path::PathBuf;
+
+use super::{MOST_GROUPS, Projects};
+use crate::projects::{self, Group, Presence, Stage, Workspace};
+use crate::refusal::{Refusable, Refusal, require};
+use crate::{files, ids, time};
+
+impl Projects {
+    pub fn create_workspace(
+        &self,
+        project: &str,
+        id: Option<String>,
+        name: &str,
+        base_ref: Option<String>,
+        echo: Option<String>,
+    ) -> Refusable<Workspace> {
+        let (project, name, id) = (self.project(project)?, projects::check_name(name)?, id.unwrap_or_else(ids::fresh));
+        ids::check_chosen("id", &id)?;
+        if let Ok(known) = self.workspace(None, &id) {
+            require!(
+                known.project_id == project.group.id,
+                Conflict,
+                "A workspace of another project has the id {id:?}."
+            );
+            return Ok(known);
+        }
+        let base_ref = base_ref.filter(|base| !base.trim().is_empty());
+        let is_plain = |base: &String| !base.starts_with('-') && base.len() <= 1024 && !base.contains(char::is_control);
+        require!(base_ref.iter().all(is_plain), Invalid, "baseRef must name a commit, and cannot begin with \"-\".");
+        require!(
+            project.group.path.join(".git").exists(),
+            Impossible,
+            "{} is not a Git repository.",
+            project.group.path.display()
+        );
+        require!(
+            self.0.state.lock().workspaces.len() < MOST_GROUPS,
+            Impossible,
+            "There are {MOST_GROUPS} workspaces already."
+        );
+
+        let shelf = self.0.services.places.workspaces.join(&project.storage_key);
+        let shelf = files::create_folder(&shelf).and_then(|()| shelf.canonicalize());
+        let shelf =
+            shelf.map_err(|error| Refusal::Impossible(format!("Cannot create the folder for worktrees: {error}.")))?;
+        let mut paths = projects::slugs(&name).map(|slug| shelf.join(slug));
+        let path =
+            paths.find(|path| self.known(path).is_none() && path.symlink_metadata().is_err()).unwrap_or_default();
+        let (group, project_id) = (Group::new(id, name, path, Presence::Missing), project.group.id.clone());
+        let workspace = self
+            .put_workspace(Workspace { group, project_id, status: Stage::Initializing, base_ref, error: None }, echo);
+        actix::spawn(self.clone().check_out(project.group.path, workspace.clone()));
+        Ok(workspace)
+    }
+
+    async fn check_out(self, project: PathBuf, Workspace { group, base_ref, .. }: Workspace) {
+        let (_turn, git) = (self.0.git_turn.lock().await, self.git());
+        let added = git.add_worktree(&project, &group.path, projects::slugs(&group.name), base_ref.as_deref()).await;
+        let position = git.position(&group.path).await;
+        self.change_workspace(&group.id, |it| {
+            (it.group.git, it.group.presence) = (position, Presence::of(&group.path));
+            if it.status == Stage::Initializing {
+                it.status = if added.is_ok() { Stage::Ready } else { Stage::Failed };
+                it.error = added.err().map(|error| format!("{error:#}"));
+            }
+        });
+    }
+
+    /// Waits until the workspace's worktree has been made, and returns its path.
+    pub async fn ready(&self, id: &str) -> Refusable<PathBuf> {
+        let is_made = |_: &()| !self.workspace(None, id).is_ok_and(|it| it.status == Stage::Initializing);
+        let _ = self.0.changes.subscribe().wait_for(is_made).await;
+        let Workspace { group, status, error, .. } = self.workspace(None, id)?;
+        require!(
+            status != Stage::Failed,
+            Impossible,
+            "The workspace {} could not be made: {}",
+            group.name,
+            error.unwrap_or_default()
+        );
+        require!(status == Stage::Ready, Impossible, "The workspace {} is archived.", group.name);
+        Ok(group.path)
+    }
+
+    /// Says whether the workspace was live until now. Its folder is dealt with by [`Self::finish_archiving`].
+    pub fn begin_archiving(
+        &self,
+        project: &str,
+        id: &str,
+        version: Option<u64>,
+        echo: Option<String>,
+    ) -> Refusable<bool> {
+        let mut workspace = self.workspace(Some(project), id)?;
+        if workspace.group.archived_at.is_some() {
+            return Ok(false);
+        }
+        let current = workspace.group.version;
+        require!(
+            version.is_none_or(|version| version == current),
+            Conflict,
+            "The workspace has changed, and is at version {current} now."
+        );
+        (workspace.status, workspace.group.archived_at) = (Stage::Archiving, Some(time::now()));
+        workspace.group.touch();
+        self.put_workspace(workspace, echo);
+        Ok(true)
+    }
+
+    pub async fn finish_archiving(&self, id: &str) -> Refusable {
+        let (_turn, workspace) = (self.0.git_turn.lock().await, self.workspace(None, id)?);
+        let (project, path) = (self.project(&workspace.project_id)?.group.path, workspace.group.path);
+        let removed = if path.exists() { self.git().remove_worktree(&project, &path).await } else { Ok(()) };
+        self.change_workspace(id, |it| {
+            (it.status, it.group.presence) = (Stage::Archived, Presence::of(&path));
+            it.error = removed.err().map(|why| format!("The folder {} was kept, because {why:#}.", path.display()));
+        });
+        Ok(())
+    }
+}
