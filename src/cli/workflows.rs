@@ -33,7 +33,7 @@ pub enum Command {
         /// Reuse the calls of this earlier run that have not changed
         #[arg(long, value_name = "RUN")]
         resume: Option<String>,
-        /// How much its agents may do [default: auto]
+        /// How much its agents may do [default: auto, or that of the run that is resumed]
         #[arg(long)]
         mode: Option<Mode>,
         /// Print the run's id, and leave it running

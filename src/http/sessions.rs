@@ -25,7 +25,8 @@ pub async fn catalog(api: Data<Api>) -> Reply {
     let all = &api.conversations;
     all.projects.check_presence().await?;
     let (projects, workspaces) = all.projects.all();
-    let (cursor, sessions) = all.snapshot(|database| database.listed_conversations::<Raw>(false, u32::MAX)).await?;
+    let (cursor, sessions) =
+        all.snapshot(|database| database.listed_conversations::<Raw>(false, true, u32::MAX)).await?;
     let workspaces = workspaces.iter().filter(|workspace| workspace.group.archived_at.is_none());
     let online = json!({"id": "online", "title": "Online", "emoji": "", "prompt": "", "answerWaitMs": null});
     let catalog = Object::default()
@@ -47,8 +48,10 @@ struct ListQuery {
 
 pub async fn list(api: Data<Api>, request: HttpRequest) -> Reply {
     let ListQuery { archived } = reply::query(&request)?;
-    let (cursor, rows) =
-        api.conversations.snapshot(move |database| database.listed_conversations::<Raw>(archived, u32::MAX)).await?;
+    let (cursor, rows) = api
+        .conversations
+        .snapshot(move |database| database.listed_conversations::<Raw>(archived, true, u32::MAX))
+        .await?;
     ok(&Object::default().with("cursor", cursor).with("sessions", rows))
 }
 

@@ -18,7 +18,7 @@ const BODY_LIMIT: usize = 4 << 20;
 
 /// Whoever holds the token.
 fn user() -> Parent {
-    Parent::outsider("user".into(), Mode::default(), PathBuf::new())
+    Parent::outsider("user".into(), Mode::FullAccess, PathBuf::new())
 }
 
 #[derive(Deserialize)]
@@ -28,8 +28,7 @@ struct Start {
     cwd: Option<PathBuf>,
     args: Option<Value>,
     resume: Option<String>,
-    #[serde(default)]
-    permission_mode: Mode,
+    permission_mode: Option<Mode>,
 }
 
 async fn summary(api: &Api, status: StatusCode, id: &str) -> Reply {
@@ -41,8 +40,8 @@ pub async fn start(api: Data<Api>, payload: Payload) -> Reply {
     require!(file.is_absolute(), Invalid, "file must be an absolute path.");
     let beside = file.ancestors().skip(1).find(|folder| folder.is_dir()).map(PathBuf::from);
     let cwd = crate::endpoint::project(cwd.or(beside)).await.map_err(ApiError::bad_request)?;
-    let caller = Parent { mode, cwd: cwd.as_deref().map(PathBuf::from).unwrap_or_default(), ..user() };
-    summary(&api, StatusCode::ACCEPTED, &api.workflows.start(caller, Order { file, args, resume }).await?).await
+    let caller = Parent { cwd: cwd.as_deref().map(PathBuf::from).unwrap_or_default(), ..user() };
+    summary(&api, StatusCode::ACCEPTED, &api.workflows.start(caller, Order { file, args, resume, mode }).await?).await
 }
 
 pub async fn list(api: Data<Api>) -> Reply {

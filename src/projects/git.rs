@@ -101,6 +101,9 @@ impl Git {
         // An ignored folder is build output, but an ignored file such as .env may be the only copy.
         let is_output = |line: &str| line.starts_with("!! ") && line.trim_end_matches('"').ends_with('/');
         ensure!(self.run(path, &status).await?.lines().all(is_output), "it has uncommitted work");
+        // Both are dry runs, and they differ exactly when an ignored folder holds a repository.
+        let (spared, forced) = (self.run(path, &["clean", "-ndX"]).await?, self.run(path, &["clean", "-ndffX"]).await?);
+        ensure!(spared == forced, "it has another Git checkout inside it");
         let holders = self.run(path, &["for-each-ref", "--count=1", "--contains=HEAD"]).await?;
         ensure!(!holders.is_empty(), "it has commits that are on no branch");
         self.run(project, &["worktree", "remove", "--", &path.to_string_lossy()]).await.map(drop)

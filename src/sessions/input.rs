@@ -16,7 +16,7 @@ const LONGEST_PROMPT: usize = 262_144;
 const LONGEST_ID: usize = 256;
 const MOST_BLOCKS: usize = 128;
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
 pub enum Block {
     Text {
@@ -44,7 +44,7 @@ pub struct Submission {
 }
 
 /// A user's message. This is stored while it waits to be handed over.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Input {
     pub id: String,
     pub blocks: Vec<Block>,

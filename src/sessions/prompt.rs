@@ -46,7 +46,7 @@ pub fn ahead(instructions: &str, is_replacement: bool) -> String {
 
 pub fn unheard(messages: &[String]) -> String {
     format!(
-        "<undelivered>\nThe user sent this during a run that ended before you saw it. It is context, and the message \
+        "<undelivered>\nThis was meant for you in a run that ended before you saw it. It is context, and the message \
          that follows decides what to do.\n\n{}\n</undelivered>",
         messages.join("\n\n")
     )

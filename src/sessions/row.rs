@@ -117,7 +117,10 @@ pub struct Facts {
     pub waiting_since: Option<Millis>,
     pub turn: Option<Turn>,
     /// Messages that came during the turn and have not been handed to the agent.
+    #[serde(skip)]
     pub steers: Vec<Input>,
+    /// The text of the run's first message, until the agent is about to get it.
+    pub unsent: Option<String>,
     pub tasks: Vec<Value>,
     pub goal: Option<Goal>,
     /// The session that the agent can load.
@@ -128,7 +131,7 @@ pub struct Facts {
     pub told: Option<String>,
     /// The agent's session does not have the conversation so far.
     pub needs_recap: bool,
-    /// Steers that a stop or a failure kept from the agent.
+    /// Messages that a stop or a failure kept from the agent.
     pub unheard: Vec<String>,
     pub lineage: Option<Lineage>,
     /// How a subagent's last run ended: its answer, or its error.
@@ -156,6 +159,8 @@ pub struct Setup {
     pub skills: Vec<DurableSkill>,
     /// The system prompt with which the agent's session was opened. A load repeats it.
     pub opened_with: String,
+    /// The stored copy of [`Facts::steers`].
+    pub steers: Vec<Input>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -204,11 +204,18 @@ impl Database {
         )
     }
 
-    /// The rows of the sessions that are nobody's subagents.
-    pub fn listed_conversations<T: DeserializeOwned>(&self, archived_too: bool, most: u32) -> Result<Vec<T>> {
+    /// The rows of the sessions that are nobody's subagents, and with `askers_too` of the subagents that wait for the user.
+    pub fn listed_conversations<T: DeserializeOwned>(
+        &self,
+        archived_too: bool,
+        askers_too: bool,
+        most: u32,
+    ) -> Result<Vec<T>> {
         let query =
-            "SELECT row FROM conversations WHERE owner IS NULL AND is_archived <= ? ORDER BY rowid DESC LIMIT ?";
-        let mut rows = self.records(query, params![archived_too, most])?;
+            "SELECT row FROM conversations WHERE is_archived <= ? AND (owner IS NULL OR ? AND is_running AND EXISTS (
+                SELECT 1 FROM json_each(row, '$.inboxItems') WHERE json_extract(value, '$.status') = 'pending'
+            )) ORDER BY rowid DESC LIMIT ?";
+        let mut rows = self.records(query, params![archived_too, askers_too, most])?;
         rows.reverse();
         Ok(rows)
     }

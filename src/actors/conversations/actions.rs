@@ -185,7 +185,10 @@ impl Handle {
             let (whole, message) = (whole.await?.unwrap_or_default(), message.clone());
             let rewound = self.apply(mutation.clone(), move |it| {
                 require!(it.revision == revision, Conflict, "The transcript has changed.");
-                it.rewind(message.as_deref(), whole).map(|()| it.let_agent_go())
+                it.rewind(message.as_deref(), whole).map(|()| {
+                    it.stop_children();
+                    it.let_agent_go()
+                })
             });
             match rewound.await {
                 Err(Refusal::Conflict(_)) => {}

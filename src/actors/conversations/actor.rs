@@ -53,6 +53,8 @@ pub struct ConversationActor {
     pub(super) setups: watch::Sender<Arc<Setup>>,
     pub(super) family: Family,
     timer: Option<SpawnHandle>,
+    /// The application has changed its tools since the agent was started.
+    has_old_tools: bool,
 }
 
 /// A generation that is ready. Dropping this lets it go.
@@ -114,6 +116,7 @@ impl Conversations {
                 setups,
                 family,
                 timer,
+                has_old_tools: false,
             }
         });
         self.loaded.lock().insert(id.clone(), address.downgrade());
@@ -236,10 +239,11 @@ impl ConversationActor {
             self.setups.send_replace(new.clone());
             if (&new.external_tools, &new.skills) != (&old.external_tools, &old.skills) {
                 self.all.services.directory.touch();
-                if self.task.is_none() {
-                    self.let_agent_go();
-                }
+                self.has_old_tools = true;
             }
+        }
+        if self.task.is_none() && std::mem::take(&mut self.has_old_tools) {
+            self.let_agent_go();
         }
     }
 

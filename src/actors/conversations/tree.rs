@@ -137,7 +137,7 @@ impl ConversationActor {
     pub(super) fn run_ended_in_family(&mut self, Ended { verdict, answer }: &Ended) {
         self.family.place = None;
         let is_hushed = std::mem::take(&mut self.family.is_hushed);
-        if is_hushed || self.row.workflow_id.is_some() || *verdict == RunVerdict::Interrupted {
+        if is_hushed || self.row.workflow_id.is_some() {
             return;
         }
         let ending = match verdict.error() {
@@ -150,7 +150,11 @@ impl ConversationActor {
         };
         let id = self.row.id.clone();
         let news = format!("Your subagent {id} ({}) {ending}", self.row.title.as_deref().unwrap_or_default());
-        self.tell_parent(move |parent| parent.add_news(id, news));
+        // A daemon's start is no reason to begin a run.
+        let can_wait = *verdict == RunVerdict::Interrupted;
+        self.tell_parent(
+            move |parent| if can_wait { parent.keep_unheard(vec![news]) } else { parent.add_news(id, news) },
+        );
     }
 
     pub fn add_news(&mut self, about: String, news: String) {

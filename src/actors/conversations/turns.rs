@@ -149,6 +149,7 @@ impl Run {
         let (agent, instructions) = tokio::try_join!(self.agent(), self.instructions(&message))?;
         self.set_up(&agent, &instructions).await?;
         let recap = self.recap().await?;
+        self.with(|it| it.change_facts().unsent = None).await?;
         // So that a crash from here on finds the agent's session, and knows that this run was begun.
         self.session.all.services.journal.settled().await?;
 
@@ -196,10 +197,14 @@ impl Run {
                     RunVerdict::Completed
                 }
                 ("cancelled", None) => RunVerdict::Stopped,
-                (reason, _) => {
-                    cut_short(reason).into_iter().for_each(|why| it.complain(why));
-                    RunVerdict::Completed
-                }
+                (reason, _) => match cut_short(reason) {
+                    // Its parent would take half an answer for the whole.
+                    Some(why) if it.facts.lineage.is_some() => RunVerdict::Failed(why.into()),
+                    why => {
+                        why.into_iter().for_each(|why| it.complain(why));
+                        RunVerdict::Completed
+                    }
+                },
             };
             Ok(it.goes_on(verdict))
         })

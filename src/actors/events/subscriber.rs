@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use std::io;
 use std::pin::Pin;
 use std::task::{self, Poll, ready};
+use std::time::Duration;
 
 use actix::prelude::*;
 use bytes::{Buf, Bytes};
@@ -13,6 +14,9 @@ use tokio::sync::watch;
 
 /// How far behind a reader may be, not counting the events that it asked to have replayed.
 const BACKLOG_LIMIT: usize = 1 << 20;
+
+/// How long a reader has for its last events.
+const FINISH_PATIENCE: Duration = Duration::from_secs(5);
 
 pub trait Socket: AsyncRead + AsyncWrite + Unpin + Send {}
 
@@ -102,7 +106,8 @@ pub struct Finish;
 impl Handler<Finish> for Subscriber {
     type Result = ();
 
-    fn handle(&mut self, _: Finish, _: &mut Context<Self>) {
+    fn handle(&mut self, _: Finish, ctx: &mut Context<Self>) {
         self.is_finishing = true;
+        ctx.run_later(FINISH_PATIENCE, |_, ctx| ctx.stop());
     }
 }

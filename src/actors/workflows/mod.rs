@@ -18,9 +18,11 @@ use tokio::sync::broadcast::error::RecvError;
 use super::blocking;
 use super::conversations::Conversations;
 use super::conversations::tree::Parent;
+use crate::mode::Mode;
 use crate::plugins::manifest::has_extension;
 use crate::plugins::runtime::Runtime;
 use crate::refusal::{Refusable, Refusal, require};
+use crate::store::Database;
 use crate::workflows::{Call, Run, Status};
 use crate::{files, ids, time};
 use job::{End, Job};
@@ -43,6 +45,8 @@ pub struct Order {
     pub file: PathBuf,
     pub args: Option<Value>,
     pub resume: Option<String>,
+    /// By default that of the run that is resumed, or else the usual one.
+    pub mode: Option<Mode>,
 }
 
 /// All that a replay needs besides the journal. This is stored.
@@ -58,6 +62,16 @@ struct Script {
     parent: Parent,
 }
 
+/// The calls of a run and of all that it resumed, oldest run first.
+fn inherited(database: &Database, mut next: Option<String>) -> Result<Vec<Call>> {
+    let mut calls = Vec::new();
+    while let Some(id) = next {
+        calls.splice(0..0, database.workflow_calls(&id)?);
+        next = database.workflow::<Run>(None, &id)?.and_then(|run| run.resumed_from);
+    }
+    Ok(calls)
+}
+
 impl Workflows {
     /// Takes up the runs that the last daemon left.
     pub async fn launch(all: Conversations, runtime: Arc<Runtime>) -> Result<Self> {
@@ -66,9 +80,9 @@ impl Workflows {
         for id in store.run(|database| database.running_workflows()).await? {
             let read = store.run(move |database| {
                 let run: Run = database.workflow(None, &id)?.context("a workflow has no record")?;
-                let earlier = run.resumed_from.as_ref().map(|earlier| database.workflow_calls(earlier)).transpose()?;
+                let earlier = inherited(database, run.resumed_from.clone())?;
                 let script = database.workflow_script(&id)?.context("a workflow has no script")?;
-                Ok((run, script, database.workflow_calls(&id)?, earlier.unwrap_or_default()))
+                Ok((run, script, database.workflow_calls(&id)?, earlier))
             });
             let (run, script, calls, earlier) = read.await?;
             Job::begin(this.clone(), run, script, calls, earlier);
@@ -94,7 +108,7 @@ impl Workflows {
     }
 
     /// Returns the id of a new run, whose agents have no more permission than `caller`.
-    pub async fn start(&self, caller: Parent, Order { file, args, resume }: Order) -> Refusable<String> {
+    pub async fn start(&self, caller: Parent, Order { file, args, resume, mode }: Order) -> Refusable<String> {
         let (services, path) = (&self.0.all.services, file.clone());
         let is_module = has_extension(&file.to_string_lossy(), &[".ts", ".mts", ".js", ".mjs"]);
         require!(is_module, Impossible, "A workflow is a .ts, .mts, .js or .mjs file, and {} is not.", file.display());
@@ -116,7 +130,7 @@ impl Workflows {
                 );
                 let read = services
                     .journal
-                    .read(move |database| Ok((database.workflow_script(&id)?, database.workflow_calls(&id)?)));
+                    .read(move |database| Ok((database.workflow_script(&id)?, inherited(database, Some(id))?)));
                 read.await?
             }
             None => (None::<Script>, Vec::<Call>::new()),
@@ -133,11 +147,12 @@ impl Workflows {
             parent_session_id: caller.session.clone(),
             ..Run::default()
         };
+        let mode = mode.or(earlier.as_ref().map(|it| it.parent.mode)).unwrap_or_default().min(caller.mode);
         // With the earlier run's seed and clock, calls that were made from them stay the same.
         let (usual, seed, epoch) =
             earlier.map_or_else(|| (json!({}), ids::digest(ids::secret()), now), |it| (it.args, it.seed, it.epoch));
         let (owner, root) = (caller.key, if caller.session.is_some() { caller.root } else { id.clone() });
-        let parent = Parent { key: id.clone(), root, workflow: Some(id.clone()), ..caller };
+        let parent = Parent { key: id.clone(), root, workflow: Some(id.clone()), mode, ..caller };
         let script = Script { source, args: args.unwrap_or(usual), seed, epoch, parent };
         let (key, stored) = (id.clone(), json!(script));
         services.journal.write(Box::new(move |database| database.add_workflow(&key, &owner, &stored)));

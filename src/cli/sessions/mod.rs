@@ -124,7 +124,11 @@ pub async fn run(places: &Places, command: Command, json: bool) -> Result<()> {
         }
         Command::Stop { id } => {
             let answer = act(&id, "abort", json!({})).await?;
-            let done = if answer["aborted"] == true { "Stopping." } else { "It has no run to stop." };
+            let done = if answer["aborted"] == true {
+                "Stopping."
+            } else {
+                "It has no run. Any subagents and workflows of it are being stopped."
+            };
             (answer, done.into())
         }
         Command::Archive { id } => (act(&id, "archive", json!({})).await?, "Archived.".into()),

@@ -181,8 +181,9 @@ async fn wait(exchange: &Exchange<'_>, params: Object) -> Ran {
         None => all.children(&parent.key).await,
     };
     let (children, limit) = (children.map_err(failed)?, timeout_sec.unwrap_or(USUAL_WAIT).clamp(0.0, LONGEST_WAIT));
-    let ends = tokio::time::timeout(Duration::from_secs_f64(limit), join_all(children.iter().map(Handle::run_ended)));
-    let _ = stand_aside(exchange, session.as_ref(), ends).await;
+    // The limit covers the wait for a place too, or a parent could never stop the children that hold them all.
+    let ends = stand_aside(exchange, session.as_ref(), join_all(children.iter().map(Handle::run_ended)));
+    let _ = tokio::time::timeout(Duration::from_secs_f64(limit), ends).await;
     let agents = summaries(&children, session.as_ref(), true).await?;
     let is_unfinished = |agent: &Value| agent["status"] == "running" || agent["status"] == "queued";
     json_result(&json!({"timedOut": agents.iter().any(is_unfinished), "agents": agents}))

@@ -76,7 +76,8 @@ async fn start(exchange: &Exchange<'_>, params: Object) -> Ran {
     let (Start { path, args, resume, background }, endpoint) = (arguments(&params)?, &exchange.client.endpoint);
     let (parent, _) = caller(exchange).await?;
     let file = parent.cwd.join(files::expand_home(&path, &endpoint.services.places.home));
-    let id = endpoint.workflows.start(parent, Order { file, args, resume }).await.map_err(failed)?;
+    let mode = resume.is_none().then_some(parent.mode);
+    let id = endpoint.workflows.start(parent, Order { file, args, resume, mode }).await.map_err(failed)?;
     report(exchange, Named { id, wait_sec: if background == Some(false) { LONGEST_WAIT } else { 0.0 } }).await
 }
 
@@ -98,9 +99,8 @@ async fn stop(exchange: &Exchange<'_>, params: Object) -> Ran {
 async fn report(exchange: &Exchange<'_>, Named { id, wait_sec }: Named) -> Ran {
     let ((parent, session), workflows) = (caller(exchange).await?, &exchange.client.endpoint.workflows);
     if wait_sec > 0.0 {
-        let end =
-            tokio::time::timeout(Duration::from_secs_f64(wait_sec.min(LONGEST_WAIT)), workflows.wait(&parent, &id));
-        let _ = stand_aside(exchange, session.as_ref(), end).await;
+        let end = stand_aside(exchange, session.as_ref(), workflows.wait(&parent, &id));
+        let _ = tokio::time::timeout(Duration::from_secs_f64(wait_sec.min(LONGEST_WAIT)), end).await;
     }
     let mut shown = workflows.show(&parent, &id).await.map_err(failed)?;
     if let Some(session) = session.filter(|_| shown["workflow"]["status"] != "running") {

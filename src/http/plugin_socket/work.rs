@@ -197,7 +197,8 @@ pub async fn write_file(site: Data<Site>, id: Path<String>, payload: Payload) ->
 }
 
 pub async fn sessions(site: Data<Site>) -> Reply {
-    let (_, rows) = site.all().snapshot(|database| database.listed_conversations::<Row>(true, MOST_SESSIONS)).await?;
+    let (_, rows) =
+        site.all().snapshot(|database| database.listed_conversations::<Row>(true, false, MOST_SESSIONS)).await?;
     ok(&json!({"sessions": rows.iter().map(session).collect::<Vec<_>>()}))
 }
 

@@ -73,7 +73,7 @@ impl Conversation {
         let started_at = self.send_message(json!({"id": message_id, "role": "agent", "blocks": [shown]}));
         self.trace("tool_call_started", || json!({"name": shown["name"], "toolCallId": id}));
         let (run, stage, has_arrived) = (self.run.as_mut()?, Stage::Pending, reported_as.is_none());
-        run.answer.clear();
+        run.is_answer_old = true;
         run.calls.push(Call {
             id: id.clone(),
             reported_as,

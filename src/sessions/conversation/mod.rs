@@ -64,7 +64,8 @@ pub struct Conversation {
 impl Conversation {
     /// A driven run that was stored as open died with its daemon.
     pub fn load(stored: Stored, outlet: Box<dyn Outlet>) -> Self {
-        let Stored { row, facts, setup, pending_calls, mutations } = stored;
+        let Stored { row, mut facts, setup, pending_calls, mutations } = stored;
+        facts.steers.clone_from(&setup.steers);
         let mut conversation = Self {
             run: facts.turn.as_ref().map(|_| Run::default()),
             row,

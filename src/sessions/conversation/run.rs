@@ -10,7 +10,7 @@ use crate::json::{Lenient, merged, present};
 use crate::refusal::{Refusable, require};
 use crate::sessions::input::{Input, Submission};
 use crate::sessions::row::{Attention, Turn};
-use crate::sessions::{Setup, Status};
+use crate::sessions::{Origin, Setup, Status};
 use crate::store::conversations::Sort;
 use crate::time::Millis;
 use crate::{ids, text};
@@ -27,8 +27,9 @@ pub(super) struct Run {
     pub iteration: u32,
     pub partial: Option<Partial>,
     pub calls: Vec<Call>,
-    /// Its text since the last tool call.
+    /// Its last stretch of text, and whether a tool call has come since.
     pub answer: String,
+    pub is_answer_old: bool,
     compaction: Option<Compaction>,
     is_stopping: bool,
     over: CancellationToken,
@@ -51,6 +52,7 @@ impl Default for Run {
             partial,
             calls,
             answer,
+            is_answer_old: false,
             compaction,
             is_stopping,
             _ends: over.clone().drop_guard(),
@@ -135,12 +137,14 @@ impl Conversation {
         }
         if is_steer {
             self.facts.steers.push(input);
+            self.store_steers();
             self.restate();
             return Ok(answer);
         }
         let title = text::shorten(&text::one_line(&input.display_text), TITLE_LENGTH);
         self.record_as_of(Sort::Message, &input.id, &message, (input.at, input.event.clone()), None);
         self.run.iter_mut().for_each(|run| run.first = Some(input.clone()));
+        self.facts.unsent = (self.row.origin == Origin::Driven).then(|| text::shorten(&input.text(), LONGEST_UNHEARD));
         if self.facts.lineage.is_some() {
             self.set_status(Status::Queued);
             self.restate();
@@ -238,8 +242,14 @@ impl Conversation {
         self.open_group();
     }
 
+    /// They can be large, so they are not among the facts, which are written with every event.
+    fn store_steers(&mut self) {
+        self.set_setup(Setup { steers: self.facts.steers.clone(), ..Setup::clone(&self.setup) });
+    }
+
     fn announce_steers(&mut self, count: usize) {
         let steers: Vec<_> = self.facts.steers.drain(..count.min(self.facts.steers.len())).collect();
+        self.store_steers();
         let ids: Vec<_> = steers.iter().map(|input| &input.id).collect();
         let at = self.emit("steering_applied", json!({"runId": self.run_id(), "messageIds": ids}));
         for input in steers {
@@ -308,6 +318,13 @@ impl Conversation {
         }
     }
 
+    /// The agent gets these ahead of its next message.
+    pub fn keep_unheard(&mut self, messages: Vec<String>) {
+        let unheard = &mut self.change_facts().unheard;
+        unheard.extend(messages);
+        unheard.drain(..unheard.len().saturating_sub(MOST_STEERS));
+    }
+
     /// Does nothing if there is no run.
     pub fn end(&mut self, verdict: Verdict) {
         let Some(Turn { run_id, started_at, working_since, .. }) = self.facts.turn.clone() else { return };
@@ -338,10 +355,10 @@ impl Conversation {
             self.trace("turn_finished", || merged(self.engine(), ending.clone()));
         }
         self.begin_waiting(at);
+        let steers = self.facts.steers.iter().map(|input| text::shorten(&input.text(), LONGEST_UNHEARD));
+        self.keep_unheard(self.facts.unsent.clone().into_iter().chain(steers).collect());
+        self.facts.unsent = None;
         if !self.facts.steers.is_empty() {
-            let unheard = &mut self.facts.unheard;
-            unheard.extend(self.facts.steers.iter().map(|input| text::shorten(&input.text(), LONGEST_UNHEARD)));
-            unheard.drain(..unheard.len().saturating_sub(MOST_STEERS));
             self.announce_steers(usize::MAX);
         }
 

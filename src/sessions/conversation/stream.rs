@@ -88,6 +88,9 @@ impl Conversation {
         self.row.last_event_id = self.outlet.stream(&self.row.id, at, data).to_string();
         let Some(run) = &mut self.run else { return };
         run.partial.iter_mut().for_each(|partial| partial.text += delta);
+        if !is_thought && std::mem::take(&mut run.is_answer_old) {
+            run.answer.clear();
+        }
         if !is_thought && run.answer.len() < LONGEST_ANSWER {
             run.answer += delta;
         }
