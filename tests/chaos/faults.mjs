@@ -45,6 +45,12 @@ export class Faults {
   fatal = {
     "daemon killed": () => this.#replaceDaemon("SIGKILL"),
     "daemon terminated": () => this.#replaceDaemon("SIGTERM"),
+    "daemon killed, and its successor while starting": () =>
+      this.#replaceDaemon("SIGKILL", async () => {
+        const successor = this.#arena.world.launch(["serve"]);
+        await pause(this.#random.below(300));
+        await successor.kill("SIGKILL");
+      }),
   };
 
   constructor(arena, calls, random) {
@@ -124,8 +130,9 @@ export class Faults {
   }
 
   /** The next daemon starts at once, while the keepers of a killed one are still clearing up. */
-  async #replaceDaemon(signal) {
+  async #replaceDaemon(signal, meanwhile) {
     await this.#arena.endDaemon(signal);
+    await meanwhile?.();
     await this.#arena.startDaemon();
     await noStrays(this.#arena.world);
     this.#arena.count("daemons that left no process");
