@@ -64,6 +64,7 @@ async function spool(world, ...envelopes) {
 async function writeServers(world, daemon, { login, authority }) {
   await world.output(["mcp", "trust", "trusted"], { cwd: PROJECT });
   await daemon.control("mcp/paused", "stop");
+  await daemon.reaches("mcp/lab", "failed");
   assertExit(await login(), 0);
   writeFile(ISSUED, authority.issued[0]);
   giveServers(world, "cursor", { moved: { command: "node", args: [...SERVER.args, "moved"] } });
