@@ -466,7 +466,7 @@ paths:
       summary: Load projects, workspaces and sessions at one cursor
       responses:
         "200":
-          description: All but archived workspaces and sessions, and subagents.
+          description: All but archived workspaces and sessions. A subagent is listed only while it has an open question.
           content:
             application/json:
               schema:
@@ -660,7 +660,7 @@ paths:
       parameters: [{name: archived, in: query, schema: {type: boolean}, description: Include archived ones.}]
       responses:
         "200":
-          description: Their rows, without subagents.
+          description: Their rows. A subagent is listed only while it has an open question.
           content: {application/json: {schema:
             {type: object, required: [cursor, sessions], properties: {cursor: {type: string},
               sessions: {type: array, items: {$ref: "#/components/schemas/SessionRow"}}}}}}
@@ -757,7 +757,7 @@ paths:
     parameters: [{$ref: "#/components/parameters/session"}]
     post:
       tags: [Sessions]
-      summary: Stop the run and the session's subagents
+      summary: Stop the run and the session's subagents and workflows
       parameters: [{name: expectedRunId, in: query, schema: {type: string}, description: Stop only if this is the run.}]
       requestBody: {$ref: "#/components/requestBodies/Marked"}
       responses:
@@ -985,7 +985,7 @@ paths:
         x-max-bytes: 4194304
         content: {application/json: {schema:
           {type: object, required: [file], properties: {file: {type: string, description: An absolute path.}, cwd: {type: string},
-            args: {}, resume: {type: string, description: An ended run's id.},
+            args: {}, resume: {type: string, description: An ended run's id. Its args and permissionMode are the defaults.},
             permissionMode: {$ref: "#/components/schemas/Mode"}}, additionalProperties: false}}}
       responses:
         "202":

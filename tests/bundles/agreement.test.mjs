@@ -1,4 +1,4 @@
-// Live ingestion and replay reach the same states, apart from the differences that the contract lists.
+// Live ingestion and replay reach the same states, apart from the differences that RimZ's format lists.
 
 import assert from "node:assert/strict";
 import { assertHas, assertStatus } from "../support/assertions.mjs";

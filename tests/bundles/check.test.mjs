@@ -26,7 +26,7 @@ function verdict({ code, stdout }) {
 }
 
 subject("agents check", () => {
-  scenario("the guide's example gives the guide's report", async (world) => {
+  scenario("the example of RimZ's format gives RimZ's report", async (world) => {
     const directory = addGuideBundle(world);
     copyFileSync(fixture("replay/guide-example/events.jsonl"), world.scratch("events.jsonl"));
     writeFile(world.scratch("sess.jsonl"), "");

@@ -25,23 +25,26 @@ async function runToEnd(world, agent, args, options) {
 }
 
 subject("agents run", () => {
-  scenario("arguments come in the contract's order, whatever order they were given in", async (world) => {
-    const agent = new Launchable(world);
-    const system = writeFile(world.scratch("system.md"), "Be brief.");
-    const flags = ["--arg", "--extra", "--system-prompt-file", system, "--effort", "high", "--arg", "more"];
+  scenario(
+    "arguments come in the order of RimZ's format, whatever order they were given in",
+    async (world) => {
+      const agent = new Launchable(world);
+      const system = writeFile(world.scratch("system.md"), "Be brief.");
+      const flags = ["--arg", "--extra", "--system-prompt-file", system, "--effort", "high", "--arg", "more"];
 
-    const run = await runToEnd(world, agent, [
-      ...["run", "mybot", "Fix it", ...flags],
-      ...["--model", "large", "--mode", "yolo"],
-    ]);
+      const run = await runToEnd(world, agent, [
+        ...["run", "mybot", "Fix it", ...flags],
+        ...["--model", "large", "--mode", "yolo"],
+      ]);
 
-    assert.equal(resolve(run.program), `${agent.bundle}/mybot`);
-    assert.deepEqual(run.args, [
-      ...[...FIXED, "--yolo", "--really"],
-      ...["--model", "large", "--effort", "high", "--system", system],
-      ...["--extra", "more", "--", "Fix it"],
-    ]);
-  });
+      assert.equal(resolve(run.program), `${agent.bundle}/mybot`);
+      assert.deepEqual(run.args, [
+        ...[...FIXED, "--yolo", "--really"],
+        ...["--model", "large", "--effort", "high", "--system", system],
+        ...["--extra", "more", "--", "Fix it"],
+      ]);
+    },
+  );
 
   scenario(
     "an empty prompt, model or effort adds nothing, nor does a mode without arguments",

@@ -7,6 +7,7 @@ import { call, openStage } from "../sessions/support/stage.mjs";
 import { assertHas, assertMentions } from "../support/assertions.mjs";
 import { scenario, subject } from "../support/scenario.mjs";
 import { eventually } from "../support/wait.mjs";
+import { createParent, prompted, resultsOf, spawn } from "../workflows/support/agents.mjs";
 import { loaded, outline, watch } from "./support/client.mjs";
 import { answered, openSession, relayedClient } from "./support/relay.mjs";
 
@@ -138,6 +139,36 @@ subject("the client's actions", () => {
     await echoed(view, read);
     assert.deepEqual(groups.projects()[0].unread, { count: 0, attentionCount: 0 });
   });
+
+  scenario(
+    "a subagent's question is in every inbox while it is open, whenever the client came",
+    async (world) => {
+      const stage = await openStage(world);
+      const [parent, gate] = [await createParent(stage), stage.gate()];
+      const rig = await relayedClient(world, stage.daemon);
+      const newInbox = async () => loaded((await relayedClient(world, stage.daemon)).connectInbox);
+      const [groups, early] = [await loaded(rig.connectGroups), await loaded(rig.connectInbox)];
+      await parent.turn(spawn([`@wait ${gate.path}`, "@ask Which? | Red | Blue", "@wait"]));
+      await prompted(world, "@wait");
+      const midway = await newInbox();
+
+      gate.open();
+
+      const item = await early.until(([first]) => first);
+      assertHas(item, { sessionId: resultsOf(world, "spawn_agent")[0].agentId, status: "pending" });
+      const others = [midway, await newInbox()];
+      for (const inbox of others) await inbox.shows((items) => items, [item]);
+      assert.deepEqual(
+        groups.projects()[0].sessions.map(({ id }) => id),
+        [parent.id],
+      );
+
+      rig.answerUserInput(item.sessionId, item.requestId, { answers: { [item.questions[0].id]: ["Blue"] } });
+
+      for (const inbox of [early, ...others]) await inbox.shows((items) => items, []);
+      assert.deepEqual((await newInbox()).items(), []);
+    },
+  );
 
   scenario("an external tool's call is pending until the application resolves it", async (world) => {
     const { rig, id, view } = await openSession(world, { permissionMode: "full_access" });

@@ -1,4 +1,4 @@
-// The fold from events and history to elements, on the contract's samples and on turns written here.
+// The fold from events and history to elements, on samples of Rig's wire and on turns written here.
 
 import assert from "node:assert/strict";
 import { assertHas } from "../support/assertions.mjs";
@@ -12,7 +12,7 @@ const user = (id, text = id) => ({ id, role: "user", blocks: [{ type: "text", te
 const agent = (id, block) => ({ id, role: "agent", blocks: [block] });
 const toolCall = (id) => agent(`m-${id}`, { type: "tool_call", id, name: "shell", arguments: {} });
 
-/** The events of one run, in the contract's short forms. */
+/** The events of one run, in the short forms of Rig's wire. */
 function run(mock, runId) {
   const event = (type, data) => mock.event(type, { runId, ...data });
   const inner = (type, fields) => event("agent_event", { event: { type, ...fields } });

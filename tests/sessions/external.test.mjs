@@ -93,6 +93,34 @@ subject("an external tool", () => {
     });
   }
 
+  staged("tools that come with a steer restart the agent once, after the run", async (stage) => {
+    const chat = await stage.create({ permissionMode: "full_access" });
+    const held = await chat.hold();
+    await chat.send("@say Steered.", { externalTools: [WEATHER] });
+    held.release();
+    await chat.finished(held);
+
+    assertMentions(await chat.reply("@tools"), "weather");
+    await chat.turn("@say Again.");
+
+    const [first, steered, next, last] = journal(stage.world, "prompt").map(({ pid }) => pid);
+    assert.deepEqual([steered, last], [first, next]);
+    assert.notEqual(next, first);
+  });
+
+  staged("all tools may have 2 MiB together", async (stage) => {
+    const chat = await stage.create();
+    const parameters = { type: "object", description: "x".repeat(700_000) };
+    const tools = ["a", "b", "c"].map((name) => ({ ...WEATHER, name, parameters }));
+    const send = (externalTools) => chat.request("POST", "/messages", { text: "@say Hi.", externalTools });
+
+    assertError(await send(tools), 400, "2 MiB");
+
+    assert.deepEqual((await chat.state()).transcript.messages, []);
+    assert.equal((await send(tools.slice(1))).status, 202);
+    assert.equal((await chat.current()).externalTools.length, 2);
+  });
+
   staged("a stop cancels the call before the run ends", async (stage) => {
     const { chat, sent, resolve } = await pendingCall(stage);
     await chat.ok("POST", "/abort");

@@ -227,6 +227,16 @@ subject("workspaces", () => {
     assert.equal(git(workspace.path, "rev-parse", "HEAD"), head);
   });
 
+  staged("archiving keeps a folder with another checkout inside an ignored folder", async (stage) => {
+    const workspace = await stage.workspace(await stage.project(), { name: "nest" });
+    commit(workspace.path, { ".gitignore": ".worktrees/\n" });
+    git(workspace.path, "worktree", "add", ".worktrees/fix");
+    const path = writeFile(join(workspace.path, ".worktrees/fix/work.txt"), "A day of work.\n");
+
+    assertMentions((await archive(stage, workspace)).error, /checkout/);
+    assert.equal(readText(path), "A day of work.\n");
+  });
+
   staged("archiving keeps a folder with uncommitted work, and says so", async (stage) => {
     const project = await stage.project();
     commit(stage.cwd, { ".gitignore": ".env\n" });

@@ -6,7 +6,8 @@ import { allGone } from "../support/processes.mjs";
 import { subject } from "../support/scenario.mjs";
 import { eventually } from "../support/wait.mjs";
 import { journal, prompts } from "./support/journal.mjs";
-import { assertInOrder, staged } from "./support/rules.mjs";
+import { addOddAgent } from "./support/odd.mjs";
+import { assertError, assertInOrder, staged } from "./support/rules.mjs";
 
 const CHOSEN = { modelId: "script-small", effort: "high", permissionMode: "full_access" };
 
@@ -107,6 +108,62 @@ subject("a daemon that ends in mid-run", () => {
       },
     );
   }
+});
+
+subject("a message that the agent has not got", () => {
+  const image = (kibibytes) => ({
+    content: [
+      { type: "text", text: "Look at this." },
+      { type: "image", mediaType: "image/png", data: "AAAA".repeat(kibibytes * 256) },
+    ],
+  });
+
+  staged("a waiting steer outlives a killed daemon with its image, and is passed on once", async (stage) => {
+    const chat = await stage.create(CHOSEN);
+    await chat.hold();
+    await chat.send("Look at this.", { ...image(64), clientSubmissionId: "steer1" });
+    const { message } = (await chat.sees("message_submitted", ({ delivery }) => delivery === "steer")).data;
+
+    await stage.restart();
+
+    assert.deepEqual((await chat.state()).transcript.messages.at(-1), message);
+    await assertCarriesOn(stage, chat, 1, /^<undelivered>.*Look at this\..*<\/undelivered>$/s);
+    await stage.restart();
+    await assertCarriesOn(stage, chat, 2);
+  });
+
+  staged("waiting steers may have 32 MiB together", async (stage) => {
+    const chat = await stage.create(CHOSEN);
+    await chat.hold();
+    const steer = (mebibytes) =>
+      chat.request("POST", "/messages", { text: "Look.", ...image(mebibytes * 1024) });
+    assert.equal((await steer(16)).status, 202);
+
+    assertError(await steer(17), 422, "32 MiB");
+
+    assert.equal((await chat.send("A small one still fits.")).delivery, "steer");
+  });
+
+  staged(
+    "a first message that a stop kept from a starting agent goes with the next, once",
+    async (stage, odd) => {
+      const chat = await stage.create({ providerId: "odd" });
+      const sent = await chat.send("Rename foo to bar.");
+      await eventually("the handshake", () => odd.received("initialize")[0]);
+      odd.become();
+      await chat.ok("POST", "/abort");
+      await chat.ended(sent);
+      await stage.daemon.control(chat.childId, "stop");
+
+      await chat.turn("Go on.");
+      await chat.turn("And on.");
+
+      const [first, second] = odd.prompts();
+      assertMentions(first.join("\n"), /<undelivered>.*Rename foo to bar\..*<\/undelivered>\s*Go on\.$/s);
+      assert.deepEqual(second, ["And on."]);
+    },
+    { prepare: (world) => addOddAgent(world, ["hangs"]) },
+  );
 });
 
 subject("an idle session", () => {

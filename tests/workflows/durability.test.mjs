@@ -180,6 +180,31 @@ subject("resuming with an edited script", () => {
     assert.deepEqual(prompts(stage.world).slice(8), ["@fail No."]);
   });
 
+  staged("reuses calls through a resume that failed before it reached them", async (stage) => {
+    const body = 'return [await agent("@say One.", bot), await agent("@say Two.", bot)];';
+    const first = await start(stage, body);
+    await first.result();
+    const second = await start(stage, `typo();${body}`, { resume: first.id });
+    assertMentions(await second.error(), "typo");
+
+    assert.deepEqual(await resultOf(stage, body, { resume: second.id }), ["One.", "Two."]);
+    assert.deepEqual(prompts(stage.world), ["@say One.", "@say Two."]);
+  });
+
+  staged("keeps the earlier run's mode, unless it names another", async (stage) => {
+    const first = await start(stage, "return 1;", { permissionMode: "read_only" });
+    await first.result();
+    const modeOf = async (fields) => {
+      const run = await start(stage, 'await agent("@say Hi.", bot);', fields);
+      const { calls } = await run.ended();
+      return (await stage.chat(calls[0].sessionId).current()).permissionMode;
+    };
+
+    assert.equal(await modeOf({ resume: first.id }), "read_only");
+    assert.equal(await modeOf({ resume: first.id, permissionMode: "full_access" }), "full_access");
+    assert.equal(await modeOf({}), "auto");
+  });
+
   staged("reuses calls whose prompts hold a later time or the order of a race", async (stage) => {
     const gate = stage.gate();
     const body = `const order = [];

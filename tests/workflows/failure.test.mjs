@@ -61,6 +61,24 @@ subject("a script that goes wrong while an agent works leaves nothing running", 
 });
 
 subject("the cause of a failure", () => {
+  staged(
+    "a cut-off answer and a refusal fail, and an answer before a last tool call stands",
+    async (stage) => {
+      const tasks = ["@say Half an ans\n@stop max_tokens", "@stop refusal", "@say 42\n@use edit notes.md"];
+      const body = "return parallel(args.tasks.map((prompt) => ({ prompt, ...bot })));";
+      const run = await start(stage, body, { args: { tasks } });
+
+      assert.deepEqual(await run.result(), [null, null, "42"]);
+      const { calls } = await run.details();
+      assert.deepEqual(
+        calls.map(({ status }) => status),
+        ["failed", "failed", "completed"],
+      );
+      assert.notEqual(calls[0].error, calls[1].error);
+      assertMentions((await run.logLines()).join("\n"), calls[0].error, calls[1].error);
+    },
+  );
+
   staged("names the script's line", async (stage) => {
     for (const [code, ...facts] of [
       ['const count: number = 1;\nawait agent("@fail Out of ink.", bot);', "Out of ink.", "job.ts:3:7"],

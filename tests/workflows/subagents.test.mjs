@@ -66,6 +66,22 @@ subject("the subagent tools", () => {
     assertOmits(JSON.stringify(await stage.world.json(["sessions", "list"])), agentId);
   });
 
+  staged("a child is in those lists for as long as it asks the user", async (stage) => {
+    const parent = await createParent(stage);
+    await parent.turn(spawn(["@ask Which? | Red | Blue", "@wait"]));
+    const child = stage.chat(resultsOf(stage.world, "spawn_agent")[0].agentId);
+    const { requestId } = await child.question();
+
+    const { orderKey, inboxItems } = await child.row();
+    assert.deepEqual([orderKey, inboxItems.map((item) => item.requestId)], [undefined, [requestId]]);
+    assertMentions(JSON.stringify(await stage.world.json(["sessions", "list"])), child.id);
+
+    await stage.world.output(["sessions", "answer", child.id, "Blue"]);
+
+    assert.equal(await child.row(), undefined);
+    assertOmits(JSON.stringify(await stage.world.json(["sessions", "list"])), child.id);
+  });
+
   for (const options of [{ over: "stdio" }, { over: "http", era: "modern" }]) {
     staged(`an outside agent over ${options.over} spawns, waits, steers, lists and stops`, async (stage) => {
       const client = await outsider(stage, options);

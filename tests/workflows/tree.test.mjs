@@ -18,6 +18,7 @@ import {
   spawn,
   turns,
 } from "./support/agents.mjs";
+import { start } from "./support/runs.mjs";
 
 const NOW = { background: false };
 const NEWS = "Your subagent";
@@ -61,6 +62,25 @@ subject(
       assert.deepEqual([held.length, mostAtOnce(held)], [10, 8]);
     });
 
+    staged(
+      "a wait times out in a full tree, and a queued child keeps its task over a crash",
+      async (stage) => {
+        const parent = await createParent(stage);
+        const children = [...Array(9).keys()].map((at) => spawn([`Task ${at}`, "@wait"]));
+
+        await parent.turn(spawn([...children, call("wait_agent", { timeout_sec: 1 }), "@wait"]));
+
+        const { timedOut, agents } = await eventually(
+          "the wait",
+          () => resultsOf(stage.world, "wait_agent")[0],
+        );
+        assert.deepEqual([timedOut, agents.at(-1).status], [true, "queued"]);
+        await stage.restart();
+        const heard = await stage.chat(agents.at(-1).agentId).reply("@recall prompt");
+        assertMentions(heard, /<undelivered>.*Task 8.*<\/undelivered>/s);
+      },
+    );
+
     staged("8 parents that wait leave their places to their children", async (stage) => {
       const [client, gate] = [await outsider(stage), stage.gate()];
       const waits = (at) =>
@@ -100,6 +120,44 @@ subject("news of a background child", () => {
       await parent.sees("agent_message", ({ message }) => message.blocks[0]?.text === "Heard.");
     });
   }
+
+  for (const signal of ["SIGKILL", "SIGTERM"]) {
+    staged(
+      `that a ${signal} of the daemon interrupted comes with the parent's next message`,
+      async (stage) => {
+        const parent = await createParent(stage);
+        await parent.turn(spawn("@wait"));
+        await prompted(stage.world, "@wait");
+        const [{ agentId }] = resultsOf(stage.world, "spawn_agent");
+
+        await stage.restart(signal);
+
+        await sessionHas(stage, agentId, { status: "error" });
+        assertMentions(await parent.reply("@recall prompt"), `${NEWS} ${agentId}`, /daemon|Mainstay/);
+        assert.equal((await parent.state()).transcript.turns.length, 2);
+      },
+    );
+  }
+
+  staged("does not wake a workflow's agent that has finished, whose child is stopped", async (stage) => {
+    const [first, last] = [stage.gate(), stage.gate()];
+    const tasks = [`${spawn("Leaf\n@wait")}\n@wait ${first.path}`, `Last\n@wait ${last.path}`];
+    const body = "for (const task of args.tasks) await agent(task, bot);";
+    const run = await start(stage, body, { args: { tasks }, permissionMode: "full_access" });
+    await prompted(stage.world, "Leaf");
+
+    first.open();
+    await prompted(stage.world, "Last");
+    await sessionHas(stage, resultsOf(stage.world, "spawn_agent")[0].agentId, { status: "aborted" });
+    last.open();
+
+    const { workflow, calls } = await run.ended();
+    const { transcript } = await stage.chat(calls[0].sessionId).state();
+    assert.deepEqual(
+      [workflow.status, transcript.turns.length, prompts(stage.world).length],
+      ["completed", 1, 3],
+    );
+  });
 
   staged(
     "waits for the end of a busy parent's turn, and leaves out answers that it fetched",
@@ -160,9 +218,22 @@ subject("stopping a tree", () => {
     await parent.turn(spawn(branch));
     await Promise.all([prompted(stage.world, "Leaf"), grown(stage.world, 2)]);
 
-    await parent.ok("POST", "/abort", {});
+    const said = await stage.world.output(["sessions", "stop", parent.id]);
+
+    assertMentions(said, "no run", /subagents.*stopped/);
+    await assertAllStopped(stage, 2);
+  });
+
+  staged("a rewind stops the children, and no news of them starts a run", async (stage) => {
+    const parent = await createParent(stage);
+    await parent.turn(spawn(branch), { clientSubmissionId: "m1" });
+    await Promise.all([prompted(stage.world, "Leaf"), grown(stage.world, 2)]);
+
+    await parent.ok("POST", "/rewind", { messageId: "m1" });
 
     await assertAllStopped(stage, 2);
+    assert.ok(!(await parent.reply("@recall prompt")).includes(NEWS));
+    assert.equal((await parent.state()).transcript.turns.length, 1);
   });
 
   staged("stop_agent stops one branch and not its sibling", async (stage) => {

@@ -63,7 +63,7 @@ export function addBundle(world, { kind = "mybot", manifest, files } = {}) {
   return directory;
 }
 
-/** Adds the manifest of the bundle guide, with working probes for the three that it declares. */
+/** Adds the example manifest of RimZ's format, with working probes for the three that it declares. */
 export function addGuideBundle(world) {
   const probes = `
 [probes]

@@ -10,7 +10,7 @@ export const TOKEN = "mock-token";
 
 const sample = (name) => readText(new URL(`../samples/${name}`, import.meta.url));
 
-/** The wire contract's samples: one turn, and the state and the catalog after it. */
+/** Samples of Rig's wire: one turn, and the state and the catalog after it. */
 export const STATE = JSON.parse(sample("session-state.json"));
 export const CATALOG = JSON.parse(sample("catalog.json"));
 export const TURN = sample("turn-events.jsonl")

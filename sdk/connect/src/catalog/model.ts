@@ -51,7 +51,7 @@ export class CatalogModel implements Model<wire.CatalogSnapshot>, Entities {
     return true;
   }
 
-  apply(event: KnownEvent): "changed" | "unchanged" {
+  apply(event: KnownEvent): "changed" | "unchanged" | "stale" {
     const { type, data } = event;
     switch (type) {
       case "project_created":
@@ -64,6 +64,8 @@ export class CatalogModel implements Model<wire.CatalogSnapshot>, Entities {
         return this.#keep(rowOf(data.session));
       default: {
         const row = this.sessions.get(event.sessionId ?? "");
+        // A snapshot has a subagent's row only while it asks.
+        if (!row && type === "user_input_requested") return "stale";
         const change = row && (basicsChange(event) ?? rowChange(row, event));
         return change ? this.#keep(patched<wire.SessionRow>(row, change)) : "unchanged";
       }

@@ -129,10 +129,13 @@ function group(folder: Folder, sessions: SessionRow[], below: SessionRow[] = [])
 function inbox({ sessions }: Entities): InboxItem[] {
   const items = [...sessions.values()]
     .filter(isShown)
-    .flatMap(({ id: sessionId, projectId, workspaceId, inboxItems = [] }) =>
-      inboxItems.map((item) =>
-        defined({ ...item, id: `${sessionId}:${item.requestId}`, sessionId, projectId, workspaceId }),
-      ),
+    .flatMap(({ id: sessionId, projectId, workspaceId, orderKey, inboxItems = [] }) =>
+      inboxItems
+        // A subagent has no `orderKey`, and its answered questions would not outlast a reload.
+        .filter(({ status }) => status === "pending" || orderKey !== undefined)
+        .map((item) =>
+          defined({ ...item, id: `${sessionId}:${item.requestId}`, sessionId, projectId, workspaceId }),
+        ),
     );
   const rank = ({ status }: InboxItem) => Number(status !== "pending");
   return items.sort((a, b) => rank(a) - rank(b) || a.createdAt - b.createdAt || compare(a.id, b.id));
