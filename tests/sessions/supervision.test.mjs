@@ -121,7 +121,7 @@ subject("a message that the agent has not got", () => {
   staged("a waiting steer outlives a killed daemon with its image, and is passed on once", async (stage) => {
     const chat = await stage.create(CHOSEN);
     await chat.hold();
-    await chat.send("Look at this.", { ...image(64), clientSubmissionId: "steer1" });
+    await chat.send("Look at this.", { ...image(1024), clientSubmissionId: "steer1" });
     const { message } = (await chat.sees("message_submitted", ({ delivery }) => delivery === "steer")).data;
 
     await stage.restart();

@@ -171,11 +171,7 @@ impl Handler<Subscribe> for Hub {
         let greeting =
             Bytes::from([&preamble, format!(": connected\n\nevent: hello\ndata: {hello}\n\n").as_bytes()].concat());
         let missed = self.recent.range(resume_at.unwrap_or(self.recent.len())..).map(|(_, frame)| frame.clone());
-        self.subscribers.push(Subscriber::open(
-            socket,
-            [greeting].into_iter().chain(missed).collect(),
-            self.alive.subscribe(),
-        ));
+        self.subscribers.push(Subscriber::open(socket, [greeting].into_iter().chain(missed), self.alive.subscribe()));
 
         self.keep_alive.get_or_insert_with(|| {
             ctx.run_interval(KEEP_ALIVE, |hub, ctx| {

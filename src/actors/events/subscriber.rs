@@ -15,6 +15,8 @@ use tokio::sync::watch;
 /// How far behind a reader may be, not counting the events that it asked to have replayed.
 const BACKLOG_LIMIT: usize = 1 << 20;
 
+/// The most that one delivery counts for, so that a few screenshots do not cost a prompt reader its stream.
+const HEAVIEST: usize = 64 << 10;
 /// How long a reader has for its last events.
 const FINISH_PATIENCE: Duration = Duration::from_secs(5);
 
@@ -24,9 +26,8 @@ impl<T: AsyncRead + AsyncWrite + Unpin + Send> Socket for T {}
 
 pub struct Subscriber {
     socket: Box<dyn Socket>,
-    unsent: VecDeque<Bytes>,
-    /// How many of those are its opening, and the size of the others.
-    opening: usize,
+    /// Each with what it adds to the backlog.
+    unsent: VecDeque<(Bytes, usize)>,
     backlog: usize,
     is_finishing: bool,
     /// The hub learns from these when all its subscribers are gone.
@@ -42,8 +43,19 @@ impl Actor for Subscriber {
 }
 
 impl Subscriber {
-    pub fn open(socket: Box<dyn Socket>, unsent: VecDeque<Bytes>, alive: watch::Receiver<()>) -> Addr<Self> {
-        Self { socket, opening: unsent.len(), unsent, backlog: 0, is_finishing: false, _alive: alive }.start()
+    pub fn open(
+        socket: Box<dyn Socket>,
+        opening: impl Iterator<Item = Bytes>,
+        alive: watch::Receiver<()>,
+    ) -> Addr<Self> {
+        Self {
+            socket,
+            unsent: opening.map(|bytes| (bytes, 0)).collect(),
+            backlog: 0,
+            is_finishing: false,
+            _alive: alive,
+        }
+        .start()
     }
 
     /// Writes what the socket takes. It is ready when the stream is over.
@@ -52,13 +64,12 @@ impl Subscriber {
         if Pin::new(&mut self.socket).poll_read(cx, &mut ReadBuf::new(&mut [0; 64])).is_ready() {
             return Poll::Ready(Ok(()));
         }
-        while let Some(bytes) = self.unsent.front_mut() {
+        while let Some((bytes, weight)) = self.unsent.front_mut() {
             let written = ready!(Pin::new(&mut self.socket).poll_write(cx, bytes))?;
             bytes.advance(written);
-            self.backlog -= if self.opening == 0 { written } else { 0 };
             if bytes.is_empty() {
+                self.backlog -= *weight;
                 self.unsent.pop_front();
-                self.opening = self.opening.saturating_sub(1);
             }
         }
         self.unsent.shrink_to(4);
@@ -93,8 +104,9 @@ impl Handler<Deliver> for Subscriber {
         if self.backlog > BACKLOG_LIMIT {
             return ctx.terminate();
         }
-        self.backlog += frames.len();
-        self.unsent.push_back(frames);
+        let weight = frames.len().min(HEAVIEST);
+        self.backlog += weight;
+        self.unsent.push_back((frames, weight));
     }
 }
 
