@@ -159,7 +159,12 @@ impl Login {
         let this = self.clone();
         let renew = tokio::spawn(async move {
             let _turn = REFRESHING.lock().await;
-            let token = match this.read() {
+            let (stored, is_first) = (this.read(), this.current.lock().is_none());
+            // A request from before the login can be refused after it. A server that refuses this token says so again.
+            if is_first && stored.as_ref().is_some_and(|it| it.wanted.is_empty() && it.token().is_some()) {
+                this.clear_refusal();
+            }
+            let token = match stored {
                 Some(stored) if !is_good(&stored.token()) => patiently(this.refresh(stored)).await?,
                 stored => stored.and_then(|stored| stored.token()),
             };

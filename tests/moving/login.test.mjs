@@ -69,6 +69,22 @@ subject("signing in", () => {
     );
   }
 
+  scenario("is not asked for again because of a refusal that the login overtook", async (world) => {
+    const { server, login } = await addGuarded(world);
+    await world.serve();
+    await advises(world, "status");
+    const [name] = readdirSync(world.path("state/logins")).filter((name) => name.endsWith(".asked"));
+    const refusal = readText(world.path("state/logins", name));
+    await world.output(["stop", server.id]);
+    assertExit(await login(), 0);
+
+    writeFile(world.path("state/logins", name), refusal);
+    await world.output(["restart", server.id]);
+
+    await (await connect(world)).echoes(server, "signed in");
+    assertOmits(await world.output(["status"]), ADVICE);
+  });
+
   scenario("lets connect take over an imported server, for every agent at once", async (world) => {
     const { server, authority, login } = await addGuarded(world);
     world.configureServers({ lab: undefined });
