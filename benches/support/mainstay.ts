@@ -33,7 +33,7 @@ export class Mainstay {
   constructor(servers: Each<Command> = {}, place = new Place()) {
     this.place = place;
     this.binary = place.path("mainstay");
-    copyFileSync(BINARY, this.binary);
+    for (const suffix of ["", "-keeper"]) copyFileSync(BINARY + suffix, this.binary + suffix);
     Object.assign(place.env, { MAINSTAY_HOME: place.path("home"), MAINSTAY_PORT: "0" });
     const entries = Object.entries(servers).map(
       ([name, [program, ...args]]) =>

@@ -44,20 +44,21 @@ impl Journal {
 
     /// Holds back every event from now on, until the writes that the caller is about to add are committed.
     pub fn begin(&self) {
-        self.0.open.lock().get_or_insert_with(|| {
-            let journal = self.clone();
-            // A task on the actors' thread cannot run in the middle of a handler, so it takes whole changes.
-            actix::spawn(async move {
-                let _turn = journal.0.committing.lock().await;
-                let _ = journal.commit().await;
-            });
-            Batch { writes: Vec::new(), _hold: self.0.events.hold() }
-        });
+        self.0.open.lock().get_or_insert_with(|| self.new_batch());
     }
 
     pub fn write(&self, write: Write) {
-        self.begin();
-        self.0.open.lock().as_mut().map(|batch| batch.writes.push(write));
+        self.0.open.lock().get_or_insert_with(|| self.new_batch()).writes.push(write);
+    }
+
+    fn new_batch(&self) -> Batch {
+        let journal = self.clone();
+        // A task on the actors' thread cannot run in the middle of a handler, so it takes whole changes.
+        actix::spawn(async move {
+            let _turn = journal.0.committing.lock().await;
+            let _ = journal.commit().await;
+        });
+        Batch { writes: Vec::new(), _hold: self.0.events.hold() }
     }
 
     fn commit(&self) -> impl Future<Output = Result<()>> + use<> {

@@ -25,8 +25,12 @@ pub struct ReaderLeft;
 
 /// Prints text that is ours, or that has been through [`styled`] or [`text::printable`].
 pub fn print(text: impl Display) -> Result<()> {
-    let mut stdout = anstream::stdout().lock();
-    match stdout.write_all(text.to_string().as_bytes()).and_then(|()| stdout.flush()) {
+    let (mut stdout, mut text) = (io::stdout().lock(), text.to_string());
+    // Stripped as a whole, so that a table is one write.
+    if anstream::AutoStream::choice(&stdout) == anstream::ColorChoice::Never {
+        text = anstream::adapter::strip_str(&text).to_string();
+    }
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Err(ReaderLeft.into()),
         written => Ok(written?),
     }

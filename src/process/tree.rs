@@ -34,8 +34,7 @@ impl Family {
         match self {
             Self::Scanned(children) => children.get(&pid).cloned().unwrap_or_default(),
             Self::Listed => numbered_entries(&format!("/proc/{pid}/task"))
-                .filter_map(|thread| fs::read_to_string(format!("/proc/{pid}/task/{thread}/children")).ok())
-                .flat_map(|list| list.split_whitespace().flat_map(str::parse).collect::<Vec<u32>>())
+                .flat_map(|thread| children_of_thread(pid, thread))
                 .collect(),
         }
     }
@@ -53,8 +52,17 @@ impl Family {
 
     /// Resident memory of a program and of all else under its keeper.
     pub fn memory(&self, program: u32) -> Option<u64> {
-        let keeper = Stat::of(program)?.parent;
-        let pages: u64 = self.descendants(keeper).into_iter().filter_map(Stat::of).map(|stat| stat.resident).sum();
+        // Every `status` asks this of every child, so a process with one thread is spared the listing of its threads.
+        let below = |pid, threads| match (self, threads) {
+            (Self::Listed, 1) => children_of_thread(pid, pid),
+            _ => self.children(pid),
+        };
+        let (mut pages, mut unread) = (0, below(Stat::of(program)?.parent, 1));
+        while let Some(pid) = unread.pop() {
+            let Some(stat) = Stat::of(pid) else { continue };
+            pages += stat.resident;
+            unread.extend(below(pid, stat.threads));
+        }
         Some(pages * rustix::param::page_size() as u64)
     }
 }
@@ -91,6 +99,11 @@ pub(super) fn signal(pid: u32, signal: Signal) {
     if let Some(pid) = Pid::from_raw(pid.cast_signed()) {
         let _ = rustix::process::kill_process(pid, signal);
     }
+}
+
+fn children_of_thread(pid: u32, thread: u32) -> Vec<u32> {
+    let list = fs::read_to_string(format!("/proc/{pid}/task/{thread}/children")).unwrap_or_default();
+    list.split_whitespace().flat_map(str::parse).collect()
 }
 
 fn numbered_entries(folder: &str) -> impl Iterator<Item = u32> + use<> {
