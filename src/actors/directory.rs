@@ -111,11 +111,11 @@ impl Directory {
         self.0.send_modify(|snapshot| change(Arc::make_mut(snapshot)));
     }
 
-    /// Gives children of this kind that have only just been started their chance to become ready.
+    /// Gives children of this kind that have only just been started, or are being replaced, their chance to become ready.
     pub async fn await_starts(&self, kind: &str) {
         let is_due = |provider: &Arc<Provider>| {
             let child = provider.target.child.status();
-            matches!(child.state, State::Starting | State::Backoff)
+            matches!(child.state, State::Starting | State::Backoff | State::Stopping)
                 && crate::time::now() < child.since + crate::time::millis(START_GRACE)
         };
         let all_in = |snapshot: &Arc<Snapshot>| {
