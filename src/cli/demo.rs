@@ -9,13 +9,12 @@ use hyper::Method;
 use include_dir::{Dir, include_dir};
 use serde_json::Value;
 use tokio::io::AsyncReadExt;
-use tokio::signal::unix::{SignalKind, signal};
 
 use super::agents::list;
 use super::client::Client;
 use super::events::{self, Follower};
 use super::output::{self, BOLD, DIM, styled};
-use super::{lifecycle, status};
+use super::{lifecycle, signals, status};
 use crate::agents::scaffold;
 use crate::config::Places;
 use crate::http::Overview;
@@ -29,15 +28,13 @@ static EXAMPLES: Dir = include_dir!("$CARGO_MANIFEST_DIR/examples/plugins");
 static SCRIPTBOT: Dir = include_dir!("$CARGO_MANIFEST_DIR/examples/scriptbot");
 /// The second makes ScriptBot wait for an answer.
 const PROMPTS: [&str; 2] = ["Fix the parser", "Ask before you deploy"];
+/// The plugin whose tools the suggested calls use.
+const VICTIM: &str = "plugin/notes";
 const START_TIMEOUT: Duration = Duration::from_secs(60);
 const START_CHECK: Duration = Duration::from_millis(20);
 
 pub async fn run() -> Result<()> {
-    let mut ends = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()]
-        .map(signal)
-        .into_iter()
-        .collect::<Result<Vec<_>, _>>()?;
-    let interrupted = futures_util::future::select_all(ends.iter_mut().map(|end| Box::pin(end.recv())));
+    let interrupted = signals::told_to_end()?;
     let home =
         tempfile::Builder::new().prefix("mainstay-demo-").tempdir().context("cannot create a temporary folder")?;
     let root = std::path::absolute(home.path())?;
@@ -54,7 +51,7 @@ pub async fn run() -> Result<()> {
     daemon.started().await.map_err(|end| anyhow!("the daemon {end}"))?;
     let outcome = tokio::select! {
         outcome = show(&places, &mut daemon) => outcome,
-        _ = interrupted => Ok(()),
+        () = interrupted => Ok(()),
     };
 
     if let Ok(Some(client)) = Client::find(&places) {
@@ -148,12 +145,7 @@ fn suggestions(places: &Places, overview: &Overview) -> Result<String> {
         quote(&std::env::current_exe()?)?
     );
     let authorization = format!("\"Authorization: Bearer $(cat {})\"", quote(&places.published_token)?);
-    let victim = overview
-        .children
-        .iter()
-        .rev()
-        .filter(|child| child.kind == "plugin")
-        .find_map(|child| Some((child.pid?, &child.id)));
+    let victim = overview.children.iter().find(|child| child.id.as_str() == VICTIM).and_then(|child| child.pid);
 
     let mut steps = vec![
         ("See what is running".to_owned(), format!("{mainstay} status")),
@@ -162,8 +154,7 @@ fn suggestions(places: &Places, overview: &Overview) -> Result<String> {
             format!(r#"{mainstay} tools call mcp__Notes___Notebook__add_note '{{"text": "Hello"}}'"#),
         ),
     ];
-    steps
-        .extend(victim.map(|(pid, id)| (format!("Kill {id}, and watch it come back below"), format!("kill -9 {pid}"))));
+    steps.extend(victim.map(|pid| (format!("Kill {VICTIM}, and watch it come back below"), format!("kill -9 {pid}"))));
     steps.extend([
         (
             "The next call is answered as if nothing had happened".to_owned(),

@@ -20,6 +20,7 @@ mod projects;
 mod providers;
 mod service;
 mod sessions;
+mod signals;
 mod skills;
 mod spend;
 mod status;

@@ -25,7 +25,7 @@ async function startDemo(world) {
 subject("the demo", () => {
   scenario("every command that it prints works when pasted", async (world) => {
     const { demo, commands, daemon } = await startDemo(world);
-    assertMentions(demo.stdout, "plugin/notes", "plugin/clock");
+    assertMentions(demo.stdout, "Kill plugin/notes", "plugin/clock");
     assertMentions(commands.join("\n"), " status", " tools call ", "/events/live", "kill -9");
     const paste = (command) => world.spawn("/bin/sh", ["-c", command]);
     const follows = (command) => /events|--watch| -f\b/.test(command);

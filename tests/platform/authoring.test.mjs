@@ -141,6 +141,21 @@ subject("install --watch", () => {
     },
   );
 
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) {
+    scenario(`${signal} leaves no copy of the plugin behind`, async (world) => {
+      const { cwd } = await scaffold(world);
+      await world.serve();
+      const TMPDIR = dirname(writeFile(world.scratch("temporary/mine"), ""));
+      const watcher = world.launch(["plugins", "install", cwd, "--watch"], { env: { TMPDIR } });
+      await eventually("the first install", () => watcher.stderr.includes("Waiting for a save"));
+      assert.equal(readdirSync(TMPDIR).length, 2);
+
+      assertExit(await watcher.kill(signal), 0);
+
+      assert.deepEqual(readdirSync(TMPDIR), ["mine"]);
+    });
+  }
+
   scenario("a broken save is reported and leaves the running generation alone", async (world) => {
     const { edit, daemon, greets, reports } = await watch(world);
     const before = await daemon.reaches("plugin/tide-table", "running");

@@ -11,7 +11,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 
 use crate::cli::client::encode;
-use crate::cli::launch;
+use crate::cli::{launch, signals};
 use crate::config::Places;
 use crate::mcp::jsonrpc::Object;
 use crate::process::terminal::{RawMode, Size};
@@ -25,7 +25,7 @@ const RESTORE: &str =
 pub async fn run(places: &Places, id: &str) -> Result<()> {
     let (client, route) = (launch::daemon(places)?, format!("/agents/{}", encode(id)));
     let mut output = client.stream(&format!("{route}/terminal")).await?.into_data_stream();
-    let (mut resized, mut terminated) = (signal(SignalKind::window_change())?, signal(SignalKind::terminate())?);
+    let (mut resized, told_to_end) = (signal(SignalKind::window_change())?, signals::told_to_end()?);
     let raw = RawMode::enter();
     let mut keyboard = read_keys();
 
@@ -54,13 +54,14 @@ pub async fn run(places: &Places, id: &str) -> Result<()> {
     let farewell = tokio::select! {
         () = show => "The agent's terminal has closed.",
         () = type_in => "Detached. The agent keeps running.",
-        _ = terminated.recv() => "Detached. The agent keeps running.",
+        () = told_to_end => "Detached. The agent keeps running.",
     };
     if io::stdout().is_terminal() {
         let _ = io::stdout().write_all(RESTORE.as_bytes()).and_then(|()| io::stdout().flush());
     }
     drop(raw);
-    eprintln!("\n{farewell}");
+    // The terminal may be gone.
+    let _ = writeln!(io::stderr(), "\n{farewell}");
     Ok(())
 }
 

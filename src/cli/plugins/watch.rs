@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow};
 use tempfile::TempDir;
 
-use crate::cli::launch;
 use crate::cli::output::{self, BAD, DIM};
+use crate::cli::{launch, signals};
 use crate::config::Places;
 use crate::config::watch::{Saves, Watcher};
 use crate::plugins::{install, strip};
@@ -35,7 +35,7 @@ pub async fn run(places: &Places, source: &Path, allow_network: bool, json: bool
     let install =
         async |snapshot: &Snapshot| super::install(&launch::daemon(places)?, &snapshot.path, allow_network, json).await;
     let complain = |error: anyhow::Error| output::aside(BAD, format!("{error:#}"));
-    let mut interrupts = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::interrupt())?;
+    let mut told_to_end = std::pin::pin!(signals::told_to_end()?);
     loop {
         watcher.watch_tree(&source, install::is_copied)?;
         match Snapshot::take(&source) {
@@ -52,7 +52,7 @@ pub async fn run(places: &Places, source: &Path, allow_network: bool, json: bool
         output::aside(DIM, "Waiting for a save. Ctrl-C leaves the plugin installed.");
         tokio::select! {
             () = saves.next() => {}
-            _ = interrupts.recv() => return Ok(()),
+            () = &mut told_to_end => return Ok(()),
         }
     }
 }
