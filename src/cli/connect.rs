@@ -25,6 +25,13 @@ pub struct Target {
     dry_run: bool,
 }
 
+/// Whether the user has said yes to this very entry. An equal one that came from another place is no reason to edit a project.
+fn is_imported_for_its_project(entry: &Entry, config: &Config) -> bool {
+    let server = Definition::of(entry).ok().and_then(|definition| definition.configured_as(config));
+    let project = entry.spot.project.as_ref().and_then(|project| project.canonicalize().ok());
+    server.zip(project).is_some_and(|(server, project)| config.settings.server(&server).projects.contains(&project))
+}
+
 pub async fn connect(places: &Places, Target { agent, dry_run }: Target, json: bool) -> Result<()> {
     let (config, cwd) = (Config::load_valid(places)?, std::env::current_dir()?.canonicalize()?);
     let (survey, mut changes) = (agent.survey(&places.home, &cwd), Vec::new());
@@ -40,7 +47,8 @@ pub async fn connect(places: &Places, Target { agent, dry_run }: Target, json: b
     let mut except: BTreeSet<_> =
         connections.entries(agent).iter().filter_map(|entry| Some(entry.stands_for()?.to_owned())).collect();
     let (mut wanted, mut candidates) = (Vec::<(Spot, Vec<String>)>::new(), Vec::new());
-    for entry in survey.entries.iter().filter(|entry| !entry.is_endpoint()) {
+    let imported_elsewhere = survey.elsewhere.iter().filter(|entry| is_imported_for_its_project(entry, &config));
+    for entry in survey.entries.iter().chain(imported_elsewhere).filter(|entry| !entry.is_endpoint()) {
         if let Some(arguments) = entry.own_arguments() {
             except.extend(entry.stands_for().map(str::to_owned));
             wanted.push((entry.spot.clone(), arguments.into_iter().map(str::to_owned).collect()));

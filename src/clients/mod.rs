@@ -52,12 +52,16 @@ pub enum Standing {
     Approved,
     /// It came with a project, and nothing shows that the user has looked at it.
     Unseen,
+    /// The same, but the user is not in that project, so nobody is asked about it.
+    Elsewhere,
     Declined,
 }
 
 #[derive(Default)]
 pub struct Survey {
     pub entries: Vec<Entry>,
+    /// What other projects brought along. Of these only those count that the user has imported.
+    pub elsewhere: Vec<Entry>,
     /// Files that cannot be read, and why.
     pub unreadable: BTreeMap<PathBuf, String>,
 }
@@ -126,14 +130,14 @@ impl Agent {
             let keys = above.iter().copied().chain([self.table()]).map(str::to_owned).collect();
             Spot { agent: self, file: file.into(), keys, project: project.map(Into::into) }
         };
-        survey.add(&settings, spot(&user_file, &[], None), |_| Some(Standing::Approved));
+        survey.add(&settings, spot(&user_file, &[], None), |_| Standing::Approved);
         let known = settings["projects"].as_object().into_iter().flatten().map(|(folder, _)| Path::new(folder));
         for project in
             known.chain([cwd]).filter(|folder| folder.is_absolute() && folder.is_dir()).collect::<BTreeSet<_>>()
         {
             let (key, file) = (project.to_string_lossy(), project.join(self.project_file()));
             let record = &settings["projects"][&*key];
-            survey.add(record, spot(&user_file, &["projects", &key], Some(project)), |_| Some(Standing::Approved));
+            survey.add(record, spot(&user_file, &["projects", &key], Some(project)), |_| Standing::Approved);
             if file == user_file || !file.exists() {
                 continue;
             }
@@ -145,9 +149,10 @@ impl Agent {
             let takes_all =
                 record["trust_level"] == "trusted" || choices.iter().any(|it| it["enableAllProjectMcpServers"] == true);
             let standing = |name: &str| match () {
-                () if lists("disabledMcpjsonServers", name) => Some(Standing::Declined),
-                () if takes_all || lists("enabledMcpjsonServers", name) => Some(Standing::Approved),
-                () => (project == cwd).then_some(Standing::Unseen),
+                () if lists("disabledMcpjsonServers", name) => Standing::Declined,
+                () if takes_all || lists("enabledMcpjsonServers", name) => Standing::Approved,
+                () if project == cwd => Standing::Unseen,
+                () => Standing::Elsewhere,
             };
             let content = survey.read(&file);
             survey.add(&content, spot(&file, &[], Some(project)), standing);
@@ -164,10 +169,12 @@ impl Survey {
     }
 
     /// `table` leads to the table of servers, which `holder` holds.
-    fn add(&mut self, holder: &Value, table: Spot, standing: impl Fn(&str) -> Option<Standing>) {
+    fn add(&mut self, holder: &Value, table: Spot, standing: impl Fn(&str) -> Standing) {
         for (name, value) in holder[table.name()].as_object().into_iter().flatten() {
             let spot = Spot { keys: [&table.keys[..], std::slice::from_ref(name)].concat(), ..table.clone() };
-            self.entries.extend(standing(name).map(|standing| Entry { spot, value: value.clone(), standing }));
+            let (standing, value) = (standing(name), value.clone());
+            let list = if standing == Standing::Elsewhere { &mut self.elsewhere } else { &mut self.entries };
+            list.push(Entry { spot, value, standing });
         }
     }
 }

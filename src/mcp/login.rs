@@ -15,7 +15,7 @@ use serde_json::json;
 
 use super::oauth::{self, Grant, RENEW_AT, Rejection, patiently};
 use crate::config::Places;
-use crate::{files, ids, time};
+use crate::{files, ids, text, time};
 
 const FILE_LIMIT: u64 = 1 << 20;
 const REFUSAL: &str = "asked";
@@ -236,6 +236,7 @@ impl Login {
                         .register_client("Mainstay", callback, &Vec::from_iter(scopes.iter().map(String::as_str)))
                         .await;
                     let registered = registered
+                        .map_err(without_page)
                         .context("no client could be registered; if you have one, give it with --client-id")?;
                     Identity { id: registered.client_id, secret: registered.client_secret }
                 }
@@ -247,6 +248,13 @@ impl Login {
         })
         .await
     }
+}
+
+/// A server that offers no sign-in answers the guessed addresses with a web page, which explains nothing.
+fn without_page(error: AuthError) -> anyhow::Error {
+    let message = error.to_string();
+    let before = message.split('<').next().unwrap_or_default().trim_end_matches([':', ' ', '\n']);
+    anyhow::anyhow!(text::shorten(&text::one_line(before), 300))
 }
 
 impl Pending<'_> {

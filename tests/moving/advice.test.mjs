@@ -45,6 +45,12 @@ subject("doctor's advice", () => {
     await assertMends(world, [...useAgents(world), "trust"]);
   });
 
+  scenario("does not advise an import that has been done", async (world) => {
+    giveServers(world, "codex", { lab: program("lab") });
+    await world.output(["mcp", "import"]);
+    assertMentions((await findings(world))["codex entry"], "Run `mainstay connect codex`");
+  });
+
   scenario("mends everything after the program has moved, and uninstall still undoes it", async (world) => {
     const { unit } = fakeSystemd(world);
     putOnPath(world);

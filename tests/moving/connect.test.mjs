@@ -174,6 +174,20 @@ subject("connect", () => {
     assert.deepEqual([mcpServers, rest], [{}, { ...JSON.parse(before[1]), numStartups: 2 }]);
   });
 
+  scenario("replaces what was imported from an unapproved project, wherever it is run", async (world) => {
+    const [shop, stranger] = ["shop", "stranger"].map((name) => writeProject(world, name));
+    const [taken, left] = [shop, stranger].map((project) =>
+      writeFile(projectFile(project, "claude"), plainSettings("claude", { team: program("team") })),
+    );
+    writeFile(userFile(world, "claude"), pretty({ projects: { [shop]: {}, [stranger]: {} } }));
+    await world.output(["mcp", "import", "--yes"], { cwd: shop });
+
+    assert.deepEqual(await actions(world, ["connect", "claude"]), { mainstay: "added", team: "replaced" });
+
+    assert.equal(serversIn(taken).team.command, world.binary);
+    assert.deepEqual(serversIn(left).team, program("team"));
+  });
+
   scenario("keeps an entry for Mainstay that the user made, with its name and options", async (world) => {
     const tools = { command: "mainstay", args: ["mcp", "serve", "--compact"] };
     const file = giveServers(world, "cursor", { tools, lab: LAB });

@@ -153,6 +153,16 @@ subject("signing in", () => {
     assert.equal(authority.refreshes(), 1);
   });
 
+  scenario("to a server without one is refused, and its error page is not shown", async (world) => {
+    const { site } = await addRemote(world, "open");
+    site.gate = (_, response) => response.writeHead(404).end("<!DOCTYPE html>\n<h1>Lost?</h1>");
+
+    const outcome = await world.run(["mcp", "login", "open", "--print"]);
+
+    assertExit(outcome, 1, "no client could be registered", "404");
+    assertOmits(outcome.stderr, "Lost?");
+  });
+
   scenario("is refused where it makes no sense", async (world) => {
     addLocal(world, "local");
     await addRemote(world, "keyed", { settings: { http_headers: { Authorization: "Bearer key" } } });

@@ -91,7 +91,7 @@ fn entry(
     let (ours, theirs): (Vec<_>, Vec<_>) = survey.entries.iter().partition(|entry| entry.own_arguments().is_some());
     let is_lost = |entry: &&&Entry| entry.stands_for().is_some_and(|server| !config.servers().contains_key(server));
     let direct: Vec<_> =
-        theirs.iter().filter(|entry| Definition::of(entry).is_ok()).map(|entry| entry.spot.name()).collect();
+        theirs.iter().filter_map(|entry| Some((entry.spot.name(), Definition::of(entry).ok()?))).collect();
     let (verdict, detail) = if let Some((file, why)) = survey.unreadable.first_key_value() {
         (Warn, format!("{}: {why}. Mend it, and run `{connect}`", file.display()))
     } else if let Some(gone) = ours.iter().map(|entry| entry.value["command"].text()).find(|program| !exists(program)) {
@@ -105,7 +105,13 @@ fn entry(
             ),
         )
     } else if !direct.is_empty() {
-        (Warn, format!("it runs {} by itself. Run `mainstay mcp import && {connect}`", direct.join(", ")))
+        let names = direct.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ");
+        let advice = if direct.iter().all(|(_, definition)| definition.configured_as(config).is_some()) {
+            format!("Run `{connect}`, which says why if it leaves one")
+        } else {
+            format!("Run `mainstay mcp import && {connect}`")
+        };
+        (Warn, format!("it runs {names} by itself. {advice}"))
     } else if !ours.iter().any(|entry| entry.is_endpoint()) {
         (Warn, format!("it has no entry for Mainstay. Run `{connect}`"))
     } else {

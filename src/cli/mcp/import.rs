@@ -160,6 +160,10 @@ fn report(places: &Places, found: &[Found], skipped: &[Value], dry_run: bool) ->
                 + "\n",
         )?;
     }
+    if !dry_run && found.iter().any(|it| it.is_new) {
+        let (servers, settings) = (tilde(&places.global_config()), tilde(&places.settings()));
+        output::say(format!("\nThey are in {servers}, with their settings in {settings}."))?;
+    }
     match found.first() {
         _ if dry_run => output::say("\nNothing has been changed."),
         Some(first) => output::say(format!(
