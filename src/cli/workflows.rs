@@ -101,7 +101,9 @@ fn conclude(run: &Value, json: bool) -> Result<()> {
         output::report(json, &answer, result(run)?)?;
     }
     let why = run["error"].as_str().unwrap_or("the run was stopped");
-    ensure!(status == "completed", "{why}\n`--resume {id}` reuses the calls that have finished.");
+    let has_finished_calls = ["done", "reused"].iter().any(|kind| run["agents"][kind] != 0);
+    let advice = has_finished_calls.then(|| format!("\n`--resume {id}` reuses the calls that have finished."));
+    ensure!(status == "completed", "{why}{}", advice.unwrap_or_default());
     Ok(())
 }
 

@@ -121,7 +121,8 @@ async fn find(api: &Api, id: &str) -> Result<Record, ApiError> {
         Some(first) if is_clear(first) => Ok(first.clone()),
         Some(_) => Err(ApiError::refused(format!("Several sessions begin with {id:?}. Give more of the id."))),
         None => Err(ApiError::not_found(format!(
-            "There is no session {:?}. `mainstay agents list --all` shows them.",
+            "No agent in a terminal has the session {:?}. `mainstay agents list --all` shows them, and \
+             `mainstay sessions` reaches those that Mainstay drives.",
             text::shorten(id, 200)
         ))),
     }

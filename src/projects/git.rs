@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::process::{self, Command, Environment, Spawner};
@@ -100,7 +100,11 @@ impl Git {
             ["status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none", "--ignored=matching"];
         // An ignored folder is build output, but an ignored file such as .env may be the only copy.
         let is_output = |line: &str| line.starts_with("!! ") && line.trim_end_matches('"').ends_with('/');
-        ensure!(self.run(path, &status).await?.lines().all(is_output), "it has uncommitted work");
+        if let Some(line) = self.run(path, &status).await?.lines().find(|line| !is_output(line)) {
+            let (code, file) = line.trim_start().split_once(' ').unwrap_or_default();
+            let hint = if code == "!!" { ", which Git ignores" } else { "" };
+            bail!("it has uncommitted work, such as {}{hint}", file.trim_start());
+        }
         // Both are dry runs, and they differ exactly when an ignored folder holds a repository.
         let (spared, forced) = (self.run(path, &["clean", "-ndX"]).await?, self.run(path, &["clean", "-ndffX"]).await?);
         ensure!(spared == forced, "it has another Git checkout inside it");

@@ -249,7 +249,7 @@ subject("workspaces", () => {
       const archived = await archive(stage, workspace);
 
       assert.equal(archived.presence, "present");
-      assertMentions(archived.error, /uncommitted/i);
+      assertMentions(archived.error, /uncommitted/i, `such as ${file}`);
       assert.equal(readText(path), "Not committed.\n");
     }
   });

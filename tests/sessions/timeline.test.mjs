@@ -126,6 +126,7 @@ subject("sessions of every origin", () => {
       await report("awaiting_input", { ask: "question", question: "Which parser?" });
       const row = await listed(stage, ({ agentSessionId }) => agentSessionId === "s1");
       assertHas(row, { origin: "observed", providerId: "mybot", cwd: stage.cwd });
+      assertMentions(await stage.world.output(["sessions", "show", "s1", "--json"]), row.id);
       const chat = stage.chat(row.id);
       const { requestId, questions } = await chat.question();
       assertMentions(questions[0].question, "Which parser?");

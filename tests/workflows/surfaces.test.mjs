@@ -203,7 +203,7 @@ subject("mainstay workflows", () => {
   staged("a run that fails exits 1 with the script's line, and --resume mends it", async (stage) => {
     writeScript(stage, 'const word: string = await agent("@say Owl.", bot);\nreturn word.shout();');
 
-    assertExit(await command(stage, "run", "job.ts"), 1, "word.shout", "job.ts:3");
+    assertExit(await command(stage, "run", "job.ts"), 1, "word.shout", "job.ts:3", "--resume");
     const outcome = await command(stage, "run", "job.ts", "--json");
     assertExit(outcome, 1);
     const { id, status, error } = JSON.parse(outcome.stdout);
@@ -213,6 +213,13 @@ subject("mainstay workflows", () => {
     const mended = await stage.world.json(["workflows", "run", "job.ts", "--resume", id], { cwd: stage.cwd });
     assert.deepEqual(mended, { id: mended.id, status: "completed", result: "OWL." });
     assert.equal(prompts(stage.world).length, 2);
+  });
+
+  staged("a run that fails before any call has finished is not told to resume", async (stage) => {
+    writeScript(stage, 'throw new Error("At once.");');
+    const outcome = await command(stage, "run", "job.ts");
+    assertExit(outcome, 1, "At once.");
+    assertOmits(outcome.stderr, "--resume");
   });
 
   staged("bad input is refused", async (stage) => {

@@ -150,7 +150,7 @@ fn message(mut text: String) -> Result<String> {
     Ok(text)
 }
 
-/// By its id, or by the start of one that only one session has.
+/// By its id, the agent's own id for it, or the start of an id that only one session has.
 async fn find(client: &Client, id: &str) -> Result<Value> {
     let whole =
         async |id: &str| anyhow::Ok(client.get::<Value>(&format!("/sessions/{}", encode(id))).await?["session"].take());
@@ -158,7 +158,7 @@ async fn find(client: &Client, id: &str) -> Result<Value> {
         return Ok(session);
     }
     let all: Value = client.get("/sessions?archived=true").await?;
-    whole(super::pick::one("session", id, all["sessions"].items(), &[])?["id"].text()).await
+    whole(super::pick::one("session", id, all["sessions"].items(), &["agentSessionId"])?["id"].text()).await
 }
 
 async fn create(client: &Client, settings: Settings, tracks_unread: bool) -> Result<Value> {
