@@ -1,12 +1,12 @@
 // Tool calls relayed to the trivial server by Mainstay, the Rust mcp-proxy and mcp-hub.
 
-import { memory, ownProcesses } from "./support/accounting.ts";
+import { anonymousMemory, memory, ownProcesses } from "./support/accounting.ts";
 import { Http } from "./support/http.ts";
 import { Mainstay } from "./support/mainstay.ts";
 import { CALLERS, Client, cpuOfCall, type Route } from "./support/mcp.ts";
 import { compiled, inCheckout, installed, scaled, startPeers } from "./support/options.ts";
 import { type Command, freePort, Place } from "./support/place.ts";
-import { atMost, count, OWN, row, table } from "./support/report.ts";
+import { atMost, beside, count, OWN, row, table } from "./support/report.ts";
 import { type Each, each, interleave, repeat, until } from "./support/sampling.ts";
 
 const SERVER: Command = [compiled("trivial"), "1"];
@@ -103,8 +103,10 @@ export async function gateways(): Promise<void> {
   );
   row("Bridge: a whole call", "µs", { [OWN]: relayed.bridge ?? Number.NaN, direct }, atMost(4, "direct"));
 
-  const loaded = each({ [OWN]: http, ...peers }, ({ pids }) => memory(pids));
+  const pids = each({ [OWN]: http, ...peers }, (route) => route.pids);
+  const loaded = each(pids, memory);
   row(`Memory after ${count(LOAD)} calls`, "MiB", loaded, atMost(1));
+  row("Of that, anonymous", "MiB", each(pids, anonymousMemory), beside());
   await cpuOfCall(http, 9 * LOAD);
   const later = { [OWN]: memory(http.pids), before: loaded[OWN] ?? Number.NaN };
   row(`Memory after ${count(10 * LOAD)} calls`, "MiB", later, atMost(1.1, "before"));

@@ -2,12 +2,12 @@
 
 import { readFileSync, utimesSync } from "node:fs";
 import { setTimeout as pause } from "node:timers/promises";
-import { countWakeUps, memory, ownProcesses } from "./support/accounting.ts";
+import { anonymousMemory, countWakeUps, memory, ownProcesses } from "./support/accounting.ts";
 import { children, started, timeRestart } from "./support/children.ts";
 import { Mainstay } from "./support/mainstay.ts";
 import { IS_SMOKE, installed, scaled, startPeers } from "./support/options.ts";
 import { adopt, type Command, Place } from "./support/place.ts";
-import { atMost, type Goal, OWN, row, table } from "./support/report.ts";
+import { atMost, beside, type Goal, OWN, row, table } from "./support/report.ts";
 import { type Each, each, interleave } from "./support/sampling.ts";
 
 const CHILDREN = 20;
@@ -102,6 +102,7 @@ export async function supervisors(): Promise<void> {
   const wakeUps = each(meters, (woken) => woken() / (IDLE_MS / 1000));
   row("Idle wake-ups", "a second", wakeUps, NEVER);
   row("Idle memory", "MiB", each(pids, memory), atMost(0.75, "supervisord"));
+  row("Of that, anonymous", "MiB", each(pids, anonymousMemory), beside("supervisord"));
 
   const commands = { ...all, "`/bin/true`": { place: own.place, status: ["/bin/true"] as Command } };
   const status = await interleave(commands, scaled(7), ({ place, status }) => place.time("wall", 5, status));

@@ -33,10 +33,14 @@ export function ownProcesses(...roots: number[]): number[] {
 
 export const sum = (values: number[]) => values.reduce((total, value) => total + value, 0);
 
+const mebibytes = (pids: number[], name: string) =>
+  sum(pids.map((pid) => field(read(`${pid}/smaps_rollup`), name))) / 1024;
+
 /** The proportional set size, in MiB. */
-export function memory(pids: number[]): number {
-  return sum(pids.map((pid) => field(read(`${pid}/smaps_rollup`), "Pss"))) / 1024;
-}
+export const memory = (pids: number[]) => mebibytes(pids, "Pss");
+
+/** The part of it that is no copy of a file, and that the kernel therefore cannot drop. */
+export const anonymousMemory = (pids: number[]) => mebibytes(pids, "Pss_Anon");
 
 /** Starts to follow a counter that each thread has. A thread that ends meanwhile counts as `ended`. */
 function meter(pids: number[], counter: (thread: string) => number, ended: number): () => number {
