@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use tokio::sync::watch;
@@ -69,9 +69,27 @@ pub struct Snapshot {
     /// Their static prompts and their hooks on the system prompt, likewise.
     pub prompts: BTreeMap<String, Arc<str>>,
     pub hooks: BTreeMap<String, actix::Recipient<super::plugin::hooks::Rewrite>>,
+    /// For each list. The first lookup after a change builds it, so a start of many servers does not.
+    holders: Arc<[OnceLock<Holders>; List::ALL.len()]>,
 }
 
+type Holders = HashMap<String, Vec<Arc<Provider>>>;
+
 impl Snapshot {
+    /// The providers that have an item with this name, as their own or as it is listed, in order.
+    pub fn holders(&self, list: List, name: &str) -> &[Arc<Provider>] {
+        let index = self.holders[list as usize].get_or_init(|| {
+            let mut index = Holders::new();
+            for provider in self.providers.values().flatten() {
+                for name in provider.offer().into_iter().flat_map(|offer| offer.list(list).names()) {
+                    index.entry(name.clone()).or_default().push(provider.clone());
+                }
+            }
+            index
+        });
+        index.get(name).map_or(&[], Vec::as_slice)
+    }
+
     /// A sentence for each tool that is withheld, or whose name another server has taken.
     pub fn problems(&self) -> Vec<String> {
         let (mut problems, mut owners) = (Vec::new(), HashMap::new());
@@ -108,7 +126,11 @@ impl Directory {
     }
 
     pub fn change(&self, change: impl FnOnce(&mut Snapshot)) {
-        self.0.send_modify(|snapshot| change(Arc::make_mut(snapshot)));
+        self.0.send_modify(|snapshot| {
+            let snapshot = Arc::make_mut(snapshot);
+            snapshot.holders = Arc::default();
+            change(snapshot);
+        });
     }
 
     /// Gives children of this kind that have only just been started, or are being replaced, their chance to become ready.

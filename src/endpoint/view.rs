@@ -46,16 +46,18 @@ impl View {
     }
 
     pub fn providers<'a>(&'a self, snapshot: &'a Snapshot) -> impl Iterator<Item = &'a Arc<Provider>> {
-        let is_named = |provider: &Provider, only: &str| match provider.kind {
+        snapshot.providers.values().flatten().filter(|provider| self.sees(provider))
+    }
+
+    fn sees(&self, provider: &Provider) -> bool {
+        let is_named = |only: &str| match provider.kind {
             Kind::Server(_) => provider.name == only,
             Kind::Plugin(Some(_)) => names::normalize(&provider.name) == names::normalize(only),
             Kind::Plugin(None) => names::normalize(only).starts_with(&names::normalize(&provider.name)),
         };
-        snapshot.providers.values().flatten().filter(move |provider| {
-            provider.audience.includes(&self.visit.visitor)
-                && !self.visit.visitor.except.contains(&provider.name)
-                && self.only().is_none_or(|only| is_named(provider, only))
-        })
+        provider.audience.includes(&self.visit.visitor)
+            && !self.visit.visitor.except.contains(&provider.name)
+            && self.only().is_none_or(is_named)
     }
 
     /// A snapshot in which the providers that `matter` have had their chance to say what they have.
@@ -109,11 +111,12 @@ impl View {
     }
 
     pub fn lookup(&self, snapshot: &Snapshot, list: List, name: &str) -> Option<Found> {
-        let matches = self.providers(snapshot).filter_map(|provider| {
-            let items = provider.offer()?.list(list);
-            let item = if self.only().is_some() { items.by_own(name) } else { items.by_name(name) }?;
-            Some(Found { provider: provider.clone(), own: item.own.clone() })
-        });
+        let matches =
+            snapshot.holders(list, name).iter().filter(|provider| self.sees(provider)).filter_map(|provider| {
+                let items = provider.offer()?.list(list);
+                let item = if self.only().is_some() { items.by_own(name) } else { items.by_name(name) }?;
+                Some(Found { provider: provider.clone(), own: item.own.clone() })
+            });
         // One that is not listed is still found, so that the caller is told why it does not answer.
         matches.min_by_key(|found| !found.provider.is_listed())
     }

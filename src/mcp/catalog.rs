@@ -106,6 +106,11 @@ pub struct Items {
 }
 
 impl Items {
+    /// Every name that finds an item, either way.
+    pub fn names(&self) -> impl Iterator<Item = &String> {
+        self.by_own.keys().chain(self.by_name.keys())
+    }
+
     pub fn by_own(&self, own: &str) -> Option<&Item> {
         self.by_own.get(own).map(|&index| &self.all[index])
     }

@@ -220,11 +220,16 @@ impl Database {
         Ok(rows)
     }
 
+    /// The rows of driven sessions that have a run.
+    pub fn running_conversations<T: DeserializeOwned>(&self) -> Result<Vec<T>> {
+        self.records("SELECT row FROM conversations WHERE is_driven = 1 AND is_running", [])
+    }
+
     /// The rows of driven sessions that have a run, or had an event since this time.
     pub fn lively_conversations<T: DeserializeOwned>(&self, since: Millis) -> Result<Vec<T>> {
         let query =
             "SELECT row FROM conversations WHERE is_driven AND (is_running OR updated_at >= ? AND NOT is_archived)";
-        self.records(query, [since.min(i64::MAX as u64).cast_signed()])
+        self.records(query, [since.cast_signed()])
     }
 
     pub fn running_in_tree(&self, root: &str) -> Result<u32> {

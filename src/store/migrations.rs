@@ -80,6 +80,8 @@ const STEPS: &[&str] = &[
     CREATE INDEX conversations_by_workspace ON conversations (workspace) WHERE workspace IS NOT NULL;
     CREATE INDEX conversations_by_owner ON conversations (owner, is_archived);
     CREATE INDEX conversations_by_root ON conversations (root) WHERE root IS NOT NULL;
+    CREATE INDEX conversations_running ON conversations (is_driven) WHERE is_running;
+    CREATE INDEX conversations_watched ON conversations (updated_at) WHERE NOT is_driven AND NOT is_archived;
     CREATE TABLE setups (session TEXT PRIMARY KEY, setup TEXT NOT NULL) STRICT;
     CREATE TABLE mutations (session TEXT NOT NULL, id TEXT NOT NULL, answer TEXT NOT NULL) STRICT;
     CREATE INDEX mutations_by_session ON mutations (session);

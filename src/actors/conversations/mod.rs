@@ -85,9 +85,9 @@ impl Conversations {
     pub async fn launch(services: Services, projects: Projects, intake: Intake, lifeline: Lifeline) -> Result<Self> {
         let long_ago = time::now().saturating_sub(WATCHED_LISTED);
         drop(services.store.try_write("the end of old sessions", move |database| database.archive_watched(long_ago)));
-        let read = services.store.run(|database| {
-            Ok((database.documents(Shelf::Offers)?, database.lively_conversations::<Row>(Millis::MAX)?))
-        });
+        let read = services
+            .store
+            .run(|database| Ok((database.documents(Shelf::Offers)?, database.running_conversations::<Row>()?)));
         let (offers, unfinished) = read.await?;
         let (loaded, created, asking, trees) = Default::default();
         let (offers, reviews, stops) =

@@ -21,9 +21,9 @@ const BYTES_KEPT: usize = 32 << 20;
 const MOST_SUBSCRIBERS: usize = 16_384;
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
 /// A write costs the same for one event as for many. So after a broadcast, events are gathered for this long for
-/// each subscriber, up to the cap. With few subscribers, or for a lone event, that is no wait at all.
+/// each subscriber. With few subscribers, or for a lone event, that is no wait at all. It is about three times what
+/// a write takes, and has no cap: a broadcast that outlasted the cap would leave no time to gather anything.
 const GATHERING: Duration = Duration::from_micros(25);
-const LONGEST_GATHERING: Duration = Duration::from_millis(25);
 /// A timer is no finer than this.
 const SHORTEST_GATHERING: Duration = Duration::from_millis(1);
 const MOST_GATHERED: usize = 32 << 10;
@@ -84,9 +84,13 @@ impl Hub {
         }
     }
 
+    fn gathering_span(&self) -> Duration {
+        GATHERING * self.subscribers.len() as u32
+    }
+
     fn send(&mut self, frame: &[u8], ctx: &mut Context<Self>) {
         self.gathered.extend_from_slice(frame);
-        let span = LONGEST_GATHERING.min(GATHERING * self.subscribers.len() as u32);
+        let span = self.gathering_span();
         let wait = self.last_broadcast.map_or(Duration::ZERO, |last| span.saturating_sub(last.elapsed()));
         if wait < SHORTEST_GATHERING || self.gathered.len() >= MOST_GATHERED {
             self.broadcast(ctx);
@@ -197,15 +201,16 @@ impl Handler<Hold> for Hub {
     }
 }
 
+/// Is answered with the longest that earlier events may still be gathered for.
 #[derive(Message)]
 #[rtype(result = "()")]
-pub struct Flush(pub oneshot::Sender<()>);
+pub struct Flush(pub oneshot::Sender<Duration>);
 
 impl Handler<Flush> for Hub {
     type Result = ();
 
     fn handle(&mut self, Flush(done): Flush, _: &mut Context<Self>) {
-        let _ = done.send(());
+        let _ = done.send(self.gathering_span());
     }
 }
 

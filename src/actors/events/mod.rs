@@ -4,6 +4,7 @@ mod hub;
 mod subscriber;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use actix::prelude::*;
 use bytes::Bytes;
@@ -20,8 +21,8 @@ pub use subscriber::Socket;
 
 /// The version of Rig's wire that clients insist on.
 pub const PROTOCOL_VERSION: u32 = 5;
-/// Longer than the hub gathers events for, so that [`Events::let_lead`] covers that too.
-const LEAD: std::time::Duration = std::time::Duration::from_millis(50);
+/// For a client to read an event that has been written to it.
+const LEAD: Duration = Duration::from_millis(50);
 
 #[derive(Clone)]
 pub struct Events {
@@ -101,15 +102,18 @@ impl Events {
 
     /// Waits until every earlier event is with the subscribers, or is being gathered for them.
     pub async fn flushed(&self) {
-        let (flush, flushed) = oneshot::channel();
+        self.flush().await;
+    }
+
+    async fn flush(&self) -> Duration {
+        let (flush, gathering) = oneshot::channel();
         self.hub.do_send(hub::Flush(flush));
-        let _ = flushed.await;
+        gathering.await.unwrap_or_default()
     }
 
     /// Gives earlier events time to reach their clients. One that comes after an answer which had it already is applied twice.
     pub async fn let_lead(&self) {
-        self.flushed().await;
-        tokio::time::sleep(LEAD).await;
+        tokio::time::sleep(self.flush().await + LEAD).await;
     }
 
     /// Hands a client's socket to a new subscriber, unless there are too many.
