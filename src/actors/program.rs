@@ -54,21 +54,16 @@ impl Program {
                 None
             }
         };
-        Ok((Self::watch(link, process, captures, actor, |_| {}), piped))
+        Ok((Self::watch(link, process, captures, actor), piped))
     }
 
-    /// `readers` are the tasks that take in its output, and `on_start` is called once the program runs.
-    pub fn watch(
-        link: &Link,
-        process: Process,
-        readers: Vec<JoinHandle<()>>,
-        actor: Recipient<Gone>,
-        on_start: fn(&Link),
-    ) -> Self {
+    /// `readers` are the tasks that take in its output.
+    pub fn watch(link: &Link, process: Process, readers: Vec<JoinHandle<()>>, actor: Recipient<Gone>) -> Self {
+        link.spawning();
         let ((stop, order), link, keeper) = (oneshot::channel(), link.clone(), process.keeper());
         let captures: Vec<_> = readers.into_iter().map(AbortOnDropHandle::new).collect();
         actix::spawn(async move {
-            let end = watch(process, order, &link, on_start).await;
+            let end = watch(process, order, &link).await;
             let _ = tokio::time::timeout(DRAIN_PATIENCE, futures_util::future::join_all(captures)).await;
             link.terminated(end.clone());
             actor.do_send(Gone(end));
@@ -82,13 +77,12 @@ impl Program {
     }
 }
 
-async fn watch(mut process: Process, order: oneshot::Receiver<()>, link: &Link, on_start: fn(&Link)) -> Termination {
+async fn watch(mut process: Process, order: oneshot::Receiver<()>, link: &Link) -> Termination {
     let run = async {
         match process.started().await {
             Ok(pid) => link.spawned(pid),
             Err(end) => return end,
         }
-        on_start(link);
         process.ended().await
     };
     let (end, gently) = tokio::select! {

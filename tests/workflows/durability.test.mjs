@@ -79,6 +79,9 @@ subject("a replay", () => {
       turns(stage.world).map(({ end }) => end.reply),
       result,
     );
+    const running = stage.stream.history(run.childId).filter(({ state }) => state === "running");
+    assert.deepEqual(new Set(running.map(({ generation }) => generation)), new Set([1, 2, 3]));
+    for (const child of running) assert.ok(child.pid, `Running with no pid: ${JSON.stringify(child)}`);
     await nothingRuns(stage);
   });
 

@@ -45,6 +45,9 @@ struct Shared {
 #[derive(Default)]
 struct Facts {
     pid: Option<u32>,
+    /// A process is on its way, and its keeper has yet to name it.
+    awaits_pid: bool,
+    owes_ready: bool,
     verdict: Option<(Ending, String)>,
     termination: Option<Termination>,
 }
@@ -84,10 +87,17 @@ impl Link {
         ctx.spawn(fut::wrap_future(self.0.stop.clone().cancelled_owned()).map(move |(), actor, ctx| stop(actor, ctx)));
     }
 
+    pub fn spawning(&self) {
+        self.0.facts.lock().awaits_pid = true;
+    }
+
     pub fn spawned(&self, pid: u32) {
         let mut facts = self.0.facts.lock();
-        (facts.pid, facts.termination) = (Some(pid), None);
+        (facts.pid, facts.awaits_pid, facts.termination) = (Some(pid), false, None);
         self.0.report(News::Spawned(pid));
+        if std::mem::take(&mut facts.owes_ready) {
+            self.0.report(News::Ready);
+        }
     }
 
     /// Whether the process is on its way out, although its end has not been reported yet.
@@ -95,8 +105,13 @@ impl Link {
         self.0.facts.lock().pid.is_some_and(crate::process::tree::is_dying)
     }
 
+    /// Takes effect once a process that is on its way has a pid, so that no child is seen running without one.
     pub fn ready(&self) {
-        self.0.report(News::Ready);
+        let mut facts = self.0.facts.lock();
+        facts.owes_ready = facts.awaits_pid;
+        if !facts.owes_ready {
+            self.0.report(News::Ready);
+        }
     }
 
     /// Says why this generation is ending, as a phrase whose subject is the child. The first cause

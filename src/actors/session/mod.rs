@@ -115,7 +115,8 @@ impl Session {
         let (spawner, screen, link) = (&self.intake.services().spawner, detached.screen.clone(), self.link.clone());
         let (process, terminal) = spawner.spawn_on_terminal(self.link.id().as_str(), command, screen.size())?;
         let shown = actix::spawn(screen.show(terminal, link));
-        self.program = Some(Program::watch(&self.link, process, vec![shown], ctx.address().recipient(), Link::ready));
+        self.program = Some(Program::watch(&self.link, process, vec![shown], ctx.address().recipient()));
+        self.link.ready();
         Ok(())
     }
 }
