@@ -82,6 +82,22 @@ inBrowser("the layout", () => {
     }
   });
 
+  visit("at phone width the timeline's labels fit, however long a turn has run", async (world, visitor) => {
+    const chat = await (await openStage(world)).create();
+    await chat.send(["@ask Which? | This"]);
+    await chat.question();
+    const page = await visitor.open(undefined, PHONE);
+    const began = Date.now();
+    for (let seconds = 10; seconds <= 30; seconds++) {
+      await page.clock.setFixedTime(began + seconds * 1000);
+      await go(page, "apps");
+      await sees(page.getByRole("main"), "No applications");
+      await go(page, "timeline");
+      await sees(page.locator(".tick"), /\d:\d\d/);
+      assert.deepEqual(await page.evaluate(overflowing), [], `after ${seconds} s`);
+    }
+  });
+
   visit("the theme follows the system until one is chosen, which is remembered", async (world, visitor) => {
     await world.serve();
     const page = await visitor.open(undefined, { colorScheme: "dark" });

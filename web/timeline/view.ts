@@ -103,7 +103,9 @@ function lanesSince(live: Live, since: number, signal: AbortSignal): Render {
         h("span"),
         h(
           "div.track",
-          ticks.map(({ time, label }) => h("span.tick", { style: at(time) }, label)),
+          ticks.map(({ time, label }) =>
+            h("span.tick", { class: to - time < (to - from) / 4 && "late", style: at(time) }, label),
+          ),
         ),
       ),
       h(
