@@ -39,8 +39,9 @@ function relabelKeeper(world) {
   const label = () => execFileSync(smallKeeper(world), { encoding: "utf8" });
   const [own, program] = [label(), readFileSync(smallKeeper(world))];
   const other = `${own.slice(0, -1)}x`;
-  program.write(other, program.indexOf(own));
-  replaceKeeper(world, program, 0o755);
+  // An optimised build has the label's last word a second time, in an instruction.
+  const patched = program.toString("latin1").replaceAll(own.slice(-8), other.slice(-8));
+  replaceKeeper(world, Buffer.from(patched, "latin1"), 0o755);
   assert.equal(label(), other);
 }
 

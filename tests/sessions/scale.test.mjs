@@ -36,9 +36,14 @@ subject(
 
       gate.open();
 
+      // The runs share the processors and end together, so each wait is for progress and none for the whole job.
       const isIdle = ({ data }) => data.activity?.kind === "idle";
-      for (let ended = BATCH; ended <= SESSIONS; ended += BATCH) {
-        await eventually(`${ended} runs to end`, () => count(isIdle) >= ended);
+      for (let ended = 0; ended < SESSIONS; ended = count(isIdle)) {
+        const { length } = stage.stream.events;
+        await eventually(
+          `more events, with ${ended} runs ended`,
+          () => stage.stream.events.length > length || count(isIdle) === SESSIONS,
+        );
       }
       const numbers = Array.from({ length: CHUNKS }, (_, at) => `${at + 1} `).join("");
       const states = await Promise.all(chats.map((chat) => chat.state()));
