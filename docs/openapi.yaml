@@ -529,6 +529,7 @@ paths:
           description: The project, new or known.
           content: {application/json: {schema:
             {type: object, required: [project], properties: {project: {$ref: "#/components/schemas/Project"}}}}}
+        "400": {$ref: "#/components/responses/Invalid", description: "`invalid_request`"}
         "403": {$ref: "#/components/responses/Forbidden", description: "`path_inaccessible`"}
         "404": {$ref: "#/components/responses/Unknown", description: "`path_missing`"}
         "409": {$ref: "#/components/responses/Conflict", description: "`project_id_conflict`, `managed_workspace_unavailable`"}
@@ -605,7 +606,7 @@ paths:
           content: {application/json: {schema:
             {type: object, required: [workspace], properties: {workspace: {$ref: "#/components/schemas/Workspace"}}}}}
         "404": {$ref: "#/components/responses/Unknown"}
-        "409": {$ref: "#/components/responses/Conflict"}
+        "409": {$ref: "#/components/responses/Conflict", description: A workspace of another project has that `id`.}
         "422": {$ref: "#/components/responses/Impossible"}
   /projects/{project}/workspaces/{workspace}:
     parameters: [{$ref: "#/components/parameters/project"}, {$ref: "#/components/parameters/workspace"}]
@@ -681,7 +682,7 @@ paths:
           content: {application/json: {schema:
             {type: object, required: [session], properties: {session: {$ref: "#/components/schemas/Session"}}}}}
         "404": {$ref: "#/components/responses/Unknown"}
-        "409": {$ref: "#/components/responses/Conflict"}
+        "409": {$ref: "#/components/responses/Conflict", description: A session in another folder has that `id`.}
         "422": {$ref: "#/components/responses/Impossible"}
   /sessions/{session}:
     parameters: [{$ref: "#/components/parameters/session"}]
@@ -891,7 +892,7 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Done"}
         "404": {$ref: "#/components/responses/Unknown"}
-        "422": {$ref: "#/components/responses/Impossible"}
+        "422": {$ref: "#/components/responses/Impossible", description: "No such question is waiting, or the session is not driven."}
   /sessions/{session}/compact:
     parameters: [{$ref: "#/components/parameters/session"}]
     post:
@@ -1042,6 +1043,7 @@ paths:
           description: Installed, even if it then fails to start.
           content: {application/json: {schema:
             {type: object, required: [plugin], properties: {plugin: {$ref: "#/components/schemas/Installation"}}}}}
+        "400": {$ref: "#/components/responses/Invalid", description: "`invalid_request`"}
         "422": {$ref: "#/components/responses/Impossible", description: "`install_failed`"}
   /plugins/{name}:
     parameters: [{$ref: "#/components/parameters/name"}]
