@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { assertMentions } from "../support/assertions.mjs";
 import { addPlugin } from "../support/cast.mjs";
-import { isAlive } from "../support/processes.mjs";
+import { inspect, isAlive } from "../support/processes.mjs";
 import { scenario, subject } from "../support/scenario.mjs";
 import { eventually } from "../support/wait.mjs";
 import { CODES } from "./fixtures/protocol.mjs";
@@ -129,6 +129,27 @@ subject("bridges", () => {
     await world.connect().kill("SIGKILL");
     assert.equal(await client.ask("echo", { text: "after" }), "after");
     assert.equal(server.count("echo"), 2);
+  });
+
+  scenario("that were writing a large call when the daemon died repeat no earlier one", async (world) => {
+    const server = addLocal(world, "lab");
+    const client = await connect(world);
+    const { stdin } = client.wire.program.process;
+    // Which of the bridge's two threads hears of the reset is a race.
+    const rounds = 8;
+    for (let round = 0; round < rounds; round++) {
+      await client.echoes(server, "answered");
+      const { pid } = world.connect();
+      process.kill(pid, "SIGSTOP");
+      const measured = client.json(server.tool("measure"), { text: "x".repeat(4 << 20) });
+      await eventually(
+        "the bridge to be stuck in its write",
+        () => stdin.writableLength === 0 && inspect(client.wire.program.pid).state === "S",
+      );
+      process.kill(pid, "SIGKILL");
+      assert.equal(await measured, 4 << 20);
+    }
+    assert.deepEqual([server.count("echo"), server.count("measure"), client.strays], [rounds, rounds, []]);
   });
 
   scenario("still answer what was asked before their input ended", async (world) => {

@@ -21,7 +21,7 @@ export function inspect(pid) {
   const threads = Number(fields[17]);
   if (stat === "" || (/[ZX]/.test(state) && threads <= 1)) return undefined;
   const command = readProc(pid, "cmdline").replaceAll("\0", " ").trim();
-  return { pid, parent: Number(parent), session: Number(session), command };
+  return { pid, state, parent: Number(parent), session: Number(session), command };
 }
 
 export function isAlive(pid) {

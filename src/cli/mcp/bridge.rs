@@ -131,7 +131,11 @@ impl Bridge {
         self.memory.lock().sent(&message, &line);
         match uplink.socket.as_ref().map(|mut socket| socket.write_all(&line)) {
             Some(Ok(())) => uplink.last = Some(line),
-            Some(Err(_)) => uplink.unsent.push(line),
+            // Part of it may have been written, so a reset no longer says anything of the line before.
+            Some(Err(_)) => {
+                uplink.last = None;
+                uplink.unsent.push(line);
+            }
             None => {}
         }
     }
