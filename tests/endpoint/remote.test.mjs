@@ -3,6 +3,7 @@ import { assertHas, assertMentions, assertOmits } from "../support/assertions.mj
 import { scenario, subject } from "../support/scenario.mjs";
 import { clockPasses } from "../support/wait.mjs";
 import { Authority } from "./fixtures/authority.mjs";
+import { sendJson } from "./fixtures/http.mjs";
 import { connect } from "./support/client.mjs";
 import { ERAS } from "./support/pairings.mjs";
 import { addLocal, addRemote } from "./support/servers.mjs";
@@ -111,6 +112,41 @@ subject("remote servers", () => {
     await client.echoes(server, "after expiry");
     assert.deepEqual([server.count("initialize"), server.count("echo")], [2, 1]);
     await server.notes("resources/subscribe", 2);
+  });
+
+  for (const status of [400, 404]) {
+    scenario(`a call that gets ${status} in a session that lives on is not made again`, async (world) => {
+      const server = await addRemote(world, "lab");
+      const daemon = await world.serveWith(server);
+      const [before, client, refused] = [await daemon.child(server.id), await connect(world), []];
+      server.site.gate = (_, response, body) => {
+        if (!body.includes('"tools/call"')) return false;
+        const error = { code: -32602, message: "session_name is required" };
+        sendJson(response, status, { jsonrpc: "2.0", id: JSON.parse(body).id, error });
+        return refused.push(body);
+      };
+
+      assertMentions(await client.refusal(server.tool("echo")), "session_name is required");
+
+      assert.equal(refused.length, 1);
+      await daemon.assertUntouched(before);
+    });
+  }
+
+  scenario("a session whose expiry is told with 400 and the request's id is replaced", async (world) => {
+    const server = await addRemote(world, "lab");
+    await world.serveWith(server);
+    const [client, expired] = [await connect(world), server.site.requests.at(-1)["mcp-session-id"]];
+    server.site.gate = ({ headers }, response, body) => {
+      if (headers["mcp-session-id"] !== expired) return false;
+      const error = { code: -32000, message: "No valid session ID" };
+      sendJson(response, 400, { jsonrpc: "2.0", id: body ? JSON.parse(body).id : null, error });
+      return true;
+    };
+
+    await client.echoes(server, "after expiry");
+
+    assert.deepEqual([server.count("initialize"), server.count("echo")], [2, 1]);
   });
 
   scenario("one that is down at the start is used once it is up", async (world) => {

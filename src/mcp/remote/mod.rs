@@ -22,6 +22,7 @@ use settings::{ACCEPTED, bearer, challenge};
 /// The wait before a stream is opened again, unless the server names another, and the range allowed.
 const RETRY: Duration = Duration::from_secs(1);
 const RETRY_RANGE: (Duration, Duration) = (Duration::from_millis(100), Duration::from_secs(60));
+const SESSION_CHECK: &[u8] = br#"{"jsonrpc":"2.0","id":"session-check","method":"ping"}"#;
 
 /// Why an exchange brought no answer. The strings are phrases whose subject is the server.
 pub enum Trouble {
@@ -146,19 +147,21 @@ impl Connection {
                 .await
                 .map_err(|error| Trouble::Lost(format!("could not be signed in to: {error:#}")))
         };
-        let ask = async |token: &Option<String>| {
+        let ask = async |token: &Option<String>, body: &Bytes| {
             let mut headers = headers.clone();
             headers.extend(token.as_deref().and_then(bearer).map(|value| (header::AUTHORIZATION, value)));
             let request = client.request(method.clone(), url.clone()).headers(headers).body(body.clone());
             request.send().await.map_err(|error| self.transport_trouble(error))
         };
-        let first = token(None).await?;
-        let mut response = ask(&first).await?;
+        let mut shown = token(None).await?;
+        let mut response = ask(&shown, &body).await?;
         // A request that was refused its token has not run, so sending it again is no replay.
         if response.status() == StatusCode::UNAUTHORIZED
-            && let second @ Some(_) = token(Some(Rejection { token: first, challenge: challenge(&response) })).await?
+            && let second @ Some(_) =
+                token(Some(Rejection { token: shown.clone(), challenge: challenge(&response) })).await?
         {
-            response = ask(&second).await?;
+            shown = second;
+            response = ask(&shown, &body).await?;
         }
         if let Some(phrase) = self.settings.wants_login(&response) {
             // A missing scope costs one call, unless that is the greeting.
@@ -169,11 +172,19 @@ impl Connection {
                 Trouble::Lost(phrase)
             });
         }
-        if response.status().is_success() {
-            Ok(response)
-        } else {
-            Err(refusal(response, headers.contains_key(headers::SESSION)).await)
+        let status = response.status();
+        if status.is_success() {
+            return Ok(response);
         }
+        let said = read(response).await.unwrap_or_default();
+        if headers.contains_key(headers::SESSION) && suggests_expiry(status, &said) {
+            // A tool can be refused in the same words, and must not be called again for that.
+            let check = async || ask(&shown, &Bytes::from_static(SESSION_CHECK)).await;
+            if method != Method::POST || !check().await.is_ok_and(|pong| pong.status().is_success()) {
+                return Err(Trouble::Lost("ended its session".into()));
+            }
+        }
+        Err(refusal(status, &said))
     }
 
     /// Names the host and not the URL, whose path or query may hold a key.
@@ -191,24 +202,23 @@ fn root_cause(error: reqwest::Error) -> String {
     anyhow::Error::from(error.without_url()).root_cause().to_string()
 }
 
-async fn refusal(response: Response, in_session: bool) -> Trouble {
-    let status = response.status();
-    let body = read(response).await.unwrap_or_default();
-    // The specification asks for 404; servers built from the SDK's examples answer 400.
-    let names_session = || String::from_utf8_lossy(&body).to_lowercase().contains("session");
-    if in_session && (status == StatusCode::NOT_FOUND || status == StatusCode::BAD_REQUEST && names_session()) {
-        return Trouble::Lost("ended its session".into());
-    }
+/// The specification asks for 404; servers built from the SDK's examples answer 400.
+fn suggests_expiry(status: StatusCode, body: &[u8]) -> bool {
+    let names_session = || String::from_utf8_lossy(body).to_lowercase().contains("session");
+    status == StatusCode::NOT_FOUND || status == StatusCode::BAD_REQUEST && names_session()
+}
+
+fn refusal(status: StatusCode, body: &[u8]) -> Trouble {
     if status == StatusCode::UNAUTHORIZED {
         return Trouble::Lost(format!("refused the credentials (HTTP {status})"));
     }
-    let error = serde_json::from_slice::<Object>(&body).ok().and_then(|body| body.get::<Error>("error"));
+    let error = serde_json::from_slice::<Object>(body).ok().and_then(|body| body.get::<Error>("error"));
     error.map_or_else(
         || {
             Trouble::Failed(
                 format!(
                     "answered HTTP {status} {}",
-                    text::shorten(&text::one_line(&String::from_utf8_lossy(&body)), 200)
+                    text::shorten(&text::one_line(&String::from_utf8_lossy(body)), 200)
                 )
                 .trim_end()
                 .into(),
