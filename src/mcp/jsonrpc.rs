@@ -135,6 +135,20 @@ struct Incoming {
 
 impl Message {
     pub fn parse(json: &[u8]) -> Result<Self, Invalid> {
+        Self::parse_strictly(json).or_else(|invalid| Self::botched_response(json).ok_or(invalid))
+    }
+
+    /// What is plainly meant as an answer ends its request, which would otherwise wait out its timeout.
+    fn botched_response(json: &[u8]) -> Option<Self> {
+        let mut object: Object = serde_json::from_slice(json).ok()?;
+        let is_answer = object.has("jsonrpc") && !object.has("method") && (object.has("result") || object.has("error"));
+        let id = object.remove("id").filter(|id| is_answer && id.get().starts_with(is_id_start))?;
+        let said = crate::text::shorten(&String::from_utf8_lossy(json.trim_ascii()), 300);
+        let why = format!("The answer has neither a result nor an error object: {said}");
+        Some(Self::Response { id, outcome: Err(Error::internal(why)) })
+    }
+
+    fn parse_strictly(json: &[u8]) -> Result<Self, Invalid> {
         let invalid = |id, why: &str| Invalid {
             id,
             error: Error::new(Error::INVALID_REQUEST, format!("Invalid request: {why}")),
@@ -151,7 +165,7 @@ impl Message {
         }
         let Incoming { id, method, params, result, error } = incoming;
         match (id, method, error, result) {
-            (Some(id), ..) if id.get().starts_with(['{', '[', 't', 'f']) => {
+            (Some(id), ..) if !id.get().starts_with(is_id_start) => {
                 Err(invalid(None, "id must be a string or a number"))
             }
             (Some(id), Some(method), ..) => Ok(Self::Request { id, method, params: params.unwrap_or_default() }),
@@ -165,6 +179,11 @@ impl Message {
             (id, ..) => Err(invalid(id, "it has no method, result or error")),
         }
     }
+}
+
+/// An id is a string or a number.
+fn is_id_start(first: char) -> bool {
+    matches!(first, '"' | '-' | '0'..='9')
 }
 
 #[derive(Serialize)]

@@ -40,6 +40,20 @@ subject("a noisy server", () => {
 });
 
 subject("a server that is not well", () => {
+  for (const over of TRANSPORTS) {
+    scenario(`fails a call at once with an answer that is not JSON-RPC, over ${over}`, async (world) => {
+      const add = over === "http" ? addRemote : addLocal;
+      const added = await add(world, "lab", { settings: { tool_timeout_sec: 600 } });
+      const { server, daemon, before, client } = await serveOne(world, added);
+
+      for (const botched of [{ result: null }, { error: "boom" }, { result: null, error: null }]) {
+        const said = await client.refusal(server.tool("verbatim"), { botched });
+        assertMentions(said, "neither a result nor an error", JSON.stringify(botched).slice(1, -1));
+      }
+      await daemon.assertUntouched(before);
+    });
+  }
+
   scenario("does not keep the others from being listed and called", async (world) => {
     const patient = { startup_timeout_sec: 600, tool_timeout_sec: 600 };
     const [sound, frozen] = [addLocal(world, "sound"), addServer(world, "frozen", [], patient)];
