@@ -1,7 +1,6 @@
 //! Talking to the daemon. Always over its socket: another user could have taken the port.
 
 use std::ffi::OsString;
-use std::io::ErrorKind;
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
@@ -58,12 +57,8 @@ impl Client {
         let read = files::optional(files::read(&pointer, 8192))
             .with_context(|| format!("cannot read {}", pointer.display()))?;
         let Some(socket) = read.map(OsString::from_vec).map(PathBuf::from) else { return Ok(None) };
-        match socket::connect(&socket) {
-            Ok(_) => {}
-            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::ConnectionRefused) => {
-                return Ok(None);
-            }
-            Err(error) => return Err(error).with_context(|| format!("cannot connect to {}", socket.display())),
+        if !socket::is_served(&socket).with_context(|| format!("cannot connect to {}", socket.display()))? {
+            return Ok(None);
         }
         let token = files::read_text(&places.token(), 4096)
             .with_context(|| format!("cannot read {}", places.token().display()))?;

@@ -84,9 +84,13 @@ pub fn ancestors(pid: u32) -> Option<Vec<u32>> {
 ///
 /// A large process takes milliseconds to free its memory, and its sockets stay open until it has.
 pub fn is_dying(pid: u32) -> bool {
-    const EXITING_OR_SIGNALLED: u64 = 0x4 | 0x400;
-    const SIGKILL: u64 = 1 << (libc::SIGKILL - 1);
-    Stat::of(pid).is_none_or(|stat| stat.flags & EXITING_OR_SIGNALLED != 0 || stat.pending & SIGKILL != 0)
+    Stat::of(pid).is_none_or(|stat| stat.is_dying())
+}
+
+/// The same, for a process that a sandbox may hide.
+pub(super) fn is_seen_dying(pid: u32) -> bool {
+    let is_gone = |pid| rustix::process::test_kill_process(pid) == Err(rustix::io::Errno::SRCH);
+    Stat::of(pid).map_or_else(|| Pid::from_raw(pid.cast_signed()).is_some_and(is_gone), |stat| stat.is_dying())
 }
 
 /// Whether a process has exited with all its threads, even if its parent has yet to collect it.
@@ -141,6 +145,12 @@ impl Stat {
             resident: field(24)?,
             pending: field(31)?,
         })
+    }
+
+    fn is_dying(&self) -> bool {
+        const EXITING_OR_SIGNALLED: u64 = 0x4 | 0x400;
+        const SIGKILL: u64 = 1 << (libc::SIGKILL - 1);
+        self.flags & EXITING_OR_SIGNALLED != 0 || self.pending & SIGKILL != 0
     }
 
     pub fn has_exited(&self) -> bool {

@@ -153,6 +153,28 @@ subject("running in the background", () => {
     assertHas(await daemon.get("/health"), { ready: true });
   });
 
+  scenario("start in the instant after kill -9 starts a new daemon", async (world) => {
+    await world.output(["start"]);
+    for (let round = 0; round < 5; round++) {
+      const { pid } = world.connect();
+      const killThenStart = world.spawn("sh", ["-c", `kill -9 ${pid}; exec "$0" start --json`, world.binary]);
+      const outcome = await killThenStart.finished();
+      assertExit(outcome, 0);
+      assert.notEqual(JSON.parse(outcome.stdout).daemon.pid, pid);
+    }
+  });
+
+  scenario("a command in another pid namespace, as in an agent's sandbox, reaches it", async (world, t) => {
+    const apart = (...command) => world.spawn("unshare", ["-rpf", "--mount-proc", ...command]).finished();
+    if ((await apart("true")).code !== 0) return t.skip("pid namespaces are not allowed here");
+    await world.output(["start"]);
+
+    const outcome = await apart(world.binary, "status", "--json");
+
+    assertExit(outcome, 0);
+    assert.equal(JSON.parse(outcome.stdout).daemon.pid, world.connect().pid);
+  });
+
   scenario("the login shell's environment replaces the caller's, again on reload", async (world) => {
     const server = addServer(world, "docs");
     world.writeProfile("echo 'Welcome!'; export FROM_PROFILE='first\nline'");
