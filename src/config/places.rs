@@ -115,6 +115,11 @@ impl Places {
         self.state.join("daemon.lock")
     }
 
+    /// Held by a daemon's keepers, which outlive it when it is killed.
+    pub fn keepers_lock(&self) -> PathBuf {
+        self.state.join("keepers.lock")
+    }
+
     /// The lasting copy of the token.
     pub fn token(&self) -> PathBuf {
         self.state.join("mainstay.token")

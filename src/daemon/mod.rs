@@ -149,7 +149,8 @@ async fn start_actors(
     token: String,
     options: Options,
 ) -> Result<Api> {
-    let (lifeline, spawner) = (Lifeline::default(), Spawner::install()?);
+    let (lifeline, lock) = (Lifeline::default(), places.keepers_lock());
+    let spawner = Spawner::install()?.succeed(&lock).await.with_context(|| format!("cannot use {}", lock.display()))?;
     let (held, trusted, lease) = (database.held_children()?, database.trusted_servers()?, database.id_lease()?);
     let found =
         install::discover(&places.plugins).with_context(|| format!("cannot read {}", places.plugins.display()))?;

@@ -23,7 +23,7 @@ use std::path::{Path, PathBuf};
 
 pub use capture::{DRAIN_PATIENCE, read_start};
 pub use control::{Caps, Command, Termination};
-pub use spawner::{Process, Spawner};
+pub use spawner::{Process, Spawner, small_keeper};
 
 pub type Environment = BTreeMap<OsString, OsString>;
 

@@ -4,15 +4,16 @@ use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::Stdio;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use rustix::process::{self as os, Resource, Rlimit, Signal, WaitOptions};
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, Lines};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::net::UnixStream;
 use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf, pipe};
 use tokio::signal::unix::{SignalKind, signal};
@@ -22,13 +23,10 @@ use tokio::time::timeout;
 use super::control::{self, Command, Report, Termination};
 use super::terminal::{Size, Terminal};
 use super::{keeper, tree};
-use crate::text;
 
 /// How long a keeper may take beyond the grace period before the daemon does its work for it.
 const KEEPER_PATIENCE: Duration = Duration::from_secs(2);
-/// The most that a program may answer [`Spawner::ask`] with, and how much of its stderr is quoted.
-const OUTPUT_LIMIT: u64 = 1 << 20;
-const COMPLAINT_LIMIT: u64 = 16 << 10;
+const LOCK_RETRY: Duration = Duration::from_millis(5);
 
 #[derive(Clone)]
 pub struct Spawner {
@@ -36,6 +34,8 @@ pub struct Spawner {
     open_files: Option<u64>,
     /// Held open, so that an upgrade does not change what is run.
     small_keeper: Option<Arc<File>>,
+    /// Each keeper gets this as its stdout, and so holds the lock on it for as long as it lives.
+    lock: Option<Arc<File>>,
 }
 
 #[derive(Default)]
@@ -58,13 +58,25 @@ impl Spawner {
         let mut deaths = signal(SignalKind::child())?;
         let inherited = tree::Family::now().children(std::process::id()).into_iter().collect();
         let children = Arc::new(Mutex::new(Children { inherited, ..Children::default() }));
-        let spawner = Self { children: children.clone(), open_files, small_keeper };
+        let spawner = Self { children: children.clone(), open_files, small_keeper, lock: None };
         tokio::spawn(async move {
             while deaths.recv().await.is_some() {
                 children.lock().reap();
             }
         });
         Ok(spawner)
+    }
+
+    /// Waits for the keepers of a daemon that was killed, whose programs still hold the ports and files that ours need.
+    pub async fn succeed(self, lock: &Path) -> io::Result<Self> {
+        let lock = File::options().append(true).create(true).mode(0o600).open(lock)?;
+        let deadline = Instant::now() + control::GRACE + KEEPER_PATIENCE;
+        while lock.try_lock().is_err() && Instant::now() < deadline {
+            tokio::time::sleep(LOCK_RETRY).await;
+        }
+        // Shared, so that it can be had beside a keeper that is stuck.
+        lock.try_lock_shared()?;
+        Ok(Self { lock: Some(lock.into()), ..self })
     }
 
     /// Starts a program under a new keeper, which shows `label` in process listings.
@@ -89,6 +101,7 @@ impl Spawner {
         control::send_streams(&ours, streams)?;
         ours.set_nonblocking(true)?;
         let (reports, orders) = UnixStream::from_std(ours)?.into_split();
+        let lock = self.lock.as_deref().map(File::try_clone).transpose()?;
 
         // Held across the spawn, or the reaper could take the new keeper for an orphan.
         let mut children = self.children.lock();
@@ -98,7 +111,7 @@ impl Spawner {
                 .arg(label)
                 .env_clear()
                 .stdin(OwnedFd::from(theirs))
-                .stdout(Stdio::null())
+                .stdout(lock.map_or_else(Stdio::null, Stdio::from))
                 .stderr(Stdio::null())
                 .spawn()?
                 .id();
@@ -107,41 +120,6 @@ impl Spawner {
         let reports = BufReader::new(reports).lines();
         Ok(Process { keeper, children: self.children.clone(), unsent, reports, orders, gone })
     }
-
-    /// Runs a program to its end and returns its stdout, or a phrase that says how it failed. Either
-    /// way, all that it started is gone by then.
-    pub async fn ask(&self, label: &str, command: Command, input: &[u8], limit: Duration) -> Result<Vec<u8>, String> {
-        let not_started = |error: io::Error| Termination::NotStarted(error.to_string()).to_string();
-        let (mut process, Pipes { mut stdin, stdout, stderr }) = self.spawn(label, command).map_err(not_started)?;
-        let (mut printed, mut complaint) = (Vec::new(), Vec::new());
-        let run = async {
-            Ok(match process.started().await {
-                Ok(_) => process.ended().await,
-                Err(end) => end,
-            })
-        };
-        // A program is free to answer without reading its input.
-        let write = async move { stdin.write_all(input).await.or(Ok(())) };
-        let read = async {
-            let _ = stdout.take(OUTPUT_LIMIT + 1).read_to_end(&mut printed).await;
-            if printed.len() as u64 > OUTPUT_LIMIT {
-                Err(format!("printed more than {}", text::size(OUTPUT_LIMIT)))
-            } else {
-                Ok(())
-            }
-        };
-        let listen = async {
-            super::read_start(stderr, COMPLAINT_LIMIT, &mut complaint).await;
-            Ok(())
-        };
-        let end = timeout(limit, async { tokio::try_join!(run, write, read, listen) }).await;
-        process.kill().await;
-        match end.map_err(|_| format!("timed out: it did not finish within {}", crate::time::seconds(limit)))??.0 {
-            Termination::Code(0) => Ok(printed),
-            end if complaint.trim_ascii().is_empty() => Err(end.to_string()),
-            end => Err(format!("{end}: {}", text::one_line(&String::from_utf8_lossy(&complaint)))),
-        }
-    }
 }
 
 fn by_handle(file: &File) -> String {
@@ -149,7 +127,7 @@ fn by_handle(file: &File) -> String {
 }
 
 /// The `mainstay-keeper` that is installed beside this program, if it has the same owner and source.
-fn small_keeper() -> Option<File> {
+pub fn small_keeper() -> Option<File> {
     let own = std::env::current_exe().ok()?;
     let file = File::open(own.with_file_name("mainstay-keeper")).ok()?;
     let has_same_owner = file.metadata().ok()?.uid() == own.metadata().ok()?.uid();

@@ -98,10 +98,32 @@ for (const { noun, add } of KINDS) {
       await daemon.kill("SIGKILL");
       await allGone(pids);
     });
+
+    scenario("the daemon after a killed one starts it only when the old tree is gone", async (world) => {
+      const { daemon, member, pids } = await growTree(world, add);
+      member.become();
+      await daemon.kill("SIGKILL");
+
+      await world.serveWith(member);
+
+      assert.deepEqual(pids.filter(isAlive), []);
+    });
   });
 }
 
 subject("stopping, whatever the kind", () => {
+  scenario("a frozen keeper of a killed daemon does not keep the next from starting", async (world) => {
+    const { daemon, member, tree } = await growTree(world, addServer);
+    member.become();
+    process.kill(tree.keeper, "SIGSTOP");
+    await daemon.kill("SIGKILL");
+
+    await world.serveWith(member);
+
+    assert.ok(isAlive(tree.child));
+    process.kill(tree.keeper, "SIGCONT");
+  });
+
   scenario("a server's input is closed when it is stopped", async (world) => {
     const server = addServer(world, "docs", ["stubborn"]);
     const daemon = await world.serveWith(server);
