@@ -85,10 +85,20 @@ impl Refusal {
 
 /// The names of the servers that have asked for a login and had none since.
 pub fn awaited(places: &Places) -> Vec<String> {
+    refusals(places).map(|(_, name)| name).collect()
+}
+
+/// Forgets what a server of this name asked for at other URLs.
+pub fn moved_to(places: &Places, name: &str, url: &str) {
+    let own = Login::new(places, url, None).refusal_file();
+    let stale = refusals(places).filter(|(file, asker)| asker == name && *file != own);
+    stale.for_each(|(file, _)| drop(std::fs::remove_file(file)));
+}
+
+fn refusals(places: &Places) -> impl Iterator<Item = (PathBuf, String)> {
     let all = files::entries(&places.logins()).unwrap_or_default().into_iter().map(|entry| entry.path());
-    all.filter(|file| file.extension() == Some(REFUSAL.as_ref()))
-        .filter_map(|file| Some(Refusal::read(&file)?.name))
-        .collect()
+    let all = all.filter(|file| file.extension() == Some(REFUSAL.as_ref()));
+    all.filter_map(|file| Refusal::read(&file).map(|refusal| (file, refusal.name)))
 }
 
 pub fn advice(name: &str) -> String {

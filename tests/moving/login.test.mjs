@@ -85,6 +85,17 @@ subject("signing in", () => {
     assertOmits(await world.output(["status"]), ADVICE);
   });
 
+  scenario("is not asked for once the server's name stands for another URL", async (world) => {
+    await addGuarded(world);
+    const daemon = await world.serve();
+    await advises(world, "status");
+
+    const open = await addRemote(world, "lab");
+
+    await daemon.reaches(open.id, "running");
+    for (const command of ["status", "doctor"]) assertOmits((await world.run([command])).stdout, ADVICE);
+  });
+
   scenario("lets connect take over an imported server, for every agent at once", async (world) => {
     const { server, authority, login } = await addGuarded(world);
     world.configureServers({ lab: undefined });
