@@ -94,6 +94,10 @@ fn systemctl(arguments: &[&str]) -> Result<()> {
     systemd("systemctl", arguments).unwrap_or_else(|| Err(anyhow!("there is no systemctl on PATH")))
 }
 
+pub fn is_enabled() -> bool {
+    systemctl(&["is-enabled", UNIT]).is_ok()
+}
+
 /// Says whether systemd has started this home's daemon.
 pub fn start(places: &Places) -> bool {
     installed(places).is_some() && systemctl(&["start", UNIT]).is_ok()
@@ -127,7 +131,9 @@ fn install(places: &Places, dry_run: bool, json: bool) -> Result<()> {
     if let Err(error) = &enabled {
         output::aside(WARN, format!("The unit is not enabled, because {error:#}"));
     }
-    let next = if Client::find(places)?.is_some() {
+    let next = if enabled.is_err() {
+        "Until `mainstay service install` can enable it, the daemon is not started at login"
+    } else if Client::find(places)?.is_some() {
         "`mainstay restart` moves the daemon into it"
     } else {
         "`mainstay start` starts it"

@@ -1,7 +1,8 @@
 // `mainstay doctor`: what it finds, with a daemon and without one.
 
 import assert from "node:assert/strict";
-import { assertExit, assertMentions } from "../support/assertions.mjs";
+import { rmSync } from "node:fs";
+import { assertExit, assertMentions, assertOmits } from "../support/assertions.mjs";
 import { addServer } from "../support/cast.mjs";
 import { scenario, subject } from "../support/scenario.mjs";
 
@@ -34,6 +35,12 @@ subject("doctor", () => {
     world.env.PATH = world.scratch();
     world.writeProfile();
     assertMentions(await findings(world), /node.*20\.6/i);
+  });
+
+  scenario("a missing mainstay-keeper is found", async (world) => {
+    assertOmits(await findings(world), "keeper");
+    rmSync(`${world.binary}-keeper`);
+    assertMentions(await findings(world), /^warn keeper: .*mainstay-keeper/m);
   });
 
   scenario("a failed child is found", async (world) => {

@@ -100,6 +100,11 @@ subject("with the unit installed", () => {
     assertExit(await world.run(["service", "install"]), 0, "not enabled", "Failed to connect to bus");
     await world.output(["start"]);
     assertMentions(daemonCommand(world), "--detached");
+    const { checks } = await world.json(["doctor"]);
+    assertHas(
+      checks.find(({ name }) => name === "service"),
+      { status: "warn" },
+    );
   });
 
   scenario("another home does not use it", async (world) => {

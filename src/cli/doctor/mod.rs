@@ -60,6 +60,10 @@ pub async fn run(places: &Places, json: bool) -> Result<()> {
     let mut report = Report::default();
     let (config, problems) = Config::load(places);
     sandbox(&mut report, places, &config);
+    if crate::process::small_keeper().is_none() {
+        let cost = "no matching mainstay-keeper is beside this program, so each child costs more memory. Install both";
+        report.add("keeper", Verdict::Warn, cost);
+    }
     node(&mut report, places, &config).await?;
     problems.iter().for_each(|problem| report.add("configuration", Verdict::Fail, problem));
     if problems.is_empty() {

@@ -65,10 +65,11 @@ pub fn check(report: &mut Report, places: &Places, config: &Config) -> Result<()
     }
     trust(report, places, &cwd);
     match service::installed(places) {
-        Some(unit) if files::read_text(&unit, 1 << 20)?.contains(&service::start_line()?) => {
-            report.add("service", Well, unit.display().to_string())
+        Some(unit) if !files::read_text(&unit, 1 << 20)?.contains(&service::start_line()?) => {
+            report.add("service", Warn, "it starts another copy of Mainstay. Run `mainstay service install`")
         }
-        Some(_) => report.add("service", Warn, "it starts another copy of Mainstay. Run `mainstay service install`"),
+        Some(unit) if service::is_enabled() => report.add("service", Well, unit.display().to_string()),
+        Some(_) => report.add("service", Warn, "systemd has not enabled it. Run `mainstay service install` to see why"),
         None => report.add(
             "service",
             Well,
