@@ -207,11 +207,22 @@ impl Agent {
         self.peer.request("session/prompt", self.about(json!({"prompt": blocks})))
     }
 
-    /// Adds to the turn that is under way, and says whether there still was one.
-    pub async fn steer(&self, blocks: Vec<Value>) -> bool {
+    /// Adds to the turn that is under way, and says whether there still was one. `None` if the agent did not say.
+    pub async fn steer(&self, blocks: Vec<Value>) -> Option<bool> {
+        if self.peer.is_closed() {
+            return Some(false);
+        }
         let params = json!({"prompt": blocks, "_meta": {"steering": {"idleBehavior": "promptRequired"}}});
-        let answer = self.ask("_session/steering", self.about(params)).await;
-        answer.is_ok_and(|answer| matches!(answer["outcome"].text(), "injected" | "startedNewTurn"))
+        match self.ask("_session/steering", self.about(params)).await {
+            Ok(answer) => Some(matches!(answer["outcome"].text(), "injected" | "startedNewTurn")),
+            Err(error) if self.is_unanswered(&error) => None,
+            Err(_) => Some(false),
+        }
+    }
+
+    /// Whether a request failed by a timeout or the agent's end, and not by its refusal.
+    pub fn is_unanswered(&self, error: &anyhow::Error) -> bool {
+        self.peer.is_closed() || error.is::<tokio::time::error::Elapsed>()
     }
 
     pub fn cancel(&self) {

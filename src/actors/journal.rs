@@ -5,6 +5,7 @@
 //! in the next transaction, so a busy daemon pays for few commits.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
 use parking_lot::Mutex;
@@ -17,6 +18,8 @@ use crate::store::{Database, Write};
 
 /// Writes that are kept for another try while the disk refuses them.
 const MOST_UNWRITTEN: usize = 100_000;
+/// The first and the longest wait between those tries.
+const RETRY: (Duration, Duration) = (Duration::from_secs(1), Duration::from_secs(60));
 
 #[derive(Clone)]
 pub struct Journal(Arc<Shared>);
@@ -26,6 +29,7 @@ struct Shared {
     events: Events,
     open: Mutex<Option<Batch>>,
     committing: tokio::sync::Mutex<()>,
+    retrying: tokio::sync::Mutex<()>,
     /// Only the store's thread touches this.
     unwritten: Mutex<Vec<Write>>,
 }
@@ -38,8 +42,8 @@ struct Batch {
 
 impl Journal {
     pub fn new(store: Store, events: Events) -> Self {
-        let (open, committing, unwritten) = Default::default();
-        Self(Arc::new(Shared { store, events, open, committing, unwritten }))
+        let (open, committing, retrying, unwritten) = Default::default();
+        Self(Arc::new(Shared { store, events, open, committing, retrying, unwritten }))
     }
 
     /// Holds back every event from now on, until the writes that the caller is about to add are committed.
@@ -55,10 +59,28 @@ impl Journal {
         let journal = self.clone();
         // A task on the actors' thread cannot run in the middle of a handler, so it takes whole changes.
         actix::spawn(async move {
-            let _turn = journal.0.committing.lock().await;
-            let _ = journal.commit().await;
+            if journal.commit_in_turn().await.is_err() {
+                journal.retry().await;
+            }
         });
         Batch { writes: Vec::new(), _hold: self.0.events.hold() }
+    }
+
+    async fn commit_in_turn(&self) -> Result<()> {
+        let _turn = self.0.committing.lock().await;
+        self.commit().await
+    }
+
+    /// Without this, what the disk refused would wait for the next change, which may never come.
+    async fn retry(&self) {
+        let (Ok(_only), mut wait) = (self.0.retrying.try_lock(), RETRY.0) else { return };
+        loop {
+            tokio::time::sleep(wait).await;
+            if self.commit_in_turn().await.is_ok() {
+                return;
+            }
+            wait = RETRY.1.min(wait * 2);
+        }
     }
 
     fn commit(&self) -> impl Future<Output = Result<()>> + use<> {
@@ -67,6 +89,9 @@ impl Journal {
             let mut unwritten = shared.unwritten.lock();
             batch.iter_mut().for_each(|batch| unwritten.append(&mut batch.writes));
             let outcome = database.write_together(&unwritten);
+            if outcome.is_err() && unwritten.len() > MOST_UNWRITTEN {
+                tracing::error!("{} changes to sessions will never be stored", unwritten.len() - MOST_UNWRITTEN);
+            }
             unwritten.truncate(if outcome.is_ok() { 0 } else { MOST_UNWRITTEN });
             unwritten.shrink_to(0);
             outcome

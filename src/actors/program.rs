@@ -2,6 +2,7 @@
 //! one message when all of it is gone.
 
 use std::io;
+use std::time::Duration;
 
 use actix::prelude::*;
 use tokio::net::unix::pipe;
@@ -13,6 +14,8 @@ use super::registry::Link;
 use crate::process::log::{self, Source};
 use crate::process::{Command, DRAIN_PATIENCE, Process, Spawner, Termination};
 
+/// An exit and the end of stdout come together, in either order. This is how long one waits for the other.
+pub const END_PATIENCE: Duration = Duration::from_millis(500);
 const READ_SIZE: usize = 64 << 10;
 
 /// The program and all that it started have ended, and their output is in the log.

@@ -1,6 +1,7 @@
 //! `[mcp_servers.<name>]`, as Rig's configuration files have it.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -192,6 +193,14 @@ pub fn names_a_secret(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     ["token", "secret", "key", "pass", "credential", "auth", "cookie", "bearer"].iter().any(|word| name.contains(word))
         || name.split(['_', '-']).any(|word| matches!(word, "pat" | "dsn" | "pwd"))
+}
+
+/// The values of those variables. A path, such as that in `SSH_AUTH_SOCK`, is no secret and is needed in a stack trace.
+pub fn secrets_in<'a>(
+    variables: impl IntoIterator<Item = (&'a OsString, &'a OsString)>,
+) -> impl Iterator<Item = String> {
+    let named = variables.into_iter().filter(|(name, _)| name.to_str().is_some_and(names_a_secret));
+    named.filter_map(|(_, value)| value.to_str()).filter(|value| !value.starts_with('/')).map(str::to_owned)
 }
 
 impl Stdio {

@@ -121,6 +121,8 @@ pub struct Facts {
     pub steers: Vec<Input>,
     /// The text of the run's first message, until the agent is about to get it.
     pub unsent: Option<String>,
+    /// How many of the oldest steers the agent is about to get, or has got and not yet confirmed.
+    pub steers_under_way: usize,
     pub tasks: Vec<Value>,
     pub goal: Option<Goal>,
     /// The session that the agent can load.

@@ -4,10 +4,13 @@ import assert from "node:assert/strict";
 import { execFileSync, spawnSync } from "node:child_process";
 import { appendFileSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
+import { addOddAgent } from "../sessions/support/odd.mjs";
+import { openStage } from "../sessions/support/stage.mjs";
 import { assertExit, assertMentions, assertStatus } from "../support/assertions.mjs";
 import { addPlugin, addServer } from "../support/cast.mjs";
 import { writeFile } from "../support/files.mjs";
 import { scenario, subject } from "../support/scenario.mjs";
+import { eventually } from "../support/wait.mjs";
 
 /** Where the header of an SQLite file keeps `PRAGMA user_version`. */
 const USER_VERSION_OFFSET = 60;
@@ -96,6 +99,43 @@ subject("a full disk", () => {
       assert.equal(await daemon.ask(member.tool("echo"), { text: "still here" }), "still here");
     }
     await world.output(["shutdown"]);
+  });
+
+  scenario(
+    "a change to a session is stored once there is room, without another request",
+    async (world, t) => {
+      if (!mountSmallHome(world)) return t.skip("mounting a tmpfs is not allowed here");
+      const stage = await openStage(world);
+      const [chat, draft] = [await stage.create(), `${"x".repeat(90_000)} the end`];
+      const ballast = fillDisk(world);
+      assertMentions(
+        assertStatus(await chat.request("PUT", "/draft", { draft }), 500).error,
+        "cannot be stored yet",
+      );
+
+      rmSync(ballast);
+
+      await eventually("the write", () =>
+        readFileSync(world.path("state/mainstay.sqlite-wal")).includes("x the end"),
+      );
+      await stage.restart("SIGTERM");
+      assert.equal((await chat.current()).draft, draft);
+    },
+  );
+
+  scenario("a message that it kept from the agent goes with the next", async (world, t) => {
+    if (!mountSmallHome(world)) return t.skip("mounting a tmpfs is not allowed here");
+    const odd = addOddAgent(world);
+    const stage = await openStage(world);
+    const chat = await stage.create({ providerId: "odd" });
+    const ballast = fillDisk(world);
+    assertStatus(await chat.request("POST", "/messages", { text: "First." }), 500);
+    await chat.sees("run_error");
+    rmSync(ballast);
+
+    await chat.turn("Second.");
+
+    assertMentions(odd.prompts().flat().join("\n"), /<undelivered>.*First\..*<\/undelivered>\s*Second\.$/s);
   });
 
   scenario("an upgrade is refused with the cause, and works once there is room", async (world, t) => {

@@ -3,11 +3,13 @@
 import assert from "node:assert/strict";
 import { assertHas, assertMentions, assertOmits } from "../support/assertions.mjs";
 import { png } from "../support/png.mjs";
-import { subject } from "../support/scenario.mjs";
+import { scenario, subject } from "../support/scenario.mjs";
+import { eventually } from "../support/wait.mjs";
 import { blocksOf } from "./support/chat.mjs";
 import { addOddAgent } from "./support/odd.mjs";
 import { assertInOrder, staged } from "./support/rules.mjs";
 import { assertShape, SAMPLE_EVENTS, SAMPLE_STATE } from "./support/samples.mjs";
+import { openStage } from "./support/stage.mjs";
 
 /** A scenario with one session of an agent that has these traits. */
 function withAgent(name, traits, body, { acp, settings } = {}) {
@@ -106,6 +108,44 @@ subject("an agent that lacks something", () => {
     assert.deepEqual([text, odd.prompts().length], ["Waiting.\nSteered.", 1]);
     assert.deepEqual(odd.received("_session/steering")[0].prompt, [{ type: "text", text: "Turn left" }]);
   });
+
+  withAgent("a steer that it declines is its next prompt", ["steerable", "headstrong"], async (chat, odd) => {
+    const sent = await waiting(chat);
+
+    await chat.send("Turn left");
+
+    await chat.finished(sent);
+    assert.deepEqual(odd.prompts().slice(1), [["Turn left"]]);
+  });
+
+  for (const [cause, settings, interrupt] of [
+    [
+      "a timeout",
+      "[sessions]\nstart_timeout_sec = 5\n",
+      async (chat) => {
+        assertMentions((await chat.sees("system_notice")).data.message.blocks[0].text, "not sent again");
+        await chat.ok("POST", "/abort");
+      },
+    ],
+    ["a stop", undefined, (chat) => chat.ok("POST", "/abort")],
+    ["its death", undefined, (chat, stage) => stage.daemon.killChild(chat.childId)],
+    ["the daemon's death", undefined, (_, stage) => stage.restart()],
+  ]) {
+    scenario(`a steer that it has not confirmed is not sent again after ${cause}`, async (world) => {
+      const odd = addOddAgent(world, ["loads", "steerable", "taciturn"]);
+      const stage = await openStage(world, settings);
+      const chat = await stage.create({ providerId: "odd" });
+      await waiting(chat);
+      await chat.send("Turn left");
+      await eventually("the steer", () => odd.received("_session/steering")[0]);
+
+      await interrupt(chat, stage);
+
+      await eventually("the run's end", async () => !(await chat.current()).activeTurn);
+      await chat.turn("Go on.");
+      assert.deepEqual([odd.prompts().slice(1), odd.received("_session/steering").length], [[["Go on."]], 1]);
+    });
+  }
 
   withAgent("one that takes no images gets the rest, and the person a notice", [], async (chat, odd) => {
     const image = { type: "image", mediaType: "image/png", data: png(8).toString("base64") };

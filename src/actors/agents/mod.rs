@@ -12,6 +12,7 @@ use actix::prelude::*;
 use anyhow::{Result, ensure};
 use futures_util::future::OptionFuture;
 use serde_json::json;
+use tokio::sync::mpsc::error::TrySendError;
 use tokio::sync::{mpsc, watch};
 
 use super::Services;
@@ -179,7 +180,11 @@ impl Handler<Applied> for Agents {
 
     fn handle(&mut self, Applied { changed, removed, began_waiting, mut steps }: Applied, ctx: &mut Context<Self>) {
         steps.extend(changed.iter().cloned());
-        let _ = self.mirror.try_send(Steps { records: steps, removed: removed.clone() });
+        if let Err(TrySendError::Full(steps)) = self.mirror.try_send(Steps { records: steps, removed: removed.clone() })
+        {
+            let mirror = self.mirror.clone();
+            ctx.wait(fut::wrap_future(async move { drop(mirror.send(steps).await) }));
+        }
         let (kinds, mut limits_changed) = (self.intake.kinds(), std::collections::BTreeSet::new());
         let row = |record: &Record| record.row(kinds.get(&record.kind).map(AsRef::as_ref));
         for key in removed {

@@ -37,7 +37,7 @@ impl ConversationActor {
     }
 
     /// Gives an agent that is awake its new settings now. Otherwise the next run does.
-    fn reconfigure(&self) {
+    pub(super) fn reconfigure(&self) {
         let (wanted, Some(session)) = (self.wanted(), self.own_handle()) else { return };
         let Some(agent) = self.agent().filter(|agent| agent.session().is_some()) else { return };
         actix::spawn(async move {
@@ -55,7 +55,7 @@ impl ConversationActor {
     pub fn change_mode(&mut self, mode: Mode) -> Refusable {
         self.set_mode(mode)?;
         self.reconfigure();
-        self.limit_children(mode);
+        self.limit_descendants(mode);
         Ok(())
     }
 

@@ -13,9 +13,9 @@ use super::{Handle, MOST_AGENTS};
 use crate::acp::launch::{self, Access};
 use crate::acp::{Agent, Heard, Inbound, Peer, Wanted};
 use crate::actors::grants::Issued;
-use crate::actors::program::{Gone, Program, Stdio};
+use crate::actors::program::{END_PATIENCE, Gone, Program, Stdio};
 use crate::actors::registry::Link;
-use crate::config::servers::names_a_secret;
+use crate::config::servers::secrets_in;
 use crate::ids;
 use crate::mcp::jsonrpc::Error;
 use crate::process::Termination;
@@ -23,8 +23,6 @@ use crate::process::log::Source;
 use crate::sessions::Setup;
 use crate::supervision::Ending;
 
-/// An exit and the end of stdout come together, in either order. This is how long one waits for the other.
-const END_PATIENCE: Duration = Duration::from_millis(500);
 /// The agent's requests that may be waiting for an answer.
 const MOST_REQUESTS: usize = 256;
 /// After so many messages the agent waits for the hub, so that it cannot flood subscribers.
@@ -79,9 +77,9 @@ impl Driver {
         let access = Some(Access { socket: &services.places.socket, token: &token });
         let (command, terms) =
             launch::prepare(kinds.require(&brief.kind)?, config.server_environment(), &brief.cwd, access)?;
-        let secrets = command.environment.iter().filter(|(name, _)| name.to_str().is_some_and(names_a_secret));
-        let secrets = secrets.filter_map(|(_, value)| value.to_str()).filter(|value| !value.starts_with('/'));
-        self.link.logs().conceal(secrets.chain([token.as_str()]).map(str::to_owned));
+        self.link
+            .logs()
+            .conceal(secrets_in(command.environment.iter().map(|(name, value)| (name, value))).chain([token.clone()]));
 
         let (program, pipes) =
             Program::start(&self.link, &services.spawner, command, Stdio::Piped, ctx.address().recipient())?;
@@ -216,7 +214,7 @@ async fn handshake(
     match agent.open(Some(&earlier), &opened_with).await {
         // A setting that is no longer on offer is for the next run to report.
         Ok(_) => drop(agent.configure(&wanted).await),
-        Err(error) if agent.peer.is_closed() || error.is::<tokio::time::error::Elapsed>() => return Err(error),
+        Err(error) if agent.is_unanswered(&error) => return Err(error),
         Err(error) => session.tell(move |it| {
             if it.epoch == epoch {
                 it.notice(&format!(

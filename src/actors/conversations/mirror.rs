@@ -11,7 +11,7 @@ use crate::ids;
 use crate::refusal::Refusable;
 use crate::sessions::{Facts, Origin, Row, Setup};
 
-/// Batches that may wait. Later ones are dropped, and the next record of each session makes up for them.
+/// Batches that may wait. Further events stay in the spool meanwhile.
 pub const MOST_WAITING: usize = 1024;
 
 /// Records in the order in which they came about, and the sessions that turned out to be others.

@@ -43,8 +43,15 @@ impl Conversations {
             .map_err(|error| Refusal::Impossible(format!("Cannot ask for the models: {error:#}")))
     }
 
+    /// One agent is asked at a time, since the next question is often answered by the last.
+    async fn turn_to_ask(&self) -> Refusable<tokio::sync::MutexGuard<'_, ()>> {
+        let patience = self.services.config().settings.sessions.start_timeout * 2;
+        let late = |_| Refusal::Failed("Other agents are still being asked for their models. Try again.".into());
+        tokio::time::timeout(patience, self.asking.lock()).await.map_err(late)
+    }
+
     pub async fn rediscover(&self, kind: &str) -> Refusable {
-        let _turn = self.asking.lock().await;
+        let _turn = self.turn_to_ask().await?;
         self.discover(kind, DEFAULT, &self.services.places.home).await
     }
 
@@ -54,7 +61,7 @@ impl Conversations {
         if check().is_ok() {
             return Ok(());
         }
-        let _turn = self.asking.lock().await;
+        let _turn = self.turn_to_ask().await?;
         if check().is_err() {
             self.discover(kind, model, cwd).await?;
         }

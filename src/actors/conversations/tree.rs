@@ -1,6 +1,6 @@
 //! Subagents: how they are started, how many run at once, and what passes between them and their parents.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 
@@ -13,6 +13,7 @@ use crate::mode::Mode;
 use crate::refusal::{Refusable, Refusal, require};
 use crate::sessions::input::Submission;
 use crate::sessions::{Ended, Facts, Lineage, Row, RunVerdict, Status};
+use crate::store::Database;
 use crate::store::conversations::Among;
 use crate::text;
 
@@ -189,17 +190,20 @@ impl ConversationActor {
         self.tell_children(Self::stop_quietly);
     }
 
-    /// The agents of its workflows too.
-    pub(super) fn limit_children(&self, mode: Mode) {
+    /// The agents of its workflows too. Each level is read once the one above is limited, so that no newcomer is missed.
+    pub(super) fn limit_descendants(&self, mode: Mode) {
         let (all, Parent { key, root, .. }) = (self.all.clone(), self.as_parent());
         actix::spawn(async move {
-            let tree = all
-                .services
-                .journal
-                .read(move |database| database.conversations::<Row>(Among::Tree(&root), true))
-                .await?;
-            for child in tree.iter().filter(|row| row.parent_session_id.as_ref() == Some(&key)) {
-                all.open(&child.id).await?.tell(move |child| child.limit(mode));
+            let mut level = HashSet::from([key]);
+            while !level.is_empty() {
+                let root = root.clone();
+                let read = move |database: &Database| database.conversations::<Row>(Among::Tree(&root), true);
+                let tree = all.services.journal.read(read).await?.into_iter();
+                let below = tree.filter(|row| row.parent_session_id.as_ref().is_some_and(|it| level.contains(it)));
+                level = below.map(|row| row.id).collect();
+                for id in &level {
+                    let _ = async { all.open(id).await?.with(move |child| child.limit(mode)).await }.await;
+                }
             }
             Refusable::Ok(())
         });
@@ -207,8 +211,8 @@ impl ConversationActor {
 
     fn limit(&mut self, mode: Mode) {
         self.change_facts().lineage.iter_mut().for_each(|lineage| lineage.ceiling = lineage.ceiling.min(mode));
-        if self.row.permission_mode > mode {
-            let _ = self.change_mode(mode);
+        if self.row.permission_mode > mode && self.set_mode(mode).is_ok() {
+            self.reconfigure();
         }
     }
 }

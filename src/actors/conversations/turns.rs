@@ -149,15 +149,17 @@ impl Run {
         let (agent, instructions) = tokio::try_join!(self.agent(), self.instructions(&message))?;
         self.set_up(&agent, &instructions).await?;
         let recap = self.recap().await?;
-        self.with(|it| it.change_facts().unsent = None).await?;
+        let steers = if first.is_some() { 0 } else { inputs.len() };
+        self.with(move |it| it.about_to_send(steers)).await?;
         // So that a crash from here on finds the agent's session, and knows that this run was begun.
         self.session.all.services.journal.settled().await?;
 
         self.prompts += 1;
         let (sender, iteration, began) = (agent.clone(), self.prompts, time::now());
         let answer = self.with(move |it| {
+            it.sent();
             if first.is_none() {
-                it.apply_steers(inputs.len());
+                it.apply_steers(steers);
             }
             if !sender.takes_images() && inputs.iter().any(Input::has_image) {
                 it.notice("This agent takes no images, so it was sent the message without them.");
@@ -222,12 +224,32 @@ impl Run {
                 Ok(()) = self.steers.changed(), if agent.takes_steering() => {}
             }
             let steers = self.with(|it| if it.is_stopping() { Vec::new() } else { it.facts.steers.clone() }).await?;
-            let blocks: Vec<_> = steers.iter().flat_map(|input| input.content(agent.takes_images())).collect();
-            if !blocks.is_empty() && agent.steer(blocks).await {
-                self.with(move |it| it.apply_steers(steers.len())).await?;
+            if !steers.is_empty() && self.steer(agent, &steers).await? {
                 self.steers.mark_changed();
             }
         }
+    }
+
+    /// Says whether the steers count as handed over.
+    async fn steer(&self, agent: &Agent, steers: &[Input]) -> Result<bool> {
+        let count = steers.len();
+        self.with(move |it| it.about_to_send(count)).await?;
+        // A disk that fails is no reason to end a turn that is under way.
+        let _ = self.session.all.services.journal.settled().await;
+        self.with(|it| it.sent()).await?;
+        let taken = agent.steer(steers.iter().flat_map(|input| input.content(agent.takes_images())).collect()).await;
+        self.with(move |it| {
+            if taken == Some(false) {
+                it.steers_declined();
+                return false;
+            }
+            it.apply_steers(count);
+            if taken.is_none() {
+                it.notice("The agent did not confirm that it got the last message. It was not sent again.");
+            }
+            true
+        })
+        .await
     }
 
     /// With the agent's own command if it has one, and otherwise by starting it afresh from the transcript.

@@ -5,7 +5,6 @@ use std::ffi::OsString;
 use std::io;
 use std::path::Path;
 use std::rc::Rc;
-use std::time::Duration;
 
 use actix::prelude::*;
 use bytes::{Buf, BytesMut};
@@ -17,9 +16,9 @@ use super::cleanup::Owed;
 use super::inbound::our_id;
 use super::{McpServer, Wire};
 use crate::actors::calls::Failure;
-use crate::actors::program::{Gone, Program, Stdio};
+use crate::actors::program::{END_PATIENCE, Gone, Program, Stdio};
 use crate::config::Places;
-use crate::config::servers::{self, Transport, names_a_secret};
+use crate::config::servers::{self, Transport, secrets_in};
 use crate::files;
 use crate::mcp::framing::{self, Line, Lines, MESSAGE_LIMIT};
 use crate::mcp::jsonrpc::Message;
@@ -30,8 +29,6 @@ use crate::supervision::Ending;
 
 /// How much may wait for a server that is not reading.
 const BACKLOG_LIMIT: usize = 2 * MESSAGE_LIMIT;
-/// An exit and the end of stdout come together, in either order. This is how long one waits for the other.
-const END_PATIENCE: Duration = Duration::from_millis(500);
 
 pub(super) struct Pipe {
     program: Option<Program>,
@@ -148,11 +145,7 @@ impl McpServer {
             return Err(format!("its working directory {} does not exist", folder.display()));
         }
         environment.extend(stdio.env.iter().map(|(name, value)| (OsString::from(name), OsString::from(value))));
-        let secret = |(name, value): (&OsString, &OsString)| {
-            names_a_secret(name.to_str()?).then_some(value.to_str()?.to_owned())
-        };
-        // A path, such as that in SSH_AUTH_SOCK, is no secret and is needed in a stack trace.
-        self.link.logs().conceal(environment.iter().filter_map(secret).filter(|value| !value.starts_with('/')));
+        self.link.logs().conceal(secrets_in(&environment));
         let program = process::find_program(&expand(&stdio.command).to_string_lossy(), &environment, &folder)?;
         // It would offer this daemon's tools to this daemon, under longer names, without end.
         let is_ours =

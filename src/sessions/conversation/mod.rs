@@ -4,6 +4,7 @@
 mod actions;
 mod asking;
 mod calls;
+mod delivery;
 mod mirror;
 mod run;
 mod stream;

@@ -1,10 +1,11 @@
-//! A run from its first message to its end: groups, steering, compaction and the activity shown meanwhile.
+//! A run from its first message to its end: groups, compaction and the activity shown meanwhile.
 
 use serde_json::{Value, json};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::Conversation;
 use super::calls::Call;
+use super::delivery::gist;
 use super::stream::Partial;
 use crate::json::{Lenient, merged, present};
 use crate::refusal::{Refusable, require};
@@ -15,10 +16,9 @@ use crate::store::conversations::Sort;
 use crate::time::Millis;
 use crate::{ids, text};
 
-const MOST_STEERS: usize = 64;
+pub(super) const MOST_STEERS: usize = 64;
 const STEERS_LIMIT: usize = 32 << 20;
 const TITLE_LENGTH: usize = 80;
-const LONGEST_UNHEARD: usize = 8000;
 
 /// What is known of a run only while its daemon lives.
 pub(super) struct Run {
@@ -30,6 +30,8 @@ pub(super) struct Run {
     /// Its last stretch of text, and whether a tool call has come since.
     pub answer: String,
     pub is_answer_old: bool,
+    /// The texts of messages that are stored as sent, until they really are.
+    pub(super) outgoing: Vec<String>,
     compaction: Option<Compaction>,
     is_stopping: bool,
     over: CancellationToken,
@@ -53,6 +55,7 @@ impl Default for Run {
             calls,
             answer,
             is_answer_old: false,
+            outgoing: Vec::new(),
             compaction,
             is_stopping,
             _ends: over.clone().drop_guard(),
@@ -144,7 +147,7 @@ impl Conversation {
         let title = text::shorten(&text::one_line(&input.display_text), TITLE_LENGTH);
         self.record_as_of(Sort::Message, &input.id, &message, (input.at, input.event.clone()), None);
         self.run.iter_mut().for_each(|run| run.first = Some(input.clone()));
-        self.facts.unsent = (self.row.origin == Origin::Driven).then(|| text::shorten(&input.text(), LONGEST_UNHEARD));
+        self.facts.unsent = (self.row.origin == Origin::Driven).then(|| gist(&input));
         if self.facts.lineage.is_some() {
             self.set_status(Status::Queued);
             self.restate();
@@ -223,37 +226,13 @@ impl Conversation {
     }
 
     /// The event that was just sent closed the group, if one was open.
-    fn close_group(&mut self, outcome: &str, reason: &str, error: Option<&str>) {
+    pub(super) fn close_group(&mut self, outcome: &str, reason: &str, error: Option<&str>) {
         let end =
             present(json!({"endedAt": self.facts.clock, "outcome": outcome, "reason": reason, "errorMessage": error}));
         let last = self.facts.turn.as_mut().and_then(|turn| turn.groups.last_mut());
         if let Some(group) = last.filter(|group| group.get("endedAt").is_none()) {
             *group = merged(group.take(), end);
             self.save_turn(Value::Null);
-        }
-    }
-
-    /// Marks the oldest `count` steers as handed to the agent.
-    pub fn apply_steers(&mut self, count: usize) {
-        self.commit();
-        self.announce_steers(count);
-        self.close_group("success", "steering", None);
-        self.run.iter_mut().for_each(|run| run.answer.clear());
-        self.open_group();
-    }
-
-    /// They can be large, so they are not among the facts, which are written with every event.
-    fn store_steers(&mut self) {
-        self.set_setup(Setup { steers: self.facts.steers.clone(), ..Setup::clone(&self.setup) });
-    }
-
-    fn announce_steers(&mut self, count: usize) {
-        let steers: Vec<_> = self.facts.steers.drain(..count.min(self.facts.steers.len())).collect();
-        self.store_steers();
-        let ids: Vec<_> = steers.iter().map(|input| &input.id).collect();
-        let at = self.emit("steering_applied", json!({"runId": self.run_id(), "messageIds": ids}));
-        for input in steers {
-            self.record_as_of(Sort::Message, &input.id, &input.message(), (input.at, input.event.clone()), Some(at));
         }
     }
 
@@ -318,13 +297,6 @@ impl Conversation {
         }
     }
 
-    /// The agent gets these ahead of its next message.
-    pub fn keep_unheard(&mut self, messages: Vec<String>) {
-        let unheard = &mut self.change_facts().unheard;
-        unheard.extend(messages);
-        unheard.drain(..unheard.len().saturating_sub(MOST_STEERS));
-    }
-
     /// Does nothing if there is no run.
     pub fn end(&mut self, verdict: Verdict) {
         let Some(Turn { run_id, started_at, working_since, .. }) = self.facts.turn.clone() else { return };
@@ -355,12 +327,7 @@ impl Conversation {
             self.trace("turn_finished", || merged(self.engine(), ending.clone()));
         }
         self.begin_waiting(at);
-        let steers = self.facts.steers.iter().map(|input| text::shorten(&input.text(), LONGEST_UNHEARD));
-        self.keep_unheard(self.facts.unsent.clone().into_iter().chain(steers).collect());
-        self.facts.unsent = None;
-        if !self.facts.steers.is_empty() {
-            self.announce_steers(usize::MAX);
-        }
+        self.keep_undelivered();
 
         let answer = self.run.take().map(|mut run| std::mem::take(&mut run.answer)).unwrap_or_default();
         self.facts.turn = None;
