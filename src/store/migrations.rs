@@ -130,6 +130,10 @@ const STEPS: &[&str] = &[
     CREATE TABLE workflow_log (workflow TEXT NOT NULL, line TEXT NOT NULL) STRICT;
     CREATE INDEX workflow_log_by_workflow ON workflow_log (workflow);
 ",
+    "
+    DROP INDEX spend_by_series;
+    CREATE INDEX spend_by_series ON spend (series, cost) WHERE series IS NOT NULL;
+",
 ];
 
 pub fn version(connection: &Connection) -> Result<usize> {

@@ -77,9 +77,10 @@ pub struct Slice {
 const COUNTS: &str = "(s.response IS NULL OR s.rowid = (
     SELECT rowid FROM spend WHERE response = s.response ORDER BY output DESC, cost DESC, rowid LIMIT 1))";
 const COST: &str = "CASE WHEN s.series IS NULL THEN s.cost ELSE s.cost - coalesce((
-    SELECT max(earlier.cost) FROM spend earlier
+    SELECT earlier.cost FROM spend earlier
     WHERE earlier.series = s.series AND earlier.after != s.after AND earlier.at <= s.at AND earlier.cost <= s.cost
-      AND EXISTS (SELECT 1 FROM spend WHERE response = earlier.after AND transcript = s.transcript)), 0) END";
+      AND EXISTS (SELECT 1 FROM spend WHERE response = earlier.after AND transcript = s.transcript)
+    ORDER BY earlier.cost DESC LIMIT 1), 0) END";
 /// No cost of its own, and no running total of its session that began before it has come after it.
 const IS_UNPRICED: &str = "s.cost IS NULL AND NOT EXISTS (
     SELECT 1 FROM spend total WHERE total.cost IS NOT NULL AND total.series IS NOT NULL AND total.thread = s.thread 
