@@ -149,7 +149,11 @@ pub async fn workspaces(places: &Places, command: Workspaces, json: bool) -> Res
             rename(client, &workspace(client, &word).await?, &name, json).await
         }
         Workspaces::Archive { workspace: word } => {
-            let route = route(&workspace(client, &word).await?);
+            let all: Value = client.get("/projects").await?;
+            let kept =
+                all["workspaces"].items().iter().filter(|it| it["archivedAt"].is_number() && it["error"].is_string());
+            let found = workspace(client, &word).await.or_else(|error| find("workspace", &word, kept).or(Err(error)));
+            let route = route(&found?);
             let archived = see_through(client, &format!("{route}/archive"), json!({})).await?;
             output::report(json, &json!({"workspace": archived}), format!("Archived {}.", archived["name"].text()))?;
             archived["error"].as_str().into_iter().for_each(|kept| output::aside(WARN, kept));

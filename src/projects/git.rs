@@ -1,5 +1,6 @@
 //! The git commands behind projects and worktrees.
 
+use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -32,8 +33,14 @@ pub struct Git {
 
 impl Git {
     async fn run(&self, folder: &Path, arguments: &[impl AsRef<OsStr>]) -> Result<String> {
+        self.run_on(None, folder, arguments).await
+    }
+
+    /// With an `index` in place of the repository's own.
+    async fn run_on(&self, index: Option<&Path>, folder: &Path, arguments: &[impl AsRef<OsStr>]) -> Result<String> {
         let mut environment = self.environment.clone();
         environment.retain(|name, _| !REDIRECTS.iter().any(|redirect| name == redirect));
+        environment.extend(index.map(|index| ("GIT_INDEX_FILE".into(), index.into())));
         environment
             .extend([("GIT_TERMINAL_PROMPT", "0"), ("LC_ALL", "C")].map(|(name, value)| (name.into(), value.into())));
         let git = process::find_program("git", &environment, Path::new("/")).map_err(|why| anyhow!(why))?;
@@ -72,7 +79,7 @@ impl Git {
         commit.with_context(|| format!("{name:?} is not a commit of this repository"))
     }
 
-    /// Checks `base` out at `path`, on a new branch with the first of these names that is free.
+    /// Checks `base` out at `path`, on a new branch with the first free one of these names, which all begin with the first.
     pub async fn add_worktree(
         &self,
         project: &Path,
@@ -81,13 +88,13 @@ impl Git {
         base: Option<&str>,
     ) -> Result<()> {
         let commit = self.commit(project, base.unwrap_or("HEAD")).await?;
-        let mut names = names.take(1000);
-        let branch = loop {
-            let name = names.next().context("every name for the branch is taken")?;
-            if self.run(project, &["for-each-ref", "--count=1", &format!("refs/heads/{name}")]).await?.is_empty() {
-                break name;
-            }
-        };
+        let mut names = names.peekable();
+        let like = format!("refs/heads/{}*", names.peek().context("the branch has no name")?);
+        let list = ["for-each-ref", "--format=%(refname:lstrip=2)", &like, &format!("{like}/**")];
+        let branches = self.run(project, &list).await?;
+        // A branch `a/b` takes the name `a` too.
+        let taken: HashSet<_> = branches.lines().filter_map(|branch| branch.split('/').next()).collect();
+        let branch = names.find(|name| !taken.contains(name.as_str())).context("every name for the branch is taken")?;
         self.run(project, &["worktree", "add", "--quiet", "-b", &branch, "--", &path.to_string_lossy(), &commit])
             .await?;
         Ok(())
@@ -105,11 +112,29 @@ impl Git {
             let hint = if code == "!!" { ", which Git ignores" } else { "" };
             bail!("it has uncommitted work, such as {}{hint}", file.trim_start());
         }
+        if let Some(file) = self.hidden_change(path).await? {
+            bail!("it has uncommitted work, such as {file}, which Git was told to take for unchanged");
+        }
         // Both are dry runs, and they differ exactly when an ignored folder holds a repository.
         let (spared, forced) = (self.run(path, &["clean", "-ndX"]).await?, self.run(path, &["clean", "-ndffX"]).await?);
         ensure!(spared == forced, "it has another Git checkout inside it");
         let holders = self.run(path, &["for-each-ref", "--count=1", "--contains=HEAD"]).await?;
         ensure!(!holders.is_empty(), "it has commits that are on no branch");
         self.run(project, &["worktree", "remove", "--", &path.to_string_lossy()]).await.map(drop)
+    }
+
+    /// A file that was edited under `--skip-worktree` or `--assume-unchanged`. A fresh index has neither mark.
+    async fn hidden_change(&self, path: &Path) -> Result<Option<String>> {
+        let scratch = tempfile::tempdir()?;
+        let index = scratch.path().join("index");
+        self.run_on(Some(&index), path, &["read-tree", "HEAD"]).await?;
+        let differing = ["-c", "diff.autoRefreshIndex=true", "diff", "--name-only", "-z", "--diff-filter=d"];
+        for file in self.run_on(Some(&index), path, &differing).await?.split_terminator('\0') {
+            // One without a mark differs only by its line endings, since `status` has passed it.
+            if !self.run(path, &["--literal-pathspecs", "ls-files", "-v", "--", file]).await?.starts_with('H') {
+                return Ok(Some(file.to_owned()));
+            }
+        }
+        Ok(None)
     }
 }

@@ -227,6 +227,29 @@ subject("workspaces", () => {
     assert.equal(git(workspace.path, "rev-parse", "HEAD"), head);
   });
 
+  staged("archiving keeps an edit that Git is told to overlook, and can be done again", async (stage) => {
+    const project = await stage.project();
+    for (const mark of ["skip-worktree", "assume-unchanged"]) {
+      const workspace = await stage.workspace(project, { name: mark });
+      git(workspace.path, "update-index", `--${mark}`, "README.md");
+      const path = join(workspace.path, "README.md");
+      const original = readText(path);
+      writeFile(path, "My own settings.\n");
+
+      assertMentions((await archive(stage, workspace)).error, "README.md");
+      assert.equal(readText(path), "My own settings.\n");
+
+      writeFile(path, original);
+      const again = await stage.world.json(["workspaces", "archive", mark]);
+      assert.deepEqual([again.workspace.error, existsSync(workspace.path)], [undefined, false]);
+    }
+  });
+
+  staged("a branch gets the first name that no branch or folder of branches has", async (stage) => {
+    for (const name of ["fix", "fix-2/old", "fix-30"]) git(stage.cwd, "branch", name);
+    assert.equal((await stage.workspace(await stage.project(), { name: "fix" })).git.branch, "fix-3");
+  });
+
   staged("archiving keeps a folder with another checkout inside an ignored folder", async (stage) => {
     const workspace = await stage.workspace(await stage.project(), { name: "nest" });
     commit(workspace.path, { ".gitignore": ".worktrees/\n" });

@@ -84,7 +84,7 @@ impl Projects {
         Ok(group.path)
     }
 
-    /// Says whether the workspace was live until now. Its folder is dealt with by [`Self::finish_archiving`].
+    /// Says whether [`Self::finish_archiving`] has a folder to deal with. One that was kept gets another try.
     pub fn begin_archiving(
         &self,
         project: &str,
@@ -94,7 +94,13 @@ impl Projects {
     ) -> Refusable<bool> {
         let mut workspace = self.workspace(Some(project), id)?;
         if workspace.group.archived_at.is_some() {
-            return Ok(false);
+            let was_kept = workspace.status == Stage::Archived && workspace.error.is_some();
+            let is_still_its =
+                self.known(&workspace.group.path).is_some_and(|place| place.workspace.as_deref() == Some(id));
+            if was_kept && is_still_its {
+                self.change_workspace(id, |it| it.status = Stage::Archiving);
+            }
+            return Ok(was_kept && is_still_its);
         }
         let current = workspace.group.version;
         require!(
