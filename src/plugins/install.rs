@@ -37,6 +37,8 @@ pub struct Staged {
     pub folder: String,
     pub package: Package,
     pub scratch: TempDir,
+    /// The source is the installed folder itself, which has more in it than the copy, such as `.git`.
+    is_in_place: bool,
 }
 
 /// The name under which a source is installed, which is the plugin's identity.
@@ -65,14 +67,20 @@ pub fn stage(root: &Path, source: &Path) -> Result<Staged> {
     ensure!(source.is_dir(), "it is not a folder; give the folder that holds {MANIFEST}");
     ensure!(source.join(MANIFEST).symlink_metadata().is_ok(), "there is no {MANIFEST} in the folder");
     let folder = folder_name(source)?;
+    let (real, installed) = (source.canonicalize()?, root.canonicalize().unwrap_or(root.into()).join(&folder));
+    let is_in_place = real == installed;
+    ensure!(is_in_place || !real.starts_with(&installed), "it is inside the installed folder that it would replace");
     let scratch = scratch(root)?;
     Copy { source, target: scratch.path(), files: 0, folders: 0, bytes: 0 }.folder(PathBuf::new())?;
-    Ok(Staged { folder, package: Package::load(scratch.path())?, scratch })
+    Ok(Staged { folder, package: Package::load(scratch.path())?, scratch, is_in_place })
 }
 
 impl Staged {
     /// Puts the copy in place. What was there is left in the scratch folder.
     pub fn commit(&self, root: &Path) -> Result<Classification> {
+        if self.is_in_place {
+            return Ok(Classification::Reinstall);
+        }
         let target = root.join(&self.folder);
         if target.symlink_metadata().is_err() {
             fs::rename(self.scratch.path(), &target)?;

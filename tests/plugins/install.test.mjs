@@ -34,6 +34,19 @@ async function assertWholeEdition(world, daemon) {
 }
 
 subject("installing a plugin", () => {
+  scenario("from its installed folder keeps what an install does not copy", async (world) => {
+    const files = { ".git/HEAD": "History.", "node_modules/a/index.js": "" };
+    const folder = world.preinstall("notes", { manifest: PROMPT_ONLY, files });
+    const inner = world.preinstall("notes/drafts/notes", { manifest: PROMPT_ONLY });
+    const daemon = await world.serve();
+
+    assertHas(await daemon.install(folder), { classification: "reinstall" });
+    assertMentions(assertStatus(await daemon.tryInstall(inner), 422).error.message, "inside");
+
+    for (const [name, text] of Object.entries(files)) assert.equal(readText(join(folder, name)), text);
+    await daemon.listsPlugin("notes", { status: "running" });
+  });
+
   scenario("SIGKILL at any moment leaves the old plugin or the new one, whole", async (world) => {
     const sources = { "1.0.0": edition(world, "1.0.0"), "2.0.0": edition(world, "2.0.0") };
     let daemon = await world.serve();
@@ -175,6 +188,17 @@ subject("installing a plugin", () => {
 });
 
 subject("uninstalling a plugin", () => {
+  scenario("a broken one goes by its folder, although another has that name", async (world) => {
+    const broken = world.preinstall("notes", { manifest: { ...PROMPT_ONLY, version: "none" } });
+    const sound = world.preinstall("notes-v2", { manifest: { ...PROMPT_ONLY, name: "Notes" } });
+    const daemon = await world.serve();
+    assert.equal((await daemon.get("/plugins")).failures.length, 1);
+
+    assertStatus(await daemon.request("DELETE", "/plugins/notes"), 200);
+
+    assert.deepEqual([existsSync(broken), existsSync(sound)], [false, true]);
+  });
+
   scenario("its process, tools and code go, and its data stays", async (world) => {
     const plugin = addPlugin(world, "notes", ["forking"]);
     const daemon = await world.serveWith(plugin);

@@ -110,15 +110,12 @@ impl Plugins {
     /// The folder of the first plugin with this name or folder, in any case. Those that failed to load count.
     fn find(&self, name: &str) -> Option<String> {
         let is_it = |known: &str| known.trim().to_lowercase() == name.trim().to_lowercase();
+        let folders = || self.installed.keys().chain(self.failures.keys());
+        // An exact folder comes first, or a plugin whose name is another's folder could not be told from it.
+        let exact = folders().find(|folder| *folder == name);
         let loaded =
             self.installed.iter().find(|(folder, entry)| is_it(folder) || is_it(&entry.package().manifest.name));
-        // An exact folder comes first, or a plugin whose name is another's folder could not be told from it.
-        let exact = self.installed.get_key_value(name);
-        exact
-            .or(loaded)
-            .map(|(folder, _)| folder)
-            .or_else(|| self.failures.keys().find(|folder| is_it(folder)))
-            .cloned()
+        exact.or(loaded.map(|(folder, _)| folder)).or_else(|| folders().find(|folder| is_it(folder))).cloned()
     }
 }
 
