@@ -11,6 +11,7 @@ use tokio::task::JoinHandle;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::registry::Link;
+use crate::config::servers::secrets_in;
 use crate::process::log::{self, Source};
 use crate::process::{Command, DRAIN_PATIENCE, Process, Spawner, Termination};
 
@@ -47,6 +48,7 @@ impl Program {
         stdio: Stdio,
         actor: Recipient<Gone>,
     ) -> io::Result<(Self, Option<Pipes>)> {
+        link.logs().conceal(secrets_in(&command.environment));
         let (process, pipes) = spawner.spawn(link.id().as_str(), command)?;
         let capture = |pipe, source| actix::spawn(capture(pipe, source, link.clone()));
         let mut captures = vec![capture(pipes.stderr, Source::Stderr)];

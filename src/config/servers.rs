@@ -196,10 +196,8 @@ pub fn names_a_secret(name: &str) -> bool {
 }
 
 /// The values of those variables. A path, such as that in `SSH_AUTH_SOCK`, is no secret and is needed in a stack trace.
-pub fn secrets_in<'a>(
-    variables: impl IntoIterator<Item = (&'a OsString, &'a OsString)>,
-) -> impl Iterator<Item = String> {
-    let named = variables.into_iter().filter(|(name, _)| name.to_str().is_some_and(names_a_secret));
+pub fn secrets_in(variables: &[(OsString, OsString)]) -> impl Iterator<Item = String> {
+    let named = variables.iter().filter(|(name, _)| name.to_str().is_some_and(names_a_secret));
     named.filter_map(|(_, value)| value.to_str()).filter(|value| !value.starts_with('/')).map(str::to_owned)
 }
 

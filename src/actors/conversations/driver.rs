@@ -15,7 +15,6 @@ use crate::acp::{Agent, Heard, Inbound, Peer, Wanted};
 use crate::actors::grants::Issued;
 use crate::actors::program::{END_PATIENCE, Gone, Program, Stdio};
 use crate::actors::registry::Link;
-use crate::config::servers::secrets_in;
 use crate::ids;
 use crate::mcp::jsonrpc::Error;
 use crate::process::Termination;
@@ -77,9 +76,7 @@ impl Driver {
         let access = Some(Access { socket: &services.places.socket, token: &token });
         let (command, terms) =
             launch::prepare(kinds.require(&brief.kind)?, config.server_environment(), &brief.cwd, access)?;
-        self.link
-            .logs()
-            .conceal(secrets_in(command.environment.iter().map(|(name, value)| (name, value))).chain([token.clone()]));
+        self.link.logs().conceal([token.clone()]);
 
         let (program, pipes) =
             Program::start(&self.link, &services.spawner, command, Stdio::Piped, ctx.address().recipient())?;

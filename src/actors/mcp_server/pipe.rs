@@ -18,7 +18,7 @@ use super::{McpServer, Wire};
 use crate::actors::calls::Failure;
 use crate::actors::program::{END_PATIENCE, Gone, Program, Stdio};
 use crate::config::Places;
-use crate::config::servers::{self, Transport, secrets_in};
+use crate::config::servers::{self, Transport};
 use crate::files;
 use crate::mcp::framing::{self, Line, Lines, MESSAGE_LIMIT};
 use crate::mcp::jsonrpc::Message;
@@ -145,7 +145,6 @@ impl McpServer {
             return Err(format!("its working directory {} does not exist", folder.display()));
         }
         environment.extend(stdio.env.iter().map(|(name, value)| (OsString::from(name), OsString::from(value))));
-        self.link.logs().conceal(secrets_in(&environment));
         let program = process::find_program(&expand(&stdio.command).to_string_lossy(), &environment, &folder)?;
         // It would offer this daemon's tools to this daemon, under longer names, without end.
         let is_ours =
