@@ -114,12 +114,13 @@ subject("remote servers", () => {
     await server.notes("resources/subscribe", 2);
   });
 
-  for (const status of [400, 404]) {
-    scenario(`a call that gets ${status} in a session that lives on is not made again`, async (world) => {
+  for (const [status, ping] of [[400], [404], [404, 429]]) {
+    scenario(`a call that gets ${status} is not made again if a ping gets ${ping ?? 200}`, async (world) => {
       const server = await addRemote(world, "lab");
       const daemon = await world.serveWith(server);
       const [before, client, refused] = [await daemon.child(server.id), await connect(world), []];
       server.site.gate = (_, response, body) => {
+        if (ping && body.includes('"ping"')) return response.writeHead(ping).end();
         if (!body.includes('"tools/call"')) return false;
         const error = { code: -32602, message: "session_name is required" };
         sendJson(response, status, { jsonrpc: "2.0", id: JSON.parse(body).id, error });

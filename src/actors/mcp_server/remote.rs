@@ -11,10 +11,11 @@ use tokio_util::task::AbortOnDropHandle;
 use super::{McpServer, Wire};
 use crate::actors::blocking;
 use crate::actors::calls::{Failure, Request};
+use crate::config::Layer;
 use crate::config::servers::Http;
 use crate::mcp::protocol::{Era, MODERN};
 use crate::mcp::remote::{Connection, Settings, Trouble};
-use crate::mcp::{framing, headers, jsonrpc};
+use crate::mcp::{framing, headers, jsonrpc, login};
 use crate::process::Termination;
 use crate::supervision::Ending;
 
@@ -100,13 +101,14 @@ impl McpServer {
     pub(super) fn dial(&mut self, http: Http, ctx: &mut Context<Self>) {
         let (instance, environment) = (self.instance.clone(), self.instance.services.config().environment.clone());
         let settings = blocking(move || {
-            let around = instance.surroundings(environment)?;
-            Settings::new(
-                &instance.plan.entry.name,
-                &around.http(&http)?,
-                &around.environment,
-                &instance.services.places,
-            )
+            let (around, entry, places) =
+                (instance.surroundings(environment)?, &instance.plan.entry, &instance.services.places);
+            let http = around.http(&http)?;
+            // Two projects may each have a server of one name.
+            if entry.layer != Layer::Project {
+                login::moved_to(places, &entry.name, &http.url);
+            }
+            Settings::new(&entry.name, &http, &around.environment, places)
         });
         ctx.spawn(settings.into_actor(self).map(|settings, server, ctx| match settings {
             Ok(settings) => {

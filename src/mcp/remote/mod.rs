@@ -179,8 +179,11 @@ impl Connection {
         let said = read(response).await.unwrap_or_default();
         if headers.contains_key(headers::SESSION) && suggests_expiry(status, &said) {
             // A tool can be refused in the same words, and must not be called again for that.
-            let check = async || ask(&shown, &Bytes::from_static(SESSION_CHECK)).await;
-            if method != Method::POST || !check().await.is_ok_and(|pong| pong.status().is_success()) {
+            let is_confirmed = async || match ask(&shown, &Bytes::from_static(SESSION_CHECK)).await {
+                Ok(pong) => suggests_expiry(pong.status(), &read(pong).await.unwrap_or_default()),
+                Err(_) => false,
+            };
+            if method != Method::POST || is_confirmed().await {
                 return Err(Trouble::Lost("ended its session".into()));
             }
         }

@@ -9,7 +9,7 @@ use reqwest::{Client, Response, StatusCode, Url, redirect};
 
 use crate::config::Places;
 use crate::config::servers::Http;
-use crate::mcp::login::{self, Login, advice};
+use crate::mcp::login::{Login, advice};
 use crate::mcp::oauth::{ClientCredentials, Rejection};
 use crate::mcp::{jsonrpc, protocol};
 use crate::process::Environment;
@@ -44,7 +44,6 @@ impl Settings {
             read(name).map(str::to_owned).with_context(|| format!("the variable {name} is not set, or is empty"))
         };
         let url = Url::parse(&http.url)?;
-        login::moved_to(places, name, &http.url);
         let mut secrets: Vec<_> =
             http.headers.values().cloned().chain(url.query_pairs().map(|(_, value)| value.into())).collect();
         let mut headers = HeaderMap::new();
