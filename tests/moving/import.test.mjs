@@ -127,6 +127,15 @@ subject("what import takes", () => {
     assert.equal(statSync(world.path("config/happy.toml")).mode & 0o077, 0);
   });
 
+  scenario("a password among the arguments stays private too", async (world) => {
+    chmodSync(world.write("config/happy.toml", "# Mine\n"), 0o644);
+    giveServers(world, "claude", { db: { command: "true", args: ["postgres://me:hunter2@localhost/shop"] } });
+
+    await world.output(["mcp", "import"]);
+
+    assert.equal(statSync(world.path("config/happy.toml")).mode & 0o077, 0);
+  });
+
   scenario("nothing, with a broken configuration or with no agent", async (world) => {
     assertMentions(await world.output(["mcp", "import"]), "no servers");
     giveServers(world, "claude", { lab: program("lab") });
@@ -244,7 +253,10 @@ subject("a project's servers", () => {
     const [shop, blog] = [project(world, "shop", "cursor", "lab"), project(world, "blog", "gemini", "lab")];
     assertMentions((await imports(world, [], { cwd: shop })).skipped.lab ?? "", "--yes");
 
-    for (const cwd of [shop, blog]) await imports(world, ["--yes"], { cwd });
+    await imports(world, ["--yes"], { cwd: shop });
+    assert.deepEqual((await imports(world, [], { cwd: shop })).skipped, {});
+    assertMentions((await imports(world, [], { cwd: blog })).skipped.lab ?? "", "--yes");
+    await imports(world, ["--yes"], { cwd: blog });
 
     assert.deepEqual(Object.keys(serversIn(world.path("config/happy.toml"))), ["lab"]);
     for (const cwd of [shop, blog]) assert.equal((await surroundingsOf(world, "lab", cwd)).cwd, cwd);

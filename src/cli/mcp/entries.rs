@@ -58,7 +58,7 @@ pub struct Add {
     /// How long a call may take [default: 60]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     tool_timeout: Option<f64>,
-    /// Replace a server of the same name
+    /// Replace a server of the same name, and all its settings in mainstay.toml
     #[arg(long)]
     force: bool,
 }

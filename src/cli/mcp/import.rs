@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs::Permissions;
 use std::io::IsTerminal;
 use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -81,7 +81,7 @@ fn consider(entry: &Entry, config: &Config, yes: bool, asks: bool) -> Result<Def
     anyhow::ensure!(entry.own_arguments().is_none(), OWN);
     let definition = Definition::of(entry)?;
     if let Some(project) = entry.spot.project.as_ref().filter(|_| !yes && entry.standing == Standing::Unseen)
-        && definition.configured_as(config).is_none()
+        && !definition.configured_as(config).is_some_and(|name| is_offered(config, &name, project))
     {
         anyhow::ensure!(asks, "it came with this project and has not been approved; --yes takes it");
         let lines = summary::describe(&definition.entry, project).join("\n  ");
@@ -92,6 +92,12 @@ fn consider(entry: &Entry, config: &Config, yes: bool, asks: bool) -> Result<Def
         anyhow::ensure!(trust::confirmed("Let it run with all your rights?")?, "you declined it");
     }
     Ok(definition)
+}
+
+/// The same command in another project is another program, if it names a file there.
+fn is_offered(config: &Config, name: &str, project: &Path) -> bool {
+    let projects = &config.settings.server(name).projects;
+    projects.is_empty() || projects.iter().any(|folder| project.starts_with(folder))
 }
 
 fn merge(found: &mut Vec<Found>, definition: Definition, spot: Spot, config: &Config) {
@@ -128,16 +134,14 @@ fn write(places: &Places, config: &Config, Found { name, definition, is_new, spo
     settings.extend((!projects.is_empty()).then_some(("projects", list)));
     settings.extend(definition.has_references.then(|| ("expand_variables", value(true))));
     settings.extend(definition.env_file.as_ref().map(|file| ("env_file", value(file))));
-    // These may hold keys, which the agent's own file kept private.
-    if ["env", "http_headers"].iter().any(|key| definition.table.contains_key(key)) {
-        crate::files::optional(std::fs::set_permissions(places.global_config(), Permissions::from_mode(0o600)))?;
-    }
+    // Any part of an entry may hold a key, which the agent's own file kept private.
+    crate::files::optional(std::fs::set_permissions(places.global_config(), Permissions::from_mode(0o600)))?;
     let settle = || edit::set_server_settings(&places.settings(), name, settings);
     edit::add_server(&places.global_config(), name, definition.table.clone(), false, settle)
 }
 
 fn report(places: &Places, found: &[Found], skipped: &[Value], dry_run: bool) -> Result<()> {
-    let tilde = |path: &std::path::Path| output::tilde(&path.to_string_lossy(), &places.home);
+    let tilde = |path: &Path| output::tilde(&path.to_string_lossy(), &places.home);
     let mut table = output::Table::new(&["NAME", "", "FROM", "COMMAND OR URL"]);
     for Found { name, definition, is_new, spots } in found {
         let origin = |spot: &Spot| {
