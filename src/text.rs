@@ -27,20 +27,35 @@ pub fn is_control(c: char) -> bool {
 /// JSON text in which each half of a surrogate pair that stands alone has become U+FFFD. JavaScript
 /// writes one whenever it cuts a string through an emoji, and no Rust string can hold it.
 pub fn whole_characters(json: &str) -> String {
+    replace_halves(json, |_| "\\ufffd".into())
+}
+
+/// `stand_in` is given the four digits of each such half.
+pub fn replace_halves(json: &str, stand_in: impl Fn(&str) -> String) -> String {
     let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
     let (mut whole, mut rest) = (String::with_capacity(json.len()), json);
     while let Some(at) = rest.find('\\') {
         whole += &rest[..at];
         rest = &rest[at..];
-        let (length, stand_in) = match (unit(rest), rest.get(6..).and_then(unit)) {
+        let (length, other) = match (unit(rest), rest.get(6..).and_then(unit)) {
             (Some(0xD800..0xDC00), Some(0xDC00..0xE000)) => (12, None),
-            (Some(0xD800..0xE000), _) => (6, Some("\\ufffd")),
+            (Some(0xD800..0xE000), _) => (6, Some(stand_in(&rest[2..6]))),
             _ => (rest.ceil_char_boundary(2), None),
         };
-        whole += stand_in.unwrap_or(&rest[..length]);
+        whole += other.as_deref().unwrap_or(&rest[..length]);
         rest = &rest[length..];
     }
     whole + rest
+}
+
+/// The number of the line that holds a byte, from 1.
+pub fn line_at(text: &str, offset: usize) -> usize {
+    1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
+}
+
+/// An edited text with the line endings of its original, for an editor that writes only `\n`.
+pub fn with_line_ends_of(original: &str, edited: String) -> String {
+    if original.contains("\r\n") { edited.replace("\r\n", "\n").replace('\n', "\r\n") } else { edited }
 }
 
 /// Length as JavaScript counts it, which is how the SDK states its limits.

@@ -150,10 +150,7 @@ fn not_blank(key: &str, text: &str) -> Result<()> {
 impl Manifest {
     pub fn parse(toml: &str) -> Result<Self> {
         let at_line = |error: &toml::de::Error| {
-            let line = error
-                .span()
-                .filter(|span| span.end > 0)
-                .map(|span| 1 + toml.bytes().take(span.start).filter(|&byte| byte == b'\n').count());
+            let line = error.span().filter(|span| span.end > 0).map(|span| crate::text::line_at(toml, span.start));
             line.map(|line| format!("line {line}: ")).unwrap_or_default()
         };
         let document = toml::Deserializer::parse(toml)

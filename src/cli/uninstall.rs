@@ -31,9 +31,11 @@ pub async fn run(places: &Places, Uninstall { purge, dry_run }: Uninstall, json:
         done.extend(changes.iter().map(|change| connect::sentence(places, change, dry_run)));
         errors.extend(failures);
     }
-    for (hooks, file) in hooks::all(places)?.into_iter().filter(|(hooks, file)| hooks.is_in(file).is_some()) {
-        match if dry_run { Ok(()) } else { hooks.uninstall(&file).map(|_| Hooks::leave_no_trace(&file)) } {
-            Ok(()) => done.push(format!("{removed} the hooks from {}.", file.display())),
+    for (hooks, file) in hooks::all(places)? {
+        let remove = |_| if dry_run { Ok(()) } else { hooks.uninstall(&file).map(|_| Hooks::leave_no_trace(&file)) };
+        match hooks.is_in(&file).and_then(|found| found.map(remove).transpose()) {
+            Ok(Some(())) => done.push(format!("{removed} the hooks from {}.", file.display())),
+            Ok(None) => {}
             Err(error) => errors.push(error),
         }
     }

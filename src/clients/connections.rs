@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::document::{Document, FILE_LIMIT};
+use super::document::{Document, FILE_LIMIT, persistently};
 use super::translate::TRANSPORT_KEYS;
 use super::{Agent, Entry, Spot, Standing};
 use crate::config::Places;
@@ -94,6 +94,10 @@ impl<'a> Connections<'a> {
 
     /// Has each of these entries, which are all in one file, run `mcp serve` with its arguments.
     pub fn connect(&mut self, wanted: &[(Spot, Vec<String>)]) -> Result<Vec<Change>> {
+        persistently(|| self.try_to_connect(wanted))
+    }
+
+    fn try_to_connect(&mut self, wanted: &[(Spot, Vec<String>)]) -> Result<Vec<Change>> {
         let Some((Spot { agent, file, .. }, _)) = wanted.first() else { return Ok(Vec::new()) };
         let (mut document, mut changes, mut originals) = (Document::read(file)?, Vec::new(), Vec::new());
         for (spot, arguments) in wanted {
@@ -134,8 +138,7 @@ impl<'a> Connections<'a> {
         }
         // The record first, so that no crash can leave an edit that it does not know.
         self.save()?;
-        files::rewrite(file, after.as_bytes()).with_context(|| format!("cannot write {}", file.display()))?;
-        Ok(changes)
+        document.write(file, &after).map(|()| changes)
     }
 
     /// A file that cannot be restored keeps its record, and costs no other file its turn.
@@ -145,7 +148,7 @@ impl<'a> Connections<'a> {
             if self.edited[index].agent != agent {
                 continue;
             }
-            match self.restore(&self.edited[index]) {
+            match persistently(|| self.restore(&self.edited[index])) {
                 Ok(more) => changes.extend(more),
                 Err(error) => {
                     errors.push(error);
@@ -185,11 +188,14 @@ impl<'a> Connections<'a> {
         };
         self.back_up(*agent, file)?;
         let written = match (Some(ids::digest(now)) == *digest, earlier) {
-            (true, None) => file.canonicalize().and_then(fs::remove_file),
-            (true, Some(Ok(earlier))) => files::rewrite(file, earlier.as_bytes()),
-            _ => files::rewrite(file, document.text().as_bytes()),
+            (true, None) => file
+                .canonicalize()
+                .and_then(fs::remove_file)
+                .with_context(|| format!("cannot remove {}", file.display())),
+            (true, Some(Ok(earlier))) => document.write(file, &earlier),
+            _ => document.write(file, &document.text()),
         };
-        written.map(|()| changes).with_context(|| format!("cannot write {}", file.display()))
+        written.map(|()| changes)
     }
 }
 

@@ -4,14 +4,20 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use jsonc_parser::ParseOptions;
-use jsonc_parser::cst::{CstInputValue, CstRootNode};
+use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
 use toml_edit::{DocumentMut, Item, Table, TableLike};
 
-use crate::files;
+use crate::{files, text};
 
 pub const FILE_LIMIT: u64 = 64 << 20;
+/// While a file is edited, this replaces the `\u` of half a surrogate pair, which the parser would refuse.
+const HALF: &str = r"\ufffd\u0000\u0075";
+
+#[derive(Debug, thiserror::Error)]
+#[error("another program changed it meanwhile")]
+pub struct Overtaken;
 
 pub struct Document {
     /// `None` if there is no such file.
@@ -43,7 +49,19 @@ impl Document {
     }
 
     pub fn get(&self, keys: &[String]) -> Option<Value> {
-        keys.iter().try_fold(self.value(), |mut value, key| value.get_mut(key).map(Value::take))
+        match &self.tree {
+            Tree::Json(root) => {
+                keys.iter().try_fold(root.value()?, |node, key| node.as_object()?.get(key)?.value())?.to_serde_value()
+            }
+            Tree::Toml(_) => keys.iter().try_fold(self.value(), |mut value, key| value.get_mut(key).map(Value::take)),
+        }
+    }
+
+    /// Makes a JSON file say this, and touches only the members that differ.
+    pub fn conform(&mut self, wanted: &Map<String, Value>) {
+        if let (Tree::Json(root), now) = (&self.tree, self.value()) {
+            conform(&root.object_value_or_set(), now.as_object().unwrap_or(&Map::new()), wanted);
+        }
     }
 
     /// Sets one member of the table that `keys` lead to, or with `None` removes it.
@@ -51,9 +69,8 @@ impl Document {
         let misfit = |key: &String| format!("its {key:?} is not a table");
         match &mut self.tree {
             Tree::Json(root) => {
-                let descend = |object: jsonc_parser::cst::CstObject, key: &String| {
-                    object.object_value_or_create(key).with_context(|| misfit(key))
-                };
+                let descend =
+                    |object: CstObject, key: &String| object.object_value_or_create(key).with_context(|| misfit(key));
                 let object = keys.iter().try_fold(root.object_value_or_set(), descend)?;
                 match (object.get(member), value) {
                     (Some(old), Some(value)) => old.set_value(input(value)),
@@ -86,11 +103,45 @@ impl Document {
 
     pub fn text(&self) -> String {
         match &self.tree {
-            Tree::Json(root) => root.to_string(),
-            Tree::Toml(document) if self.original.as_ref().is_some_and(|text| text.contains("\r\n")) => {
-                document.to_string().replace("\r\n", "\n").replace('\n', "\r\n")
+            Tree::Json(root) => root.to_string().replace(HALF, r"\u"),
+            Tree::Toml(document) => {
+                text::with_line_ends_of(self.original.as_deref().unwrap_or_default(), document.to_string())
             }
-            Tree::Toml(document) => document.to_string(),
+        }
+    }
+
+    /// Replaces the file, unless it is no longer what was read: a running agent saves its own at any time.
+    pub fn write(&self, file: &Path, content: &str) -> Result<()> {
+        let write = || {
+            ensure!(files::optional(files::read_text(file, FILE_LIMIT))? == self.original, Overtaken);
+            Ok(files::rewrite(file, content.as_bytes())?)
+        };
+        write().with_context(|| format!("cannot write {}", file.display()))
+    }
+}
+
+/// Does an edit again, from its reading on, when it was [`Overtaken`].
+pub fn persistently<T>(mut edit: impl FnMut() -> Result<T>) -> Result<T> {
+    const MORE_TRIES: usize = 8;
+    (0..MORE_TRIES).fold(edit(), |outcome, _| match outcome {
+        Err(error) if error.is::<Overtaken>() => edit(),
+        outcome => outcome,
+    })
+}
+
+fn conform(object: &CstObject, now: &Map<String, Value>, wanted: &Map<String, Value>) {
+    now.keys().filter(|key| !wanted.contains_key(*key)).filter_map(|key| object.get(key)).for_each(|old| old.remove());
+    for (key, value) in wanted.iter().filter(|(key, value)| now.get(*key) != Some(value)) {
+        match (object.get(key), now.get(key), value) {
+            (Some(member), Some(Value::Object(old)), Value::Object(new)) => {
+                conform(&member.object_value_or_set(), old, new)
+            }
+            (Some(member), Some(Value::Array(old)), Value::Array(new)) if new.starts_with(old) => {
+                let array = member.array_value_or_set();
+                new[old.len()..].iter().for_each(|item| drop(array.append(input(item))));
+            }
+            (Some(member), ..) => member.set_value(input(value)),
+            (None, ..) => drop(object.append(key, input(value))),
         }
     }
 }
@@ -99,8 +150,8 @@ impl Tree {
     /// A complaint names the line and does not quote it, since it may hold a secret.
     fn toml(text: &str) -> Result<Self> {
         text.parse().map(Self::Toml).map_err(|error: toml_edit::TomlError| {
-            let line = 1 + text[..error.span().map_or(0, |span| span.start)].matches('\n').count();
-            anyhow!("it is not valid TOML: {} on line {line}", crate::text::one_line(error.message()))
+            let line = text::line_at(text, error.span().map_or(0, |span| span.start));
+            anyhow!("it is not valid TOML: {} on line {line}", text::one_line(error.message()))
         })
     }
 
@@ -112,7 +163,8 @@ impl Tree {
             allow_single_quoted_strings: false,
             ..ParseOptions::default()
         };
-        let root = CstRootNode::parse(text, &options).map_err(|error| anyhow!("it is not valid JSON: {error}"))?;
+        let text = text::replace_halves(text, |digits| format!("{HALF}{digits}"));
+        let root = CstRootNode::parse(&text, &options).map_err(|error| anyhow!("it is not valid JSON: {error}"))?;
         ensure!(root.value().is_none() || root.object_value().is_some(), "it is not a JSON object");
         Ok(Self::Json(root))
     }
@@ -128,5 +180,28 @@ fn input(value: &Value) -> CstInputValue {
         Value::Object(members) => {
             CstInputValue::Object(members.iter().map(|(key, value)| (key.clone(), input(value))).collect())
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_edit_that_is_overtaken_is_made_again_on_the_newer_file() {
+        let folder = tempfile::tempdir().unwrap();
+        let (file, mut saves) = (folder.path().join("settings.json"), 1..3);
+        std::fs::write(&file, "{}").unwrap();
+        let edit = || {
+            let mut document = Document::read(&file)?;
+            document.set(&[], "ours", Some(&true.into()))?;
+            saves
+                .next()
+                .into_iter()
+                .for_each(|count| std::fs::write(&file, format!("{{\"saves\": {count}}}")).unwrap());
+            document.write(&file, &document.text())
+        };
+        persistently(edit).unwrap();
+        assert_eq!(Document::read(&file).unwrap().value(), serde_json::json!({"saves": 2, "ours": true}));
     }
 }

@@ -1,7 +1,7 @@
 //! The MCP servers that coding agents have in their own settings: finding them, and editing those files.
 
 pub mod connections;
-mod document;
+pub mod document;
 pub mod translate;
 
 use std::collections::{BTreeMap, BTreeSet};

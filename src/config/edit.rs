@@ -105,17 +105,15 @@ fn edit<T>(
     let _lock = files::lock_folder(folder).with_context(cannot_write)?;
 
     let original = File::read(path).map_err(|problem| anyhow!(problem))?.into_document();
-    let uses_crlf = original.raw().contains("\r\n");
+    let raw = original.raw().to_owned();
     let mut document = original.into_mut();
     let before = document.to_string();
     let outcome = change(&mut document)?;
-    let mut after = document.to_string();
+    let after = document.to_string();
     if after == before {
         return Ok(outcome);
     }
-    if uses_crlf {
-        after = after.replace("\r\n", "\n").replace('\n', "\r\n");
-    }
+    let after = crate::text::with_line_ends_of(&raw, after);
     File::parse(path, after.clone()).and_then(|file| check(&file)).map_err(|problem| anyhow!(problem))?;
     files::rewrite(path, after.as_bytes()).with_context(cannot_write)?;
     Ok(outcome)

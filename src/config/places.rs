@@ -183,6 +183,7 @@ impl Places {
         let files = [
             self.token(),
             self.lock(),
+            self.keepers_lock(),
             self.socket_pointer(),
             self.connections(),
             self.service_pointer(),

@@ -30,7 +30,7 @@ impl<'a> File<'a> {
 
     pub fn parse(path: &'a Path, text: String) -> Result<Self, Problem> {
         let document = Document::parse(text.clone()).map_err(|error| {
-            let line = line_at(&text, error.span().map_or(0, |span| span.start));
+            let line = crate::text::line_at(&text, error.span().map_or(0, |span| span.start));
             let is_key = |key: &&str| key.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c));
             let key = text.lines().nth(line - 1).and_then(|line| line.split_once('=')).map(|(key, _)| key.trim());
             let key = key.filter(is_key).map_or_else(String::new, |key| format!(" {key}:"));
@@ -51,10 +51,6 @@ impl<'a> File<'a> {
     }
 }
 
-fn line_at(text: &str, offset: usize) -> usize {
-    1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
-}
-
 /// A key and its value.
 pub struct Field<'a> {
     file: &'a File<'a>,
@@ -66,7 +62,7 @@ pub struct Field<'a> {
 
 impl<'a> Field<'a> {
     pub fn problem(&self, what: &str) -> Problem {
-        let line = line_at(self.file.document.raw(), self.offset);
+        let line = crate::text::line_at(self.file.document.raw(), self.offset);
         format!("{}:{line}: {} {what}", self.file.path.display(), self.name)
     }
 

@@ -99,6 +99,16 @@ for (const { kind, name, variable, events } of KINDS) {
       assert.equal(JSON.stringify(readJson(path)), JSON.stringify(USERS_OWN));
     });
 
+    scenario("the layout of the user's other settings stays", async (world) => {
+      const line = '\t"permissions": { "allow": ["a", "b"] },\r\n';
+      const path = writeFile(settingsOf(world), `{\r\n${line}\t"model": "large"\r\n}\r\n`);
+
+      await world.output(INSTALL);
+
+      assertMentions(readText(path), line);
+      assert.doesNotMatch(readText(path), /[^\r]\n|\n /);
+    });
+
     scenario("uninstall keeps a hook that the user put in our group", async (world) => {
       await world.output(INSTALL);
       const settings = readJson(settingsOf(world));

@@ -113,6 +113,20 @@ for (const agent of AGENTS) {
 }
 
 subject("connect", () => {
+  scenario("leaves half an emoji in an agent's history as it is", async (world) => {
+    const history = "Well done 😀".slice(0, -1);
+    const file = writeFile(userFile(world, "claude"), pretty({ history, mcpServers: { lab: LAB } }));
+
+    await moveIn(world, "claude");
+    edit(file, (text) => text.replace("Well", "Very well"));
+    await world.output(["disconnect", "claude"]);
+
+    assert.deepEqual(JSON.parse(readText(file)), {
+      history: `Very well${history.slice(4)}`,
+      mcpServers: { lab: LAB },
+    });
+  });
+
   scenario("leaves an entry that does not work, or was not imported, and says why", async (world) => {
     const broken = { command: "no-such-program" };
     giveServers(world, "claude", { broken, lab: LAB });

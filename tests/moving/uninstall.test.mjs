@@ -32,6 +32,17 @@ const contents = (folder) =>
   Object.fromEntries(filesUnder(folder).map((it) => [it, readText(join(folder, it))]));
 
 subject("uninstall", () => {
+  scenario("fails, and purges nothing, while hooks are in a file that is broken", async (world) => {
+    await world.output(["start"]);
+    await world.output(["hooks", "install", "claude"]);
+    const file = join(world.env.HOME, ".claude/settings.json");
+    writeFile(file, readText(file).replace("{", "{,"));
+
+    assertExit(await world.run(["uninstall", "--purge"]), 1, file);
+
+    assert.ok(existsSync(world.path("state/mainstay.sqlite")));
+  });
+
   scenario("gives back the home directory as it was, stops the daemon, and keeps the data", async (world) => {
     fakeSystemd(world);
     for (const agent of AGENTS)

@@ -3,10 +3,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
-use serde::Serialize;
+use anyhow::{Context, Result};
 use serde_json::{Map, Value, json};
 
+use crate::clients::document::{Document, FILE_LIMIT, persistently};
 use crate::files;
 use crate::json::Lenient;
 
@@ -25,7 +25,7 @@ const COMMON_EVENTS: [&str; 11] = [
 ];
 const BACKUP: &str = "mainstay-backup";
 const TIMEOUT_SECONDS: u32 = 3;
-const FILE_LIMIT: u64 = 16 << 20;
+const FEED: &str = " hooks feed --source ";
 
 pub struct Layout {
     /// In the agent's own folder.
@@ -51,19 +51,22 @@ pub struct Edited {
 impl Hooks {
     /// Ours even if the binary has moved since. RimZ's own hooks have the same arguments.
     fn is_ours(&self, hook: &Value) -> bool {
-        let program = hook["command"]
-            .as_str()
-            .and_then(|command| command.strip_suffix(&format!(" hooks feed --source {}", self.kind)));
+        let program =
+            hook["command"].as_str().and_then(|command| command.strip_suffix(&format!("{FEED}{}", self.kind)));
         hook["command"] == *self.command
             || program.is_some_and(|program| program.trim_end_matches(['\'', '"']).ends_with("mainstay"))
     }
 
     /// Whether the file's hooks of ours are all as they would be installed now, or `None` if it has none.
-    pub fn is_in(&self, file: &Path) -> Option<bool> {
-        let settings: Value = serde_json::from_str(&files::read_text(file, FILE_LIMIT).ok()?).ok()?;
-        let groups = settings["hooks"].as_object()?.values().flat_map(Lenient::items);
+    pub fn is_in(&self, file: &Path) -> Result<Option<bool>> {
+        // A broken file is no concern of ours unless it seems to have them.
+        if !files::read_text(file, FILE_LIMIT).is_ok_and(|text| text.contains(FEED)) {
+            return Ok(None);
+        }
+        let settings = Document::read(file)?.value();
+        let groups = settings["hooks"].as_object().into_iter().flat_map(Map::values).flat_map(Lenient::items);
         let ours = groups.flat_map(|group| group["hooks"].items()).filter(|hook| self.is_ours(hook));
-        ours.map(|hook| hook["command"] == *self.command).min()
+        Ok(ours.map(|hook| hook["command"] == *self.command).min())
     }
 
     pub fn install(&self, file: &Path) -> Result<Edited> {
@@ -124,41 +127,26 @@ impl Hooks {
     }
 }
 
-fn edit(file: &Path, change: impl FnOnce(&mut Map<String, Value>) -> Result<()>) -> Result<Edited> {
-    let attempt = || {
-        let original = files::optional(files::read_text(file, FILE_LIMIT))?;
-        let text = original.as_deref().filter(|text| !text.trim().is_empty()).unwrap_or("{}");
-        let Value::Object(before) = serde_json::from_str(text).context("it is not valid JSON")? else {
-            bail!("it is not a JSON object")
-        };
+fn edit(file: &Path, change: impl Fn(&mut Map<String, Value>) -> Result<()>) -> Result<Edited> {
+    persistently(|| {
+        let mut document = Document::read(file)?;
+        let before = document.value().as_object().cloned().unwrap_or_default();
         let mut after = before.clone();
-        change(&mut after)?;
+        change(&mut after).with_context(|| format!("{} has been left as it is", file.display()))?;
         if after == before {
             return Ok(Edited { changed: false, backup: None });
         }
         // The backup is the file as the user first had it, never one with our hooks in it.
-        let backup = original
-            .as_ref()
-            .is_some_and(|text| !text.contains(" hooks feed --source ") || !text.contains("mainstay"))
-            .then(|| file.with_added_extension(BACKUP));
-        backup.iter().filter(|backup| !backup.exists()).try_for_each(|backup| fs::copy(file, backup).map(drop))?;
-
-        // Settings that are as they first were get their first layout back too.
-        let first = files::read_text(&file.with_added_extension(BACKUP), FILE_LIMIT).unwrap_or_default();
-        if serde_json::from_str::<Map<_, _>>(&first).is_ok_and(|first| first == after) {
-            return Ok(files::rewrite(file, first.as_bytes()).map(|()| Edited { changed: true, backup })?);
+        let is_untouched =
+            document.original.as_ref().is_some_and(|text| !text.contains(FEED) || !text.contains("mainstay"));
+        let backup = file.with_added_extension(BACKUP);
+        if is_untouched && !backup.exists() {
+            fs::copy(file, &backup).with_context(|| format!("cannot write {}", backup.display()))?;
         }
-        let indent = text
-            .lines()
-            .nth(1)
-            .map(|line| &line[..line.len() - line.trim_start().len()])
-            .filter(|indent| !indent.is_empty());
-        let mut json = Vec::new();
-        let formatter = serde_json::ser::PrettyFormatter::with_indent(indent.unwrap_or("  ").as_bytes());
-        after.serialize(&mut serde_json::Serializer::with_formatter(&mut json, formatter))?;
-        let json = String::from_utf8(json)? + "\n";
-        files::rewrite(file, if text.contains("\r\n") { json.replace('\n', "\r\n") } else { json }.as_bytes())?;
-        Ok(Edited { changed: true, backup })
-    };
-    attempt().with_context(|| format!("{} has been left as it is", file.display()))
+        document.conform(&after);
+        // Settings that are as they first were get their first layout back too.
+        let first = Document::read(&backup).ok().filter(|first| first.value().as_object() == Some(&after));
+        document.write(file, &first.and_then(|first| first.original).unwrap_or_else(|| document.text()))?;
+        Ok(Edited { changed: true, backup: is_untouched.then_some(backup) })
+    })
 }

@@ -48,11 +48,12 @@ pub fn check(report: &mut Report, places: &Places, config: &Config) -> Result<()
     for (hooks, file) in hooks::all(places)?.into_iter().filter(|(_, file)| file.parent().is_some_and(Path::is_dir)) {
         let (name, mend) = (format!("{} hooks", hooks.kind), format!("Run `mainstay hooks install {}`", hooks.kind));
         match hooks.is_in(&file) {
-            Some(true) => report.add(name, Well, file.display().to_string()),
-            Some(false) => {
+            Err(error) => report.add(name, Warn, format!("{error:#}")),
+            Ok(Some(true)) => report.add(name, Well, file.display().to_string()),
+            Ok(Some(false)) => {
                 report.add(name, Warn, format!("they run another copy of Mainstay, or for another home. {mend}"))
             }
-            None => report.add(name, Warn, format!("without them its sessions are not listed. {mend}")),
+            Ok(None) => report.add(name, Warn, format!("without them its sessions are not listed. {mend}")),
         }
     }
     let awaited = login::awaited(places);
