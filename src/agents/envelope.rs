@@ -12,6 +12,8 @@ use super::{Keyed, typed, unless_blank};
 pub const SIZE_LIMIT: usize = 1 << 20;
 /// A field of our own, in which an adapter says which subagent an event of the session came from.
 pub const BY: &str = "mainstay_by";
+/// Where a built-in adapter names the tool that a question is about.
+pub const ABOUT: &str = "mainstay_about";
 pub const EVENTS: [&str; 11] = [
     "session_start",
     "turn_start",
@@ -57,6 +59,8 @@ pub struct Detail {
     pub question: Option<String>,
     /// The subagent that did this on its session's behalf.
     pub by: Option<String>,
+    /// The tool that has been used, or that the question is about.
+    pub tool: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -170,11 +174,13 @@ fn own_fields(name: &str, value: &Value, manifest: &Manifest) -> Result<Option<E
         }
         "tool_use" => {
             let ToolUse { tool_name, is_error } = typed(value)?;
+            detail.tool.clone_from(&tool_name);
             Signal::ToolUsed { edit: !is_error && tool_name.is_some_and(|name| manifest.tools.editing.contains(&name)) }
         }
         "awaiting_input" => {
             let Awaiting { ask, question } = typed(value)?;
             (detail.ask, detail.question) = (Some(ask), unless_blank(question));
+            detail.tool = value[ABOUT].as_str().map(str::to_owned);
             Signal::AwaitingInput
         }
         "compaction_start" => Signal::Compacting,

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::envelope::{Ask, Envelope, Event, Shared};
+use super::envelope::{Ask, Detail, Envelope, Event, Shared};
 use super::kinds::Kind;
 use super::launch::Tag;
 use super::lifecycle::{Activity, Signal, State};
@@ -68,6 +68,8 @@ pub struct Record {
     pub question: Option<String>,
     /// The subagent whose question it is.
     pub asked_by: Option<String>,
+    /// The tool that it is about.
+    pub asked_about: Option<String>,
     pub error: Option<String>,
     pub last_message: Option<String>,
     /// The number of the event that brought it.
@@ -115,10 +117,7 @@ impl Record {
             {
                 return None;
             }
-            // One subagent's work does not answer another's question.
-            Event::Signal(Signal::ToolUsed { .. }, ref detail)
-                if known.is_some_and(|record| record.ask.is_some() && record.asked_by != detail.by) =>
-            {
+            Event::Signal(Signal::ToolUsed { .. }, ref detail) if known.is_some_and(|it| it.waits_despite(detail)) => {
                 return None;
             }
             Event::Context(_) if known.is_some_and(|record| record.ended) => return None,
@@ -145,10 +144,18 @@ impl Record {
                 record.said_in = if detail.last_message.is_some() { record.events } else { record.said_in };
                 record.last_message = keep(detail.last_message).or(record.last_message);
                 record.error = keep(detail.error).or(record.error);
+                record.asked_about = keep(detail.tool).filter(|_| detail.ask.is_some());
                 (record.ask, record.question, record.asked_by) = (detail.ask, keep(detail.question), keep(detail.by));
             }
         }
         Some(record)
+    }
+
+    /// A question is not answered by another subagent's work, nor by the result of another tool that ran beside it.
+    fn waits_despite(&self, used: &Detail) -> bool {
+        let is_other_tool =
+            self.asked_about.as_ref().zip(used.tool.as_ref()).is_some_and(|(asked, used)| asked != used);
+        self.ask.is_some() && (self.asked_by != used.by || is_other_tool)
     }
 
     fn signal(&mut self, signal: Signal, at: Millis) {

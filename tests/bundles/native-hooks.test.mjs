@@ -100,6 +100,17 @@ subject("native hooks", () => {
     assertHas(await session(daemon, id), { status: "waiting", question, cwd });
   });
 
+  scenario("the result of a tool that ran beside it does not hide a question either", async (world) => {
+    const { daemon, agent, payloads, id } = await play(world, "hooks-claude-terminal", 4);
+    const result = { ...payloads[3], hook_event_name: "PostToolUse" };
+
+    await agent.report({ ...result, tool_name: "Grep" });
+    assertHas(await session(daemon, id), { status: "waiting" });
+
+    await agent.report(result);
+    assertHas(await session(daemon, id), { status: "running" });
+  });
+
   scenario("Esc in Claude fires no hook, and is seen in the transcript", async (world) => {
     const { daemon, agent, payloads, id } = await play(world, "hooks-claude-terminal", 1);
     const transcript = writeFile(payloads[0].transcript_path, userLine(id, "SLEEP 20000"));

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::agents::envelope::BY;
+use crate::agents::envelope::{ABOUT, BY};
 use crate::agents::record::kept;
 use crate::mcp::jsonrpc::Object;
 
@@ -44,7 +44,7 @@ impl Payload {
     }
 
     pub fn awaiting(&self, ask: &str, question: Option<String>) -> Option<Value> {
-        self.envelope("awaiting_input", json!({"ask": ask, "question": question}))
+        self.envelope("awaiting_input", json!({"ask": ask, "question": question, ABOUT: self.text("tool_name")}))
     }
 
     /// The events that mean the same for both agents.
