@@ -100,8 +100,12 @@ impl Client {
 
     /// What an outside agent's subagents know it by. Callers that cannot be told apart share theirs.
     pub(super) fn parent_key(&self) -> String {
-        let name = self.name.as_deref().unwrap_or(if self.is_shared.get() { "" } else { &self.own_name });
-        format!("outside-{}", &crate::ids::digest(format!("{name} {} {}", self.mode, self.cwd().display()))[..24])
+        let whose = format!("{} {} {}", self.session_name(), self.mode, self.cwd().display());
+        format!("outside-{}", &crate::ids::digest(whose)[..24])
+    }
+
+    pub(super) fn session_name(&self) -> &str {
+        self.name.as_deref().unwrap_or(if self.is_shared.get() { "" } else { &self.own_name })
     }
 
     pub(super) fn greeting(&self) -> Option<Rc<Greeting>> {

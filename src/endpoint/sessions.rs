@@ -48,7 +48,8 @@ impl Sessions {
 
     /// Gives an id to a client that has been through `initialize`.
     pub fn begin(&self, options: Options, client: Rc<Client>) -> Option<String> {
-        let id = ids::secret();
+        // Under the same name, a client that is made again still has its subagents.
+        let (id, options) = (ids::secret(), Options { session: Some(client.session_name().to_owned()), ..options });
         self.known.keep(id.clone(), Rc::new((options, client.greeting()?)));
         self.live.keep(id.clone(), client);
         Some(id)

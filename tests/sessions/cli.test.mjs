@@ -98,6 +98,12 @@ subject("exec", () => {
     assertExit(await run("exec", "--mode", "anything", "Hello"), 2);
   });
 
+  staged("it exits 1 for a run that fails after its reader has left", async (stage) => {
+    const program = inside(stage).launch("exec", "@say Half\n@fail The moon is down.");
+    program.process.stdout.destroy();
+    assertExit(await program.finished(), 1, "The moon is down.");
+  });
+
   staged("without a terminal it says how to answer a question, and waits", async (stage) => {
     const { launch, output } = inside(stage);
     const program = launch("exec", "@ask colour = Which colour? | Red | Green\n@say {{colour}}");

@@ -33,6 +33,13 @@ subject("a workflow's file", () => {
 });
 
 subject("agent", () => {
+  staged("is heard after a program has printed half a line", async (stage) => {
+    const body = `const { execSync } = await import("node:child_process");
+      execSync("printf half", { stdio: ["ignore", "inherit", "inherit"] });
+      return agent("@say Whole.", bot);`;
+    assert.equal(await resultOf(stage, body), "Whole.");
+  });
+
   staged("gives the final text of a fresh session with the chosen model and effort", async (stage) => {
     const [settings, history] = await resultOf(
       stage,

@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { addLocal, instancesOf } from "../endpoint/support/servers.mjs";
 import { commit, git } from "../sessions/support/git.mjs";
 import { journal, prompts } from "../sessions/support/journal.mjs";
 import { addOddAgent } from "../sessions/support/odd.mjs";
@@ -12,6 +13,7 @@ import { call } from "../sessions/support/stage.mjs";
 import { assertHas, assertMentions, assertOmits } from "../support/assertions.mjs";
 import { readText } from "../support/files.mjs";
 import { subject } from "../support/scenario.mjs";
+import { eventually } from "../support/wait.mjs";
 import {
   assignment,
   createParent,
@@ -159,6 +161,21 @@ subject("the subagent tools", () => {
     assertMentions(failed.error, "Out of ink.");
     assertMentions(died.error, /\b7\b/);
   });
+
+  staged(
+    "an agent over HTTP still has its children after its stream has been closed",
+    async (stage, server) => {
+      const client = await outsider(stage, { over: "http" });
+      const { agentId } = await client.json("spawn_agent", assignment("@wait"));
+      await client.echoes(server, "mine");
+
+      client.wire.vanish();
+      await eventually("its release", async () => (await instancesOf(stage.daemon, server)).length === 0);
+
+      assertHas((await client.json("list_agents")).agents[0], { agentId });
+    },
+    { settings: '[servers.lab]\nscope = "session"\n', prepare: (world) => addLocal(world, "lab") },
+  );
 
   staged("nobody can reach another's child", async (stage) => {
     const [owner, other] = [await outsider(stage), await outsider(stage)];

@@ -150,7 +150,7 @@ impl Run {
         self.set_up(&agent, &instructions).await?;
         let recap = self.recap().await?;
         let steers = if first.is_some() { 0 } else { inputs.len() };
-        self.with(move |it| it.about_to_send(steers)).await?;
+        let unheard = self.with(move |it| it.about_to_prompt(steers)).await?;
         // So that a crash from here on finds the agent's session, and knows that this run was begun.
         self.session.all.services.journal.settled().await?;
 
@@ -165,7 +165,7 @@ impl Run {
                 it.notice("This agent takes no images, so it was sent the message without them.");
             }
             let (facts, digest) = (it.change_facts(), ids::digest(&instructions));
-            let (told, unheard) = (facts.told.replace(digest.clone()), std::mem::take(&mut facts.unheard));
+            let told = facts.told.replace(digest.clone());
             facts.needs_recap = false;
             let is_news = told.as_ref().map_or(!instructions.is_empty(), |told| *told != digest);
             let unheard = (!unheard.is_empty() && recap.is_none()).then(|| prompt::unheard(&unheard));

@@ -159,6 +159,9 @@ impl Replay<'_> {
             };
             let Some(line) = line.transpose()? else { return Ok(None) };
             let Line::Whole(line) = line else { bail!("The script made a call or gave a result that is too large.") };
+            if line.trim_ascii().is_empty() {
+                continue;
+            }
             let line = text::whole_characters(&String::from_utf8_lossy(&line));
             match serde_json::from_str(&line).unwrap_or(Said::Log { text: line }) {
                 Said::Idle => is_idle = true,

@@ -25,6 +25,14 @@ impl Conversation {
         self.run.iter_mut().for_each(|run| run.outgoing.clone_from(&texts));
     }
 
+    /// The same for a prompt, which also takes along what the agent has not heard. Returns that.
+    pub fn about_to_prompt(&mut self, steers: usize) -> Vec<String> {
+        self.about_to_send(steers);
+        let unheard = std::mem::take(&mut self.facts.unheard);
+        self.run.iter_mut().for_each(|run| drop(run.outgoing.splice(..0, unheard.iter().cloned())));
+        unheard
+    }
+
     /// What [`Self::about_to_send`] announced is now on its way.
     pub fn sent(&mut self) {
         self.run.iter_mut().for_each(|run| run.outgoing.clear());

@@ -39,7 +39,8 @@ let ended = false;
 /** Half a surrogate pair, as `slice` leaves behind, is valid in JavaScript's JSON but not in the daemon's. */
 function lineOf(message: Progress | Ending): string {
   const whole = (sequence: string) => (sequence.length > 2 ? "\ufffd" : sequence);
-  return `${JSON.stringify(message).replace(/\\\\|\\ud[89a-f]../g, whole)}\n`;
+  // A program that the script ran may have left its last line unfinished.
+  return `\n${JSON.stringify(message).replace(/\\\\|\\ud[89a-f]../g, whole)}\n`;
 }
 
 export function send(message: Progress): void {
