@@ -29,6 +29,7 @@ pub(super) struct Projects {
     saves: Saves,
     /// Made when the first project is opened, since it costs a thread.
     watcher: Option<Watcher>,
+    rereading: Option<SpawnHandle>,
 }
 
 #[derive(Default)]
@@ -52,7 +53,7 @@ impl Projects {
             saves.next().await;
             Some((Saved, saves))
         }));
-        Self { open: BTreeMap::new(), fingerprints, saves, watcher: None }
+        Self { open: BTreeMap::new(), fingerprints, saves, watcher: None, rereading: None }
     }
 
     pub fn trusted(&self, project: &Project) -> config::Servers {
@@ -83,14 +84,27 @@ impl ProjectFile {
 
 impl Servers {
     pub(super) fn reread_projects(&mut self, ctx: &mut Context<Self>) {
-        for project in self.projects.open.keys().cloned().collect::<Vec<_>>() {
-            ctx.spawn(read(project.clone()).into_actor(self).map(move |reading, servers, ctx| {
+        let open: Vec<_> = self.projects.open.keys().cloned().collect();
+        if open.is_empty() {
+            return;
+        }
+        let all = async move {
+            let mut readings = Vec::new();
+            for project in open {
+                readings.push((project.clone(), read(project).await));
+            }
+            readings
+        };
+        // One at a time, so that an older reading never replaces a newer one.
+        self.projects.rereading.take().map(|earlier| ctx.cancel_future(earlier));
+        self.projects.rereading = Some(ctx.spawn(all.into_actor(self).map(|readings, servers, ctx| {
+            for (project, reading) in readings {
                 if servers.projects.open.contains_key(&project) {
                     servers.projects.take(&project, reading);
-                    servers.reconcile(ctx);
                 }
-            }));
-        }
+            }
+            servers.reconcile(ctx);
+        })));
     }
 }
 
