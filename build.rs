@@ -1,17 +1,20 @@
 //! Tells Cargo about embedded folders, names the keeper's build, and has the binary linked so that it starts quickly.
 //!
-//! Every keeper and every `hooks feed` is a fresh start of this binary, and most of a start is the
-//! dynamic loader's work.
+//! Every keeper and every `hooks feed` is a fresh start, and most of a start is the dynamic loader's
+//! work and page faults.
 
 use std::collections::BTreeSet;
 use std::env::var;
 use std::fs;
 use std::hash::{DefaultHasher, Hasher};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 /// The first that can load packed relocations.
 const PACKING_GLIBC: (u32, u32) = (2, 36);
+/// Spares each start one shared library.
+const OWN_UNWINDER: &str = "-Wl,--push-state,--whole-archive,-l:libgcc_eh.a,--pop-state";
+const HOT_FUNCTIONS: &str = "hot-functions.txt";
 
 fn main() {
     // Cargo sees edits to embedded files by itself, but not files that are added or removed.
@@ -28,6 +31,41 @@ fn main() {
     if var("TARGET") == var("HOST") && glibc().is_some_and(|version| version >= PACKING_GLIBC) {
         println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
     }
+    if var("PROFILE").is_ok_and(|profile| profile == "release") {
+        println!("cargo::rerun-if-changed={HOT_FUNCTIONS}");
+        let scratch = PathBuf::from(var("OUT_DIR").expect("Cargo names a folder"));
+        let script = scratch.join("hot.ld");
+        fs::write(&script, hot_section()).expect("Cargo's folder can be written");
+        for argument in [OWN_UNWINDER.to_owned(), format!("-T{}", script.display())] {
+            if links_with(&argument, &scratch) {
+                println!("cargo::rustc-link-arg-bins={argument}");
+            }
+        }
+    }
+}
+
+/// A linker script that puts the functions of everyday work side by side. The kernel maps code in runs of 64 KiB,
+/// so the same functions scattered among the rest would bring in most of the binary.
+fn hot_section() -> String {
+    let list = fs::read_to_string(HOT_FUNCTIONS).expect("the list of hot functions can be read");
+    let mut rules = String::new();
+    for line in list.lines().map(str::trim).filter(|line| !line.is_empty()) {
+        rules += &match line.starts_with('#') {
+            true => ") *(".to_owned(),
+            false => format!(" .text.{line} .text.unlikely.{line}\n"),
+        };
+    }
+    format!("SECTIONS {{ .text.hot : {{ *crt*.o(.text {rules}) }} }} INSERT BEFORE .text;")
+}
+
+/// Whether the linker that this build uses takes an argument. mold, for one, reads no such script.
+fn links_with(argument: &str, scratch: &Path) -> bool {
+    let (source, flags) = (scratch.join("probe.rs"), var("CARGO_ENCODED_RUSTFLAGS").unwrap_or_default());
+    let mut rustc = Command::new(var("RUSTC").expect("Cargo names the compiler"));
+    rustc.args(flags.split_terminator('\x1f')).args(var("TARGET").map(|target| format!("--target={target}")));
+    rustc.args(var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}"))).arg(format!("-Clink-arg={argument}"));
+    rustc.arg("--out-dir").args([scratch, &source]);
+    fs::write(&source, "fn main() {}").and_then(|()| rustc.output()).is_ok_and(|built| built.status.success())
 }
 
 fn absorb(path: &Path, digest: &mut DefaultHasher) {

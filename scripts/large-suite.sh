@@ -1,5 +1,4 @@
-# Shared by scripts/test-agents and scripts/test-conformance, whose tools are too large for scripts/test.
-# Source it from the root of the checkout, then call `run_suite NAME [FILE...]`.
+# Shared by the scripts whose tools are too large for scripts/test. Source it from the root of the checkout.
 
 NODE_VERSION=24.16.0
 TOOLS=$PWD/target/tools
@@ -38,6 +37,14 @@ install_packages() {
   cp "tests/$1/package.json" "tests/$1/package-lock.json" "$TOOLS/$1"
   (cd "$TOOLS/$1" && npm ci --ignore-scripts --no-audit --no-fund)
   cp "tests/$1/package-lock.json" "$installed"
+}
+
+compile_bench_programs() {
+  mkdir -p "$TOOLS/bench"
+  for source in benches/programs/*.c; do
+    program=$TOOLS/bench/$(basename "$source" .c)
+    [ "$program" -nt "$source" ] || cc -O2 -Wall -o "$program" "$source"
+  done
 }
 
 build_unless_given() {

@@ -62,8 +62,8 @@ export class Mainstay {
   }
 
   /** Returns once every server runs. */
-  async start(): Promise<this> {
-    const program = this.place.spawn([this.binary, "serve"]);
+  async start(command: Command = [this.binary, "serve"]): Promise<this> {
+    const program = this.place.spawn(command);
     const published = (name: string) => readFileSync(this.place.path(`home/run/${name}`), "utf8").trim();
     const address = () => {
       const { pid, endpoint } = JSON.parse(published("server.json"));

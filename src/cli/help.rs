@@ -85,8 +85,13 @@ uninstall --dry-run
 completions bash
 doctor"#;
 
+pub fn with_examples(mut command: Command) -> Command {
+    command.build();
+    add_examples(command, "")
+}
+
 /// `path` is the words that lead to the command, each followed by a space.
-pub fn with_examples(command: Command, path: &str) -> Command {
+fn add_examples(command: Command, path: &str) -> Command {
     let mut examples: Vec<_> = EXAMPLES.lines().filter(|line| format!("{line} ").starts_with(path)).collect();
     if path.is_empty() {
         examples = vec!["demo", "mcp import", "connect claude", "status"];
@@ -97,7 +102,7 @@ pub fn with_examples(command: Command, path: &str) -> Command {
     command.after_help(format!("Example{}:{lines}", if examples.len() == 1 { "" } else { "s" })).mut_subcommands(
         |inner| {
             let path = format!("{path}{} ", inner.get_name());
-            with_examples(inner, &path)
+            if inner.get_name() == "help" { inner } else { add_examples(inner, &path) }
         },
     )
 }
@@ -113,9 +118,12 @@ mod tests {
     fn every_command_has_an_example_and_every_example_parses() {
         fn visit(command: &Command) {
             assert!(command.get_after_help().unwrap().to_string().contains("mainstay "), "{}", command.get_name());
-            command.get_subcommands().filter(|inner| !inner.is_hide_set()).for_each(visit);
+            command
+                .get_subcommands()
+                .filter(|inner| !inner.is_hide_set() && inner.get_name() != "help")
+                .for_each(visit);
         }
-        visit(&with_examples(Cli::command(), ""));
+        visit(&with_examples(Cli::command()));
         for line in EXAMPLES.lines() {
             assert!(Cli::try_parse_from(shlex::split(&format!("mainstay {line}")).unwrap()).is_ok(), "{line}");
         }

@@ -57,7 +57,9 @@ struct Port {
     port: Option<u16>,
 }
 
+// Only the command that was typed has its arguments built.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Run the daemon and example plugins in a throwaway home
     Demo,
@@ -193,7 +195,7 @@ pub fn run() -> ExitCode {
 
 /// Shows the help or the mistake, and exits. Examples are added only now, which spares every other start.
 fn explain(plain: clap::Error) -> Cli {
-    help::with_examples(Cli::command(), "").try_get_matches().err().unwrap_or(plain).exit()
+    help::with_examples(Cli::command()).try_get_matches().err().unwrap_or(plain).exit()
 }
 
 impl Command {

@@ -57,9 +57,10 @@ impl Family {
             (Self::Listed, 1) => children_of_thread(pid, pid),
             _ => self.children(pid),
         };
-        let (mut pages, mut unread) = (0, below(Stat::of(program)?.parent, 1));
+        let own = Stat::of(program)?;
+        let (mut pages, mut unread, mut own) = (0, below(own.parent, 1), Some(own));
         while let Some(pid) = unread.pop() {
-            let Some(stat) = Stat::of(pid) else { continue };
+            let Some(stat) = own.take_if(|_| pid == program).or_else(|| Stat::of(pid)) else { continue };
             pages += stat.resident;
             unread.extend(below(pid, stat.threads));
         }

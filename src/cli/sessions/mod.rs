@@ -18,7 +18,7 @@ use crate::mode::Mode;
 
 const STDIN_LIMIT: u64 = 16 << 20;
 
-/// What a new session is to be like.
+// What a new session is to be like. A doc comment would become the command's description.
 #[derive(clap::Args)]
 #[group(id = "settings", multiple = true)]
 pub struct Settings {

@@ -1,0 +1,73 @@
+// Prints the functions that a day's ordinary work runs, as Callgrind sees them. `scripts/hot-functions` runs this.
+
+import { execFileSync } from "node:child_process";
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { children, timeRestart } from "./support/children.ts";
+import { Mainstay } from "./support/mainstay.ts";
+import { Client } from "./support/mcp.ts";
+import { type Command, clearPlaces, Place } from "./support/place.ts";
+import { repeat, until } from "./support/sampling.ts";
+
+const TOOL = "mcp__c0__t0";
+
+process.on("exit", clearPlaces);
+const place = new Place();
+const daemon = new Mainstay(children(place, 3), place);
+
+const traced = (record: string, ...args: string[]): Command => [
+  "valgrind",
+  "--tool=callgrind",
+  "--demangle=no",
+  `--callgrind-out-file=${place.path(record)}`,
+  daemon.binary,
+  ...args,
+];
+
+async function useTools(client: Client): Promise<void> {
+  await client.request("tools/list", {});
+  await repeat(64, 16, () => client.call(TOOL));
+}
+
+async function work(): Promise<void> {
+  await daemon.start(traced("serve", "serve"));
+  const events = await daemon.http.follow("/events/live");
+  await useTools((await daemon.route(TOOL)).client);
+  const bridge = place.spawn(traced("mcp serve", "mcp", "serve"));
+  await useTools(await Client.overStdio(bridge));
+  bridge.stdin.end();
+  await once(bridge, "exit");
+  await timeRestart(place, "c1");
+
+  const hook = { hook_event_name: "PostToolUse", session_id: "one", cwd: place.folder, tool_name: "Bash" };
+  const feed = place.spawn(traced("hooks feed", "hooks", "feed", "--source", "claude"));
+  feed.stdin.end(JSON.stringify({ ...hook, tool_input: { command: "ls" }, tool_response: { stdout: "" } }));
+  await once(feed, "exit");
+  await until("the hook's event", async () =>
+    (await daemon.http.json<{ agents: [] }>("GET", "/agents")).agents.at(0),
+  );
+  await place.run(traced("status", "status"));
+  events.close();
+  await daemon.stop();
+}
+
+await work();
+
+// The C library's functions are in the records too.
+const symbols = execFileSync("nm", ["--defined-only", "--just-symbols", daemon.binary], {
+  maxBuffer: 1 << 30,
+});
+const own = new Set(symbols.toString().split("\n"));
+if (!own.has("main")) throw new Error("The binary has been stripped of its symbols.");
+const listed = new Set<string>();
+// The shorter a command is, the more a page fault costs it, so those come first.
+for (const record of ["hooks feed", "status", "mcp serve", "serve"]) {
+  const found = readFileSync(place.path(record), "utf8").matchAll(/^c?fn=\(\d+\) ([^'\n]+)/gm);
+  const names = [...found].flatMap(([, name = ""]) => (own.has(name) ? name : []));
+  // A symbol ends in a hash that changes from build to build.
+  const patterns = new Set(names.map((name) => name.replace(/17h[0-9a-f]{16}E.*/, "17h*")));
+  console.log(`# ${record}`);
+  for (const pattern of [...patterns].sort()) if (!listed.has(pattern)) console.log(pattern);
+  for (const pattern of patterns) listed.add(pattern);
+}
+process.exit();
