@@ -10,6 +10,8 @@ import { atMost, beside, count, OWN, row, table } from "./support/report.ts";
 import { type Each, each, interleave, repeat, until } from "./support/sampling.ts";
 
 const SERVER: Command = [compiled("trivial"), "1"];
+/** The least that any relay can add: one more process to wake in each direction. */
+const BETWEEN_CATS: Command = ["sh", "-c", 'cat | "$0" "$@" | cat', ...SERVER];
 const TOOL = "mcp__e__t0";
 /** Enough for a JIT compiler to finish. */
 const WARM_UP = scaled(20_000);
@@ -28,8 +30,8 @@ async function overBridge(): Promise<Route> {
   return { client: await Client.overStdio(bridge), tool: TOOL, pids: ownProcesses(pid, bridge.pid) };
 }
 
-async function directly(): Promise<Route> {
-  return { client: await Client.overStdio(new Place().spawn(SERVER)), tool: "t0", pids: [] };
+async function directly(server: Command): Promise<Route> {
+  return { client: await Client.overStdio(new Place().spawn(server)), tool: "t0", pids: [] };
 }
 
 async function mcpProxy(): Promise<Route> {
@@ -87,7 +89,7 @@ export async function gateways(): Promise<void> {
   const peers = await startPeers({ "mcp-proxy": mcpProxy, "mcp-hub": mcpHub });
   const http = await overHttp();
   const relays = { http, bridge: await overBridge(), ...peers };
-  const routes = { ...relays, direct: await directly() };
+  const routes = { ...relays, direct: await directly(SERVER), cat: await directly(BETWEEN_CATS) };
   await interleave(routes, 1, (route) => cpuOfCall(route, WARM_UP));
 
   const cpu = await interleave(relays, ROUNDS, (route) => cpuOfCall(route, CALLS_TOGETHER));
@@ -96,10 +98,18 @@ export async function gateways(): Promise<void> {
   const took = await interleave(routes, ROUNDS, ({ client, tool }) =>
     repeat(CALLS_ALONE, 1, () => client.call(tool)),
   );
-  const { direct = Number.NaN, ...relayed } = each(took, (milliseconds) => milliseconds * 1000);
-  bothWays(
-    "added latency",
-    each(relayed, (latency) => latency - direct),
+  const {
+    direct = Number.NaN,
+    cat = Number.NaN,
+    ...relayed
+  } = each(took, (milliseconds) => milliseconds * 1000);
+  const added = each(relayed, (latency) => latency - direct);
+  bothWays("added latency", added);
+  row(
+    "HTTP: added latency, beside the least",
+    "µs",
+    { [OWN]: added.http ?? Number.NaN, "`cat`": cat - direct },
+    beside("`cat`"),
   );
   row("Bridge: a whole call", "µs", { [OWN]: relayed.bridge ?? Number.NaN, direct }, atMost(4, "direct"));
 
