@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use jsonc_parser::ParseOptions;
-use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
+use jsonc_parser::cst::{CstInputValue, CstObject, CstObjectProp, CstRootNode};
 use serde::Serialize;
 use serde_json::{Map, Value};
 use toml_edit::{DocumentMut, Item, Table, TableLike};
@@ -50,9 +50,10 @@ impl Document {
 
     pub fn get(&self, keys: &[String]) -> Option<Value> {
         match &self.tree {
-            Tree::Json(root) => {
-                keys.iter().try_fold(root.value()?, |node, key| node.as_object()?.get(key)?.value())?.to_serde_value()
-            }
+            Tree::Json(root) => keys
+                .iter()
+                .try_fold(root.value()?, |node, key| last(&node.as_object()?, key)?.value())?
+                .to_serde_value(),
             Tree::Toml(_) => keys.iter().try_fold(self.value(), |mut value, key| value.get_mut(key).map(Value::take)),
         }
     }
@@ -69,10 +70,13 @@ impl Document {
         let misfit = |key: &String| format!("its {key:?} is not a table");
         match &mut self.tree {
             Tree::Json(root) => {
-                let descend =
-                    |object: CstObject, key: &String| object.object_value_or_create(key).with_context(|| misfit(key));
+                let descend = |object: CstObject, key: &String| {
+                    let inner =
+                        last(&object, key).map_or_else(|| object.object_value_or_create(key), |it| it.object_value());
+                    inner.with_context(|| misfit(key))
+                };
                 let object = keys.iter().try_fold(root.object_value_or_set(), descend)?;
-                match (object.get(member), value) {
+                match (last(&object, member), value) {
                     (Some(old), Some(value)) => old.set_value(input(value)),
                     (None, Some(value)) => drop(object.append(member, input(value))),
                     (old, None) => old.into_iter().for_each(|old| old.remove()),
@@ -129,10 +133,18 @@ pub fn persistently<T>(mut edit: impl FnMut() -> Result<T>) -> Result<T> {
     })
 }
 
+/// Of members with one name, agents take the last.
+fn last(object: &CstObject, name: &str) -> Option<CstObjectProp> {
+    object.properties().into_iter().rfind(|member| member.decoded_name().as_deref() == Some(name))
+}
+
 fn conform(object: &CstObject, now: &Map<String, Value>, wanted: &Map<String, Value>) {
-    now.keys().filter(|key| !wanted.contains_key(*key)).filter_map(|key| object.get(key)).for_each(|old| old.remove());
+    now.keys()
+        .filter(|key| !wanted.contains_key(*key))
+        .filter_map(|key| last(object, key))
+        .for_each(|old| old.remove());
     for (key, value) in wanted.iter().filter(|(key, value)| now.get(*key) != Some(value)) {
-        match (object.get(key), now.get(key), value) {
+        match (last(object, key), now.get(key), value) {
             (Some(member), Some(Value::Object(old)), Value::Object(new)) => {
                 conform(&member.object_value_or_set(), old, new)
             }

@@ -190,7 +190,8 @@ pub fn project_file(project: &Path) -> PathBuf {
 
 /// Whether a variable, flag or parameter of this name is likely to hold a credential.
 pub fn names_a_secret(name: &str) -> bool {
-    let name = name.to_ascii_lowercase();
+    // GIT_AUTHOR_NAME holds none.
+    let name = name.to_ascii_lowercase().replace("author_", "_");
     ["token", "secret", "key", "pass", "credential", "auth", "cookie", "bearer"].iter().any(|word| name.contains(word))
         || name.split(['_', '-']).any(|word| matches!(word, "pat" | "dsn" | "pwd"))
 }

@@ -134,21 +134,21 @@ struct Incoming {
 }
 
 impl Message {
-    pub fn parse(json: &[u8]) -> Result<Self, Invalid> {
-        Self::parse_strictly(json).or_else(|invalid| Self::botched_response(json).ok_or(invalid))
+    /// What is plainly meant as an answer ends its request, which would otherwise wait out its timeout.
+    pub fn of_server(json: &[u8]) -> Result<Self, Invalid> {
+        Self::parse(json).or_else(|invalid| Self::botched_response(json).ok_or(invalid))
     }
 
-    /// What is plainly meant as an answer ends its request, which would otherwise wait out its timeout.
     fn botched_response(json: &[u8]) -> Option<Self> {
         let mut object: Object = serde_json::from_slice(json).ok()?;
-        let is_answer = object.has("jsonrpc") && !object.has("method") && (object.has("result") || object.has("error"));
+        let is_answer = object.has("jsonrpc") && !object.has("method");
         let id = object.remove("id").filter(|id| is_answer && id.get().starts_with(is_id_start))?;
         let said = crate::text::shorten(&String::from_utf8_lossy(json.trim_ascii()), 300);
         let why = format!("The answer has neither a result nor an error object: {said}");
         Some(Self::Response { id, outcome: Err(Error::internal(why)) })
     }
 
-    fn parse_strictly(json: &[u8]) -> Result<Self, Invalid> {
+    pub fn parse(json: &[u8]) -> Result<Self, Invalid> {
         let invalid = |id, why: &str| Invalid {
             id,
             error: Error::new(Error::INVALID_REQUEST, format!("Invalid request: {why}")),

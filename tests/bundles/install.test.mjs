@@ -99,6 +99,12 @@ for (const { kind, name, variable, events } of KINDS) {
       assert.equal(JSON.stringify(readJson(path)), JSON.stringify(USERS_OWN));
     });
 
+    scenario("of two blocks of hooks, the one that the agent reads gets ours", async (world) => {
+      const path = writeFile(settingsOf(world), '{"hooks": {}, "note": "\\ud83d", "hooks": {}}');
+      await world.output(INSTALL);
+      assert.deepEqual([ourCommands(path, "Stop").length, readJson(path).note], [1, "\ud83d"]);
+    });
+
     scenario("the layout of the user's other settings stays", async (world) => {
       const line = '\t"permissions": { "allow": ["a", "b"] },\r\n';
       const path = writeFile(settingsOf(world), `{\r\n${line}\t"model": "large"\r\n}\r\n`);
@@ -134,7 +140,13 @@ for (const { kind, name, variable, events } of KINDS) {
     });
 
     scenario("a file that is not understood is left as it is", async (world) => {
-      for (const text of ['{"hooks": ', "[]", '{"hooks":{"Stop":"say done"}}']) {
+      for (const text of [
+        '{"hooks": ',
+        "[]",
+        '{"model":"x",}',
+        "{} // Mine",
+        '{"hooks":{"Stop":"say done"}}',
+      ]) {
         const path = writeFile(settingsOf(world), text);
         assertExit(await world.run(INSTALL), 1, path);
         assert.equal(readText(path), text);

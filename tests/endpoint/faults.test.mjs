@@ -46,7 +46,7 @@ subject("a server that is not well", () => {
       const added = await add(world, "lab", { settings: { tool_timeout_sec: 600 } });
       const { server, daemon, before, client } = await serveOne(world, added);
 
-      for (const botched of [{ result: null }, { error: "boom" }, { result: null, error: null }]) {
+      for (const botched of [{}, { result: null }, { error: "boom" }, { result: null, error: null }]) {
         const said = await client.refusal(server.tool("verbatim"), { botched });
         assertMentions(said, "neither a result nor an error", JSON.stringify(botched).slice(1, -1));
       }

@@ -134,6 +134,21 @@ subject("remote servers", () => {
     });
   }
 
+  scenario("an expiry that a ping does not confirm costs one call, and then the session", async (world) => {
+    const server = await addRemote(world, "lab");
+    await world.serveWith(server);
+    const client = await connect(world);
+    server.site.expireSessions();
+    server.site.gate = (_, response, body) =>
+      body.includes('"ping"') &&
+      !response.writeHead(200, { "content-type": "text/event-stream" }).flushHeaders();
+
+    assertMentions(await client.refusal(server.tool("echo")), "404");
+
+    await client.echoes(server, "renewed");
+    assert.deepEqual([server.count("initialize"), server.count("echo")], [2, 1]);
+  });
+
   scenario("a session whose expiry is told with 400 and the request's id is replaced", async (world) => {
     const server = await addRemote(world, "lab");
     await world.serveWith(server);

@@ -245,6 +245,20 @@ subject("workspaces", () => {
     }
   });
 
+  staged("a kept folder is not archived again by an ambiguous name", async (stage) => {
+    const kept = await stage.workspace(await stage.project(), { name: "fix" });
+    const notes = writeFile(join(kept.path, "notes.txt"), "Mine.\n");
+    await archive(stage, kept);
+    rmSync(notes);
+    for (const name of ["shop", "blog"]) {
+      await stage.workspace(await stage.project(repository(stage.world, name)), { name: "fix" });
+    }
+
+    assert.equal((await stage.world.run(["workspaces", "archive", "fix"])).code, 1);
+
+    assert.ok(existsSync(kept.path));
+  });
+
   staged("a branch gets the first name that no branch or folder of branches has", async (stage) => {
     for (const name of ["fix", "fix-2/old", "fix-30"]) git(stage.cwd, "branch", name);
     assert.equal((await stage.workspace(await stage.project(), { name: "fix" })).git.branch, "fix-3");

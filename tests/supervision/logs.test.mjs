@@ -13,13 +13,13 @@ const MIB = 1 << 20;
 subject("children's logs", () => {
   for (const { noun, add } of KINDS) {
     scenario(`a ${noun}'s log hides the secrets of its environment`, async (world) => {
-      world.env.GITHUB_TOKEN = "hunter2-hunter2";
+      Object.assign(world.env, { GITHUB_TOKEN: "hunter2-hunter2", GIT_AUTHOR_NAME: "Ada Lovelace" });
       const member = add(world, "docs");
       const daemon = await world.serveWith(member);
 
-      await daemon.ask(member.tool("print"), { text: "using hunter2-hunter2 today\n" });
+      await daemon.ask(member.tool("print"), { text: "Ada Lovelace uses hunter2-hunter2 today\n" });
 
-      assertMentions((await daemon.logged(member.id, "today")).text, "using *** today");
+      assertMentions((await daemon.logged(member.id, "today")).text, "Ada Lovelace uses *** today");
     });
 
     scenario(`a ${noun}'s last words stay readable after its restart`, async (world) => {

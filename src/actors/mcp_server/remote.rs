@@ -171,6 +171,11 @@ impl Handler<Exchanged> for McpServer {
                 // Requests that were posted beside this one are about to learn the same, and can move on too.
                 ctx.run_later(CLOSE_PATIENCE, Self::finish);
             }
+            Some(Trouble::Doubted(phrase)) => {
+                self.settle(id, unanswered(&self.link, &phrase));
+                self.link.conclude(Ending::Failure, "seemed to have ended its session");
+                ctx.run_later(CLOSE_PATIENCE, Self::finish);
+            }
             Some(Trouble::Failed(phrase)) => {
                 self.settle(id, unanswered(&self.link, &phrase));
                 if is_call && !self.link.is_ending() {

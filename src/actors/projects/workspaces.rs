@@ -95,12 +95,12 @@ impl Projects {
         let mut workspace = self.workspace(Some(project), id)?;
         if workspace.group.archived_at.is_some() {
             let was_kept = workspace.status == Stage::Archived && workspace.error.is_some();
-            let is_still_its =
-                self.known(&workspace.group.path).is_some_and(|place| place.workspace.as_deref() == Some(id));
-            if was_kept && is_still_its {
+            let is_still_its = self.known(&workspace.group.path).is_some_and(|it| it.workspace.as_deref() == Some(id));
+            let is_retried = was_kept && is_still_its && version.is_none_or(|it| it == workspace.group.version);
+            if is_retried {
                 self.change_workspace(id, |it| it.status = Stage::Archiving);
             }
-            return Ok(was_kept && is_still_its);
+            return Ok(is_retried);
         }
         let current = workspace.group.version;
         require!(

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use serde::de::IgnoredAny;
 use serde_json::{Map, Value, json};
 
 use crate::clients::document::{Document, FILE_LIMIT, persistently};
@@ -63,7 +64,7 @@ impl Hooks {
         if !files::read_text(file, FILE_LIMIT).is_ok_and(|text| text.contains(FEED)) {
             return Ok(None);
         }
-        let settings = Document::read(file)?.value();
+        let settings = read(file)?.value();
         let groups = settings["hooks"].as_object().into_iter().flat_map(Map::values).flat_map(Lenient::items);
         let ours = groups.flat_map(|group| group["hooks"].items()).filter(|hook| self.is_ours(hook));
         Ok(ours.map(|hook| hook["command"] == *self.command).min())
@@ -127,9 +128,19 @@ impl Hooks {
     }
 }
 
+/// Agents allow no comment or trailing comma in the files that hold their hooks.
+fn read(file: &Path) -> Result<Document> {
+    let document = Document::read(file)?;
+    if let Some(text) = document.original.as_ref().filter(|text| !text.trim().is_empty()) {
+        let invalid = || format!("{} has been left as it is: it is not valid JSON", file.display());
+        serde_json::from_str::<IgnoredAny>(text).with_context(invalid)?;
+    }
+    Ok(document)
+}
+
 fn edit(file: &Path, change: impl Fn(&mut Map<String, Value>) -> Result<()>) -> Result<Edited> {
     persistently(|| {
-        let mut document = Document::read(file)?;
+        let mut document = read(file)?;
         let before = document.value().as_object().cloned().unwrap_or_default();
         let mut after = before.clone();
         change(&mut after).with_context(|| format!("{} has been left as it is", file.display()))?;
@@ -145,7 +156,7 @@ fn edit(file: &Path, change: impl Fn(&mut Map<String, Value>) -> Result<()>) -> 
         }
         document.conform(&after);
         // Settings that are as they first were get their first layout back too.
-        let first = Document::read(&backup).ok().filter(|first| first.value().as_object() == Some(&after));
+        let first = read(&backup).ok().filter(|first| first.value().as_object() == Some(&after));
         document.write(file, &first.and_then(|first| first.original).unwrap_or_else(|| document.text()))?;
         Ok(Edited { changed: true, backup: is_untouched.then_some(backup) })
     })

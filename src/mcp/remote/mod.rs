@@ -22,6 +22,8 @@ use settings::{ACCEPTED, bearer, challenge};
 /// The wait before a stream is opened again, unless the server names another, and the range allowed.
 const RETRY: Duration = Duration::from_secs(1);
 const RETRY_RANGE: (Duration, Duration) = (Duration::from_millis(100), Duration::from_secs(60));
+/// Errors that say nothing of a session. The last is MCP's for an unknown resource.
+const ABOUT_THE_REQUEST: [i64; 3] = [Error::METHOD_NOT_FOUND, Error::INVALID_PARAMS, -32002];
 const SESSION_CHECK: &[u8] = br#"{"jsonrpc":"2.0","id":"session-check","method":"ping"}"#;
 
 /// Why an exchange brought no answer. The strings are phrases whose subject is the server.
@@ -30,6 +32,8 @@ pub enum Trouble {
     Lost(String),
     /// This request failed, and may have been acted on.
     Failed(String),
+    /// The same, and the next needs a new connection.
+    Doubted(String),
     /// An HTTP error with a JSON-RPC error inside.
     Refused(Error),
     TooLarge,
@@ -80,7 +84,7 @@ impl Connection {
             let body = read(response).await?;
             if !body.trim_ascii().is_empty() {
                 deliver(
-                    Message::parse(&body)
+                    Message::of_server(&body)
                         .map_err(|_| Trouble::Failed("answered with something that is not MCP".into()))?,
                 );
             }
@@ -177,17 +181,22 @@ impl Connection {
             return Ok(response);
         }
         let said = read(response).await.unwrap_or_default();
-        if headers.contains_key(headers::SESSION) && suggests_expiry(status, &said) {
-            // A tool can be refused in the same words, and must not be called again for that.
-            let is_confirmed = async || match ask(&shown, &Bytes::from_static(SESSION_CHECK)).await {
-                Ok(pong) => suggests_expiry(pong.status(), &read(pong).await.unwrap_or_default()),
-                Err(_) => false,
-            };
-            if method != Method::POST || is_confirmed().await {
-                return Err(Trouble::Lost("ended its session".into()));
-            }
+        let trouble = refusal(status, &said);
+        if !(headers.contains_key(headers::SESSION) && suggests_expiry(status, &said)) {
+            return Err(trouble);
         }
-        Err(refusal(status, &said))
+        // A tool can be refused in the same words, and must not be called again for that.
+        let is_confirmed = async || match ask(&shown, &Bytes::from_static(SESSION_CHECK)).await {
+            Ok(pong) if !pong.status().is_success() => {
+                suggests_expiry(pong.status(), &read(pong).await.unwrap_or_default())
+            }
+            _ => false,
+        };
+        Err(match trouble {
+            _ if method != Method::POST || is_confirmed().await => Trouble::Lost("ended its session".into()),
+            Trouble::Refused(error) if ABOUT_THE_REQUEST.contains(&error.code()) => Trouble::Refused(error),
+            _ => Trouble::Doubted(format!("answered HTTP {status}, as if its session had ended: {}", gist(&said))),
+        })
     }
 
     /// Names the host and not the URL, whose path or query may hold a key.
@@ -217,18 +226,13 @@ fn refusal(status: StatusCode, body: &[u8]) -> Trouble {
     }
     let error = serde_json::from_slice::<Object>(body).ok().and_then(|body| body.get::<Error>("error"));
     error.map_or_else(
-        || {
-            Trouble::Failed(
-                format!(
-                    "answered HTTP {status} {}",
-                    text::shorten(&text::one_line(&String::from_utf8_lossy(body)), 200)
-                )
-                .trim_end()
-                .into(),
-            )
-        },
+        || Trouble::Failed(format!("answered HTTP {status} {}", gist(body)).trim_end().into()),
         |error| Trouble::Refused(Error::new(error.code(), error.message()).with_data(error.data())),
     )
+}
+
+fn gist(body: &[u8]) -> String {
+    text::shorten(&text::one_line(&String::from_utf8_lossy(body)), 200)
 }
 
 fn is_event_stream(response: &Response) -> bool {
@@ -264,7 +268,7 @@ async fn events(response: Response, position: &mut Position, deliver: &dyn Fn(Me
         unparsed.set(0);
         position.last_id = event.id.and_then(|id| id.try_into().ok()).or(position.last_id.take());
         position.retry = event.retry.map(Duration::from_millis).or(position.retry);
-        if let Some(message) = event.data.and_then(|data| Message::parse(data.as_bytes()).ok()) {
+        if let Some(message) = event.data.and_then(|data| Message::of_server(data.as_bytes()).ok()) {
             let is_response = matches!(message, Message::Response { .. });
             deliver(message);
             if is_response {
