@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import { subject } from "../support/scenario.mjs";
+import { Subscriber } from "../support/subscriber.mjs";
 import { eventually } from "../support/wait.mjs";
 import { innerEvents } from "./support/chat.mjs";
 import { converse } from "./support/converse.mjs";
@@ -15,10 +16,26 @@ const TURNS = 200;
 /** Starting a process is slow next to streaming, so the sessions are brought to the gate in batches. */
 const BATCH = 20;
 
+/** Reads the stream in a process of its own, since this one is too busy to keep up and would be dropped for it. */
+async function subscribeAside({ world, daemon }) {
+  const request = {
+    ...daemon.socket,
+    path: "/events/live",
+    headers: { authorization: `Bearer ${daemon.token}` },
+  };
+  const copy = `http.get(${JSON.stringify(request)}, (it) => it.on("data", (bytes) => process.stdout.write(bytes)))`;
+  // Linux shares the processors out by session first, and each agent has one.
+  const subscriber = new Subscriber(world.spawn("setsid", [process.execPath, "-e", copy]).process.stdout);
+  await eventually("the stream's hello", () => subscriber.hello);
+  return subscriber;
+}
+
 subject(
   "scale",
   () => {
     staged(`${SESSIONS} sessions stream at once, and nothing is lost`, async (stage) => {
+      stage.stream.response.destroy();
+      stage.stream = await subscribeAside(stage);
       const gate = stage.gate();
       const count = (test) => stage.stream.events.filter(test).length;
       const chats = [];
@@ -42,8 +59,9 @@ subject(
         const { length } = stage.stream.events;
         await eventually(
           `more events, with ${ended} runs ended`,
-          () => stage.stream.events.length > length || count(isIdle) === SESSIONS,
+          () => stage.stream.events.length > length || count(isIdle) === SESSIONS || stage.stream.ended,
         );
+        assert.ok(!stage.stream.ended, "The subscriber fell behind, and was dropped.");
       }
       const numbers = Array.from({ length: CHUNKS }, (_, at) => `${at + 1} `).join("");
       const states = await Promise.all(chats.map((chat) => chat.state()));
