@@ -32,8 +32,12 @@ enum Tree {
 
 impl Document {
     pub fn read(file: &Path) -> Result<Self> {
+        Self::read_within(file, FILE_LIMIT)
+    }
+
+    pub fn read_within(file: &Path, limit: u64) -> Result<Self> {
         let read = || {
-            let original = files::optional(files::read_text(file, FILE_LIMIT))?;
+            let original = files::optional(files::read_text(file, limit))?;
             let text = original.as_deref().unwrap_or_default();
             let tree = if file.extension() == Some("toml".as_ref()) { Tree::toml(text)? } else { Tree::json(text)? };
             anyhow::Ok(Self { original, tree })

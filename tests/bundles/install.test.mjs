@@ -139,6 +139,13 @@ for (const { kind, name, variable, events } of KINDS) {
       for (const file of [target, backup]) assert.equal(statSync(file).mode & 0o777, 0o600, file);
     });
 
+    scenario("a file of over 16 MiB is left as it is", async (world) => {
+      const text = JSON.stringify({ note: "x".repeat(16 << 20) });
+      const path = writeFile(settingsOf(world), text);
+      assertExit(await world.run(INSTALL), 1, path, "16 MiB");
+      assert.ok(readText(path) === text);
+    });
+
     scenario("a file that is not understood is left as it is", async (world) => {
       for (const text of [
         '{"hooks": ',

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value, json};
 
-use crate::clients::document::{Document, FILE_LIMIT, persistently};
+use crate::clients::document::{Document, persistently};
 use crate::files;
 use crate::json::Lenient;
 
@@ -26,6 +26,7 @@ const COMMON_EVENTS: [&str; 11] = [
 ];
 const BACKUP: &str = "mainstay-backup";
 const TIMEOUT_SECONDS: u32 = 3;
+const FILE_LIMIT: u64 = 16 << 20;
 const FEED: &str = " hooks feed --source ";
 
 pub struct Layout {
@@ -128,9 +129,9 @@ impl Hooks {
     }
 }
 
-/// Agents allow no comment or trailing comma in the files that hold their hooks.
+/// Strict JSON only: hooks in a file with a comment or a trailing comma might never be loaded.
 fn read(file: &Path) -> Result<Document> {
-    let document = Document::read(file)?;
+    let document = Document::read_within(file, FILE_LIMIT)?;
     if let Some(text) = document.original.as_ref().filter(|text| !text.trim().is_empty()) {
         let invalid = || format!("{} has been left as it is: it is not valid JSON", file.display());
         serde_json::from_str::<IgnoredAny>(text).with_context(invalid)?;
