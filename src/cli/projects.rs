@@ -150,11 +150,12 @@ pub async fn workspaces(places: &Places, command: Workspaces, json: bool) -> Res
         }
         Workspaces::Archive { workspace: word } => {
             let all: Value = client.get("/projects").await?;
+            let all = all["workspaces"].items().iter();
+            let live = all.clone().filter(|it| it["archivedAt"].is_null());
             // A folder that was kept can be archived again, by a word that means no live workspace.
-            let present =
-                all["workspaces"].items().iter().filter(|it| it["archivedAt"].is_null() || it["error"].is_string());
+            let present = all.filter(|it| it["archivedAt"].is_null() || it["error"].is_string());
             let found =
-                workspace(client, &word).await.or_else(|error| find("workspace", &word, present).or(Err(error)));
+                find("workspace", &word, live).or_else(|error| find("workspace", &word, present).or(Err(error)));
             let route = route(&found?);
             let archived = see_through(client, &format!("{route}/archive"), json!({})).await?;
             output::report(json, &json!({"workspace": archived}), format!("Archived {}.", archived["name"].text()))?;

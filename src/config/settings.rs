@@ -47,6 +47,13 @@ pub struct ServerSettings {
     pub cleanup_command: Vec<String>,
 }
 
+impl ServerSettings {
+    /// Whether `projects` lets a client in this project have the server.
+    pub fn is_offered_in(&self, project: Option<&Path>) -> bool {
+        self.projects.is_empty() || project.is_some_and(|it| self.projects.iter().any(|folder| it.starts_with(folder)))
+    }
+}
+
 impl Settings {
     pub fn read(path: &Path) -> Result<Self, Problem> {
         Self::of(&File::read(path)?)

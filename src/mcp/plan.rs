@@ -99,8 +99,7 @@ pub fn plans<'a>(
         let Some((id, audience)) = instance(&entry.name, scope, visitor).filter(|_| entry.enabled) else { return };
         let settings = config.settings.server(&entry.name);
         let (entry, project) = (entry.clone(), visitor.project.clone());
-        let is_within = |folder: &PathBuf| project.as_ref().is_some_and(|project| project.starts_with(folder));
-        if settings.projects.is_empty() || settings.projects.iter().any(is_within) {
+        if settings.is_offered_in(project.as_deref()) {
             // Another project on the list is no reason to start afresh.
             plans.insert(
                 id,

@@ -80,8 +80,11 @@ pub async fn run(places: &Places, Import { agents, dry_run, yes }: Import, json:
 fn consider(entry: &Entry, config: &Config, yes: bool, asks: bool) -> Result<Definition> {
     anyhow::ensure!(entry.own_arguments().is_none(), OWN);
     let definition = Definition::of(entry)?;
+    // The same command in another project is another program, if it names a file there.
     if let Some(project) = entry.spot.project.as_ref().filter(|_| !yes && entry.standing == Standing::Unseen)
-        && !definition.configured_as(config).is_some_and(|name| is_offered(config, &name, project))
+        && !definition
+            .configured_as(config)
+            .is_some_and(|name| config.settings.server(&name).is_offered_in(Some(project)))
     {
         anyhow::ensure!(asks, "it came with this project and has not been approved; --yes takes it");
         let lines = summary::describe(&definition.entry, project).join("\n  ");
@@ -92,12 +95,6 @@ fn consider(entry: &Entry, config: &Config, yes: bool, asks: bool) -> Result<Def
         anyhow::ensure!(trust::confirmed("Let it run with all your rights?")?, "you declined it");
     }
     Ok(definition)
-}
-
-/// The same command in another project is another program, if it names a file there.
-fn is_offered(config: &Config, name: &str, project: &Path) -> bool {
-    let projects = &config.settings.server(name).projects;
-    projects.is_empty() || projects.iter().any(|folder| project.starts_with(folder))
 }
 
 fn merge(found: &mut Vec<Found>, definition: Definition, spot: Spot, config: &Config) {
