@@ -58,7 +58,7 @@ fn hot_section() -> String {
     format!("SECTIONS {{ .text.hot : {{ *crt*.o(.text {rules}) }} }} INSERT BEFORE .text;")
 }
 
-/// Whether the linker that this build uses takes an argument. mold, for one, reads no such script.
+/// Whether the linker that this build uses takes an argument. Not all of them read a script.
 fn links_with(argument: &str, scratch: &Path) -> bool {
     let (source, flags) = (scratch.join("probe.rs"), var("CARGO_ENCODED_RUSTFLAGS").unwrap_or_default());
     let mut rustc = Command::new(var("RUSTC").expect("Cargo names the compiler"));

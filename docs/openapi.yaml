@@ -635,6 +635,7 @@ paths:
     post:
       tags: [Projects]
       summary: Archive a workspace and its sessions
+      description: If it is archived already and its folder was kept, the folder is checked again and removed if it is clean.
       requestBody: {x-max-bytes: 65536, content: {application/json: {schema: {type: object, properties: {mutationId: {type: string}}}}}}
       responses:
         "202":
