@@ -224,6 +224,7 @@ subject("an agent that misbehaves", () => {
     ["hangs"],
     async (chat, odd, stage) => {
       assertMentions(await failure(chat), /3 ?s/);
+      await eventually("a second try to hang", () => odd.received("initialize").length >= 2);
       odd.become();
       assert.equal(await chat.reply("Again"), "Heard.");
       assert.deepEqual(
@@ -245,6 +246,29 @@ subject("an agent that misbehaves", () => {
       assert.equal((await chat.ended(sent)).end.data.stopReason, "aborted");
     },
   );
+
+  withAgent(
+    "a run waits through a restart of one that hangs at start",
+    ["hangs"],
+    async (chat, odd, stage) => {
+      const sent = await chat.send("Hello");
+      await eventually("it to hang", () => odd.received("initialize").length);
+      odd.become();
+
+      await stage.daemon.control(chat.childId, "restart");
+
+      assert.equal((await chat.finished(sent)).text, "Heard.");
+    },
+  );
+
+  withAgent("a run fails when one that hangs at start is stopped", ["hangs"], async (chat, odd, stage) => {
+    const failed = failure(chat);
+    await eventually("it to hang", () => odd.received("initialize").length);
+
+    await stage.daemon.control(chat.childId, "stop");
+
+    assertMentions(await failed, "stopped");
+  });
 
   withAgent("one that crashes at start has its last words quoted", ["crashes"], async (chat, odd) => {
     assertMentions(await failure(chat), "flux capacitor");

@@ -55,6 +55,8 @@ pub struct ConversationActor {
     timer: Option<SpawnHandle>,
     /// The application has changed its tools since the agent was started.
     has_old_tools: bool,
+    /// The latest generation that was heard of did not start, so the registry is trying others.
+    has_failed_to_start: bool,
 }
 
 /// A generation that is ready. Dropping this lets it go.
@@ -117,6 +119,7 @@ impl Conversations {
                 family,
                 timer,
                 has_old_tools: false,
+                has_failed_to_start: false,
             }
         });
         self.loaded.lock().insert(id.clone(), address.downgrade());
@@ -316,6 +319,13 @@ impl ConversationActor {
         match (self.agent(), self.own_handle()) {
             (Some(agent), _) => drop(waiter.send(Ok(agent))),
             (None, Some(handle)) => {
+                // A try that is under way may be older than the user's remedy, so the run gets one of its own.
+                let verb = if std::mem::take(&mut self.has_failed_to_start) {
+                    self.let_agent_go();
+                    Verb::Restart
+                } else {
+                    Verb::Start
+                };
                 let (supervisor, id) = (&self.all.services.supervisor, ChildId::new("session", &self.row.id));
                 // A message is the user's word that a session which they had stopped is wanted again.
                 if self.child.as_ref().is_none_or(|child| child.status().state == State::Stopped) {
@@ -332,7 +342,7 @@ impl ConversationActor {
                         observer,
                     });
                 }
-                supervisor.registry.do_send(registry::Order(id, Verb::Start));
+                supervisor.registry.do_send(registry::Order(id, verb));
                 self.waiter = Some(waiter);
             }
             (None, None) => {}
@@ -343,6 +353,7 @@ impl ConversationActor {
     /// A generation that was started in `epoch` is ready, or has failed to start.
     pub(super) fn started_agent(&mut self, epoch: u64, outcome: Result<Attached, String>) {
         if epoch == self.epoch {
+            self.has_failed_to_start = outcome.is_err();
             let agent = outcome.map(|attached| self.attached.insert(attached).agent.clone());
             self.waiter.take().map(|waiter| waiter.send(agent));
         }
@@ -360,7 +371,7 @@ impl Handler<Changed> for ConversationActor {
             State::Idle if self.waiter.is_some() => {
                 self.all.services.supervisor.registry.do_send(registry::Order(now.id, Verb::Start))
             }
-            State::Stopped | State::Failed if status.state == now.state => {
+            State::Stopped if status.state == now.state => {
                 drop(self.waiter.take().map(|it| it.send(Err(now.trouble()))))
             }
             // A process that came up with no run to serve has the same time as any other.

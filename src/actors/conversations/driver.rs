@@ -35,7 +35,8 @@ pub struct Driver {
     agent: Option<Arc<Agent>>,
     issued: Option<Issued>,
     place: Option<OwnedSemaphorePermit>,
-    is_ready: bool,
+    /// The conversation has yet to hear how the start went.
+    owes_report: bool,
     is_reading: bool,
     has_exited: bool,
 }
@@ -61,7 +62,7 @@ impl Driver {
             agent,
             issued,
             place,
-            is_ready: false,
+            owes_report: true,
             is_reading: false,
             has_exited: false,
         }
@@ -110,7 +111,7 @@ impl Driver {
     fn become_ready(&mut self, ctx: &mut Context<Self>) {
         let Some(agent) = self.agent.clone().filter(|_| !self.link.is_ending()) else { return };
         let ((condemn, sentence), epoch) = (oneshot::channel(), self.epoch);
-        self.is_ready = true;
+        self.owes_report = false;
         self.link.ready();
         self.session.tell(move |it| it.started_agent(epoch, Ok(Attached { agent, condemn })));
         ctx.spawn(sentence.into_actor(self).map(|sentence, driver, ctx| match sentence {
@@ -127,7 +128,7 @@ impl Driver {
         let (obituary, epoch) = (self.link.obituary(), self.epoch);
         self.agent.iter().for_each(|agent| agent.peer.close(&obituary));
         self.issued.iter().for_each(|issued| issued.grant.revoked.cancel());
-        if !std::mem::replace(&mut self.is_ready, true) {
+        if std::mem::take(&mut self.owes_report) {
             self.session.tell(move |it| it.started_agent(epoch, Err(obituary)));
         }
     }
@@ -165,7 +166,11 @@ impl Actor for Driver {
     type Context = Context<Self>;
 
     fn started(&mut self, ctx: &mut Context<Self>) {
-        self.link.on_stop(ctx, Self::stop);
+        self.link.on_stop(ctx, |driver, ctx| {
+            // A waiting run gets the next generation, or hears from the registry that there will be none.
+            driver.owes_report = false;
+            driver.stop(ctx);
+        });
         let brief = self.session.with(|it| Brief {
             epoch: it.epoch,
             kind: it.row.provider_id.clone(),
