@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use futures_util::StreamExt;
 use hyper::body::Incoming;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 use sse_stream::SseStream;
 use tokio::time::timeout;
@@ -64,17 +65,17 @@ impl<'a> Follower<'a> {
 }
 
 /// Shows what a route answers: once, or with `watch` again after each event.
-pub async fn show(
+pub async fn show<T: DeserializeOwned>(
     places: &Places,
     client: &Client,
     route: &str,
     watch: bool,
     json: bool,
-    draw: impl Fn(Value) -> Result<String>,
+    draw: impl Fn(&T) -> String,
 ) -> Result<()> {
-    let show = async |prefix: &str| {
-        let answer: Value = client.get(route).await?;
-        if json { output::json(&answer) } else { output::print(format!("{prefix}{}", draw(answer)?)) }
+    let show = async |prefix: &str| match json {
+        true => output::json(&client.get::<Value>(route).await?),
+        false => output::print(format_args!("{prefix}{}", draw(&client.get(route).await?))),
     };
     if !watch {
         return show("").await;

@@ -1,4 +1,4 @@
-//! The examples with which each command's help ends.
+//! What helps with typing a command: the examples with which its help ends, and completions.
 
 use clap::Command;
 
@@ -88,6 +88,16 @@ doctor"#;
 pub fn with_examples(mut command: Command) -> Command {
     command.build();
     add_examples(command, "")
+}
+
+pub fn completions(mut all: Command, shell: clap_complete::Shell) -> anyhow::Result<String> {
+    let shown = Command::new("mainstay").version(crate::VERSION).args(all.get_arguments());
+    // The generator would offer hidden commands, and after `help` would miss those that are not built yet.
+    all.build();
+    let mut shown = shown.subcommands(all.get_subcommands().filter(|it| !it.is_hide_set() && it.get_name() != "help"));
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut shown, "mainstay", &mut script);
+    Ok(String::from_utf8(script)?)
 }
 
 /// `path` is the words that lead to the command, each followed by a space.

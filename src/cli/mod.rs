@@ -57,6 +57,13 @@ struct Port {
     port: Option<u16>,
 }
 
+// Clap can put off building a struct of arguments, but not an enum of commands that is nested directly.
+#[derive(Args)]
+struct Group<T: Subcommand> {
+    #[command(subcommand)]
+    command: T,
+}
+
 // Only the command that was typed has its arguments built.
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -112,38 +119,27 @@ enum Command {
     /// Have an agent do something, and show its answer as it comes
     Exec(sessions::Exec),
     /// Create, message and watch the sessions that Mainstay drives
-    #[command(subcommand)]
-    Sessions(sessions::Command),
+    Sessions(Group<sessions::Command>),
     /// Run scripts that hand work to many agents, and survive crashes
-    #[command(subcommand)]
-    Workflows(workflows::Command),
+    Workflows(Group<workflows::Command>),
     /// List and register projects
-    #[command(subcommand)]
-    Projects(projects::Projects),
+    Projects(Group<projects::Projects>),
     /// Make and archive Git worktrees
-    #[command(subcommand)]
-    Workspaces(projects::Workspaces),
+    Workspaces(Group<projects::Workspaces>),
     /// Look after the token that clients show
-    #[command(subcommand)]
-    Token(lifecycle::Token),
+    Token(Group<lifecycle::Token>),
     /// Write, install, list and remove plugins
-    #[command(subcommand)]
-    Plugins(plugins::Command),
+    Plugins(Group<plugins::Command>),
     /// List and call the tools of plugins and MCP servers
-    #[command(subcommand)]
-    Tools(tools::Command),
+    Tools(Group<tools::Command>),
     /// Serve MCP to an agent, and manage the configured servers
-    #[command(subcommand)]
-    Mcp(mcp::Command),
+    Mcp(Group<mcp::Command>),
     /// Show the skills that agents can read
-    #[command(subcommand)]
-    Skills(skills::Command),
+    Skills(Group<skills::Command>),
     /// See, start and reach coding agents, and write bundles for new kinds
-    #[command(subcommand)]
-    Agents(agents::Command),
+    Agents(Group<agents::Command>),
     /// Let agents' hooks report to Mainstay
-    #[command(subcommand)]
-    Hooks(hooks::Command),
+    Hooks(Group<hooks::Command>),
     /// Show what agents have spent, by day, kind, model and project
     Spend(spend::Spend),
     /// Show how much of each provider's rate limits is left
@@ -159,8 +155,7 @@ enum Command {
     /// Put an agent's settings back as they were
     Disconnect(connect::Target),
     /// Run the daemon as a systemd user service
-    #[command(subcommand)]
-    Service(service::Service),
+    Service(Group<service::Service>),
     /// Undo every change to your agents, and stop the daemon
     Uninstall(uninstall::Uninstall),
     /// Print a script that completes commands in a shell
@@ -206,7 +201,10 @@ impl Command {
             self,
             Demo | Serve { .. } | Hooks(_) | Completions { .. } | Doctor | StripTypes { .. } | StripOne { .. }
         );
-        let is_machinery = matches!(self, Mcp(mcp::Command::Serve(_)) | Plugins(plugins::Command::Run { .. }));
+        let is_machinery = matches!(
+            self,
+            Mcp(Group { command: mcp::Command::Serve(_) }) | Plugins(Group { command: plugins::Command::Run { .. } })
+        );
         !(is_local || is_machinery || matches!(self, Shutdown | Restart { id: None } | Uninstall(_)))
     }
 }
@@ -234,24 +232,18 @@ fn execute(Cli { command, json }: Cli) -> Result<()> {
         Command::StripOne { file } => crate::plugins::strip::pipe(&file),
         Command::Open { print } => wait_for(page::run(&places()?, print, json)),
         Command::Exec(exec) => wait_for(sessions::exec(&places()?, exec, json)),
-        Command::Sessions(command) => wait_for(sessions::run(&places()?, command, json)),
-        Command::Projects(command) => wait_for(projects::projects(&places()?, command, json)),
-        Command::Workspaces(command) => wait_for(projects::workspaces(&places()?, command, json)),
-        Command::Token(lifecycle::Token::Rotate) => wait_for(lifecycle::rotate_token(&places()?, json)),
-        Command::Workflows(command) => wait_for(workflows::run(&places()?, command, json)),
+        Command::Sessions(Group { command }) => wait_for(sessions::run(&places()?, command, json)),
+        Command::Projects(Group { command }) => wait_for(projects::projects(&places()?, command, json)),
+        Command::Workspaces(Group { command }) => wait_for(projects::workspaces(&places()?, command, json)),
+        Command::Token(Group { command: lifecycle::Token::Rotate }) => {
+            wait_for(lifecycle::rotate_token(&places()?, json))
+        }
+        Command::Workflows(Group { command }) => wait_for(workflows::run(&places()?, command, json)),
         Command::Connect(target) => wait_for(connect::connect(&places()?, target, json)),
         Command::Disconnect(target) => connect::disconnect(&places()?, target, json),
-        Command::Service(command) => service::run(&places()?, command, json),
+        Command::Service(Group { command }) => service::run(&places()?, command, json),
         Command::Uninstall(options) => wait_for(uninstall::run(&places()?, options, json)),
-        Command::Completions { shell } => {
-            let mut script = Vec::new();
-            // The generator would offer hidden commands too.
-            let (all, shown) = (Cli::command(), clap::Command::new("mainstay").version(crate::VERSION));
-            let mut shown =
-                shown.args(all.get_arguments()).subcommands(all.get_subcommands().filter(|it| !it.is_hide_set()));
-            clap_complete::generate(shell, &mut shown, "mainstay", &mut script);
-            output::print(String::from_utf8(script)?)
-        }
+        Command::Completions { shell } => output::print(help::completions(Cli::command(), shell)?),
         Command::Demo => wait_for(demo::run()),
         Command::Start { id: None, port } => wait_for(lifecycle::start(&places()?, port.port, json)),
         Command::Start { id: Some(id), .. } => wait_for(children::command(&places()?, &id, "start", json)),
@@ -263,12 +255,12 @@ fn execute(Cli { command, json }: Cli) -> Result<()> {
         Command::Status { watch } => wait_for(status::run(&places()?, watch, json)),
         Command::Logs { id, follow } => wait_for(children::logs(&places()?, &id, follow, json)),
         Command::Events => wait_for(events::run(&places()?, json)),
-        Command::Plugins(command) => plugins::run(&places()?, command, json),
-        Command::Tools(command) => wait_for(tools::run(&places()?, command, json)),
-        Command::Mcp(command) => mcp::run(places()?, command, json),
-        Command::Skills(command) => wait_for(skills::run(&places()?, command, json)),
-        Command::Agents(command) => agents::run(&places()?, command, json),
-        Command::Hooks(command) => hooks::run(&places()?, command, json),
+        Command::Plugins(Group { command }) => plugins::run(&places()?, command, json),
+        Command::Tools(Group { command }) => wait_for(tools::run(&places()?, command, json)),
+        Command::Mcp(Group { command }) => mcp::run(places()?, command, json),
+        Command::Skills(Group { command }) => wait_for(skills::run(&places()?, command, json)),
+        Command::Agents(Group { command }) => agents::run(&places()?, command, json),
+        Command::Hooks(Group { command }) => hooks::run(&places()?, command, json),
         Command::Spend(spend) => wait_for(spend::run(&places()?, spend, json)),
         Command::Providers { refresh } => wait_for(providers::run(&places()?, refresh, json)),
         Command::Coverage => agents::bundles::coverage(&places()?, json),

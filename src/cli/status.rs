@@ -13,8 +13,7 @@ use crate::{text, time};
 
 pub async fn run(places: &Places, watch: bool, json: bool) -> Result<()> {
     let client = Client::find(places)?.context("the daemon is not running. Start it with `mainstay start`")?;
-    events::show(places, &client, "/supervisor", watch, json, |overview| Ok(render(&serde_json::from_value(overview)?)))
-        .await
+    events::show(places, &client, "/supervisor", watch, json, render).await
 }
 
 pub fn render(Overview { daemon, children, problems, .. }: &Overview) -> String {

@@ -112,6 +112,7 @@ subject("help", () => {
       return stdout.match(/(?<==")[^"]+/g);
     }
     assert.deepEqual(await offers("mcp", "log"), ["login", "logout"]);
+    assert.deepEqual(await offers("help", "mcp", "log"), ["login", "logout"]);
     assert.deepEqual(await offers("connect", "c"), ["claude", "codex", "cursor"]);
     assert.deepEqual(await offers("uninstall", "--p"), ["--purge"]);
     assert.deepEqual(await offers("st"), ["start", "stop", "status"]);

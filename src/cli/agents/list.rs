@@ -16,7 +16,7 @@ use crate::{text, time};
 const ID_SHOWN: usize = 18;
 
 pub async fn run(places: &Places, all: bool, watch: bool, json: bool) -> Result<()> {
-    let draw = |answer: Value| Ok(render(answer["agents"].items(), &places.home));
+    let draw = |answer: &Value| render(answer["agents"].items(), &places.home);
     events::show(places, &launch::daemon(places)?, &format!("/agents?all={all}"), watch, json, draw).await
 }
 
