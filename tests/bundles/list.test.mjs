@@ -2,20 +2,12 @@
 
 import assert from "node:assert/strict";
 import { assertHas, assertMentions, assertOmits, assertPlainText } from "../support/assertions.mjs";
-import { writeFile } from "../support/files.mjs";
+import { readJsonLines, readLines, writeFile } from "../support/files.mjs";
 import { scenario, subject } from "../support/scenario.mjs";
 import { eventually } from "../support/wait.mjs";
 import { addBundle } from "./support/bundles.mjs";
 import { envelope, post, session, sessions } from "./support/sessions.mjs";
-import {
-  ESCAPE,
-  HOSTILE_TEXT,
-  lineWith,
-  NEEDS_SCRIPT,
-  onTerminal,
-  readJsonLines,
-  readLines,
-} from "./support/text.mjs";
+import { ESCAPE, HOSTILE_TEXT, lineWith, NEEDS_SCRIPT, onTerminal } from "./support/text.mjs";
 
 const LIST = ["agents", "list"];
 

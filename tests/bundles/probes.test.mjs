@@ -3,11 +3,11 @@
 import assert from "node:assert/strict";
 import { renameSync, rmSync, statSync, utimesSync } from "node:fs";
 import { assertHas, assertMentions } from "../support/assertions.mjs";
-import { writeFile } from "../support/files.mjs";
+import { readJsonLines, writeFile } from "../support/files.mjs";
 import { scenario, subject } from "../support/scenario.mjs";
 import { eventually } from "../support/wait.mjs";
 import { assertCost, entry, Ledger, refreshedSpend } from "./support/ledger.mjs";
-import { DAY, jsonLines, MINUTE, readJsonLines } from "./support/text.mjs";
+import { DAY, jsonLines, MINUTE } from "./support/text.mjs";
 
 const FILE = "alpha/a.jsonl";
 

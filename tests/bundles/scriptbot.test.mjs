@@ -4,13 +4,13 @@ import assert from "node:assert/strict";
 import { appendFileSync, mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { assertExit, assertHas, assertMentions } from "../support/assertions.mjs";
-import { writeFile } from "../support/files.mjs";
+import { readJsonLines, writeFile } from "../support/files.mjs";
 import { scenario, subject } from "../support/scenario.mjs";
 import { eventually } from "../support/wait.mjs";
 import { addProgram, addScriptbot, EVENTS, script } from "./support/bundles.mjs";
 import { refreshedSpend } from "./support/ledger.mjs";
 import { actorLeaves, finishWith, sessionBecomes, sessions } from "./support/sessions.mjs";
-import { DAY, fromNow, HOUR, jsonLines, MINUTE, readJsonLines } from "./support/text.mjs";
+import { DAY, fromNow, HOUR, jsonLines, MINUTE } from "./support/text.mjs";
 
 const CHECK = ["agents", "check", "scriptbot"];
 

@@ -3,13 +3,12 @@
 import assert from "node:assert/strict";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { readLines } from "../bundles/support/text.mjs";
 import { connect } from "../endpoint/support/client.mjs";
 import { ERAS } from "../endpoint/support/pairings.mjs";
 import { addRemote, writeProject, writeSettings } from "../endpoint/support/servers.mjs";
 import { assertHas, assertMentions, assertOmits } from "../support/assertions.mjs";
 import { addPlugin, addServer } from "../support/cast.mjs";
-import { linkProgram, writeFile } from "../support/files.mjs";
+import { linkProgram, readLines, writeFile } from "../support/files.mjs";
 import { inspect } from "../support/processes.mjs";
 import { scenario, subject } from "../support/scenario.mjs";
 import { withBomAndCrlf } from "../support/toml.mjs";

@@ -1,9 +1,8 @@
 // Puts the badly behaved children of `tests/fixtures` into a world. The MCP server and the plugin
 // have the same traits and tools (see `mischief.mjs`), so one test can cover both kinds.
 
-import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { CHECKOUT, FIXTURES, readText, writeFile } from "./files.mjs";
+import { CHECKOUT, FIXTURES, readLines, readText, replaceFile, writeFile } from "./files.mjs";
 import { eventually } from "./wait.mjs";
 
 /** A test's hold on one such child, through the files in the child's working directory. */
@@ -23,7 +22,7 @@ class Member {
 
   /** Sets the traits of its next generations. */
   become(...traits) {
-    writeFile(join(this.directory, "traits.json"), JSON.stringify(traits));
+    replaceFile(join(this.directory, "traits.json"), JSON.stringify(traits));
   }
 
   /** Lets a generation with the `gated` trait become ready. */
@@ -33,9 +32,7 @@ class Member {
 
   /** How often its generations have noted `entry` in their journal. */
   count(entry) {
-    const journal = join(this.directory, "journal.txt");
-    const lines = existsSync(journal) ? readText(journal).split("\n") : [];
-    return lines.filter((line) => line === entry).length;
+    return readLines(join(this.directory, "journal.txt")).filter((line) => line === entry).length;
   }
 
   /** Its working directory and environment, as it sees them. */

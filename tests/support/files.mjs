@@ -1,13 +1,15 @@
-// Where the checkout's files are, and writing trees of files.
+// Where the checkout's files are, and reading and writing files.
 
 import {
   copyFileSync,
+  existsSync,
   linkSync,
   mkdirSync,
   mkdtempSync,
   readdirSync,
   readFileSync,
   realpathSync,
+  renameSync,
   rmSync,
   symlinkSync,
   writeFileSync,
@@ -24,6 +26,12 @@ export function writeFile(path, content, mode) {
   mkdirSync(dirname(path), { recursive: true });
   if (typeof content.link === "string") symlinkSync(content.link, path);
   else writeFileSync(path, content, { mode });
+  return path;
+}
+
+/** Writes a file in one step, so that a process that reads it meanwhile never gets half of it. */
+export function replaceFile(path, content) {
+  renameSync(writeFile(`${path}.new`, content), path);
   return path;
 }
 
@@ -68,4 +76,13 @@ export function linkProgram(source, destination) {
 
 export function readText(path) {
   return readFileSync(path, "utf8");
+}
+
+/** The complete lines of a file that may be growing, or not there yet. */
+export function readLines(path) {
+  return existsSync(path) ? readText(path).split("\n").slice(0, -1) : [];
+}
+
+export function readJsonLines(path) {
+  return readLines(path).map((line) => JSON.parse(line));
 }

@@ -1,11 +1,12 @@
-// Just enough TOML writing for `[mcp_servers.*]` tables.
+// Just enough TOML writing for `[mcp_servers.*]` tables and bundles' manifests.
 
 function value(item) {
   if (typeof item !== "object" || Array.isArray(item)) return JSON.stringify(item);
-  return `{ ${pairs(item).join(", ")} }`;
+  return `{ ${tomlPairs(item).join(", ")} }`;
 }
 
-function pairs(table) {
+/** The `key = value` lines of a table, without the keys whose value is `undefined`. */
+export function tomlPairs(table) {
   return Object.entries(table).flatMap(([key, item]) =>
     item === undefined ? [] : `${key} = ${value(item)}`,
   );
@@ -14,7 +15,7 @@ function pairs(table) {
 /** Turns `{name: entry}` into the text of a configuration file. */
 export function serversToml(servers) {
   return Object.entries(servers)
-    .map(([name, entry]) => `[mcp_servers.${value(name)}]\n${pairs(entry).join("\n")}\n`)
+    .map(([name, entry]) => `[mcp_servers.${value(name)}]\n${tomlPairs(entry).join("\n")}\n`)
     .join("\n");
 }
 

@@ -12,7 +12,6 @@ import {
   mkdtempSync,
   readdirSync,
   realpathSync,
-  renameSync,
   rmSync,
 } from "node:fs";
 import { createServer } from "node:net";
@@ -20,7 +19,7 @@ import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { assertExit } from "./assertions.mjs";
 import { Daemon } from "./daemon.mjs";
-import { CHECKOUT, linkProgram, writeFile } from "./files.mjs";
+import { CHECKOUT, linkProgram, replaceFile, writeFile } from "./files.mjs";
 import { writePlugin } from "./plugins.mjs";
 import { Program, processesMarked, signalIfAlive } from "./processes.mjs";
 import { serversToml } from "./toml.mjs";
@@ -77,9 +76,7 @@ export class World {
 
   /** Replaces a file under MAINSTAY_HOME in one step, so that a watcher never reads half of it. */
   write(name, content) {
-    const path = this.path(name);
-    renameSync(writeFile(`${path}.new`, content), path);
-    return path;
+    return replaceFile(this.path(name), content);
   }
 
   /** Adds or replaces entries of the global configuration; `undefined` removes one. */

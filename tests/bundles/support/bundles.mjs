@@ -3,6 +3,7 @@
 import { cpSync, existsSync } from "node:fs";
 import { join } from "node:path";
 import { CHECKOUT, readText, writeFile } from "../../support/files.mjs";
+import { tomlPairs } from "../../support/toml.mjs";
 
 export const EVENTS = [
   "session_start",
@@ -24,16 +25,6 @@ export function fixture(...parts) {
 
 export function script(body) {
   return `#!/bin/sh\n${body}\n`;
-}
-
-function tomlPairs(table) {
-  const present = Object.entries(table).filter(([, value]) => value !== undefined);
-  return present.map(([key, value]) => `${key} = ${tomlValue(value)}`);
-}
-
-function tomlValue(value) {
-  const isTable = typeof value === "object" && !Array.isArray(value);
-  return isTable ? `{ ${tomlPairs(value).join(", ")} }` : JSON.stringify(value);
 }
 
 /** A manifest that reports everything. `fields` replace its top-level keys; `undefined` removes one. */

@@ -1,11 +1,10 @@
 // A bundle whose agent notes how it was started and what it was told.
 
 import { join } from "node:path";
-import { readText, writeFile } from "../../support/files.mjs";
+import { readJsonLines, readLines, readText, replaceFile } from "../../support/files.mjs";
 import { eventually } from "../../support/wait.mjs";
 import { addBundle, fixture } from "./bundles.mjs";
 import { sessionBecomes } from "./sessions.mjs";
-import { readJsonLines, readLines } from "./text.mjs";
 
 const LAUNCH = {
   bin: "./mybot",
@@ -57,7 +56,7 @@ export class Launchable {
 
   /** Shell commands that the agent runs before it reports its session. */
   misbehave(commands) {
-    writeFile(this.#note("mischief.sh"), commands);
+    replaceFile(this.#note("mischief.sh"), commands);
   }
 
   /** Launches it detached, and returns the run once its session is listed. */

@@ -1,11 +1,11 @@
 // A bundle whose transcripts and spend probe are under a test's control.
 
 import assert from "node:assert/strict";
-import { appendFileSync, mkdirSync, renameSync, rmSync } from "node:fs";
+import { appendFileSync, mkdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { readText, writeFile } from "../../support/files.mjs";
+import { readJsonLines, readText, replaceFile } from "../../support/files.mjs";
 import { addBundle, fixture } from "./bundles.mjs";
-import { fromNow, jsonLines, MINUTE, readJsonLines } from "./text.mjs";
+import { fromNow, jsonLines, MINUTE } from "./text.mjs";
 
 /** A spend entry of a minute ago. Tests use costs that are powers of two, so a sum names its parts. */
 export function entry(cost, fields) {
@@ -46,12 +46,12 @@ export class Ledger {
   }
 
   replace(name, ...entries) {
-    renameSync(writeFile(`${this.path(name)}.new`, jsonLines(entries)), this.path(name));
+    replaceFile(this.path(name), jsonLines(entries));
   }
 
   /** Shell commands that the probe runs before it answers. */
   misbehave(commands) {
-    renameSync(writeFile(join(this.bundle, "mischief.new"), commands), join(this.bundle, "mischief.sh"));
+    replaceFile(join(this.bundle, "mischief.sh"), commands);
   }
 
   behave() {

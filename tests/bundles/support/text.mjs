@@ -1,9 +1,7 @@
 // Lines of JSON, times relative to now, and reading what a command shows.
 
 import { spawnSync } from "node:child_process";
-import { existsSync } from "node:fs";
 import { assertMentions } from "../../support/assertions.mjs";
-import { readText } from "../../support/files.mjs";
 
 export const MINUTE = 60_000;
 export const HOUR = 60 * MINUTE;
@@ -25,15 +23,6 @@ export function fromNow(offset) {
 
 export function jsonLines(values) {
   return values.map((value) => `${JSON.stringify(value)}\n`).join("");
-}
-
-/** The complete lines of a file that may not exist yet. */
-export function readLines(path) {
-  return existsSync(path) ? readText(path).split("\n").slice(0, -1) : [];
-}
-
-export function readJsonLines(path) {
-  return readLines(path).map((line) => JSON.parse(line));
 }
 
 export function lineWith(text, fact) {

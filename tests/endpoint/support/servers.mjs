@@ -1,19 +1,14 @@
 // Puts the test server into a world, on stdio or over HTTP, and writes the files around it.
 
-import { existsSync, mkdirSync, renameSync } from "node:fs";
+import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { readText, writeFile } from "../../support/files.mjs";
+import { readLines, replaceFile } from "../../support/files.mjs";
 import { serversToml } from "../../support/toml.mjs";
 import { eventually } from "../../support/wait.mjs";
 import { Site } from "../fixtures/http.mjs";
 
 const STDIO_SERVER = fileURLToPath(new URL("../fixtures/stdio.mjs", import.meta.url));
-
-function replaceFile(path, content) {
-  renameSync(writeFile(`${path}.new`, content), path);
-  return path;
-}
 
 /** A test's hold on one server. Its `entry` goes into a `[mcp_servers]` table. */
 class Backend {
@@ -62,8 +57,7 @@ class Local extends Backend {
   }
 
   journal() {
-    const path = join(this.#folder, "journal.txt");
-    return existsSync(path) ? readText(path).split("\n") : [];
+    return readLines(join(this.#folder, "journal.txt"));
   }
 }
 

@@ -2,8 +2,7 @@
 
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { readLines } from "../../bundles/support/text.mjs";
-import { writeFile } from "../../support/files.mjs";
+import { readLines, writeFile } from "../../support/files.mjs";
 
 /** Starts the unit's command with the unit's variables, as a manager with a bare environment would. */
 export const START_UNIT = `

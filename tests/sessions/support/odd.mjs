@@ -2,8 +2,7 @@
 
 import { join } from "node:path";
 import { addBundle } from "../../bundles/support/bundles.mjs";
-import { CHECKOUT, writeFile } from "../../support/files.mjs";
-import { readLines } from "./journal.mjs";
+import { CHECKOUT, readJsonLines, replaceFile } from "../../support/files.mjs";
 
 const AGENT = join(CHECKOUT, "tests/sessions/fixtures/agent.mjs");
 
@@ -16,10 +15,10 @@ export function addOddAgent(world, traits = [], acp = {}) {
   });
   const agent = {
     /** Sets the traits of its next generations. */
-    become: (...next) => writeFile(join(folder, "traits.json"), JSON.stringify(next)),
+    become: (...next) => replaceFile(join(folder, "traits.json"), JSON.stringify(next)),
     /** The parameters of each message of one method that it has received. */
     received: (method) =>
-      readLines(join(folder, "received.jsonl")).flatMap((line) =>
+      readJsonLines(join(folder, "received.jsonl")).flatMap((line) =>
         line.method === method ? line.params : [],
       ),
     /** Each prompt, as the texts of its blocks. */

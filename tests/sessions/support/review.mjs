@@ -2,8 +2,8 @@
 
 import { join } from "node:path";
 import { addLocal } from "../../endpoint/support/servers.mjs";
-import { writeFile } from "../../support/files.mjs";
-import { journal, readLines } from "./journal.mjs";
+import { readJsonLines, writeFile } from "../../support/files.mjs";
+import { journal } from "./journal.mjs";
 
 export const ECHO = "mcp__lab__echo";
 
@@ -25,7 +25,7 @@ export function addReviewer(world, settings = "") {
   const reviewer = {
     behave: (text) => writeFile(join(folder, "behaviour"), `${text}\n`),
     decide: (verdict) => reviewer.behave(`echo '${JSON.stringify(verdict)}'`),
-    requests: () => readLines(join(folder, "requests.jsonl")),
+    requests: () => readJsonLines(join(folder, "requests.jsonl")),
   };
   reviewer.decide({ decision: "allow" });
   return reviewer;

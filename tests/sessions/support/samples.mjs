@@ -2,12 +2,11 @@
 
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { CHECKOUT, readText } from "../../support/files.mjs";
-import { readLines } from "./journal.mjs";
+import { CHECKOUT, readJsonLines, readText } from "../../support/files.mjs";
 
 const FOLDER = join(CHECKOUT, "tests/connect/samples");
 
-export const SAMPLE_EVENTS = readLines(join(FOLDER, "turn-events.jsonl")).map(({ event }) => event);
+export const SAMPLE_EVENTS = readJsonLines(join(FOLDER, "turn-events.jsonl")).map(({ event }) => event);
 export const SAMPLE_STATE = JSON.parse(readText(join(FOLDER, "session-state.json")));
 export const SAMPLE_CATALOG = JSON.parse(readText(join(FOLDER, "catalog.json")));
 
