@@ -1,12 +1,11 @@
 // A plugin's private socket, spoken to without the SDK.
 
 import assert from "node:assert/strict";
-import { rmSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { dirname } from "node:path";
 import { createInterface } from "node:readline";
+import { StandIn } from "../platform/support/stand-in.mjs";
 import { assertHas, assertMentions, assertRefused, assertStatus } from "../support/assertions.mjs";
-import { readText } from "../support/files.mjs";
-import { open, send } from "../support/http.mjs";
 import { isAlive } from "../support/processes.mjs";
 import { scenario, subject } from "../support/scenario.mjs";
 import { eventually } from "../support/wait.mjs";
@@ -15,22 +14,10 @@ const ID = "plugin/manual";
 const TOOL = { name: "work", description: "Works.", inputSchema: { type: "object" } };
 const WORK = "mcp__manual___desk__work";
 
-/** The test in the role of one generation of the `by-hand` plugin. */
-class StandIn {
+/** A generation of the `by-hand` plugin that has one server, which it runs without the SDK. */
+class Desk extends StandIn {
   /** The lines of its server's stream that no one has taken yet. */
   #events = [];
-
-  /** Waits for a generation to hand over its credentials. */
-  static async next(world) {
-    const path = world.path("data/manual/credentials.json");
-    const credentials = await eventually("the plugin's credentials", () => JSON.parse(readText(path)));
-    rmSync(path);
-    return Object.assign(new StandIn(), credentials);
-  }
-
-  request(method, path, body, token = this.token) {
-    return send({ socketPath: this.socketPath }, method, path, { token, body });
-  }
 
   register(server) {
     return this.request("POST", "/mcp/servers", { name: "desk", tools: [TOOL], ...server });
@@ -39,11 +26,10 @@ class StandIn {
   /** Registers a server, attaches to its stream and reports ready. */
   async becomeReady() {
     this.server = `/mcp/servers/${assertStatus(await this.register(), 201).registrationId}`;
-    const target = { socketPath: this.socketPath };
-    this.stream = await open(target, "GET", `${this.server}/events`, { token: this.token });
-    createInterface({ input: this.stream })
+    this.lines = await this.stream(`${this.server}/events`);
+    createInterface({ input: this.lines })
       .on("line", (line) => line !== "" && this.#events.push(JSON.parse(line)))
-      .on("error", () => this.stream.destroy());
+      .on("error", () => this.lines.destroy());
     assertStatus(await this.request("POST", "/ready", { status: "At your service." }), 200);
     return this;
   }
@@ -58,8 +44,8 @@ class StandIn {
 }
 
 async function start(world) {
-  world.preinstall("manual", { fixture: "by-hand" });
-  return { daemon: await world.serve(), plugin: await StandIn.next(world) };
+  Desk.preinstall(world, "manual");
+  return { daemon: await world.serve(), plugin: await Desk.next(world, "manual") };
 }
 
 async function startReady(world) {
@@ -85,7 +71,7 @@ subject("the plugin socket", () => {
 
     await daemon.killChild(ID);
 
-    const current = await StandIn.next(world);
+    const current = await Desk.next(world, "manual");
     assertStatus(await current.request("POST", "/ready", { status: "Stale." }, retired.token), 401);
     await current.becomeReady();
     await daemon.listsPlugin("manual", { status: "running", statusMessage: "At your service." });
@@ -143,7 +129,7 @@ subject("the plugin socket", () => {
 
   scenario("a call arrives as one line, always with arguments, and is completed once", async (world) => {
     const { daemon, plugin } = await startReady(world);
-    assert.equal(plugin.stream.headers["content-type"], "application/x-ndjson");
+    assert.equal(plugin.lines.headers["content-type"], "application/x-ndjson");
     const result = { content: [{ type: "image", data: "AAAA", mimeType: "image/png" }] };
 
     const answer = daemon.post("/tools/call", { name: WORK });
@@ -174,9 +160,9 @@ subject("the plugin socket", () => {
   scenario("a plugin that loses its stream is replaced", async (world) => {
     const { daemon, plugin, child } = await startReady(world);
 
-    plugin.stream.destroy();
+    plugin.lines.destroy();
 
-    await (await StandIn.next(world)).becomeReady();
+    await (await Desk.next(world, "manual")).becomeReady();
     const { lastExit } = await daemon.reaches(ID, "running", { after: child.generation });
     assertMentions(lastExit.reason, "stream");
     assert.ok(!isAlive(child.pid));

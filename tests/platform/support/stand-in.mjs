@@ -18,7 +18,7 @@ export class StandIn {
     const path = world.path("data", folder, "credentials.json");
     const credentials = await eventually(`the credentials of ${folder}`, () => JSON.parse(readText(path)));
     rmSync(path);
-    return new StandIn(credentials);
+    return new this(credentials);
   }
 
   constructor({ socketPath, token }) {
