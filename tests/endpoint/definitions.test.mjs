@@ -5,7 +5,7 @@ import { ListToolsResultSchema } from "@modelcontextprotocol/sdk/types.js";
 import { assertMentions } from "../support/assertions.mjs";
 import { addPlugin } from "../support/cast.mjs";
 import { scenario, subject } from "../support/scenario.mjs";
-import { assertUnknownTool, connect } from "./support/client.mjs";
+import { allListsRead, assertUnknownTool, connect } from "./support/client.mjs";
 import { addLocal, listedServers, problemWith } from "./support/servers.mjs";
 
 const LONG = "a_tool_with_a_name_that_goes_on_for_far_too_long";
@@ -41,6 +41,7 @@ subject("names", () => {
     const server = addLocal(world, LONG, { label: "lab" });
     const plugin = addPlugin(world, "a-plugin-with-a-name-that-is-far-too-long");
     await world.serveWith(server, plugin);
+    await allListsRead(world);
     const client = await connect(world);
 
     for (const name of [server.tool("echo"), plugin.tool("echo")]) {

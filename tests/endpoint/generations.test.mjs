@@ -3,7 +3,7 @@ import { assertHas } from "../support/assertions.mjs";
 import { scenario, subject } from "../support/scenario.mjs";
 import { CODES, LISTS, META, VERSIONS } from "./fixtures/protocol.mjs";
 import { tools } from "./fixtures/tools.mjs";
-import { assertUnknownTool, connect } from "./support/client.mjs";
+import { allListsRead, assertUnknownTool, connect } from "./support/client.mjs";
 import { ALL_PAIRINGS, PAIRINGS } from "./support/pairings.mjs";
 import { addLocal } from "./support/servers.mjs";
 
@@ -135,6 +135,7 @@ subject("with two servers", () => {
   scenario("a read, a prompt and a completion each go to the one that has it", async (world) => {
     const servers = [addLocal(world, "north"), addLocal(world, "south", { era: "modern" })];
     await world.serveWith(...servers);
+    await allListsRead(world, servers.length);
     const client = await connect(world);
     await client.reaches("resourceTemplates", ["days", "weeks", "years", "days", "weeks", "years"]);
     const complete = async (ref) =>

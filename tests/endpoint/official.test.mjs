@@ -75,6 +75,14 @@ for (const over of TRANSPORTS) {
       await call("trigger-long-running-operation", { duration: 0.6, steps: 3 }, { onprogress });
       assert.equal(reports[0], 1);
 
+      await eventually("the lists that may follow readiness", async () => {
+        const lists = [
+          (await client.listPrompts()).prompts,
+          (await client.listResources()).resources,
+          (await client.listResourceTemplates()).resourceTemplates,
+        ];
+        return lists.every((list) => list.length > 0);
+      });
       assert.ok((await client.listPrompts()).prompts.some(({ name }) => name === "mcp__all__args-prompt"));
       const prompt = await client.getPrompt({ name: "mcp__all__args-prompt", arguments: { city: "Oslo" } });
       assertMentions(prompt.messages[0].content.text, "Oslo");

@@ -155,7 +155,9 @@ subject("connect", () => {
 
     const { db, jot, mainstay } = serversIn(file);
     assert.deepEqual([db.args.at(-1), jot.args.at(-1)], ["db-2", "notes"]);
-    const names = await (await runEntry(world, mainstay)).names();
+    const client = await runEntry(world, mainstay);
+    await client.lists("mcp__db__echo");
+    const names = await client.names();
     assert.deepEqual(
       names.filter((name) => name.endsWith("__echo")),
       ["mcp__db__echo"],

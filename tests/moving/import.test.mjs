@@ -242,11 +242,15 @@ subject("a project's servers", () => {
 
     assert.deepEqual(Object.keys((await imports(world)).servers), ["local", "approved", "trusted"]);
 
-    const offered = async (cwd) =>
-      (await (await connect(world, { cwd })).names()).filter((it) => it.endsWith("__echo"));
-    assert.deepEqual((await offered(shop)).sort(), ["mcp__approved__echo", "mcp__local__echo"]);
-    assert.deepEqual(await offered(writeProject(world, "blog/drafts")), ["mcp__trusted__echo"]);
-    assert.deepEqual(await offered(writeProject(world, "shop-2")), []);
+    async function assertOffers(cwd, names) {
+      const client = await connect(world, { cwd });
+      // A listing leaves out a server that is slow to start.
+      for (const name of names) await client.lists(name);
+      assert.deepEqual((await client.names()).filter((it) => it.endsWith("__echo")).sort(), names);
+    }
+    await assertOffers(shop, ["mcp__approved__echo", "mcp__local__echo"]);
+    await assertOffers(writeProject(world, "blog/drafts"), ["mcp__trusted__echo"]);
+    await assertOffers(writeProject(world, "shop-2"), []);
   });
 
   scenario("that nobody has approved take --yes, and a second project widens the first's", async (world) => {

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { META, mirroredHeaders, VERSIONS } from "../endpoint/fixtures/protocol.mjs";
-import { connect } from "../endpoint/support/client.mjs";
+import { allListsRead, connect } from "../endpoint/support/client.mjs";
 import { post } from "../endpoint/support/wires.mjs";
 import { assertHas, assertMentions, assertOmits, assertStatus } from "../support/assertions.mjs";
 import { addPlugin } from "../support/cast.mjs";
@@ -80,6 +80,7 @@ subject("Mainstay's tools", () => {
     "the protocol's own requests for prompts and resources are held to the same rules",
     async (stage, { lab, reviewer }) => {
       await stage.daemon.reaches(lab.id, "running");
+      await allListsRead(stage.world);
       const lines = [
         `@mcp prompt = prompts/get ${JSON.stringify({ name: lab.tool("greet"), arguments: { who: "Ada" } })}`,
         `@mcp note = resources/read ${JSON.stringify({ uri: lab.uri("one") })}`,

@@ -214,6 +214,17 @@ export async function connect(world, options = {}) {
   return client;
 }
 
+/**
+ * Waits until the endpoint has the prompts, resources and templates of `count` test servers. A server that is
+ * slow to list them counts as running before it has.
+ */
+export async function allListsRead(world, count = 1) {
+  const client = await connect(world, { era: "modern", over: "http" });
+  for (const key of ["prompts", "resources", "resourceTemplates"]) {
+    await eventually(`the list of ${key}`, async () => (await client.list(key)).length === 3 * count);
+  }
+}
+
 export function assertUnknownTool(client, name) {
   return assert.rejects(client.call(name), { code: CODES.invalidParams });
 }

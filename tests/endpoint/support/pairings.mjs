@@ -1,6 +1,6 @@
 // The kinds of client, and each pairing of a client's generation with a server's.
 
-import { connect } from "./client.mjs";
+import { allListsRead, connect } from "./client.mjs";
 import { addLocal, addRemote } from "./servers.mjs";
 
 export const ERAS = ["legacy", "modern"];
@@ -18,6 +18,7 @@ function pairing(kind, era, over) {
     const daemon = await world.serveWith(server);
     if (era === "modern") await server.notes("subscriptions/listen");
     else if (over === "http") await server.notes("stream");
+    await allListsRead(world);
     const join = (options) => connect(world, { ...kind, ...options });
     return { server, daemon, join, client: await join(clientOptions) };
   }
