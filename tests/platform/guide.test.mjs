@@ -17,6 +17,7 @@ const NODES = new Set(
   [process.execPath, process.env.MAINSTAY_NODE24].filter(Boolean).map((path) => realpathSync(path)),
 );
 const SEED = '{"projects": [{"id": "p", "name": "Seeded", "path": "/seeded"}]}';
+const TELL_LISTENERS = 'process.on("newListener", (name) => console.log("Listening for", name));\n';
 
 for (const node of NODES) {
   function onThisNode(name, body) {
@@ -39,12 +40,14 @@ for (const node of NODES) {
 
   subject(`the guide on Node ${execFileSync(node, ["--version"], { encoding: "utf8" }).trim()}`, () => {
     onThisNode("its manifest and entry file count the projects, and stay until stopped", async (world) => {
-      const files = { "happy.plugin.json": MANIFEST, "index.ts": ENTRY };
+      const files = { "happy.plugin.json": MANIFEST, "index.ts": `${TELL_LISTENERS}${ENTRY}` };
       const { daemon, child } = await install(world, "project-counter", { files });
 
       await daemon.logged(child.id, "Rig has 1 projects.");
       assertHas(await daemon.plugin("project-counter"), { name: "Project Counter", statusMessage: "Ready." });
       await daemon.assertUntouched(child);
+      // The sample listens only after `ready` has been answered: for SIGTERM first, then for SIGINT.
+      await daemon.logged(child.id, "Listening for SIGINT");
       process.kill(child.pid, "SIGTERM");
       assertHas((await daemon.reaches(child.id, "stopped")).lastExit, { code: 0 });
     });
