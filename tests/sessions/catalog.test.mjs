@@ -59,7 +59,7 @@ subject("POST /sessions", () => {
 
     const created = await chat.sees("session_created");
     assert.deepEqual(created.data.session, chat.session);
-    assert.equal(created.data.mutationId ?? "first1", "first1");
+    assert.equal(created.data.mutationId, "first1");
     assertHas(chat.session, {
       id: "first1",
       projectId: "lantern1",
@@ -126,6 +126,8 @@ subject("POST /sessions", () => {
   });
 
   staged("a state request that comes before the creation waits for it", async (stage) => {
+    // The wait is short, so Git's part of a creation is done beforehand.
+    await stage.project();
     const early = stage.chat("eager").state();
     await stage.daemon.get("/health");
     await stage.create({ id: "eager" });

@@ -5,7 +5,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { addScriptbot } from "../bundles/support/bundles.mjs";
 import { finishWith } from "../bundles/support/sessions.mjs";
-import { onTerminal } from "../bundles/support/text.mjs";
+import { NEEDS_SCRIPT, onTerminal } from "../bundles/support/text.mjs";
 import {
   assertExit,
   assertHas,
@@ -116,16 +116,20 @@ subject("exec", () => {
     assert.equal(outcome.stdout, "Green\n");
   });
 
-  staged("at a terminal it asks there, and takes an option's number", async (stage) => {
-    const PROMPT = "@request verdict = execute make deploy\n@say It was {{verdict}}.";
-    const program = onTerminal(stage.world, 'exec "$PROMPT"', { PROMPT });
-    await program.prints(/2\. Deny/);
+  staged(
+    "at a terminal it asks there, and takes an option's number",
+    async (stage) => {
+      const PROMPT = "@request verdict = execute make deploy\n@say It was {{verdict}}.";
+      const program = onTerminal(stage.world, 'exec "$PROMPT"', { PROMPT });
+      await program.prints(/2\. Deny/);
 
-    program.process.stdin.write("1\n");
+      program.process.stdin.write("1\n");
 
-    await program.prints("It was allowed.");
-    assertExit(await program.finished(), 0);
-  });
+      await program.prints("It was allowed.");
+      assertExit(await program.finished(), 0);
+    },
+    NEEDS_SCRIPT,
+  );
 
   staged("it fails when the daemon dies under it", async (stage) => {
     const program = inside(stage).launch("exec", "@say Early.\n@wait");

@@ -88,6 +88,7 @@ subject("a daemon that ends in mid-run", () => {
         const { runId } = await chat.send(["@say Before.", "@ask Sure?"]);
         await chat.question();
         await chat.send("@say Steer.", { clientSubmissionId: "steer1" });
+        await chat.sees("message_submitted", ({ message }) => message.id === "steer1");
         const announced = chat.events.flatMap(({ data }) => data.message ?? []);
         const { pid } = await stage.daemon.child(chat.childId);
 

@@ -81,15 +81,16 @@ export function assertWellFormed(events) {
  * A scenario on a stage, after which every session's events are held to the rules. `prepare(world)` runs
  * before the daemon starts, and `body(stage, prepared)` gets what it returned.
  */
-export function staged(name, body, { settings, prepare } = {}) {
-  scenario(name, async (world) => {
+export function staged(name, body, { settings, prepare, skip } = {}) {
+  const run = async (world) => {
     const prepared = await prepare?.(world);
     const stage = await openStage(world, settings);
     await body(stage, prepared);
     for (const id of new Set(stage.stream.events.flatMap(({ sessionId }) => sessionId ?? []))) {
       assertWellFormed(stage.chat(id).events);
     }
-  });
+  };
+  scenario(name, run, { skip });
 }
 
 /** Asserts a refusal with this status whose sentence holds every fact. */
