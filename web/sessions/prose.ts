@@ -5,6 +5,7 @@
 import { type Child, h } from "../ui/dom.ts";
 
 const INLINE = /(`[^`\n]{1,500}`|\*\*[^*\n]{1,500}\*\*)/;
+const FENCE = /^( *)(`{3,})([^`]*)$/;
 const HEADING = /^#{1,6} /;
 const ITEM = /^( {0,12})([-*]|\d{1,4}\.) /;
 
@@ -15,14 +16,14 @@ export function inline(text: string): Child {
   });
 }
 
-function paragraphs(text: string): Child {
+function paragraphs(source: string[]): Child {
   const blocks: Child[] = [];
   let lines: string[] = [];
   const finish = () => {
     if (lines.length > 0) blocks.push(h("p", inline(lines.join("\n"))));
     lines = [];
   };
-  for (const line of text.split("\n")) {
+  for (const line of source) {
     const [prefix, indent = "", bullet = ""] = ITEM.exec(line) ?? [];
     if (prefix || HEADING.test(line) || line.trim() === "") finish();
     if (prefix) {
@@ -44,7 +45,23 @@ function paragraphs(text: string): Child {
 
 /** A fence that is still open, as in a streamed answer, runs to the end. */
 export function prose(text: string): Child {
-  return text
-    .split(/^ {0,3}```[\w+#.-]*[ \t]*(?:\n|$)/m)
-    .map((piece, at) => (at % 2 === 0 ? paragraphs(piece) : h("pre.output", piece.trimEnd())));
+  const blocks: Child[] = [];
+  let lines: string[] = [];
+  let fence: { indent: number; length: number } | undefined;
+  const finish = () => {
+    blocks.push(fence ? h("pre.output", lines.join("\n").trimEnd()) : paragraphs(lines));
+    lines = [];
+  };
+  for (const line of text.split("\n")) {
+    const [, indent = "", ticks = "", language = ""] = FENCE.exec(line) ?? [];
+    const isEdge = fence
+      ? ticks.length >= fence.length && indent.length < fence.indent + 4 && language.trim() === ""
+      : ticks !== "";
+    if (isEdge) {
+      finish();
+      fence = fence ? undefined : { indent: indent.length, length: ticks.length };
+    } else lines.push(line);
+  }
+  finish();
+  return blocks;
 }

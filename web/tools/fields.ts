@@ -96,13 +96,14 @@ function fieldOf(name: string, given: unknown, isRequired: boolean, path: number
     typeof schema.description === "string" && h("p.hint", { id: `${id}-help` }, schema.description);
   if (hasFields(schema) && path.length < DEPTH_LIMIT) {
     const { content, read } = fieldsOf(schema, isRequired, path);
-    return { content: h("fieldset.fields", h("legend", name), help, content), read };
+    return { content: h("fieldset.fields", { key: name }, h("legend", name), help, content), read };
   }
   const { kind, draw, parse } = controlOf(schema);
   const placeholder = schema.default === undefined ? undefined : `Default: ${textOf(schema.default)}`;
   return {
     content: h(
       "div.field",
+      { key: name },
       h(
         "div.field-name",
         h("label", { for: id }, name),

@@ -39,6 +39,8 @@ export function trial(
   const running = new Cell<AbortController | undefined>(undefined);
   const folds = new Folds();
   let element: HTMLFormElement;
+  /** What the form last gave the JSON. Only a change to the form replaces what was typed there since. */
+  let copied = "";
   /** Kept while its server restarts, so that what was typed stays. */
   let tool: ListedTool | undefined;
   signal.addEventListener("abort", () => running.value?.abort());
@@ -54,8 +56,11 @@ export function trial(
   }
 
   function switchTo(wanted: "form" | "json") {
+    if (wanted === mode.value) return;
     try {
-      if (wanted === "json" && mode.value === "form") json.set(JSON.stringify(fromFields(), null, 2));
+      const filled = wanted === "json" ? JSON.stringify(fromFields(), null, 2) : copied;
+      if (filled !== copied) json.set(filled);
+      copied = filled;
       mode.set(wanted);
     } catch (error) {
       outcome.set({ error: messageOf(error) });
