@@ -1,10 +1,11 @@
 // What the page knows of the daemon, kept current by the one event stream.
 //
 // The client's subscriptions fold events themselves. Everything else is a `Reading`, which is fetched when it is
-// first drawn and again only after an event that concerns it.
+// first drawn, and again after an event that concerns it, a reconnection or the window's getting the focus.
 
 import {
   type Child,
+  type ConnectOptions,
   connectRig,
   type Envelope,
   type InboxItem,
@@ -16,8 +17,8 @@ import {
   type TimelineAgent,
 } from "../sdk/connect/src/index.ts";
 import { HOUR, messageOf } from "./ui/format.ts";
-import { complain } from "./ui/parts.ts";
 import { Cell, closeWith, redraw } from "./ui/screen.ts";
+import { complain } from "./ui/toasts.ts";
 import type { Agent, Kind, Workflow } from "./wire.ts";
 
 export interface ReadingOptions {
@@ -29,11 +30,11 @@ export interface ReadingOptions {
 
 export class Reading<T> {
   error: string | undefined;
-  isLoading = false;
   readonly #fetch: () => Promise<T>;
   readonly #restMs: number;
   #value: T | undefined;
   #isStale = true;
+  #isLoading = false;
   #rest: number | undefined;
 
   constructor(fetch: () => Promise<T>, restMs: number) {
@@ -43,7 +44,7 @@ export class Reading<T> {
 
   /** The last answer. Asking for it is what has it fetched, so what is not on the screen costs nothing. */
   read(): T | undefined {
-    if (this.#isStale && !this.isLoading && this.#rest === undefined) void this.#load();
+    if (this.#isStale && !this.#isLoading && this.#rest === undefined) void this.#load();
     return this.#value;
   }
 
@@ -61,7 +62,7 @@ export class Reading<T> {
 
   async #load(): Promise<void> {
     this.#isStale = false;
-    this.isLoading = true;
+    this.#isLoading = true;
     this.#rest = setTimeout(() => {
       this.#rest = undefined;
       if (this.#isStale) redraw();
@@ -72,7 +73,7 @@ export class Reading<T> {
     } catch (error) {
       this.error = messageOf(error);
     }
-    this.isLoading = false;
+    this.#isLoading = false;
     redraw();
   }
 }
@@ -98,6 +99,8 @@ export class Live {
   connections = 0;
   /** The listed sessions, by id. */
   sessions = new Map<string, PlacedSession>();
+  /** Each project and worktree that exists. */
+  folders: [path: string, name: string][] = [];
   /** By id, the sessions that have been active of late. It has subagents and workflows' agents, which are not listed. */
   recent = new Map<string, TimelineAgent>();
   /** The oldest open question of each session that has one, oldest first. */
@@ -106,10 +109,18 @@ export class Live {
   readonly agents: Reading<{ agents: Agent[] }>;
   readonly workflows: Reading<{ workflows: Workflow[] }>;
   readonly #icons = new Map<string, string | undefined>();
+  /** By the id of an action that the daemon has yet to take. */
+  readonly #undos = new Map<string, () => void>();
 
   constructor(token: string, signal: AbortSignal) {
+    const onMutationRejected: ConnectOptions["onMutationRejected"] = ({ mutationId, message }) => {
+      complain(message);
+      this.#undos.get(mutationId)?.();
+      this.#undos.delete(mutationId);
+    };
     this.client = closeWith(signal, connectRig({ endpoint: location.origin, token, onMutationRejected }));
     this.client.connectEvents({
+      onEvent: ({ data }) => this.#undos.delete(data.mutationId ?? ""),
       onConnection: (state) => {
         if (state.connection === "live") this.connections++;
         this.stream.set(state);
@@ -130,6 +141,11 @@ export class Live {
       after: ({ type }) => type === "agent_changed",
       restMs: 2000,
     });
+  }
+
+  /** Calls `undo` if an action of the client is refused, even once the view that took it has gone. */
+  ifRefused(mutationId: string, undo: () => void): void {
+    this.#undos.set(mutationId, undo);
   }
 
   reading<T>(
@@ -190,9 +206,11 @@ export class Live {
 
   #place(projects: readonly ProjectGroup[]): void {
     this.sessions = new Map();
+    this.folders = [];
     for (const project of projects) {
       for (const group of [project, ...project.workspaces]) {
         const where = group === project ? project.name : `${project.name} / ${group.name}`;
+        if (group.presence === "present") this.folders.push([group.path, where]);
         for (const row of group.sessions) this.sessions.set(row.id, { row, where });
       }
     }
@@ -215,8 +233,4 @@ export class Live {
     document.title = this.waiting.size > 0 ? `(${this.waiting.size}) Mainstay` : "Mainstay";
     redraw();
   }
-}
-
-function onMutationRejected({ message }: { message: string }): void {
-  complain(message);
 }

@@ -11,8 +11,9 @@ import { timeline } from "./timeline/view.ts";
 import { tools } from "./tools/view.ts";
 import { type Child, h } from "./ui/dom.ts";
 import { icon } from "./ui/icons.ts";
-import { badge, complaints, itemLink, type Look } from "./ui/parts.ts";
+import { badge, itemLink, type Look } from "./ui/parts.ts";
 import { address, place, type Render, slot } from "./ui/screen.ts";
+import { complaints } from "./ui/toasts.ts";
 import { usage } from "./usage/view.ts";
 
 const VIEWS = {
@@ -60,7 +61,7 @@ export function shell(live: Live, signal: AbortSignal): Render {
         "main",
         { tabindex: -1, drawn: restoreFocus },
         h("div", { role: "status" }, isOffline && offline()),
-        h("div.view", { key: name, class: `view-${name}` }, view(name)),
+        h("div.view", { key: name }, view(name)),
         // Outside the view, so that an application outlives it for long enough to save its work.
         h("div.stage", { id: "stage", foreign: true }),
       ),

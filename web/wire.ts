@@ -23,7 +23,6 @@ export interface Agent {
 
 export interface Schema {
   type?: string | string[];
-  title?: string;
   description?: string;
   properties?: Record<string, Schema>;
   required?: string[];

@@ -49,6 +49,7 @@ inBrowser("the layout", () => {
     await hasFocus(page.getByRole("complementary", { name: "beta-2" }));
     await keys("Tab", "Tab", "Tab", "Enter");
     await daemon.reaches("mcp/beta-2", "stopped");
+    await hasFocus(page.getByRole("complementary").getByRole("button", { name: "Start", exact: true }));
     await keys("Escape");
     await gone(page.getByRole("complementary"));
     await hasFocus(link);
@@ -108,5 +109,25 @@ inBrowser("the layout", () => {
     await page.reload();
     await sees(page.getByRole("main"), "Nothing is supervised yet");
     assert.equal(await isDark(), false);
+  });
+
+  visit("a view says so when it could not be brought up to date", async (world, visitor) => {
+    await openStage(world);
+    const page = await visitor.open();
+    const main = page.getByRole("main");
+    for (const [view, text, route] of [
+      ["overview", "0 tokens", "**/spend?*"],
+      ["usage", "Nothing spent", "**/spend?*"],
+      ["tools", "No plugins", "**/skills"],
+      ["timeline", "Nothing ran", "**/workflows"],
+      ["sessions/~new", "Start session", "**/agent-kinds"],
+    ]) {
+      await go(page, view);
+      await sees(main, text);
+      await page.route(route, (request) => request.abort());
+      await page.evaluate(() => dispatchEvent(new Event("focus")));
+      await sees(main, "The daemon did not answer.");
+      await page.unroute(route);
+    }
   });
 });

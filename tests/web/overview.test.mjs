@@ -1,6 +1,7 @@
 // The supervision tree, a child's panel and log, and losing the daemon.
 
 import assert from "node:assert/strict";
+import { entry, Ledger, refreshedSpend } from "../bundles/support/ledger.mjs";
 import { addPlugin, addServer } from "../support/cast.mjs";
 import { eventually } from "../support/wait.mjs";
 import { assertInert, gone, inBrowser, MARKUP, press, rowOf, sees, visit } from "./support/browser.mjs";
@@ -152,5 +153,44 @@ inBrowser("the overview", () => {
       visitor.requests.slice(before).filter((url) => !url.includes("/events/live")),
       [],
     );
+  });
+
+  visit(
+    "a log is followed again if its child was replaced while the tab was hidden",
+    async (world, visitor) => {
+      const server = addServer(world, "files");
+      const daemon = await world.serveWith(server);
+      const page = await visitor.open(`overview/${encodeURIComponent(server.id)}`);
+      await sees(logOf(page), "hello from");
+      // A hidden tab is given no frames.
+      await page.evaluate(() => {
+        const [request, due] = [requestAnimationFrame, []];
+        window.requestAnimationFrame = (draw) => due.push(draw);
+        window.reveal = () => {
+          window.requestAnimationFrame = request;
+          for (const draw of due) request(draw);
+        };
+      });
+      for (const files of [undefined, server.entry]) {
+        world.configureServers({ files });
+        await daemon.reload();
+        await eventually("the change", async () => !(await daemon.child(server.id)) === !files);
+      }
+      const { pid } = await daemon.reaches(server.id, "running");
+      await page.evaluate(() => window.reveal());
+      await sees(logOf(page), `hello from ${pid}`);
+    },
+  );
+
+  visit("the probes, once opened, stay open when one fails", async (world, visitor) => {
+    const ledger = new Ledger(world);
+    const daemon = await world.serve();
+    const page = await visitor.open();
+    await page.getByRole("button", { name: /^Probes/ }).click();
+    await sees(rowOf(page, ledger.probeId), "Idle");
+    ledger.misbehave("exit 3");
+    ledger.append("alpha/a.jsonl", entry(1));
+    await refreshedSpend(daemon);
+    await sees(rowOf(page, ledger.probeId), "Failed");
   });
 });

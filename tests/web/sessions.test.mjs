@@ -15,12 +15,8 @@ import {
   sees,
   transcriptOf,
   visit,
+  write,
 } from "./support/browser.mjs";
-
-async function write(page, text) {
-  await page.getByLabel("Message").fill(text);
-  await page.keyboard.press("Enter");
-}
 
 inBrowser("sessions", () => {
   visit("a question is listed first, counted in the title, and answered", async (world, visitor) => {
@@ -203,5 +199,55 @@ inBrowser("sessions", () => {
     await stage.serve();
     await sees(page.locator(".entry-agent_text"), "After.");
     assert.deepEqual(await page.locator(".entry-agent_text").allInnerTexts(), ["Before.", "After."]);
+  });
+
+  visit("a double click on Allow does not allow the review that follows", async (world, visitor) => {
+    const chat = await (await openStage(world)).create();
+    const page = await visitor.open(`sessions/${chat.id}`);
+    const review = page.getByRole("region", { name: "Permission needed" });
+    const sent = await chat.send([
+      "@request first = execute make one",
+      "@request second = execute make two",
+      "@say {{first}}, {{second}}",
+    ]);
+    await sees(review, "make one");
+    await press(review, "Allow");
+    await sees(review, "make two");
+    await page.mouse.down({ clickCount: 2 });
+    await page.mouse.up({ clickCount: 2 });
+    await press(review, "Deny");
+    assert.equal((await chat.finished(sent)).text, "allowed, denied");
+  });
+
+  visit("a form whose one field is called permission is not taken for a review", async (world, visitor) => {
+    const chat = await (await openStage(world)).create();
+    const schema = JSON.stringify({ type: "object", properties: { permission: { type: "string" } } });
+    const sent = await chat.send([`@form file = ${schema}`, "@say {{file.content}}"]);
+    const page = await visitor.open(`sessions/${chat.id}`);
+    await page.getByLabel("Your answer").fill("0644");
+    await press(page, "Send answer");
+    assert.deepEqual(JSON.parse((await chat.finished(sent)).text), { permission: "0644" });
+  });
+
+  visit("code stays code, whatever its fence says or holds", async (world, visitor) => {
+    const chat = await (await openStage(world)).create();
+    const lines = [
+      "```rust,ignore",
+      "# hidden",
+      "```",
+      "Between.",
+      "````md",
+      "```js",
+      "- 1",
+      "```",
+      "````",
+      "End.",
+    ];
+    await chat.turn(lines.map((line) => `@say ${line}`));
+    const page = await visitor.open(`sessions/${chat.id}`);
+    const answer = page.locator(".entry-agent_text");
+    await sees(answer, "End.");
+    assert.deepEqual(await answer.locator("pre").allTextContents(), ["# hidden", "```js\n- 1\n```"]);
+    assert.deepEqual(await answer.locator("p").allTextContents(), ["Between.", "End."]);
   });
 });

@@ -106,4 +106,17 @@ inBrowser("subagents and workflows", () => {
     await page.reload();
     await hasLanes(page, `${name} 0`, "Look 1");
   });
+
+  visit("the period moves on with the clock", async (world, visitor) => {
+    await (await (await openStage(world)).create()).turn("@title Survey\n@say Done.");
+    const page = await visitor.tab();
+    await page.clock.install();
+    await page.goto(await visitor.link());
+    await page.getByRole("link", { name: "Timeline" }).click();
+    await press(page, "Hour");
+    await page.getByRole("button", { name: "Hour", pressed: true }).waitFor();
+    await hasLanes(page, "Survey 0");
+    await page.clock.fastForward("02:00:00");
+    await sees(page.getByRole("main"), "Nothing ran");
+  });
 });

@@ -6,7 +6,7 @@ import { openStage } from "../sessions/support/stage.mjs";
 import { addServer, unrulyServer } from "../support/cast.mjs";
 import { CHECKOUT, writeFile } from "../support/files.mjs";
 import { serversToml } from "../support/toml.mjs";
-import { assertInert, gone, inBrowser, MARKUP, press, sees, visit } from "./support/browser.mjs";
+import { assertInert, drawn, gone, inBrowser, MARKUP, press, sees, visit } from "./support/browser.mjs";
 
 const MIRROR = `import { defineMcpTool, happy, Type } from "happy-plugins";
 const inputSchema = Type.Object({
@@ -125,4 +125,36 @@ inBrowser("the tools", () => {
       await sees(resultOf(page), "Succeeded", server.directory);
     },
   );
+
+  visit("typed arguments outlast a change of schema, and a look at the form", async (world, visitor) => {
+    const daemon = await world.serveInstalled("mirror", { files: { "index.ts": MIRROR } });
+    const page = await visitor.open("tools/mcp__mirror___Mirror__reflect");
+    const field = (name) => page.getByLabel(name, { exact: true });
+    await field("title").fill("Ahoy");
+    const longer = MIRROR.replace("title:", "author: Type.String(), title:");
+    await daemon.install(world.pluginSource("mirror", { files: { "index.ts": longer } }));
+    assert.equal(await field("author").inputValue(), "");
+    assert.equal(await field("title").inputValue(), "Ahoy");
+
+    await press(page, "JSON");
+    await field("Arguments as JSON").fill('{"by": "hand"}');
+    await press(page, "Form");
+    await press(page, "JSON");
+    assert.equal(await field("Arguments as JSON").inputValue(), '{"by": "hand"}');
+    await press(page, "Form");
+    await field("title").fill("Avast");
+    await press(page, "JSON");
+    assert.equal(JSON.parse(await field("Arguments as JSON").inputValue()).title, "Avast");
+  });
+
+  visit("a chosen worktree that is archived gives way to no project", async (world, visitor) => {
+    const stage = await openStage(world);
+    const { id, projectId, path } = await stage.workspace(await stage.project(), { name: "hotfix" });
+    const page = await visitor.open("tools");
+    await page.getByLabel("Project").selectOption(path);
+    await stage.daemon.request("POST", `/projects/${projectId}/workspaces/${id}/archive`);
+    await gone(page.getByRole("option", { name: "hotfix" }));
+    await drawn(page);
+    assert.equal(await page.getByLabel("Project").evaluate((list) => list.selectedIndex), 0);
+  });
 });

@@ -10,8 +10,8 @@ const STORAGE = /^(?:extensions\/)?io\.slopus\.happy\/storage\//;
 /** The server under which the daemon lists an application's actions. */
 const ACTIONS = "actions";
 
-export const INVALID_PARAMS = -32602;
-export const NO_SUCH_METHOD = -32601;
+const INVALID_PARAMS = -32602;
+const NO_SUCH_METHOD = -32601;
 
 /** The names that MCP Apps gives to a host's style variables, and ours for the same. */
 const VARIABLES = {

@@ -1,6 +1,6 @@
 // One application in its frame, from loading its files to tearing it down.
 //
-// The frame has an opaque origin and a policy that allows no request, so these messages are its only way out.
+// The frame has an opaque origin and a policy that allows no request, so it reaches the daemon only by these messages.
 
 import { type Application, ConnectError } from "../../sdk/connect/src/index.ts";
 import type { Live } from "../live.ts";

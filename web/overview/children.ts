@@ -7,8 +7,9 @@ import { namingOf } from "../sessions/looks.ts";
 import { type Description, h } from "../ui/dom.ts";
 import { ago, capitalised, count, printable, shortSpan, span } from "../ui/format.ts";
 import { type IconName, icon } from "../ui/icons.ts";
-import { complain, type Look } from "../ui/parts.ts";
+import type { Look } from "../ui/parts.ts";
 import { address, now, redraw } from "../ui/screen.ts";
+import { complain } from "../ui/toasts.ts";
 
 /** The strip of restarts is this many cells of five minutes. */
 const STRIP_CELLS = 12;
@@ -132,6 +133,8 @@ export function restartStrip(child: Child): Description {
 }
 
 export interface Command {
+  /** Start takes the place of Stop, and with it the focus. */
+  key: string;
   label: string;
   icon: IconName;
   isPending: boolean;
@@ -144,15 +147,16 @@ const pending = new Set<string>();
 export function commandsOf(live: Live, { id, state }: Child): Command[] {
   const verbs = state === "stopped" ? (["start"] as const) : (["restart", "stop"] as const);
   return verbs.map((verb) => {
-    const key = `${verb} ${id}`;
+    const request = `${verb} ${id}`;
     const run = async () => {
-      if (pending.has(key)) return;
-      pending.add(key);
+      if (pending.has(request)) return;
+      pending.add(request);
       redraw();
       await live.supervisor[verb](id).catch(complain);
-      pending.delete(key);
+      pending.delete(request);
       redraw();
     };
-    return { label: capitalised(verb), icon: verb, isPending: pending.has(key), run };
+    const key = verb === "restart" ? verb : "switch";
+    return { key, label: capitalised(verb), icon: verb, isPending: pending.has(request), run };
   });
 }

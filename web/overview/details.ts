@@ -1,12 +1,12 @@
 // The panel of one child: why it is broken, its figures, its controls and its log.
 
-import type { Child } from "../../sdk/connect/src/index.ts";
+import type { Child, Envelope } from "../../sdk/connect/src/index.ts";
 import type { Live } from "../live.ts";
 import { type Child as Content, h } from "../ui/dom.ts";
 import { ago, capitalised, dotted, memory } from "../ui/format.ts";
 import { icon } from "../ui/icons.ts";
 import { badge, button, empty, facts, notice, panel } from "../ui/parts.ts";
-import { now, type Render, slot } from "../ui/screen.ts";
+import { closeWith, now, type Render, slot } from "../ui/screen.ts";
 import {
   causeOf,
   commandsOf,
@@ -22,10 +22,16 @@ import { logPane } from "./log.ts";
 
 export function details(live: Live, id: string, signal: AbortSignal): Render {
   const log = slot(signal, (_, life) => logPane(live, id, life));
+  // A log ends with its child, and another may have taken the id before the next draw.
+  let removals = 0;
+  const onEvent = ({ type, data }: Envelope) => {
+    if (type === "supervisor_changed" && data.removed === id) removals++;
+  };
+  closeWith(signal, live.client.connectEvents({ onEvent }));
 
   return () => {
     const child = live.supervisor.children().find((candidate) => candidate.id === id);
-    const output = log(child && String(live.connections));
+    const output = log(child && `${live.connections} ${removals}`);
     if (!child) {
       return panel(
         id,
@@ -35,8 +41,8 @@ export function details(live: Live, id: string, signal: AbortSignal): Render {
       );
     }
     const { name, status, picture, more } = identifier(live)(child);
-    const controls = commandsOf(live, child).map(({ label, icon: shape, isPending, run }) =>
-      button([icon(isPending ? "busy" : shape), label], run),
+    const controls = commandsOf(live, child).map(({ key, label, icon: shape, isPending, run }) =>
+      button([icon(isPending ? "busy" : shape), label], run, { key }),
     );
     const { lastExit } = child;
     return panel(

@@ -5,8 +5,8 @@ import type { Live } from "../live.ts";
 import { type Child as Content, h } from "../ui/dom.ts";
 import { dotted, matches, memory, span } from "../ui/format.ts";
 import { icon } from "../ui/icons.ts";
-import { badge, command, empty, Folds, iconButton, itemLink, Switches } from "../ui/parts.ts";
-import { now } from "../ui/screen.ts";
+import { badge, command, empty, Folds, iconButton, itemLink } from "../ui/parts.ts";
+import { now, redraw } from "../ui/screen.ts";
 import {
   causeOf,
   commandsOf,
@@ -25,7 +25,8 @@ const ROWS_STEP = 50;
 
 export function tree(live: Live): (filter: string) => Content {
   const folds = new Folds();
-  const flipped = new Switches();
+  /** Whether a branch is open, once the user has said. */
+  const chosen = new Map<string, boolean>();
 
   function branch(
     kind: string,
@@ -35,16 +36,16 @@ export function tree(live: Live): (filter: string) => Content {
   ) {
     const broken = children.filter(isBroken);
     // Probes are housekeeping, and of interest only when one fails.
-    const isOpen = isFiltered || flipped.has(kind) === (kind === "probe" && broken.length === 0);
+    const isOpen = isFiltered || (chosen.get(kind) ?? (kind !== "probe" || broken.length > 0));
     const states = Object.entries(Object.groupBy(children, ({ state }) => state));
     const summary = states.map(
       ([state, all]) => `${all.length} ${STATES[state as Child["state"]][0].toLowerCase()}`,
     );
-    const toggle = {
-      type: "button",
-      "aria-expanded": String(isOpen),
-      on: { click: () => flipped.flip(kind) },
+    const click = () => {
+      chosen.set(kind, !isOpen);
+      redraw();
     };
+    const toggle = { type: "button", "aria-expanded": String(isOpen), on: { click } };
     const ordered = [...broken, ...children.filter((child) => !isBroken(child))];
     return h(
       "div.branch",
@@ -112,8 +113,8 @@ function row(live: Live, child: Child, { name, status, picture }: Identity): Con
       `span.cell-${column}`,
       value === undefined ? h("span.faint", "–") : [h("span.unseen", `${label} `), value],
     );
-  const controls = commandsOf(live, child).map(({ label, icon: shape, isPending, run }) =>
-    iconButton(isPending ? "busy" : shape, `${label} ${name}`, run),
+  const controls = commandsOf(live, child).map(({ key, label, icon: shape, isPending, run }) =>
+    iconButton(isPending ? "busy" : shape, `${label} ${name}`, run, { key }),
   );
   return h(
     "div.tree-row.leaf",

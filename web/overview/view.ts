@@ -95,7 +95,7 @@ function summary(live: Live, reading: Reading<Spend>): Child {
     figure(
       "Spent today",
       today ? cost(today) : "–",
-      today ? `${compact(today.tokens)} tokens` : (reading.error ?? "Reading transcripts"),
+      reading.error ?? (today ? `${compact(today.tokens)} tokens` : "Reading transcripts"),
       "usage",
     ),
   );

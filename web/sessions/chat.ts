@@ -1,7 +1,9 @@
 // One open session: its heading, its transcript, its questions and the box to write in.
 
 import {
+  type Answers,
   ConnectError,
+  type InputRequest,
   type PermissionMode,
   type SessionState,
   type TimelineAgent,
@@ -14,7 +16,6 @@ import { icon } from "../ui/icons.ts";
 import {
   badge,
   button,
-  complain,
   empty,
   Folds,
   form,
@@ -25,19 +26,17 @@ import {
   select,
 } from "../ui/parts.ts";
 import { address, Cell, closeWith, now, type Render, redraw } from "../ui/screen.ts";
+import { complain } from "../ui/toasts.ts";
+import { draftOf, forgetForm, giveBack, sendMessage, setDraft } from "./drafts.ts";
 import { isWorking, lookOf, MODES, titleOf } from "./looks.ts";
 import { questionForm } from "./questions.ts";
 import { transcript } from "./transcript.ts";
 
-const DRAFTS_LIMIT = 100;
 const STEPS: Record<string, Look> = {
   pending: ["To do", "idle", "quiet"],
   in_progress: ["In progress", "busy", "busy"],
   completed: ["Done", "done", "good"],
 };
-
-/** What was typed and not sent, by session, for as long as the page is open. */
-const drafts = new Map<string, string>();
 
 export function backLink(): Child {
   return h("a.icon-button.back", { href: address("sessions"), "aria-label": "All sessions" }, icon("back"));
@@ -47,7 +46,6 @@ export function chat(live: Live, id: string, signal: AbortSignal): Render {
   const { client } = live;
   const missing = new Cell<string | undefined>(undefined);
   const folds = new Folds();
-  let sent: { mutationId: string; text: string } | undefined;
   let readSince: number | undefined;
 
   const subscription = closeWith(
@@ -55,11 +53,6 @@ export function chat(live: Live, id: string, signal: AbortSignal): Render {
     client.connectSession({
       sessionId: id,
       onChange: redraw,
-      onDelta(delta) {
-        // A message that was refused goes back into the box.
-        if (delta.type === "mutation_rejected" && delta.mutationId === sent?.mutationId && !drafts.has(id))
-          type(sent.text);
-      },
       onError(error) {
         if (error instanceof ConnectError) (error.status === 404 ? missing.set : complain)(error.message);
       },
@@ -67,28 +60,17 @@ export function chat(live: Live, id: string, signal: AbortSignal): Render {
   );
   const lines = transcript(subscription);
 
-  function type(text: string) {
-    drafts.delete(id);
-    if (text) drafts.set(id, text);
-    const [oldest = ""] = drafts.keys();
-    if (drafts.size > DRAFTS_LIMIT) drafts.delete(oldest);
-    redraw();
-  }
-
   function send() {
-    const text = drafts.get(id)?.trim();
+    const text = draftOf(id).trim();
     if (!text) return;
-    type("");
+    setDraft(id, "");
     lines.toEnd();
     const { origin, agentSessionId = "" } = subscription.session();
-    if (origin !== "launched") {
-      sent = { mutationId: client.sendMessage(id, text), text };
-      return;
-    }
+    if (origin !== "launched") return sendMessage(live, id, text);
     // The session only mirrors such an agent. Its terminal is what takes the text.
     client.request("POST", `/agents/${encodeURIComponent(agentSessionId)}/send`, { text }).catch((error) => {
       complain(error);
-      if (!drafts.has(id)) type(text);
+      giveBack(id, text);
     });
   }
 
@@ -99,7 +81,7 @@ export function chat(live: Live, id: string, signal: AbortSignal): Render {
       event.preventDefault();
       send();
     };
-    const input = (event: Event) => type((event.target as HTMLTextAreaElement).value);
+    const input = (event: Event) => setDraft(id, (event.target as HTMLTextAreaElement).value);
     const placeholder = !isDriven
       ? "Type into its terminal"
       : isRunning
@@ -113,16 +95,23 @@ export function chat(live: Live, id: string, signal: AbortSignal): Render {
         "aria-label": "Message",
         rows: 1,
         placeholder,
-        value: drafts.get(id) ?? "",
+        value: draftOf(id),
         on: { keydown, input },
       }),
       h(
         "div.toolbar",
         isDriven ? select("Permissions", { value: session.permissionMode, set: setMode }, MODES) : h("span"),
         isDriven && isRunning && button([icon("stop"), "Stop"], () => client.stopRun(id)),
-        h("button.button.primary", { type: "submit", disabled: !drafts.get(id)?.trim() }, icon("up"), "Send"),
+        h("button.button.primary", { type: "submit", disabled: !draftOf(id).trim() }, icon("up"), "Send"),
       ),
     );
+  }
+
+  function question({ requestId, questions }: InputRequest, elsewhere: string | undefined): Child {
+    const key = `${id} ${requestId}`;
+    const reply = (answers: Answers) =>
+      live.ifRefused(client.answerUserInput(id, requestId, { answers }), forgetForm(key));
+    return questionForm(key, questions, elsewhere ?? reply);
   }
 
   function archive() {
@@ -181,12 +170,7 @@ export function chat(live: Live, id: string, signal: AbortSignal): Render {
         "div.dock",
         subagents(live, id, folds),
         plan(session, folds),
-        pendingUserInputs.map((request) =>
-          questionForm(
-            request,
-            isDriven ? (answers) => client.answerUserInput(id, request.requestId, { answers }) : elsewhere,
-          ),
-        ),
+        pendingUserInputs.map((request) => question(request, isDriven ? undefined : elsewhere)),
         takesMessages
           ? composer(session, isDriven)
           : h("p.hint.watched", "This agent runs in a terminal of its own. Mainstay only watches it."),

@@ -4,7 +4,8 @@ import type { ChatElement, FileDiff, GroupEndElement, ToolCallElement } from "..
 import { type Child, h } from "../ui/dom.ts";
 import { clock, compact, dotted, printable, shortSpan } from "../ui/format.ts";
 import { icon } from "../ui/icons.ts";
-import { badge, Folds, type Look, mark, notice, picture, Switches } from "../ui/parts.ts";
+import { badge, Folds, type Look, mark, notice, picture } from "../ui/parts.ts";
+import { redraw } from "../ui/screen.ts";
 import { prose } from "./prose.ts";
 
 const DIFF_LINES_STEP = 200;
@@ -24,7 +25,7 @@ const SIGNS = { add: "+", delete: "−", context: " " };
 /** Returns the function that draws an element. It remembers which ones the reader has opened. */
 export function elementDrawer(cwd: () => string): (element: ChatElement) => Child {
   const folds = new Folds();
-  const opened = new Switches();
+  const opened = new Set<string>();
   /** An unchanged element keeps its identity, so an answer is parsed once and not at every frame. */
   const parsed = new WeakMap<ChatElement, { length: number; content: Child }>();
 
@@ -41,7 +42,11 @@ export function elementDrawer(cwd: () => string): (element: ChatElement) => Chil
   /** The body is described only while it is open. */
   function disclosure(id: string, summary: Child, body: () => Child): Child {
     const isOpen = opened.has(id);
-    const props = { type: "button", "aria-expanded": String(isOpen), on: { click: () => opened.flip(id) } };
+    const click = () => {
+      if (!opened.delete(id)) opened.add(id);
+      redraw();
+    };
+    const props = { type: "button", "aria-expanded": String(isOpen), on: { click } };
     return [h("button.disclosure", props, summary, icon("next")), isOpen && h("div.disclosed", body())];
   }
 

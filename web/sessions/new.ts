@@ -2,15 +2,18 @@
 
 import type { PermissionMode, Session } from "../../sdk/connect/src/index.ts";
 import type { Live } from "../live.ts";
-import { foldersOf } from "../tools/trust.ts";
 import { type Child, h } from "../ui/dom.ts";
 import { messageOf } from "../ui/format.ts";
-import { command, empty, form, loading, notice, options } from "../ui/parts.ts";
+import { command, empty, errorOf, form, loading, notice, options } from "../ui/parts.ts";
 import { address, Cell, type Render } from "../ui/screen.ts";
+import { complain } from "../ui/toasts.ts";
 import { backLink } from "./chat.ts";
+import { forgetForm, keptForm, sendMessage } from "./drafts.ts";
 import { MODES } from "./looks.ts";
 
-export function newSession(live: Live): Render {
+const FORM = "new session";
+
+export function newSession(live: Live, signal: AbortSignal): Render {
   const failure = new Cell<string | undefined>(undefined);
   const isStarting = new Cell(false);
 
@@ -19,15 +22,18 @@ export function newSession(live: Live): Render {
     if (isStarting.value) return;
     const { text, ...settings } = Object.fromEntries(new FormData(element));
     isStarting.set(true);
+    failure.set(undefined);
     try {
       const { session } = await live.client.request<{ session: Session }>("POST", "/sessions", {
         ...settings,
         trackUnread: true,
       });
-      live.client.sendMessage(session.id, String(text));
-      location.hash = address("sessions", session.id);
+      forgetForm(FORM);
+      sendMessage(live, session.id, String(text));
+      if (!signal.aborted) location.hash = address("sessions", session.id);
     } catch (error) {
-      failure.set(messageOf(error));
+      if (signal.aborted) complain(error);
+      else failure.set(messageOf(error));
     }
     isStarting.set(false);
   }
@@ -35,7 +41,7 @@ export function newSession(live: Live): Render {
   function content(): Child {
     const kinds = live.kinds.read()?.kinds.filter(({ drivable }) => drivable);
     const catalog = live.groups.state().catalog;
-    if (!kinds || !catalog) return loading();
+    if (!kinds || !catalog) return !live.kinds.error && loading();
     const installed = kinds.filter((kind) => kind.installed);
     if (installed.length === 0) {
       const lines = kinds.flatMap(({ install }) => (install ? command(install) : []));
@@ -46,14 +52,14 @@ export function newSession(live: Live): Render {
         h("div.commands", lines),
       );
     }
-    const folders = foldersOf(live);
+    const { folders } = live;
     const field = (label: string, control: Child) => h("label.field", h("span.field-name", label), control);
     const suggest = (input: HTMLElement, isNew: boolean) => {
       if (isNew) (input as HTMLInputElement).value = folders[0]?.[0] ?? "";
     };
     const focus = (area: HTMLElement, isNew: boolean) => isNew && area.focus();
     return form(
-      { class: "fields new-session" },
+      { class: "fields new-session", ...keptForm(FORM) },
       start,
       field(
         "Task",
@@ -105,6 +111,6 @@ export function newSession(live: Live): Render {
     h(
       "div.chat",
       h("header.chat-head", backLink(), h("div.titles", h("h2", "New session"))),
-      h("div.chat-form", content()),
+      h("div.chat-form", errorOf(live.kinds), content()),
     );
 }

@@ -1,22 +1,29 @@
 // The form for what an agent asks: a permission to grant, or questions with choices and free text.
 
-import type { Answers, InputRequest, Question } from "../../sdk/connect/src/index.ts";
+import type { Answers, Question } from "../../sdk/connect/src/index.ts";
 import { type Child, h } from "../ui/dom.ts";
 import { icon } from "../ui/icons.ts";
 import { button, form } from "../ui/parts.ts";
+import { keptForm } from "./drafts.ts";
 
 /** The id of the one question with which the daemon asks for a review. */
 const PERMISSION = "permission";
 
+/** A field of an agent's own form may have the same id. */
+function asksForReview({ id, options }: Question): boolean {
+  return id === PERMISSION && options.map(({ label }) => label).join() === "Allow,Deny";
+}
+
 /** `reply` sends the answers, or is a sentence that says where to give them. */
 export function questionForm(
-  { requestId, questions }: InputRequest,
+  key: string,
+  questions: Question[],
   reply: ((answers: Answers) => void) | string,
 ): Child {
   const [first] = questions;
-  const isReview = questions.length === 1 && first?.id === PERMISSION;
+  const isReview = questions.length === 1 && first !== undefined && asksForReview(first);
   const title = isReview ? "Permission needed" : "The agent asks";
-  const props = { key: requestId, class: "question", "aria-label": title };
+  const props = { key, class: "question", "aria-label": title };
   const heading = h("h3", icon(isReview ? "shield" : "question"), title);
   if (typeof reply === "string") {
     return h(
@@ -49,7 +56,7 @@ export function questionForm(
     input.reportValidity();
   };
   return form(
-    props,
+    { ...props, ...keptForm(key) },
     submit,
     heading,
     questions.length === 1 ? questions.map(fields) : several(questions),

@@ -20,7 +20,7 @@ const PROJECTS_STEP = 15;
 export function sessions(live: Live, signal: AbortSignal): Render {
   const filter = new Cell("");
   const folds = new Folds();
-  const open = slot(signal, (id, life) => (id === NEW ? newSession(live) : chat(live, id, life)));
+  const open = slot(signal, (id, life) => (id === NEW ? newSession(live, life) : chat(live, id, life)));
 
   function rows(key: string, all: SessionRow[]): Child {
     return folds.list(key, all, ROWS_STEP, (row) => sessionLink(live, row));

@@ -6,7 +6,17 @@ import { brand, kindMark } from "../marks.ts";
 import { type Child, h } from "../ui/dom.ts";
 import { clock, count, DAY, date, dotted, HOUR, MINUTE, percent, shortSpan } from "../ui/format.ts";
 import { icon } from "../ui/icons.ts";
-import { empty, Folds, itemLink, type Look, loading, mark, pageHead, segments } from "../ui/parts.ts";
+import {
+  empty,
+  errorOf,
+  Folds,
+  itemLink,
+  type Look,
+  loading,
+  mark,
+  pageHead,
+  segments,
+} from "../ui/parts.ts";
 import { address, Cell, closeWith, now, place, type Render, redraw, slot } from "../ui/screen.ts";
 import type { Workflow } from "../wire.ts";
 import { WORKFLOW_STATES, workflowPanel } from "./workflow.ts";
@@ -45,7 +55,7 @@ interface Lane {
 
 export function timeline(live: Live, signal: AbortSignal): Render {
   const period = new Cell(DAY);
-  const chart = slot(signal, (key, life) => lanesSince(live, Date.now() - Number(key), life));
+  const chart = slot(signal, (key, life) => lanesOf(live, Number(key), life));
   const details = slot(signal, (id, life) => workflowPanel(live, id, life));
   return () => [
     h(
@@ -55,25 +65,27 @@ export function timeline(live: Live, signal: AbortSignal): Render {
         "When sessions, subagents and workflows worked, and when they waited for you.",
         segments("Period", period, PERIODS),
       ),
+      errorOf(live.workflows),
       chart(String(period.value)),
     ),
     details(place().item),
   ];
 }
 
-function lanesSince(live: Live, since: number, signal: AbortSignal): Render {
+function lanesOf(live: Live, period: number, signal: AbortSignal): Render {
   const folds = new Folds();
   const agents = closeWith(
     signal,
-    live.client.connectTimeline({ scope: { kind: "global" }, since, onChange: redraw }),
+    live.client.connectTimeline({ scope: { kind: "global" }, since: Date.now() - period, onChange: redraw }),
   );
 
   return () => {
+    const since = now(MINUTE) - period;
     const runs = (live.workflows.read()?.workflows ?? []).filter(
       ({ endedAt = Infinity }) => endedAt >= since,
     );
     if (agents.state().connection === "connecting") return loading();
-    const lanes = arrange(agents.agents(), runs);
+    const lanes = arrange(agents.agents(), runs, since);
     const bars = lanes.flatMap((lane) => lane.bars);
     if (bars.length === 0) {
       const start = h("a.button", { href: address("sessions") }, "Go to sessions");
@@ -129,13 +141,13 @@ function lanesSince(live: Live, since: number, signal: AbortSignal): Render {
 }
 
 /** Newest first, each followed by what it started. */
-function arrange(roots: readonly TimelineAgent[], workflows: Workflow[]): Lane[] {
+function arrange(roots: readonly TimelineAgent[], workflows: Workflow[], since: number): Lane[] {
   const known = new Set(workflows.map(({ id }) => id));
   const byWorkflow = Map.groupBy(roots, ({ workflowId = "" }) =>
     known.has(workflowId) ? workflowId : undefined,
   );
   const families = [
-    ...(byWorkflow.get(undefined) ?? []).map((agent) => agentLanes(agent, 0)),
+    ...(byWorkflow.get(undefined) ?? []).map((agent) => agentLanes(agent, 0, since)),
     ...workflows.map(({ id, name, status, createdAt, endedAt }): Lane[] => [
       {
         id,
@@ -144,7 +156,7 @@ function arrange(roots: readonly TimelineAgent[], workflows: Workflow[]): Lane[]
         look: WORKFLOW_STATES[status],
         bars: [{ kind: status === "failed" ? "failed" : "working", startedAt: createdAt, endedAt }],
       },
-      ...(byWorkflow.get(id) ?? []).flatMap((agent) => agentLanes(agent, 1)),
+      ...(byWorkflow.get(id) ?? []).flatMap((agent) => agentLanes(agent, 1, since)),
     ]),
   ];
   const latest = (family: Lane[]) => family[0]?.bars.at(-1)?.startedAt ?? 0;
@@ -154,15 +166,19 @@ function arrange(roots: readonly TimelineAgent[], workflows: Workflow[]): Lane[]
     .flat();
 }
 
-function agentLanes({ sessionId, label, providerId, spans, children }: TimelineAgent, depth: number): Lane[] {
+function agentLanes(
+  { sessionId, label, providerId, spans, children }: TimelineAgent,
+  depth: number,
+  since: number,
+): Lane[] {
   const kindOf = ({ kind, outcome }: Span): BarKind =>
     kind === "asking" ? kind : outcome === "error" ? "failed" : "working";
   const bars = spans
-    .filter(({ kind }) => kind !== "waiting")
+    .filter(({ kind, endedAt = Infinity }) => kind !== "waiting" && endedAt >= since)
     .map((span) => ({ ...span, kind: kindOf(span) }));
   return [
     { id: sessionId, label, depth, providerId, bars },
-    ...children.flatMap((child) => agentLanes(child, depth + 1)),
+    ...children.flatMap((child) => agentLanes(child, depth + 1, since)),
   ];
 }
 

@@ -8,7 +8,7 @@ import { icon } from "../ui/icons.ts";
 import {
   badge,
   button,
-  complain,
+  errorOf,
   Folds,
   facts,
   type Look,
@@ -18,6 +18,7 @@ import {
   panel,
 } from "../ui/parts.ts";
 import { address, now, type Render } from "../ui/screen.ts";
+import { complain } from "../ui/toasts.ts";
 import type { Workflow, WorkflowDetails } from "../wire.ts";
 
 const CALLS_STEP = 30;
@@ -41,8 +42,7 @@ export function workflowPanel(live: Live, id: string, signal: AbortSignal): Rend
   return () => {
     const tile = h("span.tile", icon("workflow"));
     const details = reading.read();
-    if (!details)
-      return panel("Workflow", id, tile, reading.error ? notice("bad", reading.error) : loading());
+    if (!details) return panel("Workflow", id, tile, errorOf(reading) ?? loading());
     const { name, cwd, status, createdAt, endedAt, phase, agents, totalTokens, result, error } =
       details.workflow;
     const phases = [...Map.groupBy(details.calls, (call) => call.phase ?? "Agents")];
@@ -52,6 +52,7 @@ export function workflowPanel(live: Live, id: string, signal: AbortSignal): Rend
       name,
       h("code", cwd),
       tile,
+      errorOf(reading),
       error && notice("bad", h("p.whole", error)),
       h(
         "div.toolbar",

@@ -3,8 +3,9 @@
 import type { Live } from "../live.ts";
 import { type Child, h } from "../ui/dom.ts";
 import { icon } from "../ui/icons.ts";
-import { button, complain, section } from "../ui/parts.ts";
+import { button, section } from "../ui/parts.ts";
 import { type Render, slot } from "../ui/screen.ts";
+import { complain } from "../ui/toasts.ts";
 import type { Server } from "../wire.ts";
 
 /** Each folder costs a request. Any other is looked at when it is chosen in the view. */
@@ -12,20 +13,6 @@ const FOLDERS_LIMIT = 30;
 
 export function inFolder(cwd: string): string {
   return cwd ? `?cwd=${encodeURIComponent(cwd)}` : "";
-}
-
-/** Each project and worktree that exists, as its path and its name. */
-export function foldersOf(live: Live): [string, string][] {
-  return live.groups
-    .projects()
-    .flatMap((project) =>
-      [project, ...project.workspaces]
-        .filter(({ presence }) => presence === "present")
-        .map((group): [string, string] => [
-          group.path,
-          group === project ? group.name : `${project.name} / ${group.name}`,
-        ]),
-    );
 }
 
 export function trustRequests(
@@ -70,9 +57,7 @@ export function trustRequests(
   });
 
   return () => {
-    const known = foldersOf(live)
-      .slice(0, FOLDERS_LIMIT)
-      .map(([path]) => path);
+    const known = live.folders.slice(0, FOLDERS_LIMIT).map(([path]) => path);
     return requests(JSON.stringify([...new Set([...known, chosen()])].filter(Boolean)));
   };
 }
@@ -81,7 +66,7 @@ function card(cwd: string, server: Server, trust: () => void): Child {
   return h(
     "article.source",
     // A changed entry is a new element, so that it cannot slip under a button that has the focus.
-    { key: server.fingerprint, "aria-label": server.name },
+    { key: `${cwd} ${server.fingerprint}`, "aria-label": server.name },
     h(
       "div.row",
       h("span.tile.warn", icon("shield")),

@@ -11,6 +11,7 @@ import {
   badge,
   command,
   empty,
+  errorOf,
   Folds,
   filterBox,
   itemLink,
@@ -24,7 +25,7 @@ import {
 import { Cell, place, type Render, slot } from "../ui/screen.ts";
 import type { Server, Skills, ToolListing } from "../wire.ts";
 import { type ListedTool, trial } from "./trial.ts";
-import { foldersOf, inFolder, trustRequests } from "./trust.ts";
+import { inFolder, trustRequests } from "./trust.ts";
 
 /** A common rule of thumb. Each model has a tokenizer of its own, so the page says "about". */
 const CHARACTERS_PER_TOKEN = 4;
@@ -137,16 +138,12 @@ export function tools(live: Live, signal: AbortSignal): Render {
   }
 
   return () => {
+    const { folders } = live;
+    if (cwd.value && !folders.some(([path]) => path === cwd.value)) choose("");
     const known = catalog.read();
-    if (!known)
-      return h(
-        "div.page",
-        pageHead("Tools", undefined),
-        catalog.error ? notice("bad", catalog.error) : loading(),
-      );
+    if (!known) return h("div.page", pageHead("Tools", undefined), errorOf(catalog) ?? loading());
     const total = (of: (offer: Offer) => number) => allOffers().reduce((all, offer) => all + of(offer), 0);
     const amount = total((offer) => offer.tools.length);
-    const folders = foldersOf(live);
     const plugins = live.plugins.plugins().map((plugin) => pluginSource(live, plugin, known.offers));
     const servers = known.servers.map((server) => serverSource(server, known.offers));
     const sections = [
@@ -184,6 +181,7 @@ export function tools(live: Live, signal: AbortSignal): Render {
             select("Project", { value: cwd.value, set: choose }, [["", "No project"], ...folders]),
           filterBox("Filter tools", filter),
         ),
+        errorOf(catalog),
         trust(),
         sections,
         !sections.some(Boolean) &&

@@ -1,12 +1,10 @@
 // The pieces that every view is built from.
 
 import { type Child, type Description, h, type Props } from "./dom.ts";
-import { count, messageOf } from "./format.ts";
+import { count } from "./format.ts";
 import { type IconName, icon } from "./icons.ts";
-import { address, Cell, place, redraw } from "./screen.ts";
+import { address, type Cell, place, redraw } from "./screen.ts";
 
-const TOASTS_LIMIT = 3;
-const TOAST_MS = 10_000;
 /** How much of one text is laid out before the reader asks for more. */
 const TEXT_STEP = 20_000;
 const IMAGE_TYPES = /^image\/(png|jpeg|gif|webp)$/;
@@ -25,8 +23,13 @@ export function mark([label, shape, tone]: Look): Description {
   return h("span.badge", { class: tone, role: "img", "aria-label": label, title: label }, icon(shape));
 }
 
+/** What a click removes is replaced at once, so the rest of a double click would press something unread. */
+function pressing(press: () => void): Props["on"] {
+  return { click: ({ detail }) => detail > 1 || press() };
+}
+
 export function button(label: Child, click: () => void, props: Props = {}): Description {
-  return h("button.button", { type: "button", on: { click }, ...props }, label);
+  return h("button.button", { type: "button", on: pressing(click), ...props }, label);
 }
 
 export function iconButton(
@@ -36,7 +39,7 @@ export function iconButton(
   props: Props = {},
 ): Description {
   const named = { type: "button", "aria-label": label, title: label };
-  return h("button.icon-button", { ...named, on: { click }, ...props }, icon(shape));
+  return h("button.icon-button", { ...named, on: pressing(click), ...props }, icon(shape));
 }
 
 /** One choice among a few, all of them in view. */
@@ -90,7 +93,7 @@ export function form(
     event.preventDefault();
     submit(event.currentTarget as HTMLFormElement);
   };
-  return h("form", { ...props, on: { submit: handle } }, children);
+  return h("form", { ...props, on: { ...props.on, submit: handle } }, children);
 }
 
 export function pageHead(title: string, summary: Child, ...controls: Child[]): Description {
@@ -116,6 +119,11 @@ export function loading(): Description {
 
 export function notice(tone: Tone, ...content: Child[]): Description {
   return h("div.notice", { class: tone }, icon("alert"), h("div", content));
+}
+
+/** Why something could not be fetched. What is shown beside it may be out of date. */
+export function errorOf({ error }: { error: string | undefined }): Child {
+  return error && notice("bad", error);
 }
 
 export function facts(pairs: [string, Child][]): Description {
@@ -188,47 +196,7 @@ export class Folds {
   }
 }
 
-/** A set of things that are switched on, such as open sections. */
-export class Switches {
-  readonly #on = new Set<string>();
-
-  has(key: string): boolean {
-    return this.#on.has(key);
-  }
-
-  flip(key: string): void {
-    if (!this.#on.delete(key)) this.#on.add(key);
-    redraw();
-  }
-}
-
 /** Whether a scrolling element shows its end, give or take a line. */
 export function isAtEnd({ scrollHeight, scrollTop, clientHeight }: Element): boolean {
   return scrollHeight - scrollTop - clientHeight < 24;
-}
-
-const toasts = new Cell<{ id: number; text: string }[]>([]);
-let lastToast = 0;
-
-function dismiss(id: number): void {
-  toasts.set(toasts.value.filter((toast) => toast.id !== id));
-}
-
-/** Reports an action that failed. */
-export function complain(error: unknown): void {
-  const id = ++lastToast;
-  toasts.set([...toasts.value, { id, text: messageOf(error) }].slice(-TOASTS_LIMIT));
-  setTimeout(dismiss, TOAST_MS, id);
-}
-
-export function complaints(): Description {
-  const toast = ({ id, text }: { id: number; text: string }) =>
-    h(
-      "div.toast",
-      { key: id },
-      icon("alert"),
-      h("p", text),
-      iconButton("close", "Dismiss", () => dismiss(id)),
-    );
-  return h("div.toasts", { role: "alert" }, toasts.value.map(toast));
 }

@@ -7,8 +7,8 @@ import { icon } from "../ui/icons.ts";
 import {
   button,
   command,
-  complain,
   empty,
+  errorOf,
   Folds,
   loading,
   notice,
@@ -17,6 +17,7 @@ import {
   segments,
 } from "../ui/parts.ts";
 import { Cell, type Render, slot } from "../ui/screen.ts";
+import { complain } from "../ui/toasts.ts";
 import type { Provider, Spend } from "../wire.ts";
 import { amountOf, chart, type Measure, seriesColour, shares } from "./chart.ts";
 import { providerCard } from "./limits.ts";
@@ -64,7 +65,7 @@ export function usage(live: Live, signal: AbortSignal): Render {
         "Rate limits",
         providers?.some(({ windows }) => windows.length > 0) &&
           h("span.hint", "The tick marks how much of the window’s time has gone"),
-        limits.error ? notice("bad", limits.error) : !providers && loading(),
+        errorOf(limits) ?? (!providers && loading()),
         providers?.length === 0 &&
           h(
             "div.card",
@@ -117,8 +118,8 @@ function spendSection(
 
   return () => {
     const spend = reading.read();
-    if (!spend) return reading.error ? notice("bad", reading.error) : loading();
-    const problems = spend.problems.map((problem) => notice("warn", problem));
+    if (!spend) return errorOf(reading) ?? loading();
+    const problems = [errorOf(reading), spend.problems.map((problem) => notice("warn", problem))];
     if (spend.rows.length === 0) {
       const advice = "Figures come from your agents’ transcripts. Run an agent, or choose a longer period.";
       return [

@@ -134,6 +134,26 @@ export function press(within, name) {
   return within.getByRole("button", { name, exact: true }).click();
 }
 
+export async function write(page, text) {
+  await page.getByLabel("Message").fill(text);
+  await page.keyboard.press("Enter");
+}
+
+/** Keeps the page's requests to an address from the daemon until `release()`. */
+export async function hold(page, address) {
+  let release;
+  const released = new Promise((resolve) => {
+    release = resolve;
+  });
+  await page.route(address, (route) => released.then(() => route.continue()));
+  return { release };
+}
+
+/** Waits until the page has drawn whatever was due. */
+export function drawn(page) {
+  return page.evaluate(() => new Promise(requestAnimationFrame));
+}
+
 /** The row of a child in the supervision tree. */
 export function rowOf(page, id) {
   return page.getByRole("group", { name: id, exact: true });

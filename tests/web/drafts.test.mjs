@@ -1,0 +1,118 @@
+// What was typed outlasts a look at another view, and comes back if the daemon refuses it.
+
+import assert from "node:assert/strict";
+import { openStage } from "../sessions/support/stage.mjs";
+import { assertStatus } from "../support/assertions.mjs";
+import { eventually } from "../support/wait.mjs";
+import { go, gone, hold, inBrowser, press, sees, transcriptOf, visit, write } from "./support/browser.mjs";
+
+function holds(field, text) {
+  return eventually(`${field} to hold its text`, async () => {
+    assert.equal(await field.inputValue(), text);
+    return true;
+  });
+}
+
+async function leave(page) {
+  await go(page, "apps");
+  await sees(page.getByRole("main"), "No applications");
+}
+
+/** A worktree, and a function that archives it, after which its sessions refuse messages. */
+async function doomedWorktree(stage) {
+  const { id, projectId, path } = await stage.workspace(await stage.project(), { name: "doomed" });
+  const archive = async () => {
+    assertStatus(await stage.daemon.request("POST", `/projects/${projectId}/workspaces/${id}/archive`), 202);
+    await stage.workspaceReaches(id, "archived");
+  };
+  return { path, archive };
+}
+
+inBrowser("drafts", () => {
+  visit("every refused message comes back, after what was typed since", async (world, visitor) => {
+    const stage = await openStage(world);
+    const worktree = await doomedWorktree(stage);
+    const chat = await stage.create({ cwd: worktree.path });
+    const page = await visitor.open(`sessions/${chat.id}`);
+    const messages = await hold(page, "**/messages");
+    await write(page, "First");
+    await write(page, "Second");
+    await page.getByLabel("Message").fill("Third");
+    await leave(page);
+    await worktree.archive();
+    messages.release();
+    await sees(page.getByRole("alert"), /archived.*archived/s);
+
+    await go(page, `sessions/${chat.id}`);
+    await holds(page.getByLabel("Message"), "Third\n\nFirst\n\nSecond");
+  });
+
+  visit("a form's answers outlast leaving it, and a refusal", async (world, visitor) => {
+    const chat = await (await openStage(world)).create();
+    const properties = {
+      log: { type: "string", title: "The log" },
+      sails: { type: "array", items: { type: "string", enum: ["Jib", "Main"] } },
+    };
+    const schema = JSON.stringify({ type: "object", properties });
+    const sent = await chat.send([`@form boat = ${schema}`, "@say {{boat.content}}"]);
+    const page = await visitor.open(`sessions/${chat.id}`);
+    const log = page.getByRole("group", { name: "The log" }).getByRole("textbox");
+    const tooLong = "Calm. ".repeat(2000);
+    await log.fill(tooLong);
+    await page.getByRole("checkbox", { name: "Jib" }).check();
+    await leave(page);
+    await go(page, `sessions/${chat.id}`);
+    await holds(log, tooLong);
+
+    const answers = await hold(page, "**/user-input/*");
+    await press(page, "Send answer");
+    await gone(log);
+    answers.release();
+    await sees(page.getByRole("alert"), "8000 bytes");
+    await holds(log, tooLong);
+    await log.fill("Calm.");
+    await press(page, "Send answer");
+    assert.deepEqual(JSON.parse((await chat.finished(sent)).text), { log: "Calm.", sails: ["Jib"] });
+  });
+
+  visit(
+    "a new session's form is kept until it starts, which moves no one who left",
+    async (world, visitor) => {
+      const stage = await openStage(world);
+      const page = await visitor.open("sessions/~new");
+      await page.getByLabel("Task").fill("@say Aye.\n@say Done.");
+      await page.getByLabel("Folder", { exact: true }).fill(stage.cwd);
+      await page.getByLabel("Agent").selectOption("scriptbot");
+      await page.getByLabel("Permissions").selectOption("read_only");
+      await leave(page);
+      await go(page, "sessions/~new");
+      await holds(page.getByLabel("Task"), "@say Aye.\n@say Done.");
+      await holds(page.getByLabel("Folder", { exact: true }), stage.cwd);
+      await holds(page.getByLabel("Permissions"), "read_only");
+
+      const creation = await hold(page, "**/sessions");
+      await press(page, "Start session");
+      await leave(page);
+      creation.release();
+      await eventually("the run", () => stage.stream.events.some(({ type }) => type === "run_finished"));
+      assert.match(page.url(), /#\/apps$/);
+      await go(page, "sessions/~new");
+      await holds(page.getByLabel("Task"), "");
+    },
+  );
+
+  visit("a new session's task that is refused is left in its box", async (world, visitor) => {
+    const stage = await openStage(world);
+    const worktree = await doomedWorktree(stage);
+    const page = await visitor.open("sessions/~new");
+    const messages = await hold(page, "**/messages");
+    await page.getByLabel("Task").fill("Scrub the deck");
+    await page.getByLabel("Folder", { exact: true }).fill(worktree.path);
+    await page.getByLabel("Agent").selectOption("scriptbot");
+    await press(page, "Start session");
+    await sees(transcriptOf(page), "Scrub the deck");
+    await worktree.archive();
+    messages.release();
+    await holds(page.getByLabel("Message"), "Scrub the deck");
+  });
+});
