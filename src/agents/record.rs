@@ -138,14 +138,19 @@ impl Record {
         match event {
             Event::Context(fields) => record.take_context(fields, shared, at),
             Event::Signal(signal, detail) => {
-                record.signal(signal, at);
                 let keep = |text: Option<String>| text.as_deref().map(kept);
+                // A subagent in the background goes on waiting after its session's turn.
+                if signal != (Signal::TurnEnded { errored: false }) || record.ask.is_none() || record.asked_by.is_none()
+                {
+                    record.signal(signal, at);
+                    record.asked_about = keep(detail.tool).filter(|_| detail.ask.is_some());
+                    (record.ask, record.question, record.asked_by) =
+                        (detail.ask, keep(detail.question), keep(detail.by));
+                }
                 record.task = keep(detail.prompt).or(record.task);
                 record.said_in = if detail.last_message.is_some() { record.events } else { record.said_in };
                 record.last_message = keep(detail.last_message).or(record.last_message);
                 record.error = keep(detail.error).or(record.error);
-                record.asked_about = keep(detail.tool).filter(|_| detail.ask.is_some());
-                (record.ask, record.question, record.asked_by) = (detail.ask, keep(detail.question), keep(detail.by));
             }
         }
         Some(record)

@@ -100,6 +100,20 @@ subject("native hooks", () => {
     assertHas(await session(daemon, id), { status: "waiting", question, cwd });
   });
 
+  scenario("the end of its session's turn does not hide a background subagent's question", async (world) => {
+    const { daemon, agent, payloads, id } = await play(world, "hooks-claude-terminal", 2);
+    const stop = payloads.find(({ hook_event_name }) => hook_event_name === "Stop");
+    const own = (hook_event_name) => ({ ...payloads[3], hook_event_name, agent_id: "a1" });
+    await agent.report(own("SubagentStart"), own("PermissionRequest"));
+    const { question } = await session(daemon, id);
+
+    await agent.report(stop);
+    assertHas(await session(daemon, id), { status: "waiting", question });
+
+    await agent.report(own("SubagentStop"), stop);
+    assertHas(await session(daemon, id), { status: "success" });
+  });
+
   scenario("the result of a tool that ran beside it does not hide a question either", async (world) => {
     const { daemon, agent, payloads, id } = await play(world, "hooks-claude-terminal", 4);
     const result = { ...payloads[3], hook_event_name: "PostToolUse" };
