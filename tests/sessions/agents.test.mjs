@@ -270,6 +270,19 @@ subject("an agent that misbehaves", () => {
     assertMentions(await failed, "stopped");
   });
 
+  withAgent("what it never got is marked so beside a recap too", [], async (chat, odd, stage) => {
+    await chat.turn("One");
+    odd.become("crashes");
+    await stage.daemon.killChild(chat.childId);
+    await stage.daemon.reaches(chat.childId, "failed");
+    await failure(chat);
+    odd.become();
+
+    await chat.turn("Again");
+
+    assertMentions(odd.prompts().at(-1).join("\n"), /<earlier-conversation>.*<undelivered>.*Hello.*Again$/s);
+  });
+
   withAgent("one that crashes at start has its last words quoted", ["crashes"], async (chat, odd) => {
     assertMentions(await failure(chat), "flux capacitor");
     odd.become();

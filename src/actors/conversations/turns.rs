@@ -168,7 +168,7 @@ impl Run {
             let told = facts.told.replace(digest.clone());
             facts.needs_recap = false;
             let is_news = told.as_ref().map_or(!instructions.is_empty(), |told| *told != digest);
-            let unheard = (!unheard.is_empty() && recap.is_none()).then(|| prompt::unheard(&unheard));
+            let unheard = (!unheard.is_empty()).then(|| prompt::unheard(&unheard));
             let ahead = [is_news.then(|| prompt::ahead(&instructions, told.is_some())), recap, unheard];
             let own = inputs.iter().flat_map(|input| input.content(sender.takes_images()));
             it.set_prompting(true);

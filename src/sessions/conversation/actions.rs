@@ -170,6 +170,7 @@ impl Conversation {
         self.set_status(Status::Idle);
         self.set_activity(json!({"kind": "idle"}));
         self.start_afresh(from > 0);
+        self.facts.unheard.clear();
         self.cancel_external_calls(true);
         self.count_tokens(Some(0), 0);
         if !self.facts.tasks.is_empty() {

@@ -401,6 +401,5 @@ impl Conversation {
     pub fn start_afresh(&mut self, with_recap: bool) {
         let facts = self.change_facts();
         (facts.agent_session, facts.told, facts.needs_recap) = (None, None, with_recap);
-        facts.unheard.clear();
     }
 }
