@@ -1,7 +1,7 @@
 // The life of something that a plugin contributes: POST to register it, a stream of events, DELETE to end it.
 
-import type { IncomingMessage } from "node:http";
 import { messageOf } from "../errors.js";
+import { readLines } from "./framing.js";
 import { anything, object, type Shape, text } from "./shape.js";
 import type { Transport } from "./transport.js";
 
@@ -27,8 +27,8 @@ export interface Contribution<Event> {
   onEnd?(reason: Error): void;
 }
 
-/** In UTF-16 units. Bounds memory when a line never ends. */
-const MAX_LINE_LENGTH = 1024 * 1024;
+/** Counted in UTF-16 units. Bounds memory when a line never ends. */
+const MAX_EVENT_MIB = 1;
 
 const registered = object({ registrationId: text });
 
@@ -69,10 +69,10 @@ export async function register<Event>(
     stream.destroy();
   }
 
-  readLines(stream, async (line) => {
-    if (status === "connected")
-      await contribution.onEvent(contribution.event(JSON.parse(line), "event"), path);
-  }).then(
+  const onLine = (line: string) =>
+    status === "connected" && contribution.onEvent(contribution.event(JSON.parse(line), "event"), path);
+
+  readLines(stream, onLine, MAX_EVENT_MIB).then(
     () => lose("The daemon ended the event stream."),
     (error: unknown) => lose(`The event stream failed: ${messageOf(error)}`),
   );
@@ -90,16 +90,4 @@ export async function register<Event>(
       return closing;
     },
   };
-}
-
-/** Skips empty lines, which are heartbeats. A throw leaves the loop, and that destroys the stream. */
-async function readLines(stream: IncomingMessage, onLine: (line: string) => unknown): Promise<void> {
-  let unfinished = "";
-  for await (const chunk of stream.setEncoding("utf8") as AsyncIterable<string>) {
-    const lines = chunk.split("\n");
-    lines[0] = unfinished + lines[0];
-    unfinished = lines.pop() ?? "";
-    for (const line of lines) if (line.trim() !== "") await onLine(line);
-    if (unfinished.length > MAX_LINE_LENGTH) throw new Error("an event is larger than 1 MiB.");
-  }
 }

@@ -3,6 +3,7 @@
 import type { IncomingMessage } from "node:http";
 import { http } from "../builtins.js";
 import { HappyPluginApiError, messageOf } from "../errors.js";
+import { encodeJson } from "./framing.js";
 import { isRecord, object, optional, type Shape, text } from "./shape.js";
 import { connect } from "./socket.js";
 
@@ -66,16 +67,6 @@ export class Transport {
       throw new Error(`${method} ${path} got no answer on ${socketPath}: ${messageOf(cause)}`, { cause });
     });
   }
-}
-
-/**
- * Half of a surrogate pair, as left by cutting a string through an emoji, becomes U+FFFD:
- * the daemon's strings are UTF-8, so it would refuse the whole body.
- */
-function encodeJson(value: unknown): string {
-  return JSON.stringify(value).replace(/\\\\|\\ud[89a-f][0-9a-f]{2}/g, (found) =>
-    found === "\\\\" ? found : "\ufffd",
-  );
 }
 
 function fromEnvironment(name: string): string {

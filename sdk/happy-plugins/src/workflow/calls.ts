@@ -1,5 +1,6 @@
 // `agent`, `parallel`, `pipeline` and `phase`, and the calls that wait for the daemon's answer.
 
+import { isRecord } from "../wire/shape.js";
 import { type Answer, clip, log, send } from "./channel.js";
 import { strictJson } from "./json.js";
 import type { WorkflowAgentOptions, WorkflowCall, WorkflowContext, WorkflowStage } from "./types.js";
@@ -76,7 +77,7 @@ export class Calls {
 
   #parallel<Result>(calls: readonly WorkflowCall[]): Promise<(Result | null)[]> {
     const checked = this.#batch(calls, "parallel").map((call, index) => {
-      if (!isObject(call))
+      if (!isRecord(call))
         throw new TypeError(`parallel item ${index} must be {prompt, provider, model, effort}.`);
       const { prompt, ...options } = call;
       return checkedCall(prompt, options, `parallel item ${index}`);
@@ -106,7 +107,7 @@ export class Calls {
 
   #step<Item>(stage: WorkflowStage<Item>, where: string) {
     if (typeof stage === "function") return stage;
-    if (!isObject(stage))
+    if (!isRecord(stage))
       throw new TypeError(`${where} must be a function or {prompt, provider, model, effort}.`);
     const { prompt, ...options } = stage;
     if (typeof prompt === "function") checkOptions(options, where);
@@ -132,7 +133,6 @@ export class Calls {
 }
 
 const isText = (value: unknown): value is string => typeof value === "string" && value.trim() !== "";
-const isObject = (value: unknown) => typeof value === "object" && value !== null && !Array.isArray(value);
 
 function checkedCall(prompt: unknown, options: WorkflowAgentOptions, where: string): WorkflowCall {
   if (!isText(prompt)) throw new TypeError(`${where} needs a prompt.`);
@@ -143,7 +143,7 @@ function checkedCall(prompt: unknown, options: WorkflowAgentOptions, where: stri
 }
 
 function checkOptions(options: WorkflowAgentOptions, where: string): void {
-  const given = new Map(Object.entries(isObject(options) ? options : {}));
+  const given = new Map(Object.entries(isRecord(options) ? options : {}));
   const missing = REQUIRED.filter((name) => !isText(given.get(name)));
   if (missing.length > 0) throw new TypeError(`${where} needs ${missing.join(", ")}: nothing is inherited.`);
   for (const [name, value] of given) {
@@ -153,7 +153,7 @@ function checkOptions(options: WorkflowAgentOptions, where: string): void {
       const known = [...REQUIRED, ...OPTIONAL.keys()].join(", ");
       throw new TypeError(`${where} has the unknown option "${name}". The options are ${known}.`);
     }
-    if (value !== undefined && !(type === "object" ? isObject(value) : typeof value === type)) {
+    if (value !== undefined && !(type === "object" ? isRecord(value) : typeof value === type)) {
       throw new TypeError(`${where}: ${name} must be of type ${type}.`);
     }
   }

@@ -1,7 +1,8 @@
 // The runner's line to the daemon: a JSON message a line, on standard input and output.
 
-import { createInterface } from "node:readline";
+import { StringDecoder } from "node:string_decoder";
 import { format } from "node:util";
+import { encodeJson, readLines } from "../wire/framing.js";
 import type { WorkflowCall } from "./types.js";
 
 export interface Start {
@@ -36,11 +37,9 @@ const write = process.stdout.write.bind(process.stdout);
 const exit = process.exit.bind(process);
 let ended = false;
 
-/** Half a surrogate pair, as `slice` leaves behind, is valid in JavaScript's JSON but not in the daemon's. */
+/** It begins with a line feed, because a program that the script ran may have left its last line unfinished. */
 function lineOf(message: Progress | Ending): string {
-  const whole = (sequence: string) => (sequence.length > 2 ? "\ufffd" : sequence);
-  // A program that the script ran may have left its last line unfinished.
-  return `\n${JSON.stringify(message).replace(/\\\\|\\ud[89a-f]../g, whole)}\n`;
+  return `\n${encodeJson(message)}\n`;
 }
 
 export function send(message: Progress): void {
@@ -68,12 +67,10 @@ export function log(...values: unknown[]): void {
  * exactly when the script can go no further, even if it reads files or runs programs meanwhile.
  */
 export function listen(receive: (message: Start | Answer) => void): void {
-  createInterface({ input: process.stdin })
-    .on("line", (line) => {
-      process.stdin.unref();
-      receive(JSON.parse(line));
-    })
-    .on("close", () => exit(1));
+  void readLines(process.stdin, (line) => {
+    process.stdin.unref();
+    receive(JSON.parse(line));
+  }).then(() => exit(1));
 }
 
 export function expect(): void {
@@ -84,8 +81,10 @@ export function expect(): void {
 /** What the script prints goes to the run's log. `console` writes through these two streams. */
 export function capturePrinting(): void {
   for (const stream of [process.stdout, process.stderr]) {
+    const decoder = new StringDecoder();
     stream.write = (chunk: string | Uint8Array, ...rest: unknown[]) => {
-      if (chunk.length > 0) log(Buffer.from(chunk).toString().replace(/\n$/, ""));
+      const text = decoder.write(Buffer.from(chunk));
+      if (text !== "") log(text.replace(/\n$/, ""));
       const written = rest.at(-1);
       if (typeof written === "function") process.nextTick(written);
       return true;
