@@ -47,6 +47,14 @@ const cases = [
   ["a union by number kind", (T) => either(T, T.Integer(), T.Number()), [1, 1.5], both],
   ["a union by range", (T) => either(T, T.Number({ exclusiveMinimum: 0 }), T.Number()), [1, 0], both],
   ["a union by pattern", (T) => either(T, T.RegExp(/^a/i), T.String()), ["Ab", "b"], both],
+  ["a union by character", (T) => either(T, T.RegExp(/^.$/u), T.String()), ["🚀", "ab"], both],
+  ["a union by emoji", (T) => either(T, T.RegExp(/[😀-😎]/u), T.String()), ["😁", "🚀"], both],
+  [
+    "a union by a loose pattern",
+    (T) => either(T, T.String({ pattern: "\\@" }), T.String()),
+    ["@", "a"],
+    both,
+  ],
   ["a union by key", (T) => either(T, T.Object({ a: T.Any() }), T.Object({})), [{ a: 1 }, { b: 1 }], both],
   [
     "a union by tag",
@@ -86,4 +94,38 @@ test("a schema written by hand, or in an older dialect, is sent as it is", () =>
 test("a key named __proto__ stays a key", () => {
   const decoded = decoderFor(sdk.Type.Object({ n: twice(sdk.Type) }))(JSON.parse('{"__proto__":{"a":1}}'));
   assert.deepEqual([Object.keys(decoded), decoded.a], [["__proto__"], undefined]);
+});
+
+test("a field that the parts of an object share is decoded once", () => {
+  const { Type } = sdk;
+  const base = { n: twice(Type), set: via(Type, Type.Object({ n: twice(Type) }), ({ n }) => new Set([n])) };
+  const parts = [Type.Object(base), Type.Object({ ...base, more: twice(Type) })];
+  for (const schema of [Type.Intersect(parts), Type.Composite(parts)]) {
+    const decoded = decoderFor(schema)({ n: 1, set: { n: 2 }, more: 3 });
+    assert.deepEqual(decoded, { n: 2, set: new Set([4]), more: 6 });
+  }
+});
+
+test("a recursive union is read a few times a level, even with its tag last", () => {
+  const { Type } = sdk;
+  const schema = Type.Recursive((Self) =>
+    Type.Union(
+      ["and", "or"].map((op) =>
+        Type.Object({ args: Type.Array(Self), op: label(Type, Type.Literal(op), op) }),
+      ),
+    ),
+  );
+  const DEPTH = 40;
+  let reads = 0;
+  const level = (args) => ({
+    get args() {
+      assert.ok(++reads < 10 * DEPTH, "The value is read over and over.");
+      return args;
+    },
+    op: "or",
+  });
+  let value = level([]);
+  for (let depth = 1; depth < DEPTH; depth++) value = level([value]);
+
+  assert.equal(JSON.stringify(decoderFor(schema)(value)), JSON.stringify(value));
 });

@@ -2,8 +2,9 @@
 
 import { anything, boolean, list, object, optional, rule, string, tagged } from "../wire/shape.js";
 
+/** An image's `data` is base64. */
 export type HappyMcpContent =
-  { type: "text"; text: string } | { type: "image" /** Base64. */; data: string; mimeType: string };
+  { type: "text"; text: string } | { type: "image"; data: string; mimeType: string };
 
 export interface HappyMcpToolResult {
   content: readonly HappyMcpContent[];

@@ -4,28 +4,38 @@ import { isRecord } from "../wire/shape.js";
 import { mapValues, type Node, TRANSFORM } from "./marks.js";
 import { descendants, schemaOfItem, schemasOfProperty, Validator } from "./validate.js";
 
+type Schema = Node | boolean | undefined;
+
 export function decoderFor(schema: object): (value: unknown) => unknown {
   if (![...descendants(schema)].some((node) => node[TRANSFORM])) return (value) => value;
-  const validator = new Validator(schema);
-  return (value) => decode(schema as Node, value, validator);
+  return (value) => decode([schema as Node], value, new Validator(schema));
 }
 
-/** Inside out: a transform receives a value whose parts are already decoded. */
-function decode(node: Node | boolean | undefined, value: unknown, validator: Validator): unknown {
-  if (typeof node !== "object") return value;
+/**
+ * Inside out: a transform receives a value whose parts are already decoded. All the schemas of a value are
+ * taken together, so that a field which two parts of an intersection share is decoded once.
+ */
+function decode(schemas: Schema[], value: unknown, validator: Validator): unknown {
+  const nodes = [...new Set(schemas.flatMap((schema) => partsOf(schema, value, validator)))];
   let result = value;
-  if (node.$ref !== undefined) result = decode(validator.target(node.$ref), result, validator);
-  if (node.anyOf) {
-    const member = node.anyOf.find((each) => validator.fits(each, value));
-    result = decode(member, result, validator);
+  if (Array.isArray(value) && nodes.some((node) => node.items)) {
+    const at = (position: number) => nodes.map((node) => schemaOfItem(node, position));
+    result = value.map((item, position) => decode(at(position), item, validator));
+  } else if (isRecord(value) && nodes.some((node) => node.properties || node.patternProperties)) {
+    const at = (key: string) => nodes.map((node) => schemasOfProperty(node, key)[0]);
+    result = mapValues(value, (field, key) => decode(at(key), field, validator));
   }
-  for (const part of node.allOf ?? []) result = decode(part, result, validator);
+  for (const codec of new Set(nodes.flatMap((node) => node[TRANSFORM] ?? []))) result = codec.Decode(result);
+  return result;
+}
 
-  if (Array.isArray(result) && node.items) {
-    result = result.map((item, position) => decode(schemaOfItem(node, position), item, validator));
-  } else if (isRecord(result) && (node.properties || node.patternProperties)) {
-    result = mapValues(result, (field, key) => decode(schemasOfProperty(node, key)[0], field, validator));
-  }
-  const codec = node[TRANSFORM];
-  return codec ? codec.Decode(result) : result;
+/** The schemas that describe this very value, innermost first. Of a union, that is the first member that fits. */
+function partsOf(schema: Schema, value: unknown, validator: Validator): Node[] {
+  if (typeof schema !== "object") return [];
+  const inner = [
+    schema.$ref === undefined ? undefined : validator.target(schema.$ref),
+    schema.anyOf?.find((member) => validator.fits(member, value)),
+    ...(schema.allOf ?? []),
+  ];
+  return [...inner.flatMap((part) => partsOf(part, value, validator)), schema];
 }

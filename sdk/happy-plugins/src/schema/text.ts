@@ -13,10 +13,15 @@ export function patternOf(source: string, flags: string): string {
   return modifiers ? `(?${modifiers}:${source})` : source;
 }
 
-/** Undoes `patternOf`, since Node 20 cannot read inline modifiers. */
+/** By code point, as in the daemon. Undoes `patternOf`, since Node 20 cannot read inline modifiers. */
 export function matches(pattern: string, text: string): boolean {
   const [, flags = "", source = pattern] = /^\(\?([ims]+):(.*)\)$/s.exec(pattern) ?? [];
-  return new RegExp(source, /\\[pPu]\{/.test(source) ? `${flags}u` : flags).test(text);
+  try {
+    return new RegExp(source, `${flags}u`).test(text);
+  } catch {
+    // That flag also forbids needless escapes, such as `\@`.
+    return new RegExp(source, flags).test(text);
+  }
 }
 
 export function regExp(expression: RegExp | string, options?: StringOptions): TSchema<string> {

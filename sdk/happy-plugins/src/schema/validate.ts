@@ -41,10 +41,12 @@ export function assertValid(schema: object, value: unknown, label: string): void
   if (found.length > 0) throw new TypeError(`${label}: ${found.join("; ")}`);
 }
 
-/** Checks values against one schema or its parts. Lazy, so that a yes or no stops at the first complaint. */
+/** Checks one value, or its parts, against a schema. Lazy, so that a yes or no stops at the first complaint. */
 export class Validator {
   readonly #root: Node;
   readonly #targets = new Map<string, Schema>();
+  /** Without these, each member of a recursive union would check all that is below it again, at every level. */
+  readonly #verdicts = new Map<Schema | undefined, Map<object, boolean>>();
 
   constructor(root: object) {
     this.#root = root as Node;
@@ -72,7 +74,13 @@ export class Validator {
   }
 
   fits(schema: Schema | undefined, value: unknown): boolean {
-    return this.complaints(schema, value, "").next().done === true;
+    const check = () => this.complaints(schema, value, "").next().done === true;
+    if (typeof value !== "object" || value === null) return check();
+    const verdicts = this.#verdicts.get(schema) ?? new Map<object, boolean>();
+    this.#verdicts.set(schema, verdicts);
+    const verdict = verdicts.get(value) ?? check();
+    verdicts.set(value, verdict);
+    return verdict;
   }
 
   *complaints(schema: Schema | undefined, value: unknown, at: string): Generator<string> {
