@@ -10,7 +10,7 @@ import { assertHas, assertMentions } from "../support/assertions.mjs";
 import { readText } from "../support/files.mjs";
 import { allGone } from "../support/processes.mjs";
 import { eventually } from "../support/wait.mjs";
-import { action, application, hanging, numbered, PAGE, tool } from "./support/samples.mjs";
+import { action, application, hanging, numbered, PAGE, say, tool } from "./support/samples.mjs";
 import { runtimeUrl, scratch, sdk } from "./support/sdk.mjs";
 
 const SHOP = { id: "a/b c", name: "Shop", path: "/projects/shop" };
@@ -128,6 +128,25 @@ test("waits and calls give up at their timeout", async (t) => {
   await assert.rejects(host.mcp.callTool("S", "a", {}, { timeoutMs: 5 }), /timed out/);
 
   await eventually("the tool to be aborted", () => signals[0].aborted);
+});
+
+test("as many calls as the daemon allows can end at once", async (t) => {
+  const host = await start(t);
+  const waiting = [];
+  const together = ({ index }) =>
+    new Promise((resolve) => {
+      if (waiting.push(() => resolve(say(`${index}`))) === 1024) for (const end of waiting) end();
+    });
+  await host.client.mcp.startServer({ name: "S", tools: [tool("a", together)] });
+
+  const results = await Promise.all(
+    numbered(1024, (index) => host.mcp.callTool("S", "a", { index }, { timeoutMs: 30_000 })),
+  );
+
+  assert.deepEqual(
+    results,
+    numbered(1024, (index) => say(`${index}`)),
+  );
 });
 
 test("an application is listed and read as it was registered", async (t) => {

@@ -16,6 +16,9 @@ import { HostState } from "./state.js";
 import { memoryStorage } from "./storage.js";
 import type * as T from "./types.js";
 
+/** The daemon's limit on connections. Past Node's default of 511, a burst of requests would fail with EAGAIN. */
+const BACKLOG = 2048;
+
 const hostOptions = object({ onRequest: optional(callable), temporaryDirectory: optional(text) });
 const report = object({ status: statusText });
 
@@ -76,10 +79,12 @@ export async function startTestHost(
     rmSync(rootDirectory, { recursive: true, force: true, maxRetries: 3 });
   }
 
-  await once(server.listen(address), "listening").catch(async (error: unknown) => {
-    await close();
-    throw error;
-  });
+  await once(server.listen({ path: address, backlog: BACKLOG }), "listening").catch(
+    async (error: unknown) => {
+      await close();
+      throw error;
+    },
+  );
 
   return {
     client: createHappyPluginClient({ socketPath, token }),
