@@ -217,11 +217,12 @@ subject("the client's transport", () => {
     );
   });
 
-  scenario("a listener that throws, and one that has closed, disturb no other", async (world, t) => {
+  scenario("a listener that throws, rejects or has closed disturbs no other", async (world, t) => {
     const mock = await openMock(world);
     const printed = t.mock.method(console, "error", () => {});
-    const rig = mock.client();
+    const rig = mock.client({ onCompatibilityChange: async () => assert.fail("An async option") });
     rig.connectGroups({ onChange: () => assert.fail("A faulty listener") });
+    rig.connectGroups({ onChange: async () => assert.fail("An async listener") });
     const [closed, open] = [await loaded(rig.connectGroups), await loaded(rig.connectGroups)];
     closed.close();
 
@@ -229,7 +230,33 @@ subject("the client's transport", () => {
 
     await open.shows(([project]) => project.sessions[0].title, "New");
     assert.equal(closed.projects()[0].sessions[0].title, undefined);
-    assert.equal(printed.mock.calls[0].arguments[1].message, "A faulty listener");
+    assert.deepEqual(
+      new Set(printed.mock.calls.map((call) => call.arguments[1].message)),
+      new Set(["A faulty listener", "An async listener", "An async option"]),
+    );
+  });
+
+  scenario("a listener that acts in its first call is told of that afterwards", async (world) => {
+    const mock = await openMock(world);
+    const rig = mock.client();
+    const [drafts, connections] = [[], []];
+
+    rig.connectSession({
+      sessionId: SESSION,
+      onChange(_, { draft }) {
+        if (draft === undefined && drafts.length === 0) rig.setDraft(SESSION, "New");
+        drafts.push(draft);
+      },
+    });
+    assert.deepEqual(drafts, [undefined, "New"]);
+    rig.connectEvents({
+      onConnection({ connection }) {
+        rig.close();
+        connections.push(connection);
+      },
+    });
+
+    assert.deepEqual(connections, ["connecting", "closed"]);
   });
 
   scenario("request keeps the endpoint's prefix and query, and reports refusals", async (world) => {

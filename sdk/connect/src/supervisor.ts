@@ -51,7 +51,10 @@ export interface SupervisorSubscription {
   stop(id: string, options?: CallOptions): Promise<Child>;
   restart(id: string, options?: CallOptions): Promise<Child>;
   logs(id: string, options?: CallOptions): Promise<ChildLogs>;
-  /** The log so far, then what is added, across generations. It ends with the loop, the signal or the daemon. */
+  /**
+   * The log so far, then what is added, across generations. It ends with the loop, the signal or the daemon.
+   * Node's own `fetch` fails it after five minutes without output.
+   */
   followLogs(id: string, options?: CallOptions): AsyncGenerator<string, void>;
   /** Loads everything again. A failure goes to `onError`. */
   refresh(): Promise<void>;

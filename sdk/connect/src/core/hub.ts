@@ -52,8 +52,7 @@ export class Hub {
   readonly #watchers = new Set<EventListeners>();
   /** Calls to the application that wait until the views show what they are about. */
   #due: (() => void)[] = [];
-
-  #isFlushing = false;
+  #isTelling = false;
   #wantsFlush = false;
 
   constructor(options: ConnectOptions) {
@@ -109,7 +108,7 @@ export class Hub {
     const feed = existing ?? new Feed(create(), this);
     this.#feeds.set(key, feed);
     if (!existing) void feed.load();
-    const { view, leave } = feed.subscribe(listeners, (before) => render(feed, before));
+    const { view, leave } = this.#telling(() => feed.subscribe(listeners, (before) => render(feed, before)));
     if (this.state.error) notify(listeners.onError, this.state.error);
     const close = () => {
       if (!leave() || feed.subscribers.size > 0) return;
@@ -122,26 +121,13 @@ export class Hub {
   watch(listeners: EventListeners): () => void {
     const watcher = { ...listeners };
     this.#watchers.add(watcher);
-    notify(watcher.onConnection, this.state);
+    this.#telling(() => notify(watcher.onConnection, this.state));
     return () => void this.#watchers.delete(watcher);
   }
 
-  /** Tells listeners what has changed. One that acts in turn is told of that next, never from inside itself. */
+  /** Tells listeners what has changed. */
   flush(): void {
-    this.#wantsFlush = true;
-    if (this.#isFlushing) return;
-    this.#isFlushing = true;
-    try {
-      while (this.#wantsFlush) {
-        this.#wantsFlush = false;
-        const due = this.#due;
-        this.#due = [];
-        for (const feed of this.#feeds.values()) feed.flush();
-        for (const call of due) notify(call);
-      }
-    } finally {
-      this.#isFlushing = false;
-    }
+    this.#telling(() => (this.#wantsFlush = true));
   }
 
   close(error?: Error): void {
@@ -156,6 +142,25 @@ export class Hub {
       if (error) this.#due.push(() => feed.report(error));
     }
     this.flush();
+  }
+
+  /** Runs `work` and then the flushes that are due. A listener that acts is told of that next, never from inside itself. */
+  #telling<T>(work: () => T): T {
+    if (this.#isTelling) return work();
+    this.#isTelling = true;
+    try {
+      const result = work();
+      while (this.#wantsFlush) {
+        this.#wantsFlush = false;
+        const due = this.#due;
+        this.#due = [];
+        for (const feed of this.#feeds.values()) feed.flush();
+        for (const call of due) notify(call);
+      }
+      return result;
+    } finally {
+      this.#isTelling = false;
+    }
   }
 
   #greeted(resumed: boolean): void {

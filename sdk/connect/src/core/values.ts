@@ -74,8 +74,13 @@ export function notify<Arguments extends unknown[]>(
   ...values: Arguments
 ): void {
   try {
-    listener?.(...values);
+    const result: unknown = listener?.(...values);
+    if (result instanceof Promise) result.catch(printFault);
   } catch (error) {
-    console.error("A mainstay-connect listener threw:", error);
+    printFault(error);
   }
+}
+
+function printFault(error: unknown): void {
+  console.error("A mainstay-connect listener threw:", error);
 }
