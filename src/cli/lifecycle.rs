@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::client::Client;
 use super::{launch, output, service};
 use crate::config::Places;
+use crate::daemon::Published;
 use crate::http::Overview;
 use crate::json::Lenient;
 use crate::process::{system, tree};
@@ -72,10 +73,9 @@ pub async fn restart(places: &Places, json: bool) -> Result<()> {
 
 /// A sentence, if the daemon that runs is an earlier version or build than this program.
 pub fn outdated(places: &Places) -> Option<String> {
-    let record: Value = serde_json::from_slice(&crate::files::read(&places.server_record(), 64 << 10).ok()?).ok()?;
-    let is_replaced = system::runs_replaced_file(record["pid"].as_u64()?)?;
-    let version = record["version"].as_str()?;
-    let is_older = semver::Version::parse(version).ok()? < crate::VERSION.parse().ok()?;
+    let Published { pid, version } = Published::read(places)?;
+    let is_replaced = system::runs_replaced_file(pid.into())?;
+    let is_older = semver::Version::parse(&version).ok()? < crate::VERSION.parse().ok()?;
     let what = if is_older {
         format!("version {version}, and this is {}", crate::VERSION)
     } else {

@@ -8,21 +8,37 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
 use serde_json::json;
 
 use crate::config::Places;
 use crate::config::token;
 use crate::http::About;
-use crate::process::{socket, system};
+use crate::process::{socket, system, tree};
 use crate::{files, ids};
 
-/// A daemon that has just been killed holds the lock until its last thread is gone.
-const DYING_PATIENCE: Duration = Duration::from_millis(300);
+/// A daemon that has just been killed holds the lock until its last thread is gone, and one may be waiting for a disk.
+const DYING_PATIENCE: Duration = Duration::from_secs(10);
+/// For a holder that is not known to be dying. One that is killed as it starts has not said who it is.
+const LOCK_PATIENCE: Duration = Duration::from_millis(300);
 const LOCK_RETRY: Duration = Duration::from_millis(10);
 
 #[derive(Debug, thiserror::Error)]
 #[error("a daemon is already running for this home. See `mainstay status`, or end it with `mainstay shutdown`")]
 pub struct AlreadyRunning;
+
+/// What the latest daemon has said of itself. One that was killed has not taken it back.
+#[derive(Deserialize)]
+pub struct Published {
+    pub pid: u32,
+    pub version: String,
+}
+
+impl Published {
+    pub fn read(places: &Places) -> Option<Self> {
+        serde_json::from_slice(&files::read(&places.server_record(), 64 << 10).ok()?).ok()
+    }
+}
 
 pub struct Home {
     pub places: Arc<Places>,
@@ -35,17 +51,18 @@ impl Home {
         let cannot = || format!("cannot use {}", places.state.display());
         files::create_folder(&places.state).with_context(cannot)?;
         let lock = File::options().append(true).create(true).mode(0o600).open(places.lock()).with_context(cannot)?;
-        let deadline = Instant::now() + DYING_PATIENCE;
+        let began = Instant::now();
         while let Err(refusal) = lock.try_lock() {
             if let TryLockError::Error(error) = refusal {
                 return Err(error).with_context(cannot);
             }
-            ensure!(Instant::now() < deadline, AlreadyRunning);
+            let is_dying = Published::read(&places).is_some_and(|holder| tree::is_dying(holder.pid));
+            ensure!(began.elapsed() < if is_dying { DYING_PATIENCE } else { LOCK_PATIENCE }, AlreadyRunning);
             std::thread::sleep(LOCK_RETRY);
         }
         prepare_server_directory(&places.run)?;
         ensure!(
-            socket::connect(&places.socket).is_err(),
+            !socket::is_served(&places.socket).unwrap_or(false),
             "another daemon, perhaps Rig, already answers on {}. Stop it, or give Mainstay its own place with RIG_SERVER_DIRECTORY",
             places.socket.display()
         );

@@ -42,8 +42,8 @@ use crate::plugins::runtime::Runtime;
 use crate::process::{Spawner, system};
 use crate::store::Database;
 use crate::time;
-pub use home::AlreadyRunning;
 use home::Home;
+pub use home::{AlreadyRunning, Published};
 
 const DEFAULT_PORT: u16 = 4517;
 /// The grace period, and time for a keeper that does not do its part.

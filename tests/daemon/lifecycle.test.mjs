@@ -153,6 +153,15 @@ subject("running in the background", () => {
     assertHas(await daemon.get("/health"), { ready: true });
   });
 
+  scenario("a daemon takes over from a killed one that is slow to let go of the lock", async (world) => {
+    const { pid, program } = await world.serve();
+    await program.kill("SIGKILL");
+    const holder = world.spawn("flock", [world.path("state/daemon.lock"), "-c", "echo held; sleep 1.5"]);
+    await eventually("the lock to be held", () => holder.stdout);
+
+    assert.notEqual((await world.serve()).pid, pid);
+  });
+
   scenario("start in the instant after kill -9 starts a new daemon", async (world) => {
     await world.output(["start"]);
     for (let round = 0; round < 5; round++) {
