@@ -135,15 +135,19 @@ impl Directory {
 
     /// Gives children of this kind that have only just been started, or are being replaced, their chance to become ready.
     pub async fn await_starts(&self, kind: &str) {
+        self.await_starts_within(kind, START_GRACE).await;
+    }
+
+    pub async fn await_starts_within(&self, kind: &str, grace: Duration) {
         let is_due = |provider: &Arc<Provider>| {
             let child = provider.target.child.status();
             matches!(child.state, State::Starting | State::Backoff | State::Stopping)
-                && crate::time::now() < child.since + crate::time::millis(START_GRACE)
+                && crate::time::now() < child.since + crate::time::millis(grace)
         };
         let all_in = |snapshot: &Arc<Snapshot>| {
             !snapshot.providers.iter().any(|(id, all)| id.kind() == kind && all.iter().any(is_due))
         };
-        let _ = tokio::time::timeout(START_GRACE, self.follow().wait_for(all_in)).await;
+        let _ = tokio::time::timeout(grace, self.follow().wait_for(all_in)).await;
     }
 
     /// Tells followers to look again, because a child's state has changed.

@@ -93,8 +93,11 @@ subject("read_skill", () => {
     assertMentions(await client.ask("read_skill", { name: "lesson" }), "The steps of lesson.");
   });
 
-  scenario("waits for the plugin that has the skill, after its death or the daemon's", async (world) => {
-    const files = { "skills/lesson/SKILL.md": skillText("lesson") };
+  scenario("waits for the slow plugin that has the skill, after its death or the daemon's", async (world) => {
+    const slow = `import { happy } from "happy-plugins";
+      setTimeout(() => happy.ready("Ready."), 2500);
+      setInterval(() => {}, 60_000);`;
+    const files = { "skills/lesson/SKILL.md": skillText("lesson"), "index.ts": slow };
     const daemon = await world.serveInstalled("tutor", { files });
     const client = await connect(world);
     const read = () => client.ask("read_skill", { name: "lesson" });

@@ -5,6 +5,8 @@ use serde_json::{Value, json};
 
 use super::{Exchange, Needs, Object, Ran, Tool, arguments, failed};
 use crate::actors::blocking;
+use crate::actors::directory::START_GRACE;
+use crate::actors::plugin::TIMEOUTS;
 use crate::mcp::{jsonrpc, protocol};
 use crate::skills::{Catalog, index};
 use crate::text;
@@ -42,15 +44,21 @@ struct Wanted {
 
 async fn read(exchange: &Exchange<'_>, params: Object) -> Ran {
     let Wanted { name, path } = arguments(&params)?;
-    let mut catalog = exchange.skills().await;
-    if !catalog.skills.iter().any(|skill| Some(&skill.name) == name.as_ref()) {
-        // It may be a plugin's, and a plugin has none while it starts or restarts.
-        exchange.client.view.directory.await_starts("plugin").await;
-        catalog = exchange.skills().await;
-    }
+    let directory = &exchange.client.view.directory;
     let Some(name) = name.filter(|name| !name.is_empty()) else {
-        return Ok(protocol::text_result(&format!("Skills:{}", index::within(&catalog.skills, usize::MAX))));
+        directory.await_starts("plugin").await;
+        let all = index::within(&exchange.skills().await.skills, usize::MAX);
+        return Ok(protocol::text_result(&format!("Skills:{all}")));
     };
+    let mut catalog = exchange.skills().await;
+    // It may be a plugin's, and a plugin has none while it starts. The short wait is so that one which hangs costs
+    // little to those who read the skills of others.
+    for grace in [START_GRACE, TIMEOUTS.startup] {
+        if !catalog.skills.iter().any(|skill| skill.name == name) {
+            directory.await_starts_within("plugin", grace).await;
+            catalog = exchange.skills().await;
+        }
+    }
     let Some(position) = catalog.skills.iter().position(|skill| skill.name == name) else {
         let names = index::within(&catalog.skills, 1000);
         return Err(failed(format!("There is no skill {:?}. These exist:{names}", text::shorten(&name, 100))));
