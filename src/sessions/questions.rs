@@ -13,7 +13,7 @@ use crate::time::Millis;
 const MOST_QUESTIONS: usize = 32;
 const MOST_OPTIONS: usize = 128;
 const LONGEST_TEXT: usize = 8000;
-pub const PERMISSION: &str = "permission";
+const PERMISSION: &str = "permission";
 pub const ALLOW: &str = "Allow";
 pub const DENY: &str = "Deny";
 
@@ -68,6 +68,11 @@ impl Question {
         let options = [(ALLOW, "Run it once."), (DENY, "Skip it.")];
         let options = options.map(|(label, about)| Choice { label: label.into(), description: about.into() });
         Self { options: options.into(), ..Self::free(PERMISSION, "Permission", action) }
+    }
+
+    /// A field of an agent's own form may have the same id.
+    pub fn is_permission(&self) -> bool {
+        self.id == PERMISSION && self.options.iter().map(|it| it.label.as_str()).eq([ALLOW, DENY])
     }
 }
 

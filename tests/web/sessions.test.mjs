@@ -225,6 +225,7 @@ inBrowser("sessions", () => {
     const sent = await chat.send([`@form file = ${schema}`, "@say {{file.content}}"]);
     const page = await visitor.open(`sessions/${chat.id}`);
     await page.getByLabel("Your answer").fill("0644");
+    assertHas((await world.json(["agents", "list"])).agents[0], { ask: "question" });
     await press(page, "Send answer");
     assert.deepEqual(JSON.parse((await chat.finished(sent)).text), { permission: "0644" });
   });

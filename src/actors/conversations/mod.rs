@@ -248,8 +248,7 @@ impl Conversations {
             context_tokens: row.session_token_count.map(|tokens| tokens.last_context_tokens),
             ..Default::default()
         };
-        let ask =
-            question.map(|it| if it.id == crate::sessions::questions::PERMISSION { "permission" } else { "question" });
+        let ask = question.map(|it| if it.is_permission() { "permission" } else { "question" });
         let own = crate::json::present(json!({"driven": true, "ask": ask}));
         crate::json::merged(record.row(self.intake.kinds().get(&row.provider_id).map(AsRef::as_ref)), own)
     }
