@@ -99,7 +99,12 @@ paths:
       tags: [Supervisor]
       summary: Read a child's log
       description: "`id` is a child's id, whose slashes need no escape, or a name that only one child has."
-      parameters: [{name: follow, in: query, schema: {type: boolean}}]
+      parameters:
+        - {name: follow, in: query, schema: {type: boolean}}
+        - name: keepalive
+          in: query
+          schema: {type: boolean}
+          description: With `follow`, each 15 s of silence is broken by the byte 0xFF, which is no part of the text.
       responses:
         "200":
           description: The log, or with `follow` a stream of text.

@@ -2,7 +2,6 @@
 
 use std::pin::Pin;
 use std::rc::Rc;
-use std::time::Duration;
 
 use actix_web::http::header::{self, HeaderMap};
 use actix_web::http::{StatusCode, Uri};
@@ -12,7 +11,7 @@ use futures_util::future::ready;
 use futures_util::{Stream, StreamExt, stream};
 
 use super::Api;
-use super::reply::{self, ApiError, Reply};
+use super::reply::{self, ApiError, KEEP_ALIVE, Reply};
 use crate::actors::grants::Grant;
 use crate::actors::outbox::{Drain, Outbox};
 use crate::endpoint::{Client, NoSuchServer, Options};
@@ -21,9 +20,6 @@ use crate::mcp::framing::{self, MESSAGE_LIMIT};
 use crate::mcp::headers;
 use crate::mcp::jsonrpc::{self, Error, Invalid, Message, Object, Outcome, Raw};
 use crate::mcp::protocol::{self, LEGACY, MODERN, code, meta};
-
-/// Clients and proxies give up on a response that is silent for minutes.
-const KEEP_ALIVE: Duration = Duration::from_secs(15);
 
 /// Reads `/mcp[/{server}][?cwd=…&compact&except=…&session=…&mode=…]`.
 pub fn options(uri: &Uri, grant: Option<Grant>) -> Result<Options, ApiError> {

@@ -1,5 +1,7 @@
 //! Routes about one child: start, stop, restart, and its log.
 
+use std::time::Duration;
+
 use actix_web::HttpRequest;
 use actix_web::web::{Bytes, Data, Path};
 use futures_util::{Stream, StreamExt};
@@ -8,10 +10,13 @@ use serde_json::{Value, json};
 use tokio::sync::watch;
 
 use super::Api;
-use super::reply::{self, ApiError, Reply, ok};
+use super::reply::{self, ApiError, KEEP_ALIVE, Reply, ok};
 use crate::actors::registry::{self, Child, History, Run, Verb};
 use crate::supervision::State;
 use crate::text;
+
+/// Breaks a long silence, which Node's `fetch` takes for a failure. No text has this byte.
+const FILLER: &[u8] = b"\xFF";
 
 /// By id, or by a name that only one child has.
 async fn find(api: &Api, id: &str) -> Result<Child, ApiError> {
@@ -43,16 +48,19 @@ pub async fn command(api: Data<Api>, path: Path<(String, Verb)>) -> Reply {
     Err(ApiError::refused(status.trouble()))
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
+#[serde(default)]
 struct LogQuery {
-    #[serde(default)]
     follow: bool,
+    keepalive: bool,
 }
 
 pub async fn logs(api: Data<Api>, id: Path<String>, request: HttpRequest) -> Reply {
     let child = find(&api, &id).await?;
-    if reply::query::<LogQuery>(&request)?.follow {
-        let text = follow(child.logs().follow()).take_until(api.closing.clone().cancelled_owned());
+    let query: LogQuery = reply::query(&request)?;
+    if query.follow {
+        let silence = if query.keepalive { KEEP_ALIVE } else { Duration::MAX };
+        let text = follow(child.logs().follow(), silence).take_until(api.closing.clone().cancelled_owned());
         return Ok(reply::stream("text/plain; charset=utf-8", text));
     }
     let describe =
@@ -67,11 +75,14 @@ pub async fn logs(api: Data<Api>, id: Path<String>, request: HttpRequest) -> Rep
 }
 
 /// What is in the log, and then what is added. A slow reader misses what the log itself has dropped.
-fn follow(mut history: watch::Receiver<History>) -> impl Stream<Item = Bytes> {
+fn follow(mut history: watch::Receiver<History>, silence: Duration) -> impl Stream<Item = Bytes> {
     history.mark_changed();
-    futures_util::stream::unfold((history, Cursor::default()), |(mut history, mut cursor)| async move {
+    futures_util::stream::unfold((history, Cursor::default()), move |(mut history, mut cursor)| async move {
         loop {
-            history.changed().await.ok()?;
+            let Ok(change) = tokio::time::timeout(silence, history.changed()).await else {
+                return Some((Bytes::from_static(FILLER), (history, cursor)));
+            };
+            change.ok()?;
             let text = {
                 let History { previous, current } = &*history.borrow_and_update();
                 previous.iter().chain([current]).map(|run| cursor.advance(run)).collect::<String>()

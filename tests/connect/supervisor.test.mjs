@@ -5,6 +5,7 @@ import { readFileSync } from "node:fs";
 import { assertHas, assertMentions } from "../support/assertions.mjs";
 import { addServer } from "../support/cast.mjs";
 import { scenario, subject } from "../support/scenario.mjs";
+import { eventually } from "../support/wait.mjs";
 import { loaded, openClient } from "./support/client.mjs";
 import { relayedClient } from "./support/relay.mjs";
 
@@ -61,6 +62,33 @@ subject("the client's supervisor and plugins", () => {
     }
 
     assertMentions(text, greeting(first), greeting(second));
+  });
+
+  scenario("a silent log is kept alive, by bytes that are no part of its text", async (world) => {
+    const daemon = await world.serveInstalled("talker", RECIPE);
+    let fillers = 0;
+    const count = (chunk, stream) => {
+      fillers += chunk.filter((byte) => byte === 0xff).length;
+      stream.enqueue(chunk);
+    };
+    const watched = async (...request) => {
+      const response = await fetch(...request);
+      return new Response(response.body.pipeThrough(new TransformStream({ transform: count })), response);
+    };
+    const view = await loaded((await relayedClient(world, daemon, { fetch: watched })).connectSupervisor);
+    let text = "";
+    const following = (async () => {
+      for await (const piece of view.followLogs("talker")) {
+        text += piece;
+        if (text.match(/Hello from/g)?.length === 2) break;
+      }
+    })();
+
+    await eventually("a silence to be broken", () => fillers > 0);
+    await view.restart("talker");
+
+    await following;
+    assert.doesNotMatch(text, /\ufffd/);
   });
 
   scenario("the plugin catalog follows an install, and has the icon", async (world) => {

@@ -108,7 +108,7 @@ export function uptime({ state, since }: Child): string | undefined {
 
 /** When it failed in the last hour, oldest at the left, and how often since the daemon started. */
 export function restartStrip(child: Child): Description {
-  const failures = (child as Child & { recentFailures?: number[] }).recentFailures ?? [];
+  const failures = child.recentFailures ?? [];
   const cells = new Array<number>(STRIP_CELLS).fill(0);
   for (const at of failures) {
     const cell = STRIP_CELLS - 1 - Math.floor(Math.max(now() - at, 0) / STRIP_CELL_MS);

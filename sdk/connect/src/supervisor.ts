@@ -20,6 +20,8 @@ export interface Child {
   memoryBytes?: number;
   nextStartAt?: number;
   lastExit?: { at: number; reason: string; code?: number; signal?: string; stderr?: string };
+  /** When its latest failures were, oldest first. */
+  recentFailures?: number[];
 }
 
 export interface GenerationLog {
@@ -51,10 +53,7 @@ export interface SupervisorSubscription {
   stop(id: string, options?: CallOptions): Promise<Child>;
   restart(id: string, options?: CallOptions): Promise<Child>;
   logs(id: string, options?: CallOptions): Promise<ChildLogs>;
-  /**
-   * The log so far, then what is added, across generations. It ends with the loop, the signal or the daemon.
-   * Node's own `fetch` fails it after five minutes without output.
-   */
+  /** The log so far, then what is added, across generations. It ends with the loop, the signal or the daemon. */
   followLogs(id: string, options?: CallOptions): AsyncGenerator<string, void>;
   /** Loads everything again. A failure goes to `onError`. */
   refresh(): Promise<void>;
@@ -141,7 +140,7 @@ export function connectSupervisor(hub: Hub, options: SupervisorOptions): Supervi
     stop: command("stop"),
     restart: command("restart"),
     logs: (id, call) => http.json("GET", route`/supervisor/${id}/logs`, undefined, call),
-    followLogs: (id, call) => http.text(route`/supervisor/${id}/logs?follow=true`, call),
+    followLogs: (id, call) => http.text(route`/supervisor/${id}/logs?follow=true&keepalive=true`, call),
     refresh: () => feed.load(),
     close,
   };

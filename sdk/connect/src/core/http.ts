@@ -4,6 +4,8 @@ import { isObject } from "./values.ts";
 
 /** Longer than the daemon's own deadlines, such as 60 s for a tool, so that its reason arrives first. */
 const REQUEST_TIMEOUT_MS = 120_000;
+/** With this byte, which no text has, the daemon breaks the silence of a log. */
+const FILLER = 0xff;
 
 export interface HttpOptions {
   /** Such as `http://127.0.0.1:4517`. A path prefix and a query are kept. */
@@ -98,7 +100,8 @@ export class Http {
       const reader = (await this.#send("GET", path, undefined, {}, request.signal)).body?.getReader();
       const decoder = new TextDecoder();
       for (let chunk = await reader?.read(); chunk && !chunk.done; chunk = await reader?.read()) {
-        yield decoder.decode(chunk.value, { stream: true });
+        const bytes = chunk.value.includes(FILLER) ? chunk.value.filter((it) => it !== FILLER) : chunk.value;
+        if (bytes.length > 0) yield decoder.decode(bytes, { stream: true });
       }
     } finally {
       request.abort();
