@@ -4,7 +4,8 @@ import assert from "node:assert/strict";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { startHost, until } from "./support/host.mjs";
+import { eventually } from "../support/wait.mjs";
+import { startHost } from "./support/host.mjs";
 import { scratch, sdk } from "./support/sdk.mjs";
 
 const notApiError = (pattern) => (error) =>
@@ -79,5 +80,5 @@ test("a socket path beyond 107 bytes works and leaks no descriptor", async (t) =
   const before = open();
   await Promise.all(Array.from({ length: 20 }, () => host.client.status.set("Deep.")));
   assert.equal(host.requests.length, 20);
-  await until("the descriptors to close", () => open() <= before);
+  await eventually("the descriptors to close", () => open() <= before);
 });

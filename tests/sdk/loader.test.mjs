@@ -1,12 +1,10 @@
 // The loader, run as the daemon runs it. Which hooks it uses depends on the Node that runs this file.
 
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { mkdirSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { test } from "node:test";
-import { until } from "./support/host.mjs";
+import { writeFile } from "../support/files.mjs";
+import { Program } from "../support/processes.mjs";
 import { runtimeUrl, scratch } from "./support/sdk.mjs";
 
 /** Starts the first of `files`. A `.ts` file on disk is unloadable, so only the table can have served it. */
@@ -17,28 +15,21 @@ function start(t, files) {
     const path = join(folder, name);
     const typed = /\.[cm]?ts$/i.test(name);
     if (typed) table[path] = typeof content === "string" ? { source: content } : content;
-    mkdirSync(dirname(path), { recursive: true });
-    writeFileSync(path, typed ? "not the stripped text" : content);
+    writeFile(path, typed ? "not the stripped text" : content);
   }
-  const modules = join(scratch(), "modules.json");
-  writeFileSync(modules, JSON.stringify(table));
+  const modules = writeFile(join(scratch(), "modules.json"), JSON.stringify(table));
 
-  const main = join(folder, Object.keys(files)[0]);
-  const child = spawn(process.execPath, ["--import", runtimeUrl("loader.js"), main], {
+  const args = ["--import", runtimeUrl("loader.js"), join(folder, Object.keys(files)[0])];
+  const program = new Program(process.execPath, args, {
     cwd: scratch(),
     env: { MAINSTAY_PLUGIN_MODULES: modules },
-    stdio: ["ignore", "pipe", "pipe"],
   });
-  t.after(() => child.kill("SIGKILL"));
-  const run = { child, stdout: "", stderr: "" };
-  for (const name of ["stdout", "stderr"]) {
-    child[name].setEncoding("utf8").on("data", (chunk) => {
-      run[name] += chunk;
-    });
-  }
-  run.ended = once(child, "close").then(([code]) => ({ code, stdout: run.stdout, stderr: run.stderr }));
-  return run;
+  t.after(() => program.kill("SIGKILL"));
+  return program;
 }
+
+/** The outcome of a program that printed `stdout` and ended well. */
+const quietly = (stdout) => ({ code: 0, signal: null, stdout, stderr: "" });
 
 const ESM = 'import { Type } from "happy-plugins"; await 0; console.log(Type.String().type);';
 const CJS = 'console.log(require("happy-plugins").Type.String().type);';
@@ -88,32 +79,31 @@ const loadable = {
 
 for (const [name, files] of Object.entries(loadable)) {
   test(`loads ${name}`, async (t) => {
-    assert.deepEqual(await start(t, files).ended, { code: 0, stdout: "string\n", stderr: "" });
+    assert.deepEqual(await start(t, files).finished(), quietly("string\n"));
   });
 }
 
 test("importing a broken file fails with the daemon's message", async (t) => {
   const files = { "index.ts": 'import "./bad.ts";', "bad.ts": { error: "bad.ts:3:1: enum is not erasable" } };
-  const { code, stderr } = await start(t, files).ended;
+  const { code, stderr } = await start(t, files).finished();
   assert.equal(code, 1);
   assert.match(stderr, /bad\.ts:3:1: enum is not erasable/);
 });
 
 for (const main of ["index.ts", "index.cts"]) {
   test(`a stack trace names the line and column in ${main}`, async (t) => {
-    const { code, stderr } = await start(t, { [main]: '\n\n    throw new Error("here");' }).ended;
+    const { code, stderr } = await start(t, { [main]: '\n\n    throw new Error("here");' }).finished();
     assert.equal(code, 1);
     assert.ok(stderr.includes(`/${main}:3:11`), stderr);
   });
 }
 
 test("a plugin that awaits only a signal lives until it comes", async (t) => {
-  const run = start(t, {
+  const program = start(t, {
     "index.ts": `process.once("beforeExit", () => setImmediate(() => console.log("idle")));
       await new Promise((resolve) => process.once("SIGTERM", resolve));
       console.log("stopping");`,
   });
-  await until("the plugin to run out of work", () => run.stdout === "idle\n");
-  run.child.kill("SIGTERM");
-  assert.deepEqual(await run.ended, { code: 0, stdout: "idle\nstopping\n", stderr: "" });
+  await program.prints(/^idle\n$/);
+  assert.deepEqual(await program.kill("SIGTERM"), quietly("idle\nstopping\n"));
 });

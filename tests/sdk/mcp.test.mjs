@@ -3,7 +3,8 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { test } from "node:test";
-import { startHost, until } from "./support/host.mjs";
+import { eventually } from "../support/wait.mjs";
+import { startHost } from "./support/host.mjs";
 import { say, tool } from "./support/samples.mjs";
 import { sdk } from "./support/sdk.mjs";
 
@@ -22,7 +23,7 @@ async function serve(t, ...extra) {
   const server = await host.client.mcp.startServer({ name: "S", tools: [echo, hang, ...extra] });
   async function startHanging() {
     host.send({ type: "call", callId: "hanging", tool: "hang", arguments: {} });
-    return until("the call to start", () => signals[0]);
+    return eventually("the call to start", () => signals[0]);
   }
   return { host, server, startHanging };
 }
@@ -166,7 +167,7 @@ for (const [name, [cause, pattern]] of Object.entries(losses)) {
     const signal = await startHanging();
     const dropped = once(host.stream, "close");
     cause(host);
-    await until("the server to close", () => server.status === "closed");
+    await eventually("the server to close", () => server.status === "closed");
     await dropped;
     assert.match(server.failure, pattern);
     assert.equal(signal.aborted, true);

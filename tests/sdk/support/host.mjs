@@ -5,18 +5,8 @@ import { mkdirSync, renameSync } from "node:fs";
 import { createServer } from "node:http";
 import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
-import { setTimeout as sleep } from "node:timers/promises";
+import { eventually } from "../../support/wait.mjs";
 import { scratch, sdk } from "./sdk.mjs";
-
-export async function until(what, probe) {
-  const deadline = Date.now() + 20_000;
-  for (;;) {
-    const found = probe();
-    if (found) return found;
-    if (Date.now() > deadline) throw new Error(`Gave up waiting for ${what}.`);
-    await sleep(5);
-  }
-}
 
 /** `answers` maps "METHOD /path" to `[status, body text]`; `folder` is where the socket goes. */
 export async function startHost(t, { answers = {}, folder = "." } = {}) {
@@ -48,7 +38,7 @@ export async function startHost(t, { answers = {}, folder = "." } = {}) {
   renameSync(bound, host.socketPath);
 
   host.client = sdk.createHappyPluginClient({ socketPath: host.socketPath, token: "secret" });
-  host.seen = (route) => until(route, () => host.requests.find((request) => request.route === route));
+  host.seen = (route) => eventually(route, () => host.requests.find((request) => request.route === route));
   host.send = (event) => host.stream.write(`${JSON.stringify(event)}\n`);
   host.completion = async (callId) => (await host.seen(`POST /mcp/servers/r%2F1/calls/${callId}`)).body;
 

@@ -4,9 +4,9 @@ import { execFileSync } from "node:child_process";
 import { mkdtempSync, readdirSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { fileURLToPath, pathToFileURL } from "node:url";
+import { pathToFileURL } from "node:url";
+import { CHECKOUT } from "../../support/files.mjs";
 
-const checkout = fileURLToPath(new URL("../../../", import.meta.url));
 const root = realpathSync(mkdtempSync(join(tmpdir(), "mainstay-sdk-")));
 process.on("exit", () => rmSync(root, { recursive: true, force: true }));
 
@@ -16,9 +16,9 @@ export function scratch() {
 }
 
 const runtime = scratch();
-const sources = join(checkout, "sdk/happy-plugins/src");
+const sources = join(CHECKOUT, "sdk/happy-plugins/src");
 const files = readdirSync(sources, { recursive: true }).filter((file) => file.endsWith(".ts"));
-execFileSync(join(checkout, "node_modules/.bin/tsc"), [
+execFileSync(join(CHECKOUT, "node_modules/.bin/tsc"), [
   ...["--ignoreConfig", "--noCheck", "--target", "es2023", "--module", "nodenext", "--verbatimModuleSyntax"],
   ...["--rootDir", sources, "--outDir", runtime],
   ...files.map((file) => join(sources, file)),
