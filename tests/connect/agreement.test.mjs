@@ -5,7 +5,7 @@ import { call } from "../sessions/support/stage.mjs";
 import { assertHas } from "../support/assertions.mjs";
 import { scenario, subject } from "../support/scenario.mjs";
 import { agree, join } from "./support/agreement.mjs";
-import { loaded, outline } from "./support/client.mjs";
+import { loaded, loadHistory, outline } from "./support/client.mjs";
 import { answered, openSession } from "./support/relay.mjs";
 
 /** More events than the daemon keeps for a client that resumes. */
@@ -212,7 +212,7 @@ subject("clients agree", () => {
 
     const paged = await loaded(rig.connectSession, { sessionId: id, transcriptTurnLimit: 2 });
     assert.deepEqual(paged.elements(), live.slice(-6));
-    while (!paged.session().transcriptComplete) await paged.loadMore(paged.session().loadMoreToken);
+    await loadHistory(paged);
     assert.deepEqual(paged.elements(), live);
     await stage.daemon.kill("SIGTERM");
     await view.is("reconnecting");

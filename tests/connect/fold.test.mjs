@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { assertHas } from "../support/assertions.mjs";
 import { scenario, subject } from "../support/scenario.mjs";
-import { loaded, outline } from "./support/client.mjs";
+import { loaded, loadHistory, outline } from "./support/client.mjs";
 import { CATALOG, emptyState, openMock, SESSION, STATE, TURN } from "./support/mock.mjs";
 
 const STATE_ROUTE = `GET /sessions/${SESSION}/state`;
@@ -243,7 +243,7 @@ subject("the client's fold", () => {
         page(31, 130).messages.map(({ id }) => id),
       );
       assert.equal(view.elements()[0], oldest);
-      while (!view.session().transcriptComplete) await view.loadMore(view.session().loadMoreToken);
+      await loadHistory(view);
       assert.equal(messageIds(view.elements()).length, 130);
     },
   );

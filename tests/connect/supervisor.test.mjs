@@ -5,7 +5,7 @@ import { readFileSync } from "node:fs";
 import { assertHas, assertMentions } from "../support/assertions.mjs";
 import { addServer } from "../support/cast.mjs";
 import { scenario, subject } from "../support/scenario.mjs";
-import { eventually } from "../support/wait.mjs";
+import { DEADLINE_MS, eventually, inTime } from "../support/wait.mjs";
 import { loaded, openClient } from "./support/client.mjs";
 import { relayedClient } from "./support/relay.mjs";
 
@@ -55,7 +55,7 @@ subject("the client's supervisor and plugins", () => {
     assertMentions((await rig.readPluginLog("talker")).text, greeting(first));
 
     let [text, second] = ["", undefined];
-    for await (const piece of view.followLogs(first.id)) {
+    for await (const piece of view.followLogs(first.id, { signal: AbortSignal.timeout(DEADLINE_MS) })) {
       text += piece;
       second ??= await view.restart(first.id);
       if (text.includes(greeting(second))) break;
@@ -87,7 +87,7 @@ subject("the client's supervisor and plugins", () => {
     await eventually("a silence to be broken", () => fillers > 0);
     await view.restart("talker");
 
-    await following;
+    await inTime("the next generation's greeting", following);
     assert.doesNotMatch(text, /\ufffd/);
   });
 

@@ -61,6 +61,16 @@ export async function loaded(connect, options) {
   return view;
 }
 
+/** Loads a session's pages back to its first turn. A page that fails would otherwise be asked for without end. */
+export async function loadHistory(view) {
+  while (!view.session().transcriptComplete) {
+    const { loadMoreToken } = view.session();
+    assert.ok(loadMoreToken, "The transcript is not complete, and has no page to load.");
+    await view.loadMore(loadMoreToken);
+    assert.deepEqual(view.errors, []);
+  }
+}
+
 /** One line for each element, with what tells it from others of its kind. */
 export function outline(elements) {
   return elements.map((element) => {
