@@ -7,7 +7,6 @@ import { assertExit } from "../support/assertions.mjs";
 import { readText, writeFile } from "../support/files.mjs";
 import { eventually } from "../support/wait.mjs";
 import { configureClaude, configureCodex, inHome } from "./installed.mjs";
-import { completeLines } from "./model.mjs";
 
 /** A program that reads and writes one JSON message a line. */
 class Dialogue {
@@ -23,7 +22,7 @@ class Dialogue {
 
   /** Waits for a message that `matches`, and returns all the unread ones up to and including it. */
   async until(what, matches) {
-    const unread = () => completeLines(this.program.stdout).slice(this.#read).map(JSON.parse);
+    const unread = () => this.program.stdout.split("\n").slice(this.#read, -1).map(JSON.parse);
     await eventually(what, () => !this.program.running || unread().some(matches));
     const messages = unread();
     const count = messages.findIndex(matches) + 1;

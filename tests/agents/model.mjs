@@ -1,7 +1,7 @@
 // The scripted model as a test sees it. The top of scripted-model.mjs says what a prompt can make it do.
 
 import { join } from "node:path";
-import { readText, writeFile } from "../support/files.mjs";
+import { readJsonLines, writeFile } from "../support/files.mjs";
 import { eventually } from "../support/wait.mjs";
 
 /** A prompt whose turn outlasts any test. */
@@ -10,10 +10,6 @@ export const ENDLESS = "SLEEP 600000";
 /** The line of a prompt that makes the model call a tool and answer with its result. */
 export function call(tool, args) {
   return `CALL ${tool} ${JSON.stringify(args)}`;
-}
-
-export function completeLines(text) {
-  return text.split("\n").slice(0, -1);
 }
 
 export function occurrences(request, text) {
@@ -31,9 +27,7 @@ export async function startModel(world) {
   const [url] = await world.spawn(process.execPath, [script, "--log", log]).prints(/^http:\S+(?=\n)/);
   /** The body of every request so far. Gemini names the model in the path alone. */
   const requests = () =>
-    completeLines(readText(log))
-      .map((line) => JSON.parse(line))
-      .map(({ path, body }) => ({ model: path.match(/\/models\/([^:]+):/)?.[1], ...body }));
+    readJsonLines(log).map(({ path, body }) => ({ model: path.match(/\/models\/([^:]+):/)?.[1], ...body }));
   const turnRequests = () => requests().filter(isOfTurn);
   return {
     url,
