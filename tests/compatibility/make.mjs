@@ -1,5 +1,6 @@
-// Has $MAINSTAY_BIN write a home, and archives it: `node make.mjs homes/VERSION.tar.gz`.
-// An archive stands for its version's users, so it is never made again. Add one when what is stored changes.
+// Has $MAINSTAY_BIN write a home, and archives it: `node make.mjs homes/VERSION-format-N.tar.gz`.
+// An archive stands for its version's users, so it is never made again. Add one when what is stored changes,
+// with the database's `user_version` as its format.
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
