@@ -27,6 +27,7 @@ const CLAUDE = {
   ],
   shell: (command) => call("Bash", { command }),
   shellWithPermission: (command) => CLAUDE.shell(command),
+  dialog: /Do\s*you\s*want\s*to\s*proceed/,
   approval: "\r",
   otherModel: "claude-opus-4-6",
   planFlags: "--permission-mode plan",
@@ -52,6 +53,7 @@ const CODEX = {
   shell: (cmd, more) => call("exec_command", { cmd, ...more }),
   shellWithPermission: (command) =>
     CODEX.shell(command, { sandbox_permissions: "require_escalated", justification: "May I?" }),
+  dialog: /Would\s*you\s*like\s*to\s*run/,
   approval: "y",
   otherModel: "gpt-6.2-astra",
   planFlags: "-s read-only -a never",

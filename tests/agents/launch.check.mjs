@@ -21,9 +21,11 @@ function detached(name, agent, body) {
   scenario(name, async (world, t) => {
     const stage = await setUp(world, agent);
     let id;
+    const screen = async () => (await world.run(["logs", `session/${id}`])).stdout;
     try {
       await body(world, {
         ...stage,
+        screen,
         async run(prompt, ...flags) {
           ({ id } = await world.json(["agents", "run", agent.kind, prompt, "--detach", ...flags]));
           return id;
@@ -32,7 +34,7 @@ function detached(name, agent, body) {
         press: (keys) => stage.daemon.post(`/agents/${id}/input`, { keys: [...Buffer.from(keys)] }),
       });
     } catch (error) {
-      t.diagnostic((await world.run(["logs", `session/${id}`])).stdout.slice(-3000));
+      t.diagnostic((await screen()).slice(-3000));
       throw error;
     }
   });
@@ -94,7 +96,9 @@ for (const agent of HOOKED_AGENTS) {
     await stage.shows({ status: "waiting", ask: "permission", question: "Bash: touch allowed" });
     assert.ok(!existsSync(world.scratch("allowed")));
 
-    // The hook comes before the dialog, which ignores keys until it has been drawn.
+    // The hook comes before the dialog, and Codex holds that back for as long as someone types.
+    await eventually("the dialog", async () => agent.dialog.test(await stage.screen()));
+    // A dialog that has only just been drawn may ignore a key.
     await eventually("the command to run", async () => {
       await stage.press(agent.approval);
       return existsSync(world.scratch("allowed"));
