@@ -140,8 +140,8 @@ impl Record {
             Event::Signal(signal, detail) => {
                 let keep = |text: Option<String>| text.as_deref().map(kept);
                 // A subagent in the background goes on waiting after its session's turn.
-                if signal != (Signal::TurnEnded { errored: false }) || record.ask.is_none() || record.asked_by.is_none()
-                {
+                let subagent_waits = record.ask.is_some() && record.asked_by.is_some();
+                if !(subagent_waits && signal == (Signal::TurnEnded { errored: false })) {
                     record.signal(signal, at);
                     record.asked_about = keep(detail.tool).filter(|_| detail.ask.is_some());
                     (record.ask, record.question, record.asked_by) =
