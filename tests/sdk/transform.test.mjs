@@ -7,6 +7,7 @@ import { runtimeUrl, sdk } from "./support/sdk.mjs";
 
 const { decoderFor } = await import(runtimeUrl("schema/decode.js"));
 const { toJsonSchema } = await import(runtimeUrl("schema/export.js"));
+const { assertValid } = await import(runtimeUrl("schema/validate.js"));
 
 const via = (T, schema, decode) => T.Transform(schema).Decode(decode).Encode(String);
 const date = (T) => via(T, T.String(), (text) => new Date(text));
@@ -89,6 +90,26 @@ test("a schema written by hand, or in an older dialect, is sent as it is", () =>
   for (const schema of [older, byHand]) {
     assert.deepEqual(toJsonSchema(schema), JSON.parse(JSON.stringify(schema)));
   }
+});
+
+test("a schema that is derived from a recursive one, or points at another, takes it along", () => {
+  const { Type } = sdk;
+  const tree = Type.Recursive((Self) => Type.Object({ n: twice(Type), below: Type.Array(Self) }));
+  const below = (n) => ({ below: [{ n, below: [] }] });
+  for (const schema of [
+    Type.Partial(tree),
+    Type.Pick(tree, ["below"]),
+    Type.Composite([Type.Omit(tree, ["n"])]),
+    Type.Object({ below: Type.Index(tree, ["below"]) }),
+    Type.Object({ below: Type.Array(Type.Ref(tree)) }),
+  ]) {
+    assert.deepEqual(decoderFor(schema)(below(1)), below(2));
+    for (const form of [schema, toJsonSchema(schema)]) {
+      assertValid(form, below(1), "It");
+      assert.throws(() => assertValid(form, { below: [{ below: [] }] }, "It"), /\/below\/0 must .*n/);
+    }
+  }
+  assert.equal(toJsonSchema(Type.Object({ tree, part: Type.Partial(tree) })).$defs, undefined);
 });
 
 test("a key named __proto__ stays a key", () => {

@@ -1,6 +1,18 @@
 // The builders that make a schema from scratch or wrap others.
 
-import { KIND, make, mapValues, marked, nodeOf, OPTIONAL, READONLY, TRANSFORM, typed } from "./marks.js";
+import {
+  KIND,
+  make,
+  mapValues,
+  marked,
+  type Node,
+  nodeOf,
+  OPTIONAL,
+  READONLY,
+  TARGET,
+  TRANSFORM,
+  typed,
+} from "./marks.js";
 import type * as T from "./types.js";
 import type { Options, TSchema } from "./types.js";
 
@@ -161,17 +173,19 @@ export function recursive<Body extends TSchema>(
 ): T.TRecursive<Body> {
   // A bundled TypeBox counts T0, T1 and so on; another prefix keeps the two apart in one schema.
   const $id = options?.$id ?? `Recursive${unnamedRecursives++}`;
-  return typed({ ...options, ...nodeOf(build(make("This", undefined, { $ref: $id }))), $id });
+  const body = build(make("This", undefined, { $ref: $id, [TARGET]: () => whole }));
+  const whole: Node = { ...options, ...nodeOf(body), $id };
+  return typed(whole);
 }
 
-/** Points at the schema with this `$id`, which must appear somewhere in the same input schema. */
+/** Points at a schema that has an `$id`. One that is only named must appear somewhere in the same input schema. */
 export function ref<const Target extends TSchema | string>(
   target: Target,
   options?: Options,
 ): T.TRef<Target> {
   const $ref = typeof target === "string" ? target : target.$id;
   if ($ref === undefined) throw new TypeError("Type.Ref needs a name, or a schema that has an $id.");
-  return make("Ref", options, { $ref });
+  return make("Ref", options, typeof target === "string" ? { $ref } : { $ref, [TARGET]: () => target });
 }
 
 /** Schemas that refer to each other by name, with `Type.Ref`. `Import` gives one, with the others under `$defs`. */

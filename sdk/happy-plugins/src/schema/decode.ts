@@ -2,13 +2,15 @@
 
 import { isRecord } from "../wire/shape.js";
 import { mapValues, type Node, TRANSFORM } from "./marks.js";
-import { descendants, schemaOfItem, schemasOfProperty, Validator } from "./validate.js";
+import { descendants, selfContained } from "./references.js";
+import { schemaOfItem, schemasOfProperty, Validator } from "./validate.js";
 
 type Schema = Node | boolean | undefined;
 
 export function decoderFor(schema: object): (value: unknown) => unknown {
-  if (![...descendants(schema)].some((node) => node[TRANSFORM])) return (value) => value;
-  return (value) => decode([schema as Node], value, new Validator(schema));
+  const root = selfContained(schema);
+  if (![...descendants(root)].some((node) => node[TRANSFORM])) return (value) => value;
+  return (value) => decode([root], value, new Validator(root));
 }
 
 /**

@@ -3,6 +3,7 @@
 
 import { isRecord } from "../wire/shape.js";
 import { KIND, type Node } from "./marks.js";
+import { selfContained } from "./references.js";
 import { patternOf } from "./text.js";
 
 export function toJsonSchema(schema: object): unknown {
@@ -11,7 +12,7 @@ export function toJsonSchema(schema: object): unknown {
   const modern = typeof $schema !== "string" || $schema.includes("2020-12");
 
   return JSON.parse(
-    JSON.stringify(schema, (_key, value: unknown) => {
+    JSON.stringify(selfContained(schema), (_key, value: unknown) => {
       if (!isRecord(value)) return value;
       const node: Node = value;
       if (node[KIND] === "RegExp") {

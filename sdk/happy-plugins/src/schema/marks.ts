@@ -10,6 +10,8 @@ export const TRANSFORM = Symbol.for("TypeBox.Transform");
 
 /** Ours alone: lists every string that a template literal matches, if there is an end to them. */
 export const SPELLINGS = Symbol("spellings");
+/** Ours alone: gives the schema that a reference was made from. */
+export const TARGET = Symbol("target");
 
 export interface Codec {
   Decode(value: unknown): unknown;
@@ -23,6 +25,8 @@ export interface Node {
   [READONLY]?: string;
   [TRANSFORM]?: Codec;
   [SPELLINGS]?: () => string[] | undefined;
+  [TARGET]?: () => Node;
+  $defs?: Record<string, Node>;
   $id?: string;
   $ref?: string;
   type?: string | string[];

@@ -4,18 +4,13 @@
 
 import { isRecord } from "../wire/shape.js";
 import type { Node } from "./marks.js";
+import { descendants, selfContained } from "./references.js";
 import { matches, patternOf } from "./text.js";
 
 type Schema = Node | boolean;
 
 /** Enough to correct the value with. */
 const MOST_COMPLAINTS = 5;
-
-export function* descendants(value: unknown): Generator<Node> {
-  if (typeof value !== "object" || value === null) return;
-  yield value as Node;
-  for (const child of Object.values(value)) yield* descendants(child);
-}
 
 export function schemaOfItem(
   { prefixItems, items, additionalItems }: Node,
@@ -63,7 +58,7 @@ export class Validator {
 
   #find(reference: string): Schema | undefined {
     if (reference !== "#" && !reference.startsWith("#/")) {
-      return [...descendants(this.#root)].find(
+      return [...descendants(selfContained(this.#root))].find(
         (node) => node.$id === reference || `#${node.$anchor}` === reference,
       );
     }
