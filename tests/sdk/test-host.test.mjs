@@ -258,6 +258,33 @@ test("a slow trace handler runs alone, and loses the oldest events", async (t) =
   assert.deepEqual(names, ["0", ...numbered(200, String).slice(-128)]);
 });
 
+test("events that wait for a trace handler outlast their stream, but not a close", async (t) => {
+  const host = await start(t);
+  const names = [];
+  const holds = [];
+  const subscription = await host.client.tracing.subscribe(({ name }) => {
+    names.push(name);
+    return name === "held" && new Promise((release) => holds.push(release));
+  });
+  async function queue(name) {
+    for (const each of ["held", name]) host.tracing.emit(started(each));
+    const release = await eventually("the handler to be busy", () => holds.shift());
+    await host.client.projects.list();
+    return release;
+  }
+
+  const [lost, releaseFirst] = [subscription.registrationId, await queue("kept")];
+  host.tracing.disconnect();
+  await eventually("a new stream", () => subscription.registrationId !== lost);
+  releaseFirst();
+  const releaseSecond = await queue("dropped");
+  await subscription.close();
+  releaseSecond();
+  await host.client.projects.list();
+
+  assert.deepEqual(names, ["held", "kept", "held"]);
+});
+
 test("a hook that throws posts nothing, and is asked again", async (t) => {
   const host = await start(t);
   const warn = t.mock.method(console, "warn", () => {});

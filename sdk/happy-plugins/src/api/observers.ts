@@ -80,6 +80,6 @@ export function subscribe(
     collection: "/tracing/subscriptions",
     event: traceEvent,
     onEvent: (event) => queue.push(() => handler(event)),
-    onEnd: () => queue.clear(),
+    onClose: () => queue.clear(),
   });
 }

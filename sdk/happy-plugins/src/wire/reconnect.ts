@@ -19,10 +19,10 @@ export interface HappyReconnectingRegistration {
 const FIRST_DELAY_MS = 50;
 const LONGEST_DELAY_MS = 1000;
 
-/** Only the first attempt can reject. */
+/** Only the first attempt can reject. `onClose` is for the plugin's own `close()`, where `onEnd` is for each stream. */
 export async function keepRegistered<Event>(
   transport: Transport,
-  contribution: Contribution<Event>,
+  contribution: Contribution<Event> & { onClose?(): void },
 ): Promise<HappyReconnectingRegistration> {
   const closed = new AbortController();
   let failure: string | undefined;
@@ -63,6 +63,7 @@ export async function keepRegistered<Event>(
     closed.abort();
     // An attempt that is under way may still succeed, and is then the one to withdraw.
     await recovering;
+    contribution.onClose?.();
     await current.close();
   }
 
