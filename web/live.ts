@@ -122,7 +122,7 @@ export class Live {
     this.client.connectEvents({
       onEvent: ({ data }) => this.#undos.delete(data.mutationId ?? ""),
       onConnection: (state) => {
-        if (state.connection === "live") this.connections++;
+        if (state.connection === "live") this.#connected();
         this.stream.set(state);
       },
     });
@@ -185,13 +185,18 @@ export class Live {
     if (this.#icons.has(generation)) return this.#icons.get(generation);
     this.#icons.set(generation, undefined);
     const keep = ({ body, mediaType }: { body: Uint8Array<ArrayBuffer>; mediaType: string }) => {
-      if (!this.#icons.has(generation)) return;
+      if (!this.#icons.has(generation) || this.#icons.get(generation)) return;
       this.#icons.set(generation, URL.createObjectURL(new Blob([body], { type: mediaType })));
       redraw();
     };
-    // A failure leaves the stand-in.
+    // A failure leaves the stand-in until the next connection.
     this.plugins.readIcon(plugin).then(keep, () => undefined);
     return undefined;
+  }
+
+  #connected(): void {
+    this.connections++;
+    for (const [generation, url] of this.#icons) if (!url) this.#icons.delete(generation);
   }
 
   #forgetIcons(plugins: readonly Plugin[]): void {

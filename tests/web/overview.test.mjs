@@ -124,6 +124,21 @@ inBrowser("the overview", () => {
     await gone(page.getByText("Disconnected"));
   });
 
+  visit("an icon that did not arrive is fetched again once the daemon is back", async (world, visitor) => {
+    const plugin = addPlugin(world, "sample");
+    const daemon = await world.serveWith(plugin);
+    const page = await visitor.tab();
+    await page.route("**/icon", (request) => request.abort(), { times: 1 });
+    const failed = page.waitForEvent("requestfailed", (request) => request.url().endsWith("/icon"));
+    await page.goto(await visitor.link());
+    await failed;
+
+    await daemon.kill("SIGKILL");
+    await world.serve({ args: ["--port", String(daemon.tcp.port)] });
+
+    await rowOf(page, plugin.id).locator("img").waitFor();
+  });
+
   visit("an hour with no event makes no request", async (world, visitor) => {
     const plugin = addPlugin(world, "sample");
     await world.serveWith(plugin);

@@ -1,6 +1,4 @@
 // What was typed and not yet sent, for as long as the page is open. Whatever the daemon refuses comes back here.
-//
-// There is no limit, since each entry is a person's own typing.
 
 import type { Live } from "../live.ts";
 import type { Props } from "../ui/dom.ts";
