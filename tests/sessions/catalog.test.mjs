@@ -126,12 +126,17 @@ subject("POST /sessions", () => {
   });
 
   staged("a state request that comes before the creation waits for it", async (stage) => {
-    // The wait is short, so Git's part of a creation is done beforehand.
-    await stage.project();
-    const early = stage.chat("eager").state();
-    await stage.daemon.get("/health");
-    await stage.create({ id: "eager" });
-    assert.equal((await early).session.id, "eager");
+    async function race(id) {
+      const expiry = performance.now() + 2000;
+      const early = stage.chat(id).request("GET", "/state");
+      await stage.daemon.get("/health");
+      await stage.create({ id });
+      // On a busy machine the creation can take longer than the wait, which shows nothing.
+      return performance.now() < expiry ? assertStatus(await early, 200).session.id : undefined;
+    }
+    let id;
+    for (let tries = 0; !id && tries < 10; tries++) id = await race(`eager${tries}`);
+    assert.match(id, /^eager/);
     assertError(await stage.chat("never").request("GET", "/state"), 404, "never");
   });
 });
