@@ -48,12 +48,7 @@ pub fn daemon_on(places: &Places, port_flag: Option<u16>) -> Result<Client> {
         if let Some(client) = Client::find(places)? {
             return Ok(client);
         }
-        ensure!(
-            Instant::now() < deadline,
-            "a daemon holds {} but has not answered for {}. If its socket was deleted, send it SIGTERM",
-            places.lock().display(),
-            time::seconds(START_TIMEOUT)
-        );
+        ensure!(Instant::now() < deadline, unanswered(places, START_TIMEOUT));
         match spawn(port(port_flag)?)?.trim().trim_start_matches(ERROR_PREFIX) {
             "" => {}
             // The other is starting, or stopping; the next round tells which.
@@ -61,6 +56,11 @@ pub fn daemon_on(places: &Places, port_flag: Option<u16>) -> Result<Client> {
             complaint => bail!("the daemon did not start: {complaint}"),
         }
     }
+}
+
+pub fn unanswered(places: &Places, waited: Duration) -> String {
+    let (lock, waited) = (places.lock(), time::seconds(waited));
+    format!("a daemon holds {0} but has not answered for {waited}. `fuser -k -TERM {0}` ends it", lock.display())
 }
 
 /// What a login would give, with only the caller's shell and places.

@@ -1,5 +1,6 @@
 //! Commands about the daemon itself.
 
+use std::fs::TryLockError;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -44,15 +45,21 @@ pub async fn shutdown(places: &Places, json: bool) -> Result<()> {
 
 /// Says whether the daemon was running.
 pub async fn stop_for_good(places: &Places) -> Result<bool> {
-    let Some(client) = Client::find(places)? else {
-        // A daemon that crashed left its pointer, from which a bridge would bring it back.
-        drop(
-            std::fs::File::open(places.lock())
-                .map(|lock| lock.try_lock().map(|()| std::fs::remove_file(places.socket_pointer()))),
-        );
-        return Ok(false);
-    };
-    shut_down(&client, false).await.map(|()| true)
+    let deadline = tokio::time::Instant::now() + SHUTDOWN_TIMEOUT;
+    loop {
+        if let Some(client) = Client::find(places)? {
+            return shut_down(&client, false).await.map(|()| true);
+        }
+        let Ok(lock) = std::fs::File::open(places.lock()) else { return Ok(false) };
+        if !matches!(lock.try_lock(), Err(TryLockError::WouldBlock)) {
+            // A daemon that crashed left its pointer, from which a bridge would bring it back.
+            let _ = std::fs::remove_file(places.socket_pointer());
+            return Ok(false);
+        }
+        // The holder is starting or stopping, and the next round tells which.
+        ensure!(tokio::time::Instant::now() < deadline, launch::unanswered(places, SHUTDOWN_TIMEOUT));
+        tokio::time::sleep(EXIT_CHECK).await;
+    }
 }
 
 /// The new daemon keeps the port, unless that is for the unit to say.

@@ -3,7 +3,7 @@
 use std::fs::{self, File, Permissions, TryLockError};
 use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::os::unix::net::UnixListener;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -78,6 +78,28 @@ impl Home {
             .with_context(|| format!("cannot read {}", places.token().display()))?;
         let token =
             stored.map(|text| text.trim().to_owned()).filter(|token| !token.is_empty()).unwrap_or_else(ids::secret);
+        self.announce(about, &token)?;
+        Ok((self.listen()?, token))
+    }
+
+    /// What clients need, and a cleaner of temporary files may delete.
+    pub fn published(&self) -> [PathBuf; 3] {
+        [self.places.socket.clone(), self.places.server_record(), self.places.published_token.clone()]
+    }
+
+    /// Puts back what is missing of that, unless the whole home is being deleted. Returns any new listener.
+    pub fn republish(&self, about: &About, token: &str) -> Result<Option<UnixListener>> {
+        let [has_socket, has_record, has_token] = self.published().map(|file| file.symlink_metadata().is_ok());
+        if has_socket && has_record && has_token || !self.places.lock().exists() {
+            return Ok(None);
+        }
+        prepare_server_directory(&self.places.run)?;
+        self.announce(about, token)?;
+        (!has_socket).then(|| self.listen()).transpose()
+    }
+
+    fn announce(&self, about: &About, token: &str) -> Result<()> {
+        let places = &self.places;
         let started_at = jiff::Timestamp::from_millisecond(about.started_at.cast_signed())?;
         let record = json!({
             "pid": about.pid,
@@ -86,10 +108,13 @@ impl Home {
             "endpoint": about.endpoint,
             "version": about.version,
         });
-        token::save(places, &token)?;
+        token::save(places, token)?;
         files::write_private(&places.socket_pointer(), places.socket.as_os_str().as_encoded_bytes())?;
-        files::write_private(&places.server_record(), format!("{record}\n").as_bytes())?;
+        files::write_private(&places.server_record(), format!("{record}\n").as_bytes())
+    }
 
+    fn listen(&self) -> Result<UnixListener> {
+        let places = &self.places;
         let listen = || {
             files::create_folder(places.socket.parent().unwrap_or(&places.run))?;
             if places.socket.symlink_metadata().is_ok_and(|found| found.file_type().is_socket()) {
@@ -97,7 +122,7 @@ impl Home {
             }
             socket::listen(&places.socket)
         };
-        Ok((listen().with_context(|| format!("cannot listen on {}", places.socket.display()))?, token))
+        listen().with_context(|| format!("cannot listen on {}", places.socket.display()))
     }
 
     /// Turns new clients away. The pointer goes only `on_purpose`: where it stays, a bridge starts a new daemon.
@@ -109,20 +134,26 @@ impl Home {
     }
 }
 
-/// By default it is in a folder that all users share, so someone else may have made it first.
 fn prepare_server_directory(path: &Path) -> Result<()> {
+    files::create_folder(path).with_context(|| format!("cannot create {}", path.display()))?;
+    check_server_directory(path)?;
+    Ok(fs::set_permissions(path, Permissions::from_mode(0o700))?)
+}
+
+/// By default it is in a folder that all users share, so someone else may have made it first.
+pub fn check_server_directory(path: &Path) -> Result<()> {
     let shown = path.display();
-    let found = files::create_folder(path)
-        .and_then(|()| path.symlink_metadata())
-        .with_context(|| format!("cannot create {shown}"))?;
+    let found = files::optional(path.symlink_metadata()).with_context(|| format!("cannot use {shown}"))?;
+    let Some(found) = found else { return Ok(()) };
     ensure!(
         found.is_dir() && found.uid() == system::user_id(),
         "the server directory {shown} must be a real directory that you own. Remove it, or choose another with RIG_SERVER_DIRECTORY"
     );
     // One that was just made with `mkdir` holds nothing that others could have seen or planted.
-    if found.mode() & 0o022 == 0 && fs::read_dir(path)?.next().is_none() {
-        return Ok(fs::set_permissions(path, Permissions::from_mode(0o700))?);
-    }
-    ensure!(found.mode() & 0o777 == 0o700, "the server directory {shown} must have mode 0700. Run `chmod 700` on it");
+    let is_new = found.mode() & 0o022 == 0 && fs::read_dir(path)?.next().is_none();
+    ensure!(
+        is_new || found.mode() & 0o777 == 0o700,
+        "the server directory {shown} must have mode 0700. Run `chmod 700` on it"
+    );
     Ok(())
 }

@@ -3,6 +3,7 @@
 mod home;
 mod logging;
 
+use std::convert::Infallible;
 use std::net::Ipv4Addr;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -16,6 +17,7 @@ use tokio::net::{TcpListener, UnixListener};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::{broadcast, mpsc};
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
 use crate::actors::Services;
 use crate::actors::agents::Agents;
@@ -34,6 +36,7 @@ use crate::actors::store::Store;
 use crate::actors::supervisor::Supervisor;
 use crate::actors::workflows::Workflows;
 use crate::config::Places;
+use crate::config::watch::{Saves, Watcher};
 use crate::endpoint::Endpoint;
 use crate::endpoint::sessions::Sessions;
 use crate::http::{self, About, Api, Listener};
@@ -43,7 +46,7 @@ use crate::process::{Spawner, system};
 use crate::store::Database;
 use crate::time;
 use home::Home;
-pub use home::{AlreadyRunning, Published};
+pub use home::{AlreadyRunning, Published, check_server_directory};
 
 const DEFAULT_PORT: u16 = 4517;
 /// The grace period, and time for a keeper that does not do its part.
@@ -52,6 +55,8 @@ const STOP_PATIENCE: Duration = Duration::from_secs(8);
 const TRACES_QUEUED: usize = 128;
 /// For the last events and answers to reach their clients.
 const FLUSH_PATIENCE: Duration = Duration::from_millis(500);
+/// After a try that failed, whose own writes may call for the next.
+const REPUBLISH_PAUSE: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy)]
 pub struct Options {
@@ -89,8 +94,10 @@ async fn serve(home: &Home, database: Database, options: Options) -> Result<()> 
     let unix = UnixListener::from_std(unix)?;
 
     let api = Data::new(start_actors(home.places.clone(), database, about, notice, token, options).await?);
-    let listeners =
-        [Listener::Unix(unix), Listener::Tcp(tcp)].map(|listener| actix::spawn(http::serve(listener, api.clone())));
+    let listeners = TaskTracker::new();
+    let listen = |listener| drop(listeners.spawn_local(http::serve(listener, api.clone())));
+    listen(Listener::Unix(unix));
+    listen(Listener::Tcp(tcp));
     tracing::info!(version = crate::VERSION, endpoint = api.about.endpoint, socket = %home.places.socket.display(), "listening");
     if options.detached {
         system::release_stderr()?;
@@ -101,6 +108,7 @@ async fn serve(home: &Home, database: Database, options: Options) -> Result<()> 
         reason = api.lifeline.ended() => reason,
         _ = terminate.recv() => Reason::Asked,
         _ = interrupt.recv() => Reason::Asked,
+        never = stay_reachable(home, &api, listen) => match never {},
     };
     api.lifeline.end(reason);
     tracing::info!("stopping");
@@ -113,9 +121,8 @@ async fn serve(home: &Home, database: Database, options: Options) -> Result<()> 
     let _ = tokio::time::timeout(STOP_PATIENCE, api.services.journal.settled()).await;
     let streams = api.services.events.close();
     api.closing.cancel();
-    let flushed = async {
-        tokio::join!(streams, futures_util::future::join_all(listeners), api.services.store.run(Database::checkpoint))
-    };
+    listeners.close();
+    let flushed = async { tokio::join!(streams, listeners.wait(), api.services.store.run(Database::checkpoint)) };
     let _ = tokio::time::timeout(FLUSH_PATIENCE, flushed).await;
     match reason {
         Reason::Asked | Reason::Restarting => Ok(()),
@@ -123,6 +130,28 @@ async fn serve(home: &Home, database: Database, options: Options) -> Result<()> 
             "the {actor} actor died, so the daemon has stopped. This is a bug; see {}",
             home.places.daemon_log().display()
         ),
+    }
+}
+
+/// Publishes again whatever is deleted. Without its socket the daemon could not even be told to stop.
+async fn stay_reachable(home: &Home, api: &Api, listen: impl Fn(Listener)) -> Infallible {
+    let saves = Saves::default();
+    let mut watcher = Watcher::new(saves.clone()).ok();
+    loop {
+        let republish = || {
+            let listener = home.republish(&api.about, &api.token.borrow())?;
+            anyhow::Ok(listener.map(UnixListener::from_std).transpose()?)
+        };
+        // Watched first, so that no deletion is missed. What this then writes brings one more round.
+        let _ = watcher.as_mut().map(|watcher| watcher.watch(home.published()));
+        match republish() {
+            Ok(listener) => listener.map(Listener::Unix).into_iter().for_each(&listen),
+            Err(error) => {
+                tracing::warn!("clients cannot find the daemon: {error:#}");
+                tokio::time::sleep(REPUBLISH_PAUSE).await;
+            }
+        }
+        saves.next().await;
     }
 }
 

@@ -1,7 +1,7 @@
 // Starting and ending the daemon: in the foreground, in the background and on demand.
 
 import assert from "node:assert/strict";
-import { existsSync, rmSync } from "node:fs";
+import { chmodSync, existsSync, rmSync, statSync } from "node:fs";
 import { createServer } from "node:net";
 import { assertExit, assertHas, assertMentions, assertStatus } from "../support/assertions.mjs";
 import { addPlugin, addServer } from "../support/cast.mjs";
@@ -78,6 +78,50 @@ subject("serving in the foreground", () => {
     rmSync(world.path("run"), { recursive: true });
 
     assert.equal((await world.serve()).token, first.token);
+  });
+
+  scenario(
+    "what a cleaner deletes of the server directory comes back, with the same daemon",
+    async (world) => {
+      const server = addServer(world, "docs");
+      const daemon = await world.serveWith(server);
+      const { pid } = await daemon.child(server.id);
+
+      for (const name of ["run", "run/server.sock", "run/token", "run/server.json", "run"]) {
+        rmSync(world.path(name), { recursive: true });
+        const found = await eventually(`${name} to be back`, async () => {
+          const candidate = world.connect();
+          return (await candidate.get("/health")) && candidate;
+        });
+        assert.deepEqual([found.pid, found.token], [daemon.pid, daemon.token]);
+        assert.equal(statSync(world.path("run")).mode & 0o777, 0o700);
+      }
+      assertHas(
+        (await world.json(["status"])).children.find(({ id }) => id === server.id),
+        { pid },
+      );
+    },
+  );
+
+  scenario(
+    "shutdown waits for a daemon that has no socket, and does not say that none runs",
+    async (world) => {
+      const daemon = await world.serve();
+      rmSync(world.path("run"), { recursive: true });
+
+      assert.deepEqual(await world.json(["shutdown"]), { wasRunning: true });
+      assertExit(await daemon.program.finished(), 0);
+    },
+  );
+
+  scenario("doctor finds a server directory that would keep the daemon from starting", async (world) => {
+    world.write("run/left-over", "");
+    chmodSync(world.path("run"), 0o755);
+    for (const command of ["serve", "doctor"]) {
+      const { code, stdout, stderr } = await world.run([command]);
+      assert.equal(code, 1);
+      assertMentions(stdout + stderr, "chmod 700");
+    }
   });
 
   scenario("serve passes its own environment to children", async (world) => {

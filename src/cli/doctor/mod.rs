@@ -11,6 +11,7 @@ use super::client::Client;
 use super::output::{self, BAD, GOOD, PLAIN, Table, WARN};
 use super::{Reported, launch};
 use crate::config::{Config, Places};
+use crate::daemon::check_server_directory;
 use crate::http::Overview;
 use crate::plugins::runtime::{Node, Runtime};
 use crate::process::sandbox::Landlock;
@@ -157,6 +158,7 @@ async fn node(report: &mut Report, places: &Places, config: &Config) -> Result<(
 
 async fn daemon(report: &mut Report, places: &Places, reported: &[String]) -> Result<()> {
     let Some(client) = Client::find(places)? else {
+        check_server_directory(&places.run)?;
         report.add("daemon", Verdict::Ok, "not running; commands that need it start it");
         return Ok(());
     };

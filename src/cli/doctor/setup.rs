@@ -64,7 +64,7 @@ pub fn check(report: &mut Report, places: &Places, config: &Config) -> Result<()
             report.add(format!("login {name}"), Well, "signed in");
         }
     }
-    trust(report, places, &cwd);
+    trust(report, places, config, &cwd);
     match service::installed(places) {
         Some(unit) if !files::read_text(&unit, 1 << 20)?.contains(&service::start_line()?) => {
             report.add("service", Warn, "it starts another copy of Mainstay. Run `mainstay service install`")
@@ -122,12 +122,17 @@ fn entry(
     report.add(name, verdict, detail);
 }
 
-fn trust(report: &mut Report, places: &Places, project: &Path) {
-    let entries = match servers::read(&project_file(project), Layer::Project) {
-        Ok(entries) if entries.is_empty() => return,
+fn trust(report: &mut Report, places: &Places, config: &Config, project: &Path) {
+    let mut entries = match servers::read(&project_file(project), Layer::Project) {
         Ok(entries) => entries,
         Err(problem) => return report.add("trust", Warn, problem),
     };
+    // No trust would start one that is disabled, or has the name of one of the user's own.
+    let own = config.servers();
+    entries.retain(|name, entry| entry.enabled && !own.contains_key(name));
+    if entries.is_empty() {
+        return;
+    }
     let trusted =
         Database::peek(&places.database()).and_then(|database| database.trusted_servers()).unwrap_or_default();
     let waiting: Vec<_> =
