@@ -1,6 +1,7 @@
 //! Where things are, and what the user has configured.
 
 pub mod edit;
+pub mod env_file;
 mod places;
 mod reader;
 pub mod servers;
@@ -18,6 +19,7 @@ pub use places::Places;
 pub use servers::{Layer, ServerEntry};
 pub use settings::{Reviewer, Scope, ServerSettings, Settings, WorkflowSettings};
 
+use crate::files;
 use crate::process::Environment;
 
 pub type Servers = BTreeMap<String, Arc<ServerEntry>>;
@@ -26,6 +28,10 @@ pub type Servers = BTreeMap<String, Arc<ServerEntry>>;
 #[derive(Clone, Default, PartialEq)]
 pub struct Config {
     pub settings: Settings,
+    /// `settings` came from the file, and are not the defaults that stand in for one that is invalid.
+    has_read_settings: bool,
+    /// Servers that an invalid file may confine or give their keys. They count as disabled.
+    held_back: BTreeSet<String>,
     global: Servers,
     runtime: Servers,
     /// The projects in which the user has trusted a server, and the variables that their files name as secrets.
@@ -60,16 +66,37 @@ impl Config {
         [
             servers(&places.global_config(), Layer::Global).map(|read| self.global = read),
             servers(&places.runtime_config(), Layer::Runtime).map(|read| self.runtime = read),
-            Settings::read(&places.settings()).map(|read| self.settings = read),
+            self.reread_settings(&places.settings()),
         ]
         .into_iter()
         .filter_map(Result::err)
         .collect()
     }
 
+    fn reread_settings(&mut self, path: &Path) -> Result<(), String> {
+        self.held_back.clear();
+        match Settings::read(path) {
+            Ok(read) => (self.settings, self.has_read_settings) = (read, true),
+            Err(problem) if self.has_read_settings => return Err(problem),
+            Err(problem) => {
+                let text = files::read_text(path, reader::FILE_LIMIT).ok();
+                let may_be_named = |name: &String| text.as_ref().is_none_or(|text| text.contains(name));
+                self.held_back = self.servers().into_keys().filter(may_be_named).collect();
+                let names = Vec::from_iter(self.held_back.iter().map(String::as_str)).join(", ");
+                let cost = format!(" (until it is mended, these servers are disabled: {names})");
+                return Err(if names.is_empty() { problem } else { problem + &cost });
+            }
+        }
+        Ok(())
+    }
+
     /// The servers of the trusted layers. A runtime entry replaces a global one whole.
     pub fn servers(&self) -> Servers {
-        self.global.iter().chain(&self.runtime).map(|(name, entry)| (name.clone(), entry.clone())).collect()
+        let in_force = |(name, entry): (&String, &Arc<ServerEntry>)| match self.held_back.contains(name) {
+            true => (name.clone(), Arc::new(ServerEntry { enabled: false, ..ServerEntry::clone(entry) })),
+            false => (name.clone(), entry.clone()),
+        };
+        self.global.iter().chain(&self.runtime).map(in_force).collect()
     }
 
     /// Rig's own variables would send a child's copy of Rig to this daemon's files, and systemd's is for the daemon alone.

@@ -9,7 +9,7 @@ use toml_edit::{Document, Item, TableLike};
 
 use crate::{files, text};
 
-const FILE_LIMIT: u64 = 4 << 20;
+pub const FILE_LIMIT: u64 = 4 << 20;
 /// About a year; timers cannot hold every number.
 const LONGEST_SECONDS: f64 = 3e7;
 

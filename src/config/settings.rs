@@ -203,7 +203,7 @@ impl ServerSettings {
             field
                 .strings()?
                 .into_iter()
-                .map(|path| path.starts_with('/').then(|| path.into()))
+                .map(|path| path.starts_with('/').then(|| std::fs::canonicalize(&path).unwrap_or(path.into())))
                 .collect::<Option<_>>()
                 .ok_or(relative)
         };

@@ -18,18 +18,26 @@ use crate::text;
 /// Breaks a long silence, which Node's `fetch` takes for a failure. No text has this byte.
 const FILLER: &[u8] = b"\xFF";
 
-/// By id, or by a name that only one child has.
+/// By id, or by a name that only one child has. A server's `@scope` can be left off either.
 async fn find(api: &Api, id: &str) -> Result<Child, ApiError> {
     let supervisor = &api.services.supervisor;
     if let Some(child) = supervisor.find(id).await? {
         return Ok(child);
     }
     let (_, all) = supervisor.registry.send(registry::List).await?;
-    let named: Vec<_> = all.iter().filter(|child| child.name == id).collect();
+    let mut named: Vec<_> = all.iter().filter(|child| child.name == id).map(|child| child.id.as_str()).collect();
+    if named.is_empty() {
+        let prefix = format!("mcp/{}@", id.strip_prefix("mcp/").unwrap_or(id));
+        named.extend(all.iter().map(|child| child.id.as_str()).filter(|full| full.starts_with(&prefix)));
+    }
     if let [only] = named[..]
-        && let Some(child) = supervisor.find(only.id.as_str()).await?
+        && let Some(child) = supervisor.find(only).await?
     {
         return Ok(child);
+    }
+    if named.len() > 1 {
+        let ids = text::shorten(&named.join(", "), 1000);
+        return Err(ApiError::not_found(format!("Several children are called {id:?}. Name one of them: {ids}")));
     }
     let hint = Some(text::suggestion(id, all.iter().map(|child| child.id.as_str()))).filter(|hint| !hint.is_empty());
     let hint = hint.unwrap_or_else(|| ". `mainstay status` lists them.".into());

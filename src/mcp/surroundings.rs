@@ -1,13 +1,12 @@
 //! The variables that one start of a server has, and its entry with references to them filled in.
 
 use std::collections::BTreeMap;
-use std::ffi::OsStr;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
 
-use crate::config::ServerSettings;
 use crate::config::servers::{Http, Stdio};
+use crate::config::{ServerSettings, env_file};
 use crate::files;
 use crate::process::Environment;
 
@@ -31,17 +30,9 @@ impl Surroundings {
         let file = base.join(files::expand_home(&this.fill(file)?, home));
         let text = files::read_text(&file, FILE_LIMIT)
             .with_context(|| format!("its env_file {} cannot be read", file.display()))?;
-        for (count, variable) in (1..).zip(dotenvy::from_read_iter(text.replace("\r\n", "\n").as_bytes())) {
-            // The parser's own complaint quotes the line.
-            let (name, value) = variable.map_err(|_| {
-                anyhow!(
-                    "variable number {count} in its env_file {} is not NAME=value; a value with spaces needs quotes",
-                    file.display()
-                )
-            })?;
-            this.environment.insert(name.into(), (&value).into());
-            this.secrets.extend(Some(value).filter(|value| !value.starts_with('/')));
-        }
+        this.secrets = env_file::apply(&text.replace("\r\n", "\n"), &mut this.environment)
+            .map_err(|what| anyhow!("in its env_file {}, {what}", file.display()))?;
+        this.secrets.retain(|value| !value.starts_with('/'));
         Ok(this)
     }
 
@@ -52,11 +43,8 @@ impl Surroundings {
             && let Some((before, after)) = rest.split_once("${")
             && let Some((reference, after)) = after.split_once('}')
         {
-            let (name, default) =
-                reference.split_once(":-").map_or((reference, None), |(name, default)| (name, Some(default)));
-            let value = self.environment.get(OsStr::new(name)).and_then(|value| value.to_str());
-            let value = value.filter(|value| !value.is_empty()).or(default).or(value).with_context(|| {
-                format!("the variable {name} is not set. Export it in your shell's profile and run `mainstay reload`, or give the server an env_file")
+            let value = env_file::look_up(reference, &self.environment).with_context(|| {
+                format!("the variable {reference} is not set. Export it in your shell's profile and run `mainstay reload`, or give the server an env_file")
             })?;
             filled.extend([before, value]);
             rest = after;

@@ -1,8 +1,8 @@
 // Who shares a server's process, and when there is one.
 
 import assert from "node:assert/strict";
-import { assertHas, assertMentions } from "../support/assertions.mjs";
-import { writeFile } from "../support/files.mjs";
+import { assertExit, assertHas, assertMentions } from "../support/assertions.mjs";
+import { readText, writeFile } from "../support/files.mjs";
 import { allGone } from "../support/processes.mjs";
 import { scenario, subject } from "../support/scenario.mjs";
 import { clockPasses } from "../support/wait.mjs";
@@ -68,6 +68,46 @@ subject("scopes", () => {
     const { pid } = await daemon.crashAndRecover(id);
     assert.deepEqual(await pids(), [pid, second]);
   });
+
+  scenario("an instance goes by its server's name while it is the only one", async (world) => {
+    const { server, daemon, whoami } = await serveAs(world, { scope: "project" });
+    await whoami({ cwd: writeProject(world, "shop") });
+    for (const name of ["lab", "mcp/lab"]) {
+      assert.match((await world.json(["restart", name])).child.id, /^mcp\/lab@shop-/);
+    }
+
+    await whoami({ cwd: writeProject(world, "blog") });
+    const ids = (await instancesOf(daemon, server)).map(({ id }) => id);
+    assertExit(await world.run(["restart", "lab"]), 1, ...ids);
+  });
+
+  scenario("a listed project counts when it is written through a symlink", async (world) => {
+    const cwd = writeProject(world, "shop");
+    const { whoami } = await serveAs(world, { projects: [writeFile(world.scratch("link"), { link: cwd })] });
+    assert.equal((await whoami({ cwd })).cwd, cwd);
+  });
+
+  scenario(
+    "a daemon that starts with invalid settings runs no server that they may confine",
+    async (world) => {
+      const other = addLocal(world, "other");
+      const cwd = writeProject(world, "shop");
+      const { server, daemon, whoami } = await serveAs(world, { projects: [cwd] });
+      const valid = readText(world.path("config/mainstay.toml"));
+      world.write("config/mainstay.toml", `${valid}\n[sessions]\nprovder = "codex"\n`);
+      await problemWith(world, "provder");
+      assert.equal((await whoami({ cwd })).cwd, cwd);
+
+      const next = await restart(world, daemon);
+
+      assertMentions(await problemWith(world, "provder"), "disabled: lab)");
+      await next.reaches(other.id, "running");
+      assert.deepEqual(await instancesOf(next, server), []);
+      const client = await connect(world, { cwd });
+      world.write("config/mainstay.toml", valid);
+      await client.lists(server.tool("whoami"));
+    },
+  );
 
   scenario("modern HTTP requests are one session if their query is the same", async (world) => {
     const { whoami } = await serveAs(world, { scope: "session" });

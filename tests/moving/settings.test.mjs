@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { connect } from "../endpoint/support/client.mjs";
 import { ERAS } from "../endpoint/support/pairings.mjs";
 import { addRemote, writeProject, writeSettings } from "../endpoint/support/servers.mjs";
-import { assertHas, assertMentions, assertOmits } from "../support/assertions.mjs";
+import { assertExit, assertHas, assertMentions, assertOmits } from "../support/assertions.mjs";
 import { addPlugin, addServer } from "../support/cast.mjs";
 import { linkProgram, readLines, writeFile } from "../support/files.mjs";
 import { inspect } from "../support/processes.mjs";
@@ -24,6 +24,7 @@ subject("env_file", () => {
       'QUOTED="two words"',
       "LITERAL='pa$$word#1'",
       "COPY=$PLAIN/more",
+      'SEEN="$FROM_PROFILE"',
       "EMPTY=",
       "OVERRIDDEN=file",
       "HOME=/elsewhere",
@@ -34,11 +35,14 @@ subject("env_file", () => {
       addServer(world, "other"),
     ];
     writeSettings(world, { lab: { env_file: "~/lab.env" } });
-    const daemon = await world.serveWith(lab, other);
+    world.writeProfile("export FROM_PROFILE=at-login");
+    await world.output(["start"]);
+    const daemon = world.connect();
+    for (const { id } of [lab, other]) await daemon.reaches(id, "running");
 
     assertHas((await lab.surroundings(daemon)).env, {
       ...{ PLAIN: "first-value", QUOTED: "two words", LITERAL: "pa$$word#1" },
-      ...{ COPY: "first-value/more", EMPTY: "", OVERRIDDEN: "entry", HOME: "/elsewhere" },
+      ...{ COPY: "first-value/more", SEEN: "at-login", EMPTY: "", OVERRIDDEN: "entry", HOME: "/elsewhere" },
     });
     assert.equal((await other.surroundings(daemon)).env.PLAIN, undefined);
     await daemon.ask(lab.tool("print"), { text: "using first-value now\n" });
@@ -66,6 +70,13 @@ subject("env_file", () => {
     });
     await world.serveWith(server);
     assertHas(server.site.requests.at(-1), { authorization: "Bearer open-sesame" });
+  });
+
+  scenario("is found from the home by the commands too, for a shared server", async (world) => {
+    await addRemote(world, "lab");
+    writeFile(join(world.env.HOME, "lab.env"), "A=b\n");
+    writeSettings(world, { lab: { env_file: "lab.env" } });
+    assertExit(await world.run(["mcp", "logout", "lab"]), 0);
   });
 
   scenario("fails its server by name when it is missing or malformed, and is not quoted", async (world) => {

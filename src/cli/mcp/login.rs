@@ -14,9 +14,10 @@ use crate::cli::client::{Client, encode};
 use crate::cli::output::{self, PLAIN};
 use crate::cli::page;
 use crate::config::servers::{self, Http, Transport, project_file};
-use crate::config::{Config, Layer, Places};
+use crate::config::{Config, Layer, Places, Scope};
 use crate::http::Overview;
 use crate::mcp::login::{Identity, Login};
+use crate::mcp::plan;
 use crate::mcp::remote::Settings;
 use crate::mcp::surroundings::Surroundings;
 use crate::process::Environment;
@@ -51,7 +52,8 @@ pub fn remote(places: &Places, name: &str) -> Result<(Http, Environment)> {
     let entry = config.servers().remove(name).or_else(own);
     let entry = entry.with_context(|| format!("there is no server {name:?}. `mainstay mcp list` shows them"))?;
     let Transport::Http(http) = &entry.transport else { bail!("{name} is a local program, which needs no login") };
-    let surroundings = Surroundings::new(config.environment.clone(), config.settings.server(name), &cwd, &places.home)?;
+    let base = if plan::scope(&config, &entry) == Scope::Shared { &places.home } else { &cwd };
+    let surroundings = Surroundings::new(config.environment.clone(), config.settings.server(name), base, &places.home)?;
     Ok((surroundings.http(http)?, surroundings.environment))
 }
 
