@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use futures_util::StreamExt;
 use serde_json::json;
 
@@ -54,15 +54,17 @@ pub async fn connect(places: &Places, Target { agent, dry_run }: Target, json: b
             wanted.push((entry.spot.clone(), arguments.into_iter().map(str::to_owned).collect()));
             continue;
         }
+        let namesake = config.servers().remove_entry(entry.spot.name()).map(|(name, _)| name);
         let imported = Definition::of(entry).and_then(|definition| {
-            definition
-                .configured_as(&config)
-                .ok_or_else(|| anyhow::anyhow!("it has not been imported; `mainstay mcp import` does that"))
+            definition.configured_as(&config).context(match namesake {
+                Some(_) => "Mainstay's server of that name differs. Make them equal, or `mainstay mcp import` takes this one too",
+                None => "it has not been imported; `mainstay mcp import` does that",
+            })
         });
         match imported {
             Ok(server) => candidates.push((entry, server)),
             Err(why) => {
-                except.extend(config.servers().remove_entry(entry.spot.name()).map(|(name, _)| name));
+                except.extend(namesake);
                 changes.push(Change::at(&entry.spot, Action::Kept, Some(format!("{why:#}"))));
             }
         }

@@ -149,7 +149,7 @@ impl Agent {
             let takes_all =
                 record["trust_level"] == "trusted" || choices.iter().any(|it| it["enableAllProjectMcpServers"] == true);
             let standing = |name: &str| match () {
-                () if lists("disabledMcpjsonServers", name) => Standing::Declined,
+                () if lists("disabledMcpjsonServers", name) || is_off(record, name) => Standing::Declined,
                 () if takes_all || lists("enabledMcpjsonServers", name) => Standing::Approved,
                 () if project == cwd => Standing::Unseen,
                 () => Standing::Elsewhere,
@@ -159,6 +159,14 @@ impl Agent {
         }
         survey
     }
+}
+
+/// Whether Gemini's settings, or Claude's record of a project, switch a server off by name.
+fn is_off(holder: &Value, name: &str) -> bool {
+    let (has, allowed) = (|list: &Value| list.items().contains(&name.into()), &holder["mcp"]["allowed"]);
+    has(&holder["mcp"]["excluded"])
+        || has(&holder["disabledMcpServers"])
+        || !allowed.items().is_empty() && !has(allowed)
 }
 
 impl Survey {
@@ -172,7 +180,8 @@ impl Survey {
     fn add(&mut self, holder: &Value, table: Spot, standing: impl Fn(&str) -> Standing) {
         for (name, value) in holder[table.name()].as_object().into_iter().flatten() {
             let spot = Spot { keys: [&table.keys[..], std::slice::from_ref(name)].concat(), ..table.clone() };
-            let (standing, value) = (standing(name), value.clone());
+            let standing = Some(standing(name)).filter(|it| *it == Standing::Elsewhere || !is_off(holder, name));
+            let (standing, value) = (standing.unwrap_or(Standing::Declined), value.clone());
             let list = if standing == Standing::Elsewhere { &mut self.elsewhere } else { &mut self.entries };
             list.push(Entry { spot, value, standing });
         }

@@ -128,11 +128,13 @@ impl Definition {
         gist(&self.entry) == gist(other) && (has_references || !self.has_references) && *env_file == self.env_file
     }
 
-    /// The configured server that is this one, by preference under the same name.
+    /// The configured server that is this one, by preference under the same name. Under that name, it may
+    /// have been given an `env_file` since.
     pub fn configured_as(&self, config: &Config) -> Option<String> {
         let equal = config.servers().into_iter().filter(|(name, entry)| {
             let settings = config.settings.server(name);
-            self.equals(entry, settings.expand_variables, &settings.env_file)
+            let ignores_file = self.env_file.is_none() && *name == self.entry.name;
+            self.equals(entry, settings.expand_variables, if ignores_file { &None } else { &settings.env_file })
         });
         equal.map(|(name, _)| name).min_by_key(|name| *name != self.entry.name)
     }

@@ -119,6 +119,25 @@ subject("what import takes", () => {
     assertOmits(text, "hunter2");
   });
 
+  scenario("a server that an agent's lists switch off is skipped", async (world) => {
+    const servers = (...names) => Object.fromEntries(names.map((name) => [name, program(name)]));
+    const mcp = { allowed: ["on", "excluded"], excluded: ["excluded"] };
+    writeFile(userFile(world, "gemini"), pretty({ mcp, mcpServers: servers("on", "excluded", "unlisted") }));
+    const shop = writeProject(world, "shop");
+    writeFile(projectFile(shop, "claude"), plainSettings("claude", servers("shared")));
+    const record = { enableAllProjectMcpServers: true, disabledMcpServers: ["local", "shared"] };
+    writeFile(
+      userFile(world, "claude"),
+      pretty({ projects: { [shop]: { ...record, mcpServers: servers("local") } } }),
+    );
+
+    const { servers: taken, skipped } = await imports(world);
+
+    assert.deepEqual(Object.keys(taken), ["on"]);
+    assert.deepEqual(Object.keys(skipped), ["local", "shared", "excluded", "unlisted"]);
+    for (const reason of Object.values(skipped)) assertMentions(reason, "disabled");
+  });
+
   scenario("a token that is written out stays private, and is not shown", async (world) => {
     chmodSync(world.write("config/happy.toml", "# Mine\n"), 0o644);
     giveServers(world, "claude", { lab: program("lab", { env: { API_TOKEN: "hunter2-hunter2" } }) });

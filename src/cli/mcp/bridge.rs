@@ -49,10 +49,10 @@ struct Uplink {
 #[derive(clap::Args)]
 pub struct Serve {
     /// Stand in for this one server, under its own names
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
     server: Option<String>,
     /// Leave out a server that the agent has an entry of its own for
-    #[arg(long, value_name = "NAME", conflicts_with = "server")]
+    #[arg(long, value_name = "NAME", allow_hyphen_values = true, conflicts_with = "server")]
     except: Vec<String>,
     /// List only three tools, which search, describe and call the others
     #[arg(long)]

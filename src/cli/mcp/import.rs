@@ -161,6 +161,12 @@ fn report(places: &Places, found: &[Found], skipped: &[Value], dry_run: bool) ->
                 + "\n",
         )?;
     }
+    for (name, taken) in found.iter().filter(|it| it.is_new).map(|it| (&it.name, it.spots[0].name())) {
+        if name != taken && found.iter().all(|it| it.name != taken) {
+            let advice = format!("If this replaces that one, run `mainstay mcp remove {taken}`.");
+            output::say(format!("Another server is called {taken}, so this one is {name}. {advice}"))?;
+        }
+    }
     if !dry_run && found.iter().any(|it| it.is_new) {
         let (servers, settings) = (tilde(&places.global_config()), tilde(&places.settings()));
         output::say(format!("\nThey are in {servers}, with their settings in {settings}."))?;
