@@ -142,6 +142,10 @@ pub async fn workspaces(places: &Places, command: Workspaces, json: bool) -> Res
             };
             let body = present(json!({"name": name, "baseRef": base}));
             let made = see_through(client, &format!("/projects/{}/workspaces", project.text()), body).await?;
+            if made["status"] == "failed" {
+                // It would make the name ambiguous after the next try.
+                see_through(client, &format!("{}/archive", route(&made)), json!({})).await?;
+            }
             ensure!(made["status"] == "ready", "cannot make the workspace: {}", made["error"].text());
             output::report(json, &json!({"workspace": made}), made["path"].text())
         }

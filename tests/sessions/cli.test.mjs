@@ -3,8 +3,9 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { addScriptbot } from "../bundles/support/bundles.mjs";
-import { finishWith } from "../bundles/support/sessions.mjs";
+import { addBundle, addScriptbot } from "../bundles/support/bundles.mjs";
+import { Launchable } from "../bundles/support/launches.mjs";
+import { envelope, feed, finishWith } from "../bundles/support/sessions.mjs";
 import { NEEDS_SCRIPT, onTerminal } from "../bundles/support/text.mjs";
 import {
   assertExit,
@@ -15,9 +16,10 @@ import {
   assertPlainText,
 } from "../support/assertions.mjs";
 import { writeFile } from "../support/files.mjs";
+import { isAlive } from "../support/processes.mjs";
 import { scenario, subject } from "../support/scenario.mjs";
 import { eventually } from "../support/wait.mjs";
-import { git } from "./support/git.mjs";
+import { commit, git } from "./support/git.mjs";
 import { staged } from "./support/rules.mjs";
 
 /** The command line as it is used inside the stage's repository. */
@@ -165,6 +167,15 @@ subject("sessions", () => {
     assertMentions(await output("sessions", "models", "scriptbot"), "script-large", "script-small", "high");
   });
 
+  staged("show gives each turn that failed its cause", async (stage) => {
+    const chat = await stage.create();
+    for (const code of [3, 4]) await chat.ended(await chat.send(`@exit ${code}`));
+    await chat.turn("@say Back.");
+
+    const shown = await inside(stage).output("sessions", "show", chat.session.id);
+    assert.match(shown, /@exit 3.*code 3.*@exit 4.*code 4.*Back\./s);
+  });
+
   staged("an agent's text cannot drive the terminal", async (stage) => {
     const { output } = inside(stage);
     const chat = await stage.create();
@@ -178,6 +189,17 @@ subject("sessions", () => {
     assertExit(await run("sessions", "show", "absent"), 1, "absent");
     assertExit(await run("sessions", "show", "twin"), 1, "twin");
     assertExit(await run("sessions", "answer", "twin1", "Yes"), 1, /question/);
+  });
+
+  scenario("a session is found by its agent's id as `agents list` cuts it", async (world) => {
+    addBundle(world);
+    await world.serve();
+    const id = "0199a3f2-7c1e-7b52-9d11-5f3e8a6c2b90";
+    await feed(world, envelope("turn_start", { session_id: id, prompt: "Trim the wick." }));
+    const [shown] = (await world.output(["agents", "list"])).match(/0199[\w-]+/);
+
+    const { session } = await eventually("the session", () => world.json(["sessions", "show", shown]));
+    assert.equal(session.agentSessionId, id);
   });
 });
 
@@ -202,8 +224,36 @@ subject("projects and workspaces", () => {
     assert.ok(!existsSync(path));
     assertOmits(await output("workspaces", "list"), "Sign-in");
     assertExit(await run("workspaces", "new", "lost", "--base", "no-such-ref"), 1, "no-such-ref");
+    await output("workspaces", "new", "lost");
+    await output("sessions", "new", "--workspace", "lost");
     assertExit(await run("projects", "add", stage.world.scratch()), 1, /git/i);
   });
+
+  scenario(
+    "archiving stops a detached agent, and keeps the folder under one that it cannot stop",
+    async (world) => {
+      const agent = new Launchable(world);
+      const cwd = world.scratch("shop");
+      git(world.scratch(), "init", cwd);
+      commit(cwd, { "README.md": "# Shop\n" });
+      const daemon = await world.serve();
+      const path = (await world.output(["workspaces", "new", "side"], { cwd })).trim();
+      const detached = await agent.detach(daemon, [], { cwd: path });
+      const inFront = world.launch(["agents", "run", "mybot"], { cwd: path });
+      const own = `run-${(await agent.run(2)).pid}`;
+      await eventually("both to be in the catalog", async () => {
+        const ids = (await daemon.get("/sessions")).sessions.map(({ agentSessionId }) => agentSessionId);
+        return ids.includes(detached.sessionId) && ids.includes(own);
+      });
+
+      assertExit(await world.run(["workspaces", "archive", "side"]), 0, "still running", own);
+      assert.deepEqual([isAlive(detached.pid), inFront.running, existsSync(path)], [false, true, true]);
+
+      await inFront.kill("SIGKILL");
+      await world.output(["workspaces", "archive", "side"]);
+      assert.deepEqual([existsSync(path), agent.runs().length], [false, 2]);
+    },
+  );
 
   staged("archiving says when it has kept a folder", async (stage) => {
     const { output, run } = inside(stage);

@@ -5,6 +5,7 @@
 
 mod actions;
 mod actor;
+mod archiving;
 mod checks;
 mod create;
 mod driver;
@@ -33,9 +34,8 @@ use super::projects::Projects;
 use crate::acp::options::Offer;
 use crate::projects::Stage;
 use crate::refusal::{Refusable, Refusal};
-use crate::sessions::{Conversation, Outlet, Row, RunVerdict, Stored};
+use crate::sessions::{Conversation, Outlet, Row, Stored};
 use crate::store::Write;
-use crate::store::conversations::Among;
 use crate::store::documents::Shelf;
 use crate::time::{self, Millis};
 pub use actions::Mutation;
@@ -155,37 +155,6 @@ impl Conversations {
         let (cursor, read) = (self.services.events.head(), self.services.journal.read(query));
         let (read, ()) = tokio::join!(read, self.services.events.flushed());
         Ok((cursor, read?))
-    }
-
-    /// `version` is checked if it is given. Returns once the workspace is hidden; the rest follows.
-    pub fn archive_workspace(&self, project: &str, id: &str, version: Option<u64>, echo: Option<String>) -> Refusable {
-        if self.projects.begin_archiving(project, id, version, echo)? {
-            actix::spawn(self.clone().empty_workspace(id.to_owned()));
-        }
-        Ok(())
-    }
-
-    /// The agents go first, so that none writes to the folder after it has been found clean.
-    async fn empty_workspace(self, id: String) -> Refusable {
-        let key = id.clone();
-        let rows = self
-            .services
-            .journal
-            .read(move |database| database.conversations::<Row>(Among::Workspace(&key), true))
-            .await?;
-        let retire = async |row: &Row| {
-            let session = self.open(&row.id).await?;
-            session.halt().await?;
-            let gone = session.with(|it| {
-                it.end(RunVerdict::Stopped);
-                it.retire();
-                it.dismiss()
-            });
-            gone.await?.await;
-            Refusable::Ok(())
-        };
-        futures_util::future::join_all(rows.iter().map(retire)).await;
-        self.projects.finish_archiving(&id).await
     }
 }
 

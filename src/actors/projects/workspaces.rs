@@ -114,10 +114,15 @@ impl Projects {
         Ok(true)
     }
 
-    pub async fn finish_archiving(&self, id: &str) -> Refusable {
+    /// With an `obstacle`, the folder is kept for that reason.
+    pub async fn finish_archiving(&self, id: &str, obstacle: Option<String>) -> Refusable {
         let (_turn, workspace) = (self.0.git_turn.lock().await, self.workspace(None, id)?);
         let (project, path) = (self.project(&workspace.project_id)?.group.path, workspace.group.path);
-        let removed = if path.exists() { self.git().remove_worktree(&project, &path).await } else { Ok(()) };
+        let removed = match obstacle {
+            _ if !path.exists() => Ok(()),
+            Some(obstacle) => Err(anyhow::Error::msg(obstacle)),
+            None => self.git().remove_worktree(&project, &path).await,
+        };
         self.change_workspace(id, |it| {
             (it.status, it.group.presence) = (Stage::Archived, Presence::of(&path));
             it.error = removed.err().map(|why| format!("The folder {} was kept, because {why:#}.", path.display()));

@@ -150,7 +150,7 @@ fn message(mut text: String) -> Result<String> {
     Ok(text)
 }
 
-/// By its id, the agent's own id for it, or the start of an id that only one session has.
+/// By its id or the agent's own id for it, or by a start of either that only one session has.
 async fn find(client: &Client, id: &str) -> Result<Value> {
     let whole =
         async |id: &str| anyhow::Ok(client.get::<Value>(&format!("/sessions/{}", encode(id))).await?["session"].take());

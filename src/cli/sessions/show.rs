@@ -89,9 +89,10 @@ pub async fn one(client: &Client, session: &Value, json: bool) -> Result<()> {
                 _ => continue,
             })?;
         }
+        let closes = |turn: &&Value| turn["messageIds"].items().last() == Some(&message["id"]);
+        let error = transcript["turns"].items().iter().find(closes).and_then(|turn| turn["errorMessage"].as_str());
+        error.into_iter().try_for_each(|error| output::print(styled(BAD, error) + "\n"))?;
     }
-    let error = transcript["turns"].items().last().and_then(|turn| turn["errorMessage"].as_str());
-    error.into_iter().try_for_each(|error| output::print(styled(BAD, error) + "\n"))?;
     let asked = session["pendingUserInputs"].items().iter().flat_map(|request| request["questions"].items());
     asked.into_iter().try_for_each(|question| output::say(format!("\n{}", questions::lines(question).join("\n"))))
 }
