@@ -143,10 +143,15 @@ impl Kinds {
 
     /// A kind, or why there is none of that name.
     pub fn require(&self, name: &str) -> Result<&Arc<Kind>> {
-        self.get(name).with_context(|| match self.invalid.iter().find(|invalid| invalid.name == name) {
+        self.get(name).with_context(|| match self.fault(name) {
             Some(invalid) => invalid.to_string(),
-            None => no_bundle(name),
+            None => no_bundle(name) + &text::suggestion(name, self.valid.keys().map(String::as_str)),
         })
+    }
+
+    /// What is wrong with the bundle of this name.
+    pub fn fault(&self, name: &str) -> Option<&Invalid> {
+        self.invalid.iter().find(|invalid| invalid.name == name)
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Arc<Kind>> {

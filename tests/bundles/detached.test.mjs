@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { mkdirSync } from "node:fs";
 import { assertExit, assertHas, assertMentions } from "../support/assertions.mjs";
+import { readText, writeFile } from "../support/files.mjs";
 import { allGone, isAlive } from "../support/processes.mjs";
 import { scenario, subject } from "../support/scenario.mjs";
 import { eventually } from "../support/wait.mjs";
@@ -184,6 +185,22 @@ subject("the supervision of a detached agent", () => {
       await assertResumed(world, await world.serve(), agent, run);
     });
   }
+
+  scenario("it outlasts a daemon that starts while its manifest is invalid", async (world) => {
+    const { agent, daemon, run } = await serveDetached(world);
+    await daemon.kill("SIGTERM");
+    const manifest = world.path("agents.d/mybot/agent.toml");
+    const valid = readText(manifest);
+    writeFile(manifest, `${valid}\noops\n`);
+
+    await world.output(["agents", "list"]);
+    const next = world.connect();
+    assertMentions((await next.reaches(run.childId, "failed")).lastExit.reason, manifest);
+    writeFile(manifest, valid);
+    await world.output(["reload"]);
+
+    await assertResumed(world, next, agent, run);
+  });
 
   scenario("one that exits 0 is finished for good, and can be resumed by hand", async (world) => {
     const { agent, daemon, run } = await serveDetached(world);

@@ -18,7 +18,7 @@ use tokio::sync::{mpsc, watch};
 use super::Services;
 use super::conversations::mirror::Steps;
 use super::lifeline::{Lifeline, Vital};
-use super::registry::{Changed, Child, Spec};
+use super::registry::{Changed, Child, Order, Spec, Verb};
 use super::session::{Detached, Plan, Session};
 use crate::agents::kinds::Kind;
 use crate::agents::provider::Provider;
@@ -245,6 +245,12 @@ impl Handler<KindsChanged> for Agents {
 
     fn handle(&mut self, _: KindsChanged, _: &mut Context<Self>) {
         self.reconcile_probes();
+        // Its manifest may have been mended.
+        for watched in
+            self.sessions.values().filter(|it| matches!(it.child.status().state, State::Failed | State::Backoff))
+        {
+            self.services.supervisor.registry.do_send(Order(watched.child.id().clone(), Verb::Start));
+        }
     }
 }
 

@@ -111,6 +111,13 @@ impl Session {
         Self { link, intake, record, detached, program: None }
     }
 
+    /// Of all that keeps an agent from being resumed, only a fault in its manifest can be mended.
+    fn give_up(&self, reason: String) {
+        let is_mendable =
+            self.detached.as_ref().is_some_and(|it| self.intake.kinds().fault(&it.plan.tag.kind).is_some());
+        self.link.conclude(if is_mendable { Ending::Failure } else { Ending::Final }, reason);
+    }
+
     fn spawn(&mut self, detached: &Detached, command: Command, ctx: &mut Context<Self>) -> Result<()> {
         let (spawner, screen, link) = (&self.intake.services().spawner, detached.screen.clone(), self.link.clone());
         let (process, terminal) = spawner.spawn_on_terminal(self.link.id().as_str(), command, screen.size())?;
@@ -132,8 +139,7 @@ impl Actor for Session {
         ctx.spawn(async move { (detached.command(&intake).await, detached) }.into_actor(self).map(
             |(command, detached), session, ctx| {
                 if let Err(error) = command.and_then(|command| session.spawn(&detached, command, ctx)) {
-                    // Trying again would not change any of the causes.
-                    session.link.conclude(Ending::Final, Termination::NotStarted(format!("{error:#}")).to_string());
+                    session.give_up(Termination::NotStarted(format!("{error:#}")).to_string());
                     ctx.stop();
                 }
             },
@@ -154,9 +160,7 @@ impl Handler<Gone> for Session {
             match resumable {
                 None => session.link.conclude(Ending::Normal, end.to_string()),
                 Some(Ok(_)) => session.link.conclude(Ending::Failure, end.to_string()),
-                Some(Err(error)) => {
-                    session.link.conclude(Ending::Final, format!("{end}, and cannot be resumed: {error:#}"))
-                }
+                Some(Err(error)) => session.give_up(format!("{end}, and cannot be resumed: {error:#}")),
             }
             ctx.stop();
         }));
