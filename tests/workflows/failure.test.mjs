@@ -19,6 +19,7 @@ subject("a script that goes wrong while an agent works leaves nothing running", 
     ["loops for ever", "for (;;);", ["script_timeout_sec"], SHORT_TIME],
     ["loops over promises", "for (;;) await null;", ["script_timeout_sec"], SHORT_TIME],
     ["throws", "null.length;", ["TypeError", "job.ts:4:"]],
+    ["returns past a rejection", 'Promise.reject(new Error("Lost."));\nreturn 1;', ["Lost.", "job.ts:4:"]],
     ["returns what is not JSON", "return { found: [1n] };", ["not JSON", "result.found[0]"]],
     [
       "fills its heap",

@@ -35,7 +35,7 @@ const MAX_TEXT_CHARACTERS = 4000;
 
 const write = process.stdout.write.bind(process.stdout);
 const exit = process.exit.bind(process);
-let ended = false;
+let stage: "running" | "returned" | "ended" = "running";
 
 /** It begins with a line feed, because a program that the script ran may have left its last line unfinished. */
 function lineOf(message: Progress | Ending): string {
@@ -45,13 +45,19 @@ function lineOf(message: Progress | Ending): string {
 export function send(message: Progress): void {
   const line = lineOf(message);
   if (Buffer.byteLength(line) > MAX_LINE_BYTES) throw new RangeError("A call is limited to 16 MiB.");
-  if (!ended) write(line);
+  if (stage === "running") write(line);
 }
 
 /** Only the first ending counts. */
 export function end(message: Ending): void {
-  if (!ended) write(lineOf(message), () => exit(0));
-  ended = true;
+  if (stage !== "ended") write(lineOf(message), () => exit(0));
+  stage = "ended";
+}
+
+/** Ends with a result, once Node has had its turn to report a rejection that nothing handles. */
+export function succeed(result: unknown): void {
+  if (stage === "running") stage = "returned";
+  setImmediate(() => end({ type: "done", result }));
 }
 
 export function clip(text: string, characters = MAX_TEXT_CHARACTERS): string {

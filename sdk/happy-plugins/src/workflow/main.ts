@@ -2,7 +2,7 @@
 // journalled answers one at a time in their first order.
 
 import { Calls } from "./calls.js";
-import { type Answer, capturePrinting, end, expect, listen, type Start } from "./channel.js";
+import { type Answer, capturePrinting, end, expect, listen, type Start, succeed } from "./channel.js";
 import { makeDeterministic } from "./determinism.js";
 import { strictJson } from "./json.js";
 import { Script } from "./script.js";
@@ -45,7 +45,7 @@ function start({ file, source, args, seed, now }: Start): (answer: Answer) => vo
 function finish(result: unknown): void {
   const json = strictJson(result, "result") ?? "null";
   if (Buffer.byteLength(json) > MAX_RESULT_BYTES) throw new RangeError("The result is larger than 1 MiB.");
-  end({ type: "done", result: JSON.parse(json) });
+  succeed(JSON.parse(json));
 }
 
 let deliver: ((answer: Answer) => void) | undefined;
