@@ -112,9 +112,11 @@ fn edit(places: &Places, names: &[String], install: bool, json: bool) -> Result<
             names.iter().any(|name| name == hooks.kind)
         }
     };
-    let mut reports = Vec::new();
+    let (mut reports, mut errors) = (Vec::new(), Vec::new());
     for (hooks, file) in all(places)?.into_iter().filter(is_chosen) {
-        let edited = if install { hooks.install(&file)? } else { hooks.uninstall(&file)? };
+        let edited = if install { hooks.install(&file) } else { hooks.uninstall(&file) };
+        // One agent's broken file costs the other nothing.
+        let Ok(edited) = edited.map_err(|error| errors.push(error)) else { continue };
         let next_step = install.then_some(hooks.layout.next_step);
         reports.push(json!({"kind": hooks.kind, "file": file, "changed": edited.changed, "backup": edited.backup, "nextStep": next_step}));
         if !json {
@@ -132,6 +134,7 @@ fn edit(places: &Places, names: &[String], install: bool, json: bool) -> Result<
             next_step.into_iter().try_for_each(output::say)?;
         }
     }
+    super::all_of(errors)?;
     ensure!(
         !install || !reports.is_empty(),
         "neither Claude Code nor Codex has been run here. Name one, as in `mainstay hooks install claude`"

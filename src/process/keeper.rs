@@ -115,9 +115,15 @@ fn spawn(command: &Command, streams: &[OwnedFd; 3], mut sandbox: Option<Sandbox>
     };
     // SAFETY: the keeper has one thread, so its forked copy holds no lock and may run any code.
     unsafe { program.pre_exec(before_exec) };
-    let describe =
-        |error| io::Error::other(format!("{} in {}: {error}", command.program.display(), command.folder.display()));
-    Ok(program.spawn().map_err(describe)?.id())
+    Ok(program.spawn().map_err(|error| describe(error, command))?.id())
+}
+
+fn describe(error: io::Error, Command { program, folder, .. }: &Command) -> io::Error {
+    // The kernel says of a missing interpreter what it says of a missing program.
+    let lacks_interpreter =
+        error.kind() == io::ErrorKind::NotFound && folder.is_dir() && folder.join(program).is_file();
+    let hint = if lacks_interpreter { ". Its #! line may name a missing program, or end in CRLF" } else { "" };
+    io::Error::other(format!("{} in {}: {error}{hint}", program.display(), folder.display()))
 }
 
 #[derive(Clone, Copy, PartialEq)]

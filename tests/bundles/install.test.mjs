@@ -184,6 +184,17 @@ subject("hooks install", () => {
     assert.equal(ourCommands(path, "Stop").length, 1);
   });
 
+  scenario("one agent's broken file fails the command, but not the other's install", async (world) => {
+    const broken = writeFile(join(world.env.HOME, ".claude/settings.json"), "{oops");
+    const sound = writeFile(join(world.env.HOME, ".codex/hooks.json"), "{}");
+    assertExit(await world.run(["hooks", "install"]), 1, broken);
+    assert.equal(ourCommands(sound, "Stop").length, 1);
+  });
+
+  scenario("a misspelt kind gets a suggestion", async (world) => {
+    assertExit(await world.run(["hooks", "install", "cluade"]), 1, 'did you mean "claude"');
+  });
+
   scenario("a bundle has no installer, and is sent to its setup document", async (world) => {
     await world.output(["agents", "register", "mybot"]);
     assertExit(await world.run(["hooks", "install", "mybot"]), 1, world.path("agents.d/mybot/README.md"));

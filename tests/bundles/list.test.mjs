@@ -1,6 +1,8 @@
 // `agents list` and `notify_command`: how a person learns that an agent needs them.
 
 import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { assertHas, assertMentions, assertOmits, assertPlainText } from "../support/assertions.mjs";
 import { readJsonLines, readLines, writeFile } from "../support/files.mjs";
 import { scenario, subject } from "../support/scenario.mjs";
@@ -128,6 +130,12 @@ subject("agents list", () => {
 });
 
 subject("notify_command", () => {
+  scenario("its program may be given from the home", async (world) => {
+    writeFile(join(world.env.HOME, "bin/touch"), { link: "/usr/bin/touch" });
+    await post(await serveNotifying(world, ["~/bin/touch", world.scratch("told")]), question("Which?"));
+    await eventually("it to have run", () => existsSync(world.scratch("told")));
+  });
+
   scenario("it gets the facts in its environment and the row on stdin", async (world) => {
     const [facts, rows] = [world.scratch("facts"), world.scratch("rows")];
     const variables = "$MAINSTAY_KIND|$MAINSTAY_SESSION_ID|$MAINSTAY_ASK|$MAINSTAY_QUESTION|$MAINSTAY_CWD";

@@ -40,6 +40,7 @@ subject("launching a stdio server", () => {
     world.configureServers({
       missing: { command: "no-such-program" },
       forbidden: { command: script },
+      windows: { command: writeFile(world.scratch("windows.sh"), "#!/bin/sh\r\n", 0o755) },
       itself: { command: world.binary, args: ["mcp", "serve"] },
       lost: { ...good.entry, cwd: world.scratch("no-such-folder") },
     });
@@ -48,6 +49,7 @@ subject("launching a stdio server", () => {
 
     assertMentions(await cause("mcp/missing"), "no-such-program");
     assertMentions(await cause("mcp/forbidden"), script);
+    assertMentions(await cause("mcp/windows"), "windows.sh", "CRLF");
     assertMentions(await cause("mcp/itself"), "own endpoint");
     assertMentions(await cause("mcp/lost"), "no-such-folder");
     assert.equal(await daemon.ask(good.tool("echo"), { text: "fine" }), "fine");
