@@ -117,7 +117,8 @@ impl Reader {
                 format!("Configuration files are not watched ({why}). Run `mainstay reload` after a change.")
             });
             let invalid = config.reread(&self.places);
-            let all = invalid.iter().cloned().chain(unwatched).chain(self.shell_problem.clone()).collect();
+            let others = [config.held_back(), unwatched, self.shell_problem.clone()];
+            let all = invalid.iter().cloned().chain(others.into_iter().flatten()).collect();
             (self, config, Found { invalid, all })
         };
         tokio::task::spawn_blocking(work).await.expect("reading the configuration does not panic")

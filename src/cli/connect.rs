@@ -56,7 +56,7 @@ pub async fn connect(places: &Places, Target { agent, dry_run }: Target, json: b
         }
         let namesake = config.servers().remove_entry(entry.spot.name()).map(|(name, _)| name);
         let imported = Definition::of(entry).and_then(|definition| {
-            definition.configured_as(&config).context(match namesake {
+            definition.served_by(&config).context(match namesake {
                 Some(_) => "Mainstay's server of that name differs. Make them equal, or `mainstay mcp import` takes this one too",
                 None => "it has not been imported; `mainstay mcp import` does that",
             })

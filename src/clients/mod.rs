@@ -149,7 +149,9 @@ impl Agent {
             let takes_all =
                 record["trust_level"] == "trusted" || choices.iter().any(|it| it["enableAllProjectMcpServers"] == true);
             let standing = |name: &str| match () {
-                () if lists("disabledMcpjsonServers", name) || is_off(record, name) => Standing::Declined,
+                () if lists("disabledMcpjsonServers", name) || is_off(record, name) || is_off(&settings, name) => {
+                    Standing::Declined
+                }
                 () if takes_all || lists("enabledMcpjsonServers", name) => Standing::Approved,
                 () if project == cwd => Standing::Unseen,
                 () => Standing::Elsewhere,

@@ -128,15 +128,22 @@ impl Definition {
         gist(&self.entry) == gist(other) && (has_references || !self.has_references) && *env_file == self.env_file
     }
 
-    /// The configured server that is this one, by preference under the same name. Under that name, it may
-    /// have been given an `env_file` since.
+    /// The configured server that is this one, by preference under the same name.
     pub fn configured_as(&self, config: &Config) -> Option<String> {
         let equal = config.servers().into_iter().filter(|(name, entry)| {
             let settings = config.settings.server(name);
-            let ignores_file = self.env_file.is_none() && *name == self.entry.name;
-            self.equals(entry, settings.expand_variables, if ignores_file { &None } else { &settings.env_file })
+            self.equals(entry, settings.expand_variables, &settings.env_file)
         });
         equal.map(|(name, _)| name).min_by_key(|name| *name != self.entry.name)
+    }
+
+    /// That, or else its namesake, if all that differs is an `env_file` to fill in this entry's references.
+    pub fn served_by(&self, config: &Config) -> Option<String> {
+        self.configured_as(config).or_else(|| {
+            let (name, entry) = config.servers().remove_entry(&self.entry.name)?;
+            let is_equal = self.equals(&entry, config.settings.server(&name).expand_variables, &None);
+            (is_equal && self.has_references).then_some(name)
+        })
     }
 }
 

@@ -39,7 +39,7 @@ pub fn look_up<'a>(reference: &'a str, environment: &'a Environment) -> Option<&
 fn assignment<'a>(rest: &mut &'a str, known: &Environment, room: usize) -> Result<(&'a str, String), &'static str> {
     let (left, right) = rest.split_once('=').unwrap_or_default();
     let name = left.strip_prefix("export").filter(|name| name.starts_with(BLANKS)).unwrap_or(left).trim_matches(BLANKS);
-    if !name.starts_with(begins_name) || !name.chars().all(|c| is_in_name(c) || c == '.') {
+    if !is_name(name) {
         return Err("is not NAME=value");
     }
     *rest = right.trim_start_matches(BLANKS);
@@ -65,7 +65,10 @@ fn word(rest: &mut &str, known: &Environment, room: usize) -> Result<String, &'s
                 *rest = &rest[1..];
             }
             (_, '$') if rest.starts_with('{') => {
-                let (reference, after) = rest[1..].split_once('}').ok_or("has a ${ that is not closed")?;
+                let (reference, after) = rest[1..]
+                    .split_once('}')
+                    .filter(|(reference, _)| is_reference(reference))
+                    .ok_or("has a ${ that is not ${NAME} or ${NAME:-text}")?;
                 value += look_up(reference, known).unwrap_or_default();
                 *rest = after;
             }
@@ -81,6 +84,15 @@ fn word(rest: &mut &str, known: &Environment, room: usize) -> Result<String, &'s
         }
     }
     quote.map_or(Ok(value), |_| Err("has a quote that is not closed"))
+}
+
+fn is_reference(text: &str) -> bool {
+    let (name, default) = text.split_once(":-").unwrap_or((text, ""));
+    is_name(name) && !default.contains(['\n', '$'])
+}
+
+fn is_name(text: &str) -> bool {
+    text.starts_with(begins_name) && text.chars().all(|c| is_in_name(c) || c == '.')
 }
 
 fn begins_name(c: char) -> bool {
@@ -126,7 +138,8 @@ mod tests {
             ("A=1\n\nsecret\nB=2", "line 3 is not NAME=value"),
             ("A=two words", "line 1 has a value with spaces, which needs quotes"),
             ("A=1\nB=\"open\nC=3", "line 2 has a quote that is not closed"),
-            ("A=${B", "line 1 has a ${ that is not closed"),
+            ("A=${B\nC=${D}", "line 1 has a ${ that is not ${NAME} or ${NAME:-text}"),
+            ("A=${B:-${C}}", "line 1 has a ${ that is not ${NAME} or ${NAME:-text}"),
             (&doubling, "line 21 brings the values to more than 2 MiB"),
         ] {
             assert_eq!(last_value(text), Err(complaint.into()));

@@ -75,19 +75,19 @@ impl Config {
 
     fn reread_settings(&mut self, path: &Path) -> Result<(), String> {
         self.held_back.clear();
-        match Settings::read(path) {
-            Ok(read) => (self.settings, self.has_read_settings) = (read, true),
-            Err(problem) if self.has_read_settings => return Err(problem),
-            Err(problem) => {
-                let text = files::read_text(path, reader::FILE_LIMIT).ok();
-                let may_be_named = |name: &String| text.as_ref().is_none_or(|text| text.contains(name));
-                self.held_back = self.servers().into_keys().filter(may_be_named).collect();
-                let names = Vec::from_iter(self.held_back.iter().map(String::as_str)).join(", ");
-                let cost = format!(" (until it is mended, these servers are disabled: {names})");
-                return Err(if names.is_empty() { problem } else { problem + &cost });
-            }
+        let outcome = Settings::read(path).map(|read| (self.settings, self.has_read_settings) = (read, true));
+        if !self.has_read_settings {
+            let text = files::read_text(path, reader::FILE_LIMIT).ok();
+            let may_be_named = |name: &String| text.as_ref().is_none_or(|text| has_word(text, name));
+            self.held_back = self.servers().into_keys().filter(may_be_named).collect();
         }
-        Ok(())
+        outcome
+    }
+
+    /// A sentence, if any server is held back.
+    pub fn held_back(&self) -> Option<String> {
+        let names = Vec::from_iter(self.held_back.iter().map(String::as_str)).join(", ");
+        (!names.is_empty()).then(|| format!("Until mainstay.toml is mended, these servers are disabled: {names}."))
     }
 
     /// The servers of the trusted layers. A runtime entry replaces a global one whole.
@@ -122,4 +122,9 @@ impl Config {
         self.secret_variables().iter().for_each(|name| drop(environment.remove(OsStr::new(name))));
         environment
     }
+}
+
+fn has_word(text: &str, word: &str) -> bool {
+    let joins = |c: char| c.is_alphanumeric() || c == '_' || c == '-';
+    text.match_indices(word).any(|(at, _)| !text[..at].ends_with(joins) && !text[at + word.len()..].starts_with(joins))
 }

@@ -43,7 +43,7 @@ impl Published {
 pub struct Home {
     pub places: Arc<Places>,
     /// The kernel releases it however the daemon ends, so there is never a stale lock.
-    _lock: File,
+    lock: File,
 }
 
 impl Home {
@@ -68,7 +68,7 @@ impl Home {
         );
         // It has to exist to be watched, and to be hidden from plugins.
         let _ = files::create_folder(&places.config);
-        Ok(Self { places, _lock: lock })
+        Ok(Self { places, lock })
     }
 
     /// Writes what clients read, then listens. Returns the listener and the token.
@@ -87,10 +87,10 @@ impl Home {
         [self.places.socket.clone(), self.places.server_record(), self.places.published_token.clone()]
     }
 
-    /// Puts back what is missing of that, unless the whole home is being deleted. Returns any new listener.
+    /// Puts back what is missing of that, unless this daemon's home has been deleted. Returns any new listener.
     pub fn republish(&self, about: &About, token: &str) -> Result<Option<UnixListener>> {
         let [has_socket, has_record, has_token] = self.published().map(|file| file.symlink_metadata().is_ok());
-        if has_socket && has_record && has_token || !self.places.lock().exists() {
+        if has_socket && has_record && has_token || self.lock.metadata()?.nlink() == 0 {
             return Ok(None);
         }
         prepare_server_directory(&self.places.run)?;

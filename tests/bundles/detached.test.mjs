@@ -256,7 +256,10 @@ subject("the supervision of a detached agent", () => {
 
     await daemon.killChild(run.childId);
 
-    assertHas((await daemon.reaches(run.childId, "failed")).lastExit, { code: 7 });
+    const { lastExit, generation } = await daemon.reaches(run.childId, "failed");
+    assertHas(lastExit, { code: 7 });
+    await daemon.get("/spend");
+    assertHas(await daemon.child(run.childId), { state: "failed", generation });
     assertMentions(await world.output(["logs", run.childId]), "the session is corrupt");
     assert.equal(agent.runs().filter(({ args }) => args.includes("Fix it")).length, 1);
   });

@@ -5,11 +5,11 @@ import { chmodSync, existsSync, rmSync, statSync } from "node:fs";
 import { createServer } from "node:net";
 import { assertExit, assertHas, assertMentions, assertStatus } from "../support/assertions.mjs";
 import { addPlugin, addServer } from "../support/cast.mjs";
-import { readText } from "../support/files.mjs";
+import { readText, replaceFile } from "../support/files.mjs";
 import { send } from "../support/http.mjs";
 import { allGone, inspect, isAlive } from "../support/processes.mjs";
 import { scenario, subject } from "../support/scenario.mjs";
-import { eventually } from "../support/wait.mjs";
+import { clockPasses, eventually } from "../support/wait.mjs";
 
 subject("serving in the foreground", () => {
   for (const signal of ["SIGTERM", "SIGINT"]) {
@@ -122,6 +122,16 @@ subject("serving in the foreground", () => {
       assert.equal(code, 1);
       assertMentions(stdout + stderr, "chmod 700");
     }
+  });
+
+  scenario("a daemon whose home was deleted does not take the place of the next", async (world) => {
+    const orphan = await world.serve();
+    replaceFile(world.path("state/daemon.lock"), "");
+    rmSync(world.path("run"), { recursive: true });
+
+    await clockPasses(Date.now() + 1000);
+
+    assert.deepEqual([orphan.program.running, existsSync(world.path("run"))], [true, false]);
   });
 
   scenario("serve passes its own environment to children", async (world) => {

@@ -94,13 +94,13 @@ subject("scopes", () => {
       const cwd = writeProject(world, "shop");
       const { server, daemon, whoami } = await serveAs(world, { projects: [cwd] });
       const valid = readText(world.path("config/mainstay.toml"));
-      world.write("config/mainstay.toml", `${valid}\n[sessions]\nprovder = "codex"\n`);
+      world.write("config/mainstay.toml", `${valid}\n# Among others:\n[sessions]\nprovder = "codex"\n`);
       await problemWith(world, "provder");
       assert.equal((await whoami({ cwd })).cwd, cwd);
 
       const next = await restart(world, daemon);
 
-      assertMentions(await problemWith(world, "provder"), "disabled: lab)");
+      await problemWith(world, "disabled: lab.");
       await next.reaches(other.id, "running");
       assert.deepEqual(await instancesOf(next, server), []);
       const client = await connect(world, { cwd });

@@ -125,16 +125,17 @@ subject("what import takes", () => {
     writeFile(userFile(world, "gemini"), pretty({ mcp, mcpServers: servers("on", "excluded", "unlisted") }));
     const shop = writeProject(world, "shop");
     writeFile(projectFile(shop, "claude"), plainSettings("claude", servers("shared")));
+    writeFile(projectFile(shop, "gemini"), plainSettings("gemini", servers("theirs")));
     const record = { enableAllProjectMcpServers: true, disabledMcpServers: ["local", "shared"] };
     writeFile(
       userFile(world, "claude"),
       pretty({ projects: { [shop]: { ...record, mcpServers: servers("local") } } }),
     );
 
-    const { servers: taken, skipped } = await imports(world);
+    const { servers: taken, skipped } = await imports(world, ["--yes"], { cwd: shop });
 
     assert.deepEqual(Object.keys(taken), ["on"]);
-    assert.deepEqual(Object.keys(skipped), ["local", "shared", "excluded", "unlisted"]);
+    assert.deepEqual(Object.keys(skipped), ["local", "shared", "excluded", "unlisted", "theirs"]);
     for (const reason of Object.values(skipped)) assertMentions(reason, "disabled");
   });
 

@@ -18,9 +18,23 @@ subject("a server that has been changed", () => {
     appendFileSync(world.path("config/mainstay.toml"), `env_file = "${keys}"\n`);
     await world.output(["reload"]);
 
-    assert.deepEqual(await moveIn(world, "claude"), { lab: "replaced" });
+    assert.deepEqual(await actions(world, ["connect", "claude"]), { lab: "replaced" });
     const client = await runEntry(world, serversIn(file).lab);
     assertHas((await client.json("surroundings")).env, { TOKEN: "open-sesame" });
+  });
+
+  scenario("is not confused with another agent's, which has an env file of its own", async (world) => {
+    const envFile = writeFile(world.scratch("prod.env"), "LAB_TOKEN=production\n");
+    world.writeProfile("export LAB_TOKEN=mine");
+    giveServers(world, "cursor", { lab: { ...withToken(`$\{env:LAB_TOKEN}`).lab, envFile } });
+    await world.output(["mcp", "import"]);
+    const file = giveServers(world, "claude", withToken(`$\{LAB_TOKEN}`));
+
+    await moveIn(world, "claude");
+
+    assertHas((await (await runEntry(world, serversIn(file).lab)).json("surroundings")).env, {
+      TOKEN: "mine",
+    });
   });
 
   scenario("in happy.toml alone is said to differ, and not to be missing", async (world) => {

@@ -43,9 +43,10 @@ pub struct Applied {
     pub steps: Vec<Record>,
 }
 
+/// The bundles have been read again. It has them as they were before.
 #[derive(Message)]
 #[rtype(result = "()")]
-pub struct KindsChanged;
+pub struct KindsChanged(pub Arc<Kinds>);
 
 #[derive(Clone)]
 pub struct Intake(Arc<Shared>);
@@ -103,8 +104,8 @@ impl Intake {
     /// Reads the bundles again, and returns once the probes match them.
     pub async fn reload_kinds(&self) -> Result<Arc<Kinds>> {
         let kinds = self.read_kinds().await?;
-        self.0.kinds.send_replace(kinds.clone());
-        self.0.owner.send(KindsChanged).await?;
+        let before = self.0.kinds.send_replace(kinds.clone());
+        self.0.owner.send(KindsChanged(before)).await?;
         Ok(kinds)
     }
 

@@ -243,12 +243,12 @@ impl Handler<Changed> for Agents {
 impl Handler<KindsChanged> for Agents {
     type Result = ();
 
-    fn handle(&mut self, _: KindsChanged, _: &mut Context<Self>) {
+    fn handle(&mut self, KindsChanged(before): KindsChanged, _: &mut Context<Self>) {
         self.reconcile_probes();
-        // Its manifest may have been mended.
-        for watched in
-            self.sessions.values().filter(|it| matches!(it.child.status().state, State::Failed | State::Backoff))
-        {
+        let now = self.intake.kinds();
+        let is_mended = |it: &&Watched| before.fault(&it.kind).is_some() && now.get(&it.kind).is_some();
+        let is_down = |it: &&Watched| matches!(it.child.status().state, State::Failed | State::Backoff);
+        for watched in self.sessions.values().filter(is_mended).filter(is_down) {
             self.services.supervisor.registry.do_send(Order(watched.child.id().clone(), Verb::Start));
         }
     }

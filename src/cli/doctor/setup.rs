@@ -108,7 +108,7 @@ fn entry(
         )
     } else if !direct.is_empty() {
         let names = direct.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ");
-        let advice = if direct.iter().all(|(_, definition)| definition.configured_as(config).is_some()) {
+        let advice = if direct.iter().all(|(_, definition)| definition.served_by(config).is_some()) {
             format!("Run `{connect}`, which says why if it leaves one")
         } else {
             format!("Run `mainstay mcp import && {connect}`")
