@@ -86,7 +86,7 @@ impl<'a> Exchange<'a> {
 }
 
 fn caller(client: &Client, capabilities: Object) -> Arc<Caller> {
-    Arc::new(Caller { id: if client.is_shared.get() { unique() } else { client.id }, capabilities })
+    Arc::new(Caller { id: if client.session_name().is_empty() { unique() } else { client.id }, capabilities })
 }
 
 /// Adds what the modern revision requires of a result, where a legacy server or we ourselves left it out.

@@ -82,6 +82,14 @@ pub fn unasked(method: &str) -> Outcome {
     }
 }
 
+/// What a server is told when the call that its question went with has ended.
+pub fn unanswered(method: &str) -> Outcome {
+    match method {
+        "elicitation/create" => Ok(jsonrpc::raw(&json!({"action": "cancel"}))),
+        _ => Err(Error::internal("The client is no longer waiting for the call.")),
+    }
+}
+
 /// An accepted form with the defaults of the fields that were left out, which a server may count on
 /// and not every client fills in. Any other answer is returned as it is.
 pub fn with_form_defaults(question: &Object, answer: Raw) -> Raw {

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { pathToFileURL } from "node:url";
 import { assertOmits } from "../support/assertions.mjs";
 import { scenario, subject } from "../support/scenario.mjs";
-import { eventually } from "../support/wait.mjs";
+import { clockPasses, eventually } from "../support/wait.mjs";
 import { connect } from "./support/client.mjs";
 import { CLIENTS, ERAS, PAIRINGS } from "./support/pairings.mjs";
 import { addLocal, addRemote, writeProject, writeSettings } from "./support/servers.mjs";
@@ -85,6 +85,46 @@ subject("a legacy stdio server's form", () => {
     assert.deepEqual(await put(client, server, form("Name?")), [accepted("caller: Name?")]);
   });
 
+  /** Has the older of two calls ask, and runs `meanwhile` before the form is answered. */
+  async function askBeforeNewerCall(world, kind, meanwhile, settings) {
+    const server = addLocal(world, "lab", { settings });
+    const daemon = await world.serveWith(server);
+    const sign = () => meanwhile(daemon, server).then(() => accepted("Ada"));
+    const client = await connect(world, { ...kind, answers: { "elicitation/create": sign } });
+    const asked = client.json(server.tool("ask"), { questions: [form("Name?")], afterHold: true });
+    await server.notes("ask");
+    return { client, asked, held: client.ask(server.tool("hold")) };
+  }
+
+  for (const kind of CLIENTS) {
+    scenario(`outlasts a newer call of ${kind.title}, which gets its own result`, async (world) => {
+      const release = (daemon, server) => daemon.ask(server.tool("release"));
+      const { asked, held, client } = await askBeforeNewerCall(world, { ...kind, session: "one" }, release);
+      assert.deepEqual(await Promise.all([asked, held]), [[accepted("Ada")], "held"]);
+      assert.equal(client.questions.length, 1);
+    });
+  }
+
+  scenario("stops the timeout of the call that asked, although a newer one carries it", async (world) => {
+    const dawdle = async (daemon, server) => {
+      await clockPasses(Date.now() + 6500);
+      await daemon.ask(server.tool("release"));
+    };
+    const { asked, held } = await askBeforeNewerCall(world, {}, dawdle, { tool_timeout_sec: 6 });
+    assert.deepEqual(await Promise.all([asked, held]), [[accepted("Ada")], "held"]);
+  });
+
+  scenario("costs a finished call nothing when the server is killed before the answer", async (world) => {
+    const crash = async (daemon, server) => {
+      await daemon.ask(server.tool("release"));
+      await daemon.ask(server.tool("echo"), { text: "The release has been read." });
+      await daemon.killChild(server.id);
+      await new Promise(() => {});
+    };
+    const { asked, held } = await askBeforeNewerCall(world, {}, crash);
+    assert.equal((await Promise.all([assert.rejects(asked), held]))[1], "held");
+  });
+
   for (const kind of CLIENTS) {
     scenario(`is declined for ${kind.title} that cannot show one`, async (world) => {
       const server = addLocal(world, "lab");
@@ -96,7 +136,7 @@ subject("a legacy stdio server's form", () => {
     });
   }
 
-  scenario("ends with its call when the client vanishes before answering", async (world) => {
+  scenario("is answered for a client that vanishes, and its call cancelled", async (world) => {
     const server = addLocal(world, "lab");
     await world.serveWith(server);
     const client = await connect(world, { answers: { "elicitation/create": () => new Promise(() => {}) } });
@@ -104,8 +144,8 @@ subject("a legacy stdio server's form", () => {
     await eventually("the form", () => client.questions.length === 1);
 
     await client.wire.vanish();
-    const isOver = async () => server.count("cancelled ask") + server.count("answer") > 0;
-    assert.ok(await eventually("the server to be let go", isOver));
+    await server.notes("cancelled ask");
+    await server.notes("answer");
   });
 });
 

@@ -7,7 +7,7 @@ use actix::Recipient;
 use tokio::sync::{OwnedSemaphorePermit, mpsc};
 use tokio::time::Instant;
 
-use super::{Failure, Order, QUESTION_TIMEOUT, Reply, Request, Signal, Target, Timeouts, Update};
+use super::{Answer, Failure, Order, QUESTION_TIMEOUT, Reply, Request, Signal, Target, Timeouts, Update};
 use crate::actors::unique;
 use crate::mcp::jsonrpc::{Outcome, Raw};
 use crate::time;
@@ -36,6 +36,7 @@ struct Flight {
     /// When the server began to wait for the client. That time is not the server's to answer for.
     asked: Option<Instant>,
     open_questions: usize,
+    held: Option<Box<Result<Answer, Failure>>>,
 }
 
 impl Call {
@@ -55,9 +56,11 @@ impl Call {
                 }
             };
             let deadline = flight.asked.map_or(flight.deadline, |asked| asked + QUESTION_TIMEOUT);
-            let Ok(signal) = tokio::time::timeout_at(deadline, flight.signals.recv()).await else {
-                return unanswered(self.time_out());
-            };
+            let signal = tokio::time::timeout_at(deadline, flight.signals.recv()).await;
+            if let Some(outcome) = flight.held.take_if(|_| !matches!(signal, Ok(Some(_)))) {
+                return Update::Done(*outcome);
+            }
+            let Ok(signal) = signal else { return unanswered(self.time_out()) };
             match signal {
                 Some(Signal::Update(update)) => {
                     match &update {
@@ -65,16 +68,16 @@ impl Call {
                             flight.extend(self.timeouts.call)
                         }
                         Update::Notice { .. } => {}
-                        Update::Question { .. } => {
-                            flight.open_questions += 1;
-                            flight.asked.get_or_insert_with(Instant::now);
-                        }
+                        Update::Question { .. } => flight.open_question(),
                         Update::Withdrawn { .. } => flight.close_question(self.timeouts.call),
                         Update::Done(_) => self.flight = None,
                     }
                     return update;
                 }
                 Some(Signal::Undelivered) => self.flight = None,
+                Some(Signal::Paused) => flight.open_question(),
+                Some(Signal::Resumed) => flight.close_question(self.timeouts.call),
+                Some(Signal::Held(outcome)) => flight.held = Some(outcome),
                 None => return unanswered(format!("{} was lost to a panic in its actor.", self.target.child.id())),
             }
         }
@@ -93,7 +96,8 @@ impl Call {
             let (id, now, (reply, signals)) = (unique(), Instant::now(), Reply::new());
             actor.do_send(Order::Relay { id, request: self.request.clone(), reply });
             let (deadline, cap) = (now + self.timeouts.call, now + self.timeouts.call * PROGRESS_CAP);
-            self.flight = Some(Flight { id, actor, signals, deadline, cap, asked: None, open_questions: 0 });
+            self.flight =
+                Some(Flight { id, actor, signals, deadline, cap, asked: None, open_questions: 0, held: None });
         }
         Ok(())
     }
@@ -115,6 +119,11 @@ impl Call {
 }
 
 impl Flight {
+    fn open_question(&mut self) {
+        self.open_questions += 1;
+        self.asked.get_or_insert_with(Instant::now);
+    }
+
     fn close_question(&mut self, timeout: Duration) {
         self.open_questions = self.open_questions.saturating_sub(1);
         self.cap += self.asked.take_if(|_| self.open_questions == 0).map_or(Duration::ZERO, |asked| asked.elapsed());

@@ -91,6 +91,11 @@ enum Signal {
     Update(Update),
     /// The child never saw the request, so its next generation may have it.
     Undelivered,
+    /// The child may be waiting for an answer to a question that went with another call.
+    Paused,
+    Resumed,
+    /// The outcome, which counts once the reply is dropped.
+    Held(Box<Result<Answer, Failure>>),
 }
 
 /// What the actor of a plugin or server is asked to do.
@@ -165,6 +170,23 @@ impl Reply {
         if let Some(last) = self.last.take() {
             last.send(Signal::Update(Update::Done(outcome)));
         }
+    }
+
+    /// Until then the caller goes on with the questions that it has. It keeps the outcome whatever happens.
+    pub fn finish_when_dropped(mut self, outcome: Result<Answer, Failure>) -> Self {
+        if let Some(last) = self.last.take() {
+            last.send(Signal::Held(outcome.into()));
+        }
+        self
+    }
+
+    /// Stops the call's clock as a question does, until [`Reply::resume`].
+    pub fn pause(&self) {
+        let _ = self.updates.try_send(Signal::Paused);
+    }
+
+    pub fn resume(&self) {
+        let _ = self.updates.try_send(Signal::Resumed);
     }
 
     pub fn fail(self, sentence: impl Into<String>) {

@@ -7,6 +7,7 @@ mod inbound;
 mod instance;
 mod outbound;
 mod pipe;
+mod questions;
 mod remote;
 
 use std::collections::HashMap;
@@ -35,8 +36,10 @@ pub struct McpServer {
     pending: HashMap<u64, Pending>,
     /// Cancelled requests that the server may still be working on: by id, whose they were and since when.
     abandoned: HashMap<u64, (u64, Instant)>,
-    /// The server's requests that are with a client, by the JSON of their ids, and the calls that they belong to.
-    questions: HashMap<String, u64>,
+    /// The server's requests that are with a client, by the JSON of their ids.
+    questions: HashMap<String, questions::Question>,
+    /// Calls that have their result, and still carry a question.
+    held: HashMap<u64, Reply>,
     following: following::Following,
     is_pinging: bool,
     cleanup: Option<cleanup::Owed>,
@@ -63,7 +66,7 @@ struct Pending {
 
 impl McpServer {
     pub fn new(link: Link, instance: Arc<Instance>) -> Self {
-        let (pending, abandoned, questions, following) = Default::default();
+        let (pending, abandoned, questions, held, following) = Default::default();
         Self {
             link,
             instance,
@@ -73,6 +76,7 @@ impl McpServer {
             pending,
             abandoned,
             questions,
+            held,
             following,
             is_pinging: false,
             cleanup: None,
@@ -146,6 +150,7 @@ impl McpServer {
 
     fn fail_pending(&mut self) {
         let obituary = self.link.obituary();
+        self.held.clear();
         self.pending.drain().for_each(|(_, pending)| pending.reply.fail(&obituary));
     }
 }

@@ -161,13 +161,16 @@ impl Handler<Order> for McpServer {
             }
             Order::Cancel { id, timed_out } => {
                 self.cancel(id);
+                self.held.remove(&id);
+                self.close_stranded_questions();
                 if timed_out {
                     self.ping("a call timed out", ctx);
                 }
             }
             Order::Answer { question, outcome } => {
-                self.questions.remove(question.get());
-                self.respond(question, &outcome);
+                if self.close_question(question.get()).is_some() {
+                    self.respond(question, &outcome);
+                }
             }
             Order::Resubscribe => self.resubscribe(ctx),
         }
