@@ -242,6 +242,7 @@ async fn start_actors(
         conversations: conversations.clone(),
         workflows: workflows.clone(),
     });
+    let closing = CancellationToken::new();
     Ok(Api {
         about,
         notice,
@@ -259,6 +260,7 @@ async fn start_actors(
         intake,
         runtime,
         lifeline,
-        closing: CancellationToken::new(),
+        token_life: closing.child_token().into(),
+        closing,
     })
 }

@@ -206,9 +206,9 @@ async fn running(api: &Api, id: &str) -> Result<Arc<Detached>, ApiError> {
     if status.state == State::Running { Ok(detached) } else { Err(ApiError::refused(status.trouble())) }
 }
 
-pub async fn terminal(api: Data<Api>, id: Path<String>) -> Reply {
+pub async fn terminal(api: Data<Api>, id: Path<String>, request: HttpRequest) -> Reply {
     let output = detached(&api, &id).await?.1.screen.watch().map_err(ApiError::refused)?;
-    Ok(reply::stream("application/octet-stream", output.take_until(api.closing.clone().cancelled_owned())))
+    Ok(reply::stream("application/octet-stream", output.take_until(api.tenure(request.conn_data()).cancelled_owned())))
 }
 
 #[derive(Deserialize)]

@@ -89,11 +89,12 @@ pub async fn shutdown(api: Data<Api>, request: actix_web::HttpRequest) -> Reply 
     ok(&json!({"pid": api.about.pid}))
 }
 
-/// Event streams end, since they were opened with the old token.
+/// Event streams end, and all other streams on TCP, since they were opened with the old token.
 pub async fn rotate_token(api: Data<Api>) -> Reply {
     let token = crate::ids::secret();
     crate::config::token::save(&api.services.places, &token)?;
     api.token.replace(token);
+    api.token_life.replace(api.closing.child_token()).cancel();
     drop(api.services.events.close());
     ok(&json!({}))
 }

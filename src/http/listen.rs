@@ -67,6 +67,7 @@ impl Listener {
 pub struct Line {
     socket: Arc<Mutex<Option<Box<dyn Socket>>>>,
     taken: CancellationToken,
+    pub is_tcp: bool,
 }
 
 impl Line {
@@ -85,7 +86,7 @@ impl Line {
 }
 
 pub struct Connection {
-    line: Line,
+    pub line: Line,
     pub peer: Peer,
 }
 
@@ -131,7 +132,7 @@ pub async fn serve(
         .h1(map_config(app, |()| AppConfig::default()));
     let Ok(service) = factory.new_service(()).await else { return };
 
-    let mut connections = JoinSet::new();
+    let (mut connections, is_tcp) = (JoinSet::new(), listener.port().is_some());
     loop {
         let accepted = tokio::select! {
             accepted = listener.accept(grants.as_ref()) => accepted,
@@ -140,7 +141,7 @@ pub async fn serve(
         };
         match accepted {
             Ok((socket, peer)) if connections.len() < most => {
-                let line = Line { socket: Arc::new(Mutex::new(Some(socket))), taken: CancellationToken::new() };
+                let line = Line { socket: Arc::new(Mutex::new(Some(socket))), taken: CancellationToken::new(), is_tcp };
                 let served = service.call((Connection { line: line.clone(), peer }, None));
                 connections.spawn_local(async move { drop(line.taken.run_until_cancelled(served).await) });
             }

@@ -152,6 +152,8 @@ async fn serve(
     };
 
     let (outbox, mut drain) = Outbox::new(MESSAGE_LIMIT);
+    // Any other request ends by itself.
+    let tenure = (method == "subscriptions/listen").then(|| api.tenure(request.conn_data()));
     let mut answer = Box::pin(async move { (client.answer(&id, &method, params, outbox).await, id) });
     // Plain JSON if the answer is all that there is to send, and a stream as soon as there is more.
     let first = tokio::select! {
@@ -163,7 +165,8 @@ async fn serve(
         Some(first) = drain.next() => Some(first),
         () = tokio::time::sleep(KEEP_ALIVE) => None,
     };
-    Ok(events(stream::iter(first).chain(then_answer(drain, answer))))
+    let messages = stream::iter(first).chain(then_answer(drain, answer));
+    Ok(events(messages.take_until(tenure.unwrap_or_default().cancelled_owned())))
 }
 
 async fn initialize(api: &Api, options: Options, id: Raw, params: Object) -> Result<HttpResponse, Refusal> {
@@ -249,7 +252,7 @@ pub async fn get(api: Data<Api>, request: HttpRequest) -> Reply {
     let (id, client) = session(&api, &request).await?;
     let (outbox, drain) = Outbox::new(MESSAGE_LIMIT);
     client.attach(outbox);
-    let closing = api.closing.clone().cancelled_owned();
+    let closing = api.tenure(request.conn_data()).cancelled_owned();
     let open = OpenStream { api, id, _client: client };
     Ok(events(drain.take_until(closing).inspect(move |_| _ = &open)))
 }

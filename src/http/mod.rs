@@ -81,6 +81,15 @@ pub struct Api {
     pub lifeline: Lifeline,
     /// Cancelled when the children have stopped. Streams end then.
     pub closing: CancellationToken,
+    /// Cancelled then too, and when the token is replaced.
+    pub token_life: RefCell<CancellationToken>,
+}
+
+impl Api {
+    /// When a stream has to end. On TCP only the token let it in, but the socket is its user's alone.
+    fn tenure(&self, line: Option<&listen::Line>) -> CancellationToken {
+        if line.is_some_and(|line| line.is_tcp) { self.token_life.borrow().clone() } else { self.closing.clone() }
+    }
 }
 
 /// Connections at once on one listener, not counting subscribers to events.

@@ -68,7 +68,7 @@ pub async fn logs(api: Data<Api>, id: Path<String>, request: HttpRequest) -> Rep
     let query: LogQuery = reply::query(&request)?;
     if query.follow {
         let silence = if query.keepalive { KEEP_ALIVE } else { Duration::MAX };
-        let text = follow(child.logs().follow(), silence).take_until(api.closing.clone().cancelled_owned());
+        let text = follow(child.logs().follow(), silence).take_until(api.tenure(request.conn_data()).cancelled_owned());
         return Ok(reply::stream("text/plain; charset=utf-8", text));
     }
     let describe =

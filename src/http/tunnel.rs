@@ -40,20 +40,21 @@ pub async fn serve(
         Ok(grant) => grant,
         Err(refusal) => return refuse(io, refusal).await,
     };
+    let tenure = api.tenure(Some(&io.line));
     if let ["projects", project, rest @ ..] = &segments[..] {
         let place = Place { project: project.to_string(), workspace: rest.get(1).map(ToString::to_string) };
         if let Err(unknown) = api.conversations.projects.group(&place) {
             return answer(io, StatusCode::NOT_FOUND, "text/plain; charset=utf-8", unknown.to_string()).await;
         }
         io.write_all(b"HTTP/1.1 200 Connection Established\r\n\r\n").await?;
-        api.closing.run_until_cancelled(proxy::serve(io, read_buf)).await;
+        tenure.run_until_cancelled(proxy::serve(io, read_buf)).await;
         return Ok(());
     }
     let revoked = grant.as_ref().map(|grant| grant.revoked.clone()).unwrap_or_default();
     match async { api.endpoint.open(&mcp::options(request.uri(), grant)?).await.map_err(mcp::not_opened) }.await {
         Ok(client) => {
             io.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await?;
-            api.closing.run_until_cancelled(revoked.run_until_cancelled(stream::serve(client, io, read_buf))).await;
+            tenure.run_until_cancelled(revoked.run_until_cancelled(stream::serve(client, io, read_buf))).await;
             Ok(())
         }
         Err(refusal) => refuse(io, refusal).await,

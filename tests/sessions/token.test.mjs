@@ -1,11 +1,14 @@
 // `token rotate`.
 
 import assert from "node:assert/strict";
+import { once } from "node:events";
 import { statSync } from "node:fs";
+import { request } from "node:http";
+import { connect } from "../endpoint/support/client.mjs";
 import { assertOmits, assertStatus } from "../support/assertions.mjs";
-import { send } from "../support/http.mjs";
+import { open, send } from "../support/http.mjs";
 import { subject } from "../support/scenario.mjs";
-import { eventually } from "../support/wait.mjs";
+import { eventually, inTime } from "../support/wait.mjs";
 import { addLab, ECHO } from "./support/review.mjs";
 import { staged } from "./support/rules.mjs";
 import { call } from "./support/stage.mjs";
@@ -28,6 +31,26 @@ subject("token rotate", () => {
     await stage.restart();
     assert.equal(stage.daemon.token, token);
   });
+
+  staged(
+    "a tunnel or stream on the port ends with it, and a bridge goes on",
+    async ({ world, daemon: { tcp, token } }) => {
+      const bridge = await connect(world);
+      const headers = { authorization: `Bearer ${token}` };
+      const [, tunnel] = await once(
+        request({ ...tcp, method: "CONNECT", path: "/mcp", headers }).end(),
+        "connect",
+      );
+      const log = await open(tcp, "GET", "/supervisor/mcp/lab/logs?follow=true", { token });
+      const ends = [tunnel, log].map((stream) => once(stream.resume(), "end"));
+
+      await world.output(["token", "rotate"]);
+
+      await inTime("both to end", Promise.all(ends));
+      assert.equal(await bridge.ask(ECHO, { text: "Still here." }), "Still here.");
+    },
+    { prepare: addLab },
+  );
 
   staged(
     "a run goes on with its tools, and a client with the new token resumes",
