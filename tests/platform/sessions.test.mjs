@@ -1,7 +1,7 @@
 // What plugins do with real projects and sessions, and that no plugin can hold a session up.
 
 import assert from "node:assert/strict";
-import { mkdirSync } from "node:fs";
+import { existsSync, mkdirSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { numbered, say, tool } from "../sdk/support/samples.mjs";
 import { git } from "../sessions/support/git.mjs";
@@ -55,6 +55,22 @@ subject("a plugin and the daemon's projects", () => {
     assertHas(await stage.workspaceReaches(created.id, "ready"), { name: "Mend" });
     await client.workspaces.archive({ ...ids, version: renamed.version });
     assertMentions((await client.workspaces.archive({ ...ids, version })).status, /^archiv/);
+  });
+
+  withPlugins("archiving keeps the folder under a command of its own", ONE, async (stage, { client }) => {
+    const projectId = (await stage.project()).id;
+    const created = await client.workspaces.create({ projectId, name: "Side" });
+    const { path, version } = await workspaceIs(client, created, "ready");
+    const [began, gate] = [stage.world.scratch("began"), stage.gate()];
+    const command = `touch '${began}'; until [ -e '${gate.path}' ]; do sleep 0.1; done; echo work >notes`;
+    const ran = client.workspaces.exec({ workspaceId: created.id, command, timeoutMs: 300_000 });
+    await eventually("the command to begin", () => existsSync(began));
+
+    await client.workspaces.archive({ projectId, workspaceId: created.id, version });
+    assertMentions((await workspaceIs(client, created, "archived")).error, "command is still running");
+    gate.open();
+
+    assert.deepEqual([(await ran).exitCode, existsSync(`${path}/notes`)], [0, true]);
   });
 
   withPlugins(

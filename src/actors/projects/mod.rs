@@ -3,7 +3,7 @@
 mod workspaces;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use anyhow::Result;
 use indexmap::IndexMap;
@@ -30,6 +30,8 @@ struct Shared {
     changes: watch::Sender<()>,
     /// Git locks a repository's files as it adds or removes a worktree.
     git_turn: tokio::sync::Mutex<()>,
+    /// The ids of the workspaces in which plugins' commands run.
+    occupied: Mutex<Vec<Weak<str>>>,
 }
 
 struct State {
@@ -57,8 +59,8 @@ impl Projects {
             projects: projects.into_iter().collect(),
             workspaces: workspaces.into_iter().collect(),
         });
-        let this =
-            Self(Arc::new(Shared { services, state, changes: watch::Sender::default(), git_turn: Default::default() }));
+        let (changes, git_turn, occupied) = Default::default();
+        let this = Self(Arc::new(Shared { services, state, changes, git_turn, occupied }));
         for workspace in this.all().1.iter().filter(|workspace| workspace.status == Stage::Initializing) {
             this.change_workspace(&workspace.group.id, |it| {
                 (it.status, it.error) =

@@ -1,6 +1,7 @@
 //! The life of a workspace: making its worktree, and archiving it.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::{MOST_GROUPS, Projects};
 use crate::projects::{self, Group, Presence, Stage, Workspace};
@@ -84,6 +85,14 @@ impl Projects {
         Ok(group.path)
     }
 
+    /// For as long as the result lives, archiving keeps the workspace's folder.
+    pub fn occupy(&self, id: &str) -> Arc<str> {
+        let (hold, mut occupied) = (Arc::from(id), self.0.occupied.lock());
+        occupied.retain(|other| other.strong_count() > 0);
+        occupied.push(Arc::downgrade(&hold));
+        hold
+    }
+
     /// Says whether [`Self::finish_archiving`] has a folder to deal with. One that was kept gets another try.
     pub fn begin_archiving(
         &self,
@@ -118,7 +127,8 @@ impl Projects {
     pub async fn finish_archiving(&self, id: &str, obstacle: Option<String>) -> Refusable {
         let (_turn, workspace) = (self.0.git_turn.lock().await, self.workspace(None, id)?);
         let (project, path) = (self.project(&workspace.project_id)?.group.path, workspace.group.path);
-        let removed = match obstacle {
+        let is_occupied = self.0.occupied.lock().iter().any(|hold| hold.upgrade().as_deref() == Some(id));
+        let removed = match obstacle.or(is_occupied.then(|| "a plugin's command is still running in it".into())) {
             _ if !path.exists() => Ok(()),
             Some(obstacle) => Err(anyhow::Error::msg(obstacle)),
             None => self.git().remove_worktree(&project, &path).await,

@@ -134,6 +134,7 @@ pub async fn exec(site: Data<Site>, id: Path<String>, payload: Payload) -> Reply
     require!(!command.contains('\0'), Invalid, "command must have no NUL.");
     require!((1..=LONGEST_TIMEOUT_MS).contains(&timeout), Invalid, "timeoutMs must be from 1 to {LONGEST_TIMEOUT_MS}.");
     let busy = |_| ApiError::bad_request(format!("A plugin may run at most {MOST_COMMANDS} commands at once."));
+    let _hold = site.all().projects.occupy(&id);
     let (_place, folder) = (site.commands.try_acquire().map_err(busy)?, site.all().projects.ready(&id).await?);
     let environment = services.config().plugin_environment();
     let bash = process::find_program("bash", &environment, "/".as_ref()).map_err(ApiError::refused)?;
