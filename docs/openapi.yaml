@@ -437,7 +437,8 @@ paths:
         "200":
           description: The sums.
           content: {application/json: {schema:
-            {type: object, required: [days, total, rows, problems], properties: {days: {type: integer},
+            {type: object, required: [days, utcOffsetMins, total, rows, problems], properties: {days: {type: integer},
+              utcOffsetMins: {type: integer, description: How far that local time is ahead of UTC now.},
               total: {allOf: [{$ref: "#/components/schemas/Sum"}, {type: object, required: [sessions],
                 properties: {sessions: {type: integer}}}]},
               rows: {type: array, items: {allOf: [{$ref: "#/components/schemas/Sum"}, {type: object, required: [day, kind, model, project],
@@ -1302,7 +1303,8 @@ components:
     Exit:
       type: object
       required: [at, reason]
-      properties: {at: {type: integer}, reason: {type: string}, code: {type: integer}, signal: {type: string}, stderr: {type: string}}
+      properties: {at: {type: integer}, reason: {type: string}, code: {type: integer}, signal: {type: string}, stderr: {type: string},
+        clue: {type: string, description: The line of stderr that most likely explains it.}}
     Log:
       type: object
       required: [generation, text, truncated]

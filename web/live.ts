@@ -105,6 +105,8 @@ export class Live {
   recent = new Map<string, TimelineAgent>();
   /** The oldest open question of each session that has one, oldest first. */
   waiting = new Map<string, InboxItem>();
+  /** A turn has ended, under whichever view, since spend was last read. */
+  hasUnscannedTurn = false;
   readonly kinds: Reading<{ kinds: Kind[] }>;
   readonly agents: Reading<{ agents: Agent[] }>;
   readonly workflows: Reading<{ workflows: Workflow[] }>;
@@ -120,7 +122,10 @@ export class Live {
     };
     this.client = closeWith(signal, connectRig({ endpoint: location.origin, token, onMutationRejected }));
     this.client.connectEvents({
-      onEvent: ({ data }) => this.#undos.delete(data.mutationId ?? ""),
+      onEvent: (event) => {
+        this.#undos.delete(event.data.mutationId ?? "");
+        this.hasUnscannedTurn ||= endsTurn(event);
+      },
       onConnection: (state) => {
         if (state.connection === "live") this.#connected();
         this.stream.set(state);
@@ -238,4 +243,8 @@ export class Live {
     document.title = this.waiting.size > 0 ? `(${this.waiting.size}) Mainstay` : "Mainstay";
     redraw();
   }
+}
+
+export function endsTurn({ type }: Envelope): boolean {
+  return type === "run_finished" || type === "run_error";
 }

@@ -82,6 +82,7 @@ export interface SpendRow extends Sum {
 
 export interface Spend {
   days: number;
+  utcOffsetMins: number;
   total: Sum & { sessions: number };
   rows: SpendRow[];
   problems: string[];

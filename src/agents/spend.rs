@@ -1,11 +1,14 @@
 //! Spend: what a probe reports of a transcript, and how it is added up.
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
 
+use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Keyed, parse_time, unless_blank};
+use crate::process::Environment;
 use crate::store::spend::{Entry, Slice, Tokens};
 use crate::time::Millis;
 
@@ -126,14 +129,24 @@ pub struct Total {
 }
 
 #[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Report {
     pub days: u64,
+    #[serde(default)]
+    pub utc_offset_mins: i32,
     pub total: Total,
     pub rows: Vec<Row>,
     pub problems: Vec<String>,
 }
 
-pub fn local_day(at: Millis, zone: &jiff::tz::TimeZone) -> String {
+/// The user's own. A daemon in the background has `TZ` only in what the login shell has exported.
+pub fn zone(environment: &Environment) -> TimeZone {
+    let name = environment.get(OsStr::new("TZ")).and_then(|name| name.to_str());
+    let named = name.and_then(|name| TimeZone::get(name.trim_start_matches(':')).or(TimeZone::posix(name)).ok());
+    named.unwrap_or_else(TimeZone::system)
+}
+
+fn local_day(at: Millis, zone: &TimeZone) -> String {
     jiff::Timestamp::from_millisecond(at.cast_signed())
         .unwrap_or_default()
         .to_zoned_datetime(zone.clone())
@@ -142,8 +155,8 @@ pub fn local_day(at: Millis, zone: &jiff::tz::TimeZone) -> String {
 }
 
 impl Report {
-    pub fn new(days: u64, slices: Vec<Slice>, sessions: u64, problems: Vec<String>) -> Self {
-        let (zone, mut sums) = (jiff::tz::TimeZone::system(), BTreeMap::<_, Sum>::new());
+    pub fn new(days: u64, zone: TimeZone, slices: Vec<Slice>, sessions: u64, problems: Vec<String>) -> Self {
+        let mut sums = BTreeMap::<_, Sum>::new();
         // Nothing used costs nothing, which is not the same as an unknown cost.
         let mut total = Sum { cost_usd: slices.is_empty().then_some(0.0), ..Sum::default() };
         for slice in slices {
@@ -153,6 +166,7 @@ impl Report {
         }
         let rows =
             sums.into_iter().map(|((day, kind, model, project), sum)| Row { day, kind, model, project, sum }).collect();
-        Self { days, total: Total { sum: total, sessions }, rows, problems }
+        let utc_offset_mins = zone.to_offset(jiff::Timestamp::now()).seconds() / 60;
+        Self { days, utc_offset_mins, total: Total { sum: total, sessions }, rows, problems }
     }
 }

@@ -44,8 +44,11 @@ pub async fn spend(api: Data<Api>, request: HttpRequest) -> Reply {
     let failed = scans.iter().filter(|scan| scan.state == State::Failed).map(Status::trouble);
     let problems = failed.chain(api.intake.kinds().problems()).collect();
     let since = time::now().saturating_sub(days * time::DAY);
+    let zone = crate::agents::spend::zone(&api.services.config().environment);
     let report = api.services.store.run(move |database| {
-        database.spend_since(&kinds, since).map(|(slices, sessions)| Report::new(days, slices, sessions, problems))
+        database
+            .spend_since(&kinds, since)
+            .map(|(slices, sessions)| Report::new(days, zone, slices, sessions, problems))
     });
     ok(&report.await?)
 }

@@ -82,6 +82,9 @@ pub struct Exit {
     /// The last lines that it wrote to stderr.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stderr: Option<String>,
+    /// The one of them that most likely explains it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub clue: Option<String>,
     /// It was a failure, not a stop or the end of its work.
     #[serde(skip)]
     pub failed: bool,
@@ -89,7 +92,19 @@ pub struct Exit {
 
 impl Exit {
     pub fn because(reason: impl Into<String>) -> Self {
-        Self { at: time::now(), reason: reason.into(), code: None, signal: None, stderr: None, failed: false }
+        Self {
+            at: time::now(),
+            reason: reason.into(),
+            code: None,
+            signal: None,
+            stderr: None,
+            clue: None,
+            failed: false,
+        }
+    }
+
+    pub fn with_stderr(self, stderr: Option<String>) -> Self {
+        Self { clue: stderr.as_deref().and_then(telling_line).map(str::to_owned), stderr, ..self }
     }
 
     /// The reason, followed by the line of stderr that most likely explains it.

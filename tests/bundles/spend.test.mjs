@@ -79,6 +79,16 @@ subject("spend", () => {
     assert.equal(rows[0].day, day);
   });
 
+  scenario("a daemon in the background has the time zone of the user's profile", async (world) => {
+    world.writeProfile("export TZ=AHEAD-5:45");
+    const day = fromNow(-3 * DAY).slice(0, 10);
+    new Ledger(world).append("alpha/a.jsonl", entry(1, { timestamp: `${day}T00:00:00+05:45` }));
+
+    const { rows, utcOffsetMins } = await world.json(["spend", "--refresh"]);
+
+    assert.deepEqual([rows[0].day, utcOffsetMins], [day, 345]);
+  });
+
   scenario("--days sets how far back it looks", async (world) => {
     const entries = [3, 20, 200, 400].map((age, index) =>
       entry(2 ** index, { timestamp: fromNow(-age * DAY) }),

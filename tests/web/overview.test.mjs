@@ -58,6 +58,13 @@ inBrowser("the overview", () => {
     },
   );
 
+  visit("a crash of Node is shown by its error, and not by its last line", async (world, visitor) => {
+    world.configureServers({ broken: { command: process.execPath, args: ["--eval", "null.length"] } });
+    await (await world.serve()).reaches("mcp/broken", "failed");
+    const page = await visitor.open();
+    await sees(page.getByRole("region", { name: "Needs attention" }), /^TypeError: /m);
+  });
+
   visit("the buttons stop, start and restart a child", async (world, visitor) => {
     const server = addServer(world, "files");
     const daemon = await world.serveWith(server);

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { addBundle } from "../bundles/support/bundles.mjs";
-import { envelope, post } from "../bundles/support/sessions.mjs";
+import { envelope, finishWith, post } from "../bundles/support/sessions.mjs";
 import { openStage } from "../sessions/support/stage.mjs";
 import { assertHas } from "../support/assertions.mjs";
 import { eventually } from "../support/wait.mjs";
@@ -181,6 +181,19 @@ inBrowser("sessions", () => {
     await write(page, "Yes");
     await sees(transcriptOf(page), "Finished in");
     await gone(page.getByRole("region", { name: "The agent asks" }));
+    await write(page, "Tidy the deck");
+    await sees(transcriptOf(page), /Tidy the deck.*Finished in/s);
+  });
+
+  visit("one that a person started takes messages once it is resumed detached", async (world, visitor) => {
+    const { cwd, daemon } = await openStage(world);
+    const env = { MAINSTAY_BIN: world.binary };
+    const byHand = world.spawn(world.path("agents.d/scriptbot/scriptbot"), ["--", "By hand"], { cwd, env });
+    const [, id] = (await finishWith(byHand, "")).stdout.match(/session (\w+)/);
+    const row = await eventually("its row", async () => (await daemon.get("/sessions")).sessions[0]);
+    await world.output(["agents", "resume", id, "--detach"]);
+
+    const page = await visitor.open(`sessions/${row.id}`);
     await write(page, "Tidy the deck");
     await sees(transcriptOf(page), /Tidy the deck.*Finished in/s);
   });

@@ -2,7 +2,8 @@
 
 import assert from "node:assert/strict";
 import { addScriptbot } from "../bundles/support/bundles.mjs";
-import { inBrowser, press, sees, visit } from "./support/browser.mjs";
+import { openStage } from "../sessions/support/stage.mjs";
+import { go, gone, inBrowser, press, sees, transcriptOf, visit } from "./support/browser.mjs";
 import { writeTurns } from "./support/spending.mjs";
 
 inBrowser("usage", () => {
@@ -41,4 +42,25 @@ inBrowser("usage", () => {
       await sees(provider, /5 hours\s+75% used\s+[\d.]+× pace, runs out early\s+Resets in [45]h/);
     },
   );
+
+  visit("today is the daemon's, and counts a turn that ended under another view", async (world, visitor) => {
+    // It is noon for the daemon, and another date for the browser.
+    const hour = new Date().getUTCHours();
+    world.env.TZ = `NOON${hour - 12}`;
+    const timezoneId = hour < 11 ? "Etc/GMT+12" : "Etc/GMT-14";
+    const stage = await openStage(world);
+    const page = await visitor.open(undefined, { timezoneId });
+    await sees(page.getByRole("main"), "0 tokens");
+    await go(page, "sessions");
+    await gone(page.getByText("Spent today"));
+
+    writeTurns(world, "a1", [{ input: 50_000 }]);
+    const chat = await stage.create();
+    await go(page, `sessions/${chat.id}`);
+    await chat.turn("@say Done.");
+    await sees(transcriptOf(page), "Finished in");
+    await go(page, "overview");
+
+    await sees(page.getByRole("main"), /Spent today\s+\$0\.50/i);
+  });
 });

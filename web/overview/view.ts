@@ -5,13 +5,13 @@ import { kindMark } from "../marks.ts";
 import { isWorking, namingOf } from "../sessions/looks.ts";
 import { inline } from "../sessions/prose.ts";
 import { type Child, h } from "../ui/dom.ts";
-import { compact, count, dotted, memory, span } from "../ui/format.ts";
+import { compact, count, dotted, memory, printable, span } from "../ui/format.ts";
 import { icon } from "../ui/icons.ts";
 import { button, Folds, filterBox, loading, pageHead, section, type Tone } from "../ui/parts.ts";
 import { address, Cell, now, place, type Render, slot } from "../ui/screen.ts";
-import { cost, dayOf, spendReading, sum } from "../usage/spend.ts";
+import { cost, spendReading, sum, todayOf } from "../usage/spend.ts";
 import type { Spend } from "../wire.ts";
-import { causeOf, commandsOf, countdown, identifier, isBroken, lastWordsOf } from "./children.ts";
+import { causeOf, commandsOf, countdown, identifier, isBroken } from "./children.ts";
 import { details } from "./details.ts";
 import { tree } from "./tree.ts";
 
@@ -67,7 +67,7 @@ function summary(live: Live, reading: Reading<Spend>): Child {
   const working = [...live.recent.values()].filter(
     (agent) => isWorking(agent) && !live.waiting.has(agent.sessionId),
   );
-  const today = spend && sum(spend.rows.filter(({ day }) => day === dayOf(now())));
+  const today = spend && sum(spend.rows.filter(({ day }) => day === todayOf(spend)));
   const restarts = children.reduce((total, child) => total + child.restarts, 0);
   const figure = (label: string, value: Child, note: Child, view?: string, tone?: Tone | false) =>
     h(
@@ -118,12 +118,12 @@ function concerns(live: Live): (() => Child)[] {
         { href: address("overview", child.id) },
         `${identify(child).name}: ${causeOf(child).replace(/^[A-Z](?=[a-z])/, (first) => first.toLowerCase())}`,
       );
-      const lastLine = lastWordsOf(child).split("\n").at(-1);
+      const clue = printable(child.lastExit?.clue ?? "");
       return concern(
         child.id,
         alarm,
         title,
-        lastLine ? h("code", lastLine) : child.id,
+        clue ? h("code", clue) : child.id,
         h("span.hint.when", countdown(child)),
         restart && button(restart.isPending ? "Trying…" : "Retry now", restart.run),
       );

@@ -65,8 +65,8 @@ export function chat(live: Live, id: string, signal: AbortSignal): Render {
     if (!text) return;
     setDraft(id, "");
     lines.toEnd();
-    const { origin, agentSessionId = "" } = subscription.session();
-    if (origin !== "launched") return sendMessage(live, id, text);
+    const { origin = "driven", agentSessionId = "" } = subscription.session();
+    if (origin === "driven") return sendMessage(live, id, text);
     // The session only mirrors such an agent. Its terminal is what takes the text.
     client.request("POST", `/agents/${encodeURIComponent(agentSessionId)}/send`, { text }).catch((error) => {
       complain(error);

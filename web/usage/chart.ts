@@ -4,7 +4,7 @@ import { type Child, h } from "../ui/dom.ts";
 import { compact, date, money, percent } from "../ui/format.ts";
 import type { Cell } from "../ui/screen.ts";
 import type { Spend, SpendRow, Sum } from "../wire.ts";
-import { cost, dayOf, sum } from "./spend.ts";
+import { cost, dayOf, sum, todayOf } from "./spend.ts";
 
 /** More colours than this cannot be told apart. Further models share a grey. */
 const SERIES_LIMIT = 5;
@@ -39,8 +39,9 @@ function gridStep(most: number): number {
 }
 
 /** Noon of each day, oldest first. The daemon counts back in whole 24 hours, which can reach into one day more. */
-function daysOf({ days, rows }: Spend): number[] {
-  const today = new Date();
+function daysOf(spend: Spend): number[] {
+  const { days, rows } = spend;
+  const today = new Date(`${todayOf(spend)}T12:00`);
   const noon = (back: number) =>
     new Date(today.getFullYear(), today.getMonth(), today.getDate() - back, 12).getTime();
   const length = days + Number(rows.some(({ day }) => day === dayOf(noon(days))));

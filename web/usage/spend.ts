@@ -1,16 +1,13 @@
 // Reading and adding up what agents have spent.
 
 import type { Envelope } from "../../sdk/connect/src/index.ts";
-import { childOf, type Live, type Reading } from "../live.ts";
+import { childOf, endsTurn, type Live, type Reading } from "../live.ts";
 import { money } from "../ui/format.ts";
+import { now } from "../ui/screen.ts";
 import type { Spend, Sum } from "../wire.ts";
 
 /** Under the 15 s for which the daemon reuses a scan. Otherwise each fetch would cause the event for the next. */
 const REST_MS = 5000;
-
-export function endsTurn({ type }: Envelope): boolean {
-  return type === "run_finished" || type === "run_error";
-}
 
 export function probeFinished(event: Envelope, name: string): boolean {
   const child = childOf(event);
@@ -18,16 +15,12 @@ export function probeFinished(event: Envelope, name: string): boolean {
 }
 
 export function spendReading(live: Live, signal: AbortSignal, days: number): Reading<Spend> {
-  let needsScan = false;
   const fetch = () => {
-    const path = `/spend?days=${days}&refresh=${needsScan}`;
-    needsScan = false;
+    const path = `/spend?days=${days}&refresh=${live.hasUnscannedTurn}`;
+    live.hasUnscannedTurn = false;
     return live.client.request<Spend>("GET", path, undefined, { signal });
   };
-  const after = (event: Envelope) => {
-    needsScan ||= endsTurn(event);
-    return endsTurn(event) || probeFinished(event, "spend");
-  };
+  const after = (event: Envelope) => endsTurn(event) || probeFinished(event, "spend");
   return live.reading(signal, fetch, { after, restMs: REST_MS });
 }
 
@@ -48,7 +41,12 @@ export function cost({ costUsd, costIsPartial }: Sum): string {
   return costUsd === null ? "Unknown" : `${money(costUsd)}${costIsPartial ? "+" : ""}`;
 }
 
-/** The local day, as the daemon writes it. */
-export function dayOf(at: number): string {
-  return new Date(at - new Date(at).getTimezoneOffset() * 60_000).toISOString().slice(0, 10);
+/** A day as the daemon writes it, by default in the browser's time zone. */
+export function dayOf(at: number, utcOffsetMins = -new Date(at).getTimezoneOffset()): string {
+  return new Date(at + utcOffsetMins * 60_000).toISOString().slice(0, 10);
+}
+
+/** The daemon's today, which is not the browser's if a port was forwarded from afar. */
+export function todayOf({ utcOffsetMins }: Spend): string {
+  return dayOf(now(), utcOffsetMins);
 }

@@ -1,6 +1,6 @@
 // Usage: spend by day, model and project, and what is left of each account's limits.
 
-import type { Live } from "../live.ts";
+import { endsTurn, type Live } from "../live.ts";
 import { type Child, h } from "../ui/dom.ts";
 import { compact, count, dotted, percent } from "../ui/format.ts";
 import { icon } from "../ui/icons.ts";
@@ -21,7 +21,7 @@ import { complain } from "../ui/toasts.ts";
 import type { Provider, Spend } from "../wire.ts";
 import { amountOf, chart, type Measure, seriesColour, shares } from "./chart.ts";
 import { providerCard } from "./limits.ts";
-import { cost, endsTurn, probeFinished, spendReading } from "./spend.ts";
+import { cost, probeFinished, spendReading } from "./spend.ts";
 
 const PERIODS = [7, 30, 90];
 const SHARES_STEP = 8;

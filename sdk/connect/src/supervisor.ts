@@ -19,7 +19,8 @@ export interface Child {
   /** As of the last load or `refresh()`: events do not carry it. */
   memoryBytes?: number;
   nextStartAt?: number;
-  lastExit?: { at: number; reason: string; code?: number; signal?: string; stderr?: string };
+  /** `clue` is the line of `stderr` that most likely explains it. */
+  lastExit?: { at: number; reason: string; code?: number; signal?: string; stderr?: string; clue?: string };
   /** When its latest failures were, oldest first. */
   recentFailures?: number[];
 }

@@ -152,9 +152,8 @@ impl Shared {
         let exit = Exit {
             code: facts.termination.as_ref().and_then(Termination::code),
             signal: facts.termination.as_ref().and_then(Termination::signal),
-            stderr: facts.verdict.as_ref().and_then(|_| log.last_stderr()),
             failed: matches!(ending, Ending::Failure | Ending::Final),
-            ..Exit::because(log.mask(reason))
+            ..Exit::because(log.mask(reason)).with_stderr(facts.verdict.as_ref().and_then(|_| log.last_stderr()))
         };
         (ending, exit)
     }
