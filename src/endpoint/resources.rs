@@ -91,8 +91,12 @@ impl Exchange<'_> {
         let provider = self.candidates(uri).await?.remove(0);
         // First, so that no update can come between the server's answer and our listening.
         let subscription = Subscription::new(provider.target.clone(), uri.to_owned(), listener);
-        let subscribed = self.relay(&provider, "resources/subscribe", Object::default().with("uri", uri)).await;
-        subscribed.map(|_| subscription).map_err(Failure::into_error)
+        match self.relay(&provider, "resources/subscribe", Object::default().with("uri", uri)).await {
+            Ok(_) => Ok(subscription),
+            // The client had it under an earlier daemon, and will not ask again. The next generation is told of it.
+            Err(Failure::Unanswered(_)) if self.client.resumed => Ok(subscription),
+            Err(failure) => Err(failure.into_error()),
+        }
     }
 
     pub(super) async fn subscribe(&self, uri: String) -> Outcome {

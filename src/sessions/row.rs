@@ -135,6 +135,8 @@ pub struct Facts {
     pub needs_recap: bool,
     /// Messages that a stop or a failure kept from the agent.
     pub unheard: Vec<String>,
+    /// News of children that waits for the end of the turn, in case the daemon ends first.
+    pub news: Vec<String>,
     pub lineage: Option<Lineage>,
     /// How a subagent's last run ended: its answer, or its error.
     pub last_word: Option<String>,

@@ -39,6 +39,8 @@ pub struct Run {
     pub parent_session_id: Option<String>,
     /// How many lines and phases the script has given. A replay gives them again, and they are skipped.
     pub said: u64,
+    /// It has been told to stop, which its agents can take a while to do.
+    pub is_stopping: bool,
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -72,6 +74,7 @@ impl Run {
     pub fn wire(&self) -> Value {
         let mut run = json!(self);
         run["said"].take();
+        run["isStopping"].take();
         present(run)
     }
 }

@@ -5,9 +5,9 @@ import { inspect, isAlive } from "../support/processes.mjs";
 import { scenario, subject } from "../support/scenario.mjs";
 import { eventually } from "../support/wait.mjs";
 import { CODES } from "./fixtures/protocol.mjs";
-import { connect } from "./support/client.mjs";
+import { allListsRead, connect } from "./support/client.mjs";
 import { ERAS } from "./support/pairings.mjs";
-import { addLocal, writeProject, writeSettings } from "./support/servers.mjs";
+import { addLocal, addRemote, writeProject, writeSettings } from "./support/servers.mjs";
 
 const FORM = {
   method: "elicitation/create",
@@ -89,6 +89,24 @@ for (const era of ERAS) {
       await client.ask(server.tool("learn"), { list: "prompts", item: { name: "fresh" } });
       await client.hears("prompts/list_changed", changes + 1);
       assert.deepEqual(client.strays, []);
+    });
+
+    scenario("keeps a subscription to a server that is down when the new daemon starts", async (world) => {
+      const server = await addRemote(world, "lab");
+      const client = await connect(world, { era });
+      await client.echoes(server, "up");
+      await allListsRead(world);
+      await client.subscribe(server.uri("one"));
+      await killDaemonUnder(world, client, server);
+      server.site.goDown();
+      await client.failure(server.tool("echo"), { text: "down" });
+
+      server.site.comeBack();
+
+      await eventually("an update through the new daemon", async () => {
+        await client.ask(server.tool("touch"), { uri: server.uri("one") });
+        return client.heard("resources/updated").length > 0;
+      });
     });
 
     scenario("leaves a daemon that was shut down alone, and resumes when it is started", async (world) => {

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { assertHas, assertMentions, assertOmits } from "../support/assertions.mjs";
 import { scenario, subject } from "../support/scenario.mjs";
-import { clockPasses } from "../support/wait.mjs";
+import { clockPasses, eventually } from "../support/wait.mjs";
 import { Authority } from "./fixtures/authority.mjs";
 import { sendJson } from "./fixtures/http.mjs";
 import { connect } from "./support/client.mjs";
@@ -149,20 +149,60 @@ subject("remote servers", () => {
     assert.deepEqual([server.count("initialize"), server.count("echo")], [2, 1]);
   });
 
-  scenario("a session whose expiry is told with 400 and the request's id is replaced", async (world) => {
+  for (const message of ["No valid session ID", "Bad Request: Server not initialized"]) {
+    scenario(`a session is replaced when a 400 with the request's id says "${message}"`, async (world) => {
+      const server = await addRemote(world, "lab");
+      await world.serveWith(server);
+      const [client, expired] = [await connect(world), server.site.requests.at(-1)["mcp-session-id"]];
+      server.site.gate = ({ headers }, response, body) => {
+        if (headers["mcp-session-id"] !== expired) return false;
+        const error = { code: -32000, message };
+        sendJson(response, 400, { jsonrpc: "2.0", id: body ? JSON.parse(body).id : null, error });
+        return true;
+      };
+
+      await client.echoes(server, "after expiry");
+
+      assert.deepEqual([server.count("initialize"), server.count("echo")], [2, 1]);
+    });
+  }
+
+  scenario("a 429 costs only the call that got it", async (world) => {
     const server = await addRemote(world, "lab");
-    await world.serveWith(server);
-    const [client, expired] = [await connect(world), server.site.requests.at(-1)["mcp-session-id"]];
-    server.site.gate = ({ headers }, response, body) => {
-      if (headers["mcp-session-id"] !== expired) return false;
-      const error = { code: -32000, message: "No valid session ID" };
-      sendJson(response, 400, { jsonrpc: "2.0", id: body ? JSON.parse(body).id : null, error });
-      return true;
+    const daemon = await world.serveWith(server);
+    const client = await connect(world);
+    const held = client.ask(server.tool("hold"));
+    await server.notes("hold");
+    server.site.gate = (_, response) => response.writeHead(429).end("Slow down");
+
+    for (const text of ["one", "two"])
+      assertMentions(await client.failure(server.tool("echo"), { text }), "429");
+    server.site.gate = () => false;
+    await client.ask(server.tool("release"));
+
+    assert.deepEqual([await held, (await daemon.child(server.id)).generation], ["held", 1]);
+  });
+
+  scenario("a modern one is listened to again after an outage of several tries", async (world) => {
+    const server = await addRemote(world, "lab", { era: "modern" });
+    const streams = [];
+    let refusals = 0;
+    server.site.gate = ({ headers }, response) => {
+      if (headers["mcp-method"] !== "subscriptions/listen") return false;
+      if (refusals-- > 0) return response.writeHead(503).end();
+      streams.push(response);
     };
+    await world.serveWith(server);
+    const client = await connect(world);
+    await client.subscribe(server.uri("one"));
 
-    await client.echoes(server, "after expiry");
+    refusals = 2;
+    for (const stream of streams) stream.destroy();
 
-    assert.deepEqual([server.count("initialize"), server.count("echo")], [2, 1]);
+    await eventually("an update", async () => {
+      await client.ask(server.tool("touch"), { uri: server.uri("one") });
+      return refusals < 0 && client.heard("resources/updated").length > 0;
+    });
   });
 
   scenario("one that is down at the start is used once it is up", async (world) => {

@@ -6,6 +6,7 @@ import { prompts } from "../sessions/support/journal.mjs";
 import { staged } from "../sessions/support/rules.mjs";
 import { assertHas, assertMentions } from "../support/assertions.mjs";
 import { subject } from "../support/scenario.mjs";
+import { eventually } from "../support/wait.mjs";
 import { prompted, turns } from "./support/agents.mjs";
 import { nothingRuns, resultOf, start, startFile, writeScript } from "./support/runs.mjs";
 
@@ -139,6 +140,21 @@ subject("a replay", () => {
       ["completed", "failed", "stopped"],
     );
     await nothingRuns(stage);
+  });
+
+  staged("a run that was being stopped when the daemon was killed does not go on", async (stage) => {
+    const run = await start(stage, 'await agent("@wait", bot);\nawait agent("@say Never.", bot);');
+    await prompted(stage.world, "@wait");
+    const [{ sessionId }] = (await run.details()).calls;
+    process.kill((await stage.daemon.child(`session/${sessionId}`)).pid, "SIGSTOP");
+    stage.daemon.post(`/workflows/${run.id}/stop`).catch(() => undefined);
+    await eventually("its call to stop", async () => (await run.details()).calls[0].status === "stopped");
+
+    await stage.restart("SIGKILL");
+
+    assert.equal((await run.ended()).workflow.status, "stopped");
+    await nothingRuns(stage);
+    assert.deepEqual(prompts(stage.world), ["@wait"]);
   });
 
   staged("a script that is killed every time fails the run", async (stage) => {

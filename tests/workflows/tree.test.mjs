@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { journal, prompts } from "../sessions/support/journal.mjs";
 import { staged } from "../sessions/support/rules.mjs";
 import { call } from "../sessions/support/stage.mjs";
-import { assertHas, assertMentions } from "../support/assertions.mjs";
+import { assertHas, assertMentions, assertOmits } from "../support/assertions.mjs";
 import { subject } from "../support/scenario.mjs";
 import { eventually } from "../support/wait.mjs";
 import {
@@ -137,6 +137,22 @@ subject("news of a background child", () => {
         assert.equal((await parent.state()).transcript.turns.length, 2);
       },
     );
+  }
+
+  for (const signal of ["SIGKILL", "SIGTERM"]) {
+    staged(`that waits for the end of a turn outlasts a ${signal} of the daemon`, async (stage) => {
+      const parent = await createParent(stage);
+      await parent.send([spawn("@say The owl is home."), "@wait"]);
+      const { agentId } = await eventually("the spawn", () => resultsOf(stage.world, "spawn_agent")[0]);
+      await sessionHas(stage, agentId, { status: "completed" });
+      // This is answered once all that came before it is stored.
+      await parent.ok("PUT", "/draft", { draft: "Later" });
+
+      await stage.restart(signal);
+
+      assertMentions(await parent.reply("@recall prompt"), `${NEWS} ${agentId}`, "The owl is home.");
+      assertOmits(await parent.reply("@recall prompt"), NEWS);
+    });
   }
 
   staged("does not wake a workflow's agent that has finished, whose child is stopped", async (stage) => {

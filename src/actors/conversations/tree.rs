@@ -22,6 +22,8 @@ const MOST_UNFINISHED: u32 = 1000;
 pub const AT_ONCE: usize = 8;
 /// How much of a child's answer its parent is told without asking.
 pub const NEWS_LENGTH: usize = 4000;
+/// As many as a session keeps for its next message.
+const MOST_NEWS_STORED: usize = 64;
 
 /// Whoever starts subagents: a session, a workflow or an outside agent. This is stored with a workflow.
 #[derive(Clone, serde::Serialize, serde::Deserialize)]
@@ -137,6 +139,9 @@ impl ConversationActor {
 
     pub(super) fn run_ended_in_family(&mut self, Ended { verdict, answer }: &Ended) {
         self.family.place = None;
+        if *verdict == RunVerdict::Interrupted {
+            self.shelve_news();
+        }
         let is_hushed = std::mem::take(&mut self.family.is_hushed);
         if is_hushed || self.row.workflow_id.is_some() {
             return;
@@ -159,20 +164,40 @@ impl ConversationActor {
     }
 
     pub fn add_news(&mut self, about: String, news: String) {
-        self.family.news.insert(about, news);
+        self.change_news(|all| all.insert(about, news));
     }
 
     /// The agent has seen for itself how this child ended.
     pub fn forget_news(&mut self, about: &str) {
-        self.family.news.remove(about);
+        self.change_news(|all| all.remove(about));
     }
 
     /// Makes a message of the news that the agent has not fetched by the end of its turn.
     pub(super) fn pass_on_news(&mut self) {
-        let news: Vec<_> = std::mem::take(&mut self.family.news).into_values().collect();
-        if !news.is_empty() && !self.all.lifeline.is_ending() {
-            let _ = self.submit(Submission::of(news.join("\n\n")));
+        if self.family.news.is_empty() {
+            return;
         }
+        if self.all.lifeline.is_ending() {
+            return self.shelve_news();
+        }
+        let news: Vec<_> = self.change_news(std::mem::take).into_values().collect();
+        let _ = self.submit(Submission::of(news.join("\n\n")));
+    }
+
+    /// Has the news go with the next message, and start no run.
+    fn shelve_news(&mut self) {
+        let news = self.facts.news.clone();
+        self.change_news(BTreeMap::clear);
+        self.keep_unheard(news);
+    }
+
+    fn change_news<T>(&mut self, change: impl FnOnce(&mut BTreeMap<String, String>) -> T) -> T {
+        let outcome = change(&mut self.family.news);
+        let stored: Vec<_> = self.family.news.values().take(MOST_NEWS_STORED).cloned().collect();
+        if stored != self.facts.news {
+            self.change_facts().news = stored;
+        }
+        outcome
     }
 
     /// Stops a subagent for its parent's sake.
@@ -185,7 +210,7 @@ impl ConversationActor {
     }
 
     pub(super) fn stop_children(&mut self) {
-        self.family.news.clear();
+        self.change_news(BTreeMap::clear);
         let _ = self.all.stops.send(self.row.id.clone());
         self.tell_children(Self::stop_quietly);
     }

@@ -16,7 +16,9 @@ use crate::mcp::protocol::{self, Era, meta};
 
 /// The rest between readings of one list, for a server that announces changes all the time.
 const READ_INTERVAL: Duration = Duration::from_millis(100);
+/// The wait doubles with each try that fails.
 const RELISTEN_AFTER: Duration = Duration::from_secs(1);
+const LONGEST_RELISTEN: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
 pub(super) struct Following {
@@ -27,6 +29,8 @@ pub(super) struct Following {
     subscribed: BTreeSet<String>,
     /// The id of a modern server's `subscriptions/listen`, and whether it has been acknowledged.
     listen: Option<(u64, bool)>,
+    /// The wait before the next, once one has been acknowledged.
+    relisten_after: Option<Duration>,
     awaiting_acknowledgement: Vec<Reply>,
 }
 
@@ -40,7 +44,7 @@ impl Following {
     pub fn acknowledged(&mut self, params: &Object) {
         let id = params.get::<Object>("_meta").and_then(|keys| our_id(keys.raw(meta::SUBSCRIPTION)?));
         if let Some((_, acknowledged)) = self.listen.as_mut().filter(|(listen, _)| id.is_none_or(|id| id == *listen)) {
-            *acknowledged = true;
+            (*acknowledged, self.relisten_after) = (true, Some(RELISTEN_AFTER));
             self.awaiting_acknowledgement.drain(..).for_each(subscribed);
         }
     }
@@ -156,9 +160,11 @@ impl McpServer {
         if !had_worked {
             let why = format!("subscriptions/listen failed: {}", failure.map(brief).unwrap_or_default());
             self.following.awaiting_acknowledgement.drain(..).for_each(|reply| reply.fail(&why));
-            return self.link.remark(&why);
+            self.link.remark(&why);
         }
-        ctx.run_later(RELISTEN_AFTER, |server, ctx| {
+        let Some(wait) = self.following.relisten_after else { return };
+        self.following.relisten_after = Some(LONGEST_RELISTEN.min(wait * 2));
+        ctx.run_later(wait, |server, ctx| {
             server.resubscribe(ctx);
             // Changes in the meantime were announced to nobody.
             List::ALL[..3].iter().for_each(|list| {

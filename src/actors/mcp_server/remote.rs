@@ -182,6 +182,7 @@ impl Handler<Exchanged> for McpServer {
                     self.ping("a request failed", ctx);
                 }
             }
+            Some(Trouble::Busy(phrase)) => self.settle(id, unanswered(&self.link, &phrase)),
             Some(Trouble::Refused(error)) => self.settle(id, Err(Failure::Refused(error))),
             Some(Trouble::TooLarge) => {
                 self.settle(id, Err(Failure::Unanswered(framing::too_large("server's message").message())))

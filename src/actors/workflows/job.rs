@@ -89,6 +89,9 @@ impl Job {
         }));
         job.owner.0.jobs.lock().insert(id, job.clone());
         job.save(None);
+        if job.state.lock().run.is_stopping {
+            return job.end(End::Recalled);
+        }
         actix::spawn(job.clone().follow_child());
         let start = Box::new(move |link| drop(Runner::new(link, job.clone()).start()));
         supervisor.supervise(Spec { child, policy: POLICY, start, observer: None });
@@ -179,6 +182,11 @@ impl Job {
     pub fn end(&self, end: End) {
         if !self.ending.is_cancelled() {
             self.ending.cancel();
+            // A replay would come to any other end by itself.
+            if matches!(end, End::Stopped | End::Recalled) {
+                self.state.lock().run.is_stopping = true;
+                self.store(None);
+            }
             actix::spawn(self.clone().wind_up(end));
         }
     }

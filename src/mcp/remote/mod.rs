@@ -34,6 +34,8 @@ pub enum Trouble {
     Failed(String),
     /// The same, and the next needs a new connection.
     Doubted(String),
+    /// The server is alive, and has asked for fewer requests.
+    Busy(String),
     /// An HTTP error with a JSON-RPC error inside.
     Refused(Error),
     TooLarge,
@@ -214,9 +216,10 @@ fn root_cause(error: reqwest::Error) -> String {
     anyhow::Error::from(error.without_url()).root_cause().to_string()
 }
 
-/// The specification asks for 404; servers built from the SDK's examples answer 400.
+/// The specification asks for 404. Servers built from the SDK's examples answer 400, as does a fresh transport of the SDK.
 fn suggests_expiry(status: StatusCode, body: &[u8]) -> bool {
-    let names_session = || String::from_utf8_lossy(body).to_lowercase().contains("session");
+    let said = String::from_utf8_lossy(body).to_lowercase();
+    let names_session = || said.contains("session") || said.contains("server not initialized");
     status == StatusCode::NOT_FOUND || status == StatusCode::BAD_REQUEST && names_session()
 }
 
@@ -225,8 +228,9 @@ fn refusal(status: StatusCode, body: &[u8]) -> Trouble {
         return Trouble::Lost(format!("refused the credentials (HTTP {status})"));
     }
     let error = serde_json::from_slice::<Object>(body).ok().and_then(|body| body.get::<Error>("error"));
+    let plain = if status == StatusCode::TOO_MANY_REQUESTS { Trouble::Busy } else { Trouble::Failed };
     error.map_or_else(
-        || Trouble::Failed(format!("answered HTTP {status} {}", gist(body)).trim_end().into()),
+        || plain(format!("answered HTTP {status} {}", gist(body)).trim_end().into()),
         |error| Trouble::Refused(Error::new(error.code(), error.message()).with_data(error.data())),
     )
 }
