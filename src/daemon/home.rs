@@ -87,15 +87,21 @@ impl Home {
         [self.places.socket.clone(), self.places.server_record(), self.places.published_token.clone()]
     }
 
-    /// Puts back what is missing of that, unless this daemon's home has been deleted. Returns any new listener.
+    /// Puts back what is missing of that, unless this daemon's home has been deleted or moved. Returns any new listener.
     pub fn republish(&self, about: &About, token: &str) -> Result<Option<UnixListener>> {
         let [has_socket, has_record, has_token] = self.published().map(|file| file.symlink_metadata().is_ok());
-        if has_socket && has_record && has_token || self.lock.metadata()?.nlink() == 0 {
+        if has_socket && has_record && has_token || !self.holds_its_lock() {
             return Ok(None);
         }
         prepare_server_directory(&self.places.run)?;
         self.announce(about, token)?;
         (!has_socket).then(|| self.listen()).transpose()
+    }
+
+    fn holds_its_lock(&self) -> bool {
+        let identity = |file: fs::Metadata| (file.dev(), file.ino());
+        let (held, named) = (self.lock.metadata().map(identity), self.places.lock().metadata().map(identity));
+        held.is_ok_and(|held| named.is_ok_and(|named| named == held))
     }
 
     fn announce(&self, about: &About, token: &str) -> Result<()> {

@@ -44,6 +44,8 @@ pub(super) struct Parked {
     call: Option<Call>,
     /// Those that have no answer yet, by the keys that the client knows them by.
     open: Vec<(String, Question)>,
+    /// A client without a session would go after a short silence, and take this along.
+    _client: Option<Rc<super::Client>>,
 }
 
 impl Parked {
@@ -83,8 +85,9 @@ fn set_or_remove(params: &mut Object, key: &str, value: Option<impl Serialize>) 
 impl Exchange<'_> {
     pub(super) fn park(&self, provider: &Provider, call: Call, questions: Vec<Question>) -> Raw {
         let open = (1..).map(|number| format!("question-{number}")).zip(questions).collect();
+        let _client = self.client.is_shared.get().then(|| self.client.clone());
         let (key, parked) =
-            (ids::secret(), Parked { child: provider.target.child.id().clone(), call: Some(call), open });
+            (ids::secret(), Parked { child: provider.target.child.id().clone(), call: Some(call), open, _client });
         self.client.parked.keep(key.clone(), Rc::new(RefCell::new(parked))).borrow().result(key)
     }
 

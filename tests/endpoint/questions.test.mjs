@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { pathToFileURL } from "node:url";
 import { assertOmits } from "../support/assertions.mjs";
 import { scenario, subject } from "../support/scenario.mjs";
-import { clockPasses, eventually } from "../support/wait.mjs";
+import { clockPasses, eventually, inTime } from "../support/wait.mjs";
 import { connect } from "./support/client.mjs";
 import { CLIENTS, ERAS, PAIRINGS } from "./support/pairings.mjs";
 import { addLocal, addRemote, writeProject, writeSettings } from "./support/servers.mjs";
@@ -91,7 +91,7 @@ subject("a legacy stdio server's form", () => {
     const daemon = await world.serveWith(server);
     const sign = () => meanwhile(daemon, server).then(() => accepted("Ada"));
     const client = await connect(world, { ...kind, answers: { "elicitation/create": sign } });
-    const asked = client.json(server.tool("ask"), { questions: [form("Name?")], afterHold: true });
+    const asked = client.json(server.tool("ask"), { questions: [form("Name?")], after: "hold" });
     await server.notes("ask");
     return { client, asked, held: client.ask(server.tool("hold")) };
   }
@@ -112,6 +112,31 @@ subject("a legacy stdio server's form", () => {
     };
     const { asked, held } = await askBeforeNewerCall(world, {}, dawdle, { tool_timeout_sec: 6 });
     assert.deepEqual(await Promise.all([asked, held]), [[accepted("Ada")], "held"]);
+  });
+
+  scenario("goes with an older call when a modern client does not come back to the newest", async (world) => {
+    const server = addLocal(world, "lab");
+    await world.serveWith(server);
+    const client = await connect(world, {
+      era: "modern",
+      over: "http",
+      session: "one",
+      ...signing("caller"),
+    });
+    const older = client.json(server.tool("ask"), { questions: [form("Name?")], after: "ask" });
+    await server.notes("ask");
+    client.beginCall(server.tool("ask"), { questions: [form("Left open?")] });
+    assert.deepEqual(await inTime("the older call", older), [accepted("caller: Name?")]);
+  });
+
+  scenario("spares its server the ping after a later call has timed out", async (world) => {
+    const server = addLocal(world, "lab", { settings: { tool_timeout_sec: 6 } });
+    const daemon = await world.serveWith(server);
+    const dawdle = () => daemon.call(server.tool("hold")).then(() => accepted("Ada"));
+    const client = await connect(world, { answers: { "elicitation/create": dawdle } });
+
+    assert.deepEqual(await put(client, server, form("Name?")), [accepted("Ada")]);
+    assert.deepEqual([server.count("cancelled hold"), server.count("ping")], [1, 0]);
   });
 
   scenario("costs a finished call nothing when the server is killed before the answer", async (world) => {

@@ -167,6 +167,27 @@ subject("remote servers", () => {
     });
   }
 
+  scenario("a 404 for the answer to a cancelled call's question ends no session", async (world) => {
+    const server = await addRemote(world, "lab");
+    const daemon = await world.serveWith(server);
+    const client = await connect(world, { answers: { "elicitation/create": () => new Promise(() => {}) } });
+    let wasRefused = false;
+    server.site.gate = (_, response, body) => {
+      if (!body.includes('"result"')) return false;
+      wasRefused = true;
+      return response.writeHead(404).end();
+    };
+    const questions = [{ method: "elicitation/create", params: { message: "Sure?" } }];
+    const asking = client.beginCall(server.tool("ask"), { questions });
+    await eventually("the form", () => client.questions.length > 0);
+
+    await asking.cancel();
+    await eventually("the check of the session", () => wasRefused && server.count("ping") > 0);
+
+    await client.echoes(server, "after");
+    assert.equal((await daemon.child(server.id)).generation, 1);
+  });
+
   scenario("a 429 costs only the call that got it", async (world) => {
     const server = await addRemote(world, "lab");
     const daemon = await world.serveWith(server);

@@ -36,6 +36,9 @@ struct Flight {
     /// When the server began to wait for the client. That time is not the server's to answer for.
     asked: Option<Instant>,
     open_questions: usize,
+    /// The same for questions that other calls carry, whose timeout is theirs.
+    paused: Option<Instant>,
+    pauses: usize,
     held: Option<Box<Result<Answer, Failure>>>,
 }
 
@@ -55,8 +58,7 @@ impl Call {
                     Err(sentence) => return unanswered(sentence),
                 }
             };
-            let deadline = flight.asked.map_or(flight.deadline, |asked| asked + QUESTION_TIMEOUT);
-            let signal = tokio::time::timeout_at(deadline, flight.signals.recv()).await;
+            let signal = tokio::time::timeout_at(flight.due(), flight.signals.recv()).await;
             if let Some(outcome) = flight.held.take_if(|_| !matches!(signal, Ok(Some(_)))) {
                 return Update::Done(*outcome);
             }
@@ -75,8 +77,8 @@ impl Call {
                     return update;
                 }
                 Some(Signal::Undelivered) => self.flight = None,
-                Some(Signal::Paused) => flight.open_question(),
-                Some(Signal::Resumed) => flight.close_question(self.timeouts.call),
+                Some(Signal::Paused) => flight.pause(),
+                Some(Signal::Resumed) => flight.resume(self.timeouts.call),
                 Some(Signal::Held(outcome)) => flight.held = Some(outcome),
                 None => return unanswered(format!("{} was lost to a panic in its actor.", self.target.child.id())),
             }
@@ -96,8 +98,18 @@ impl Call {
             let (id, now, (reply, signals)) = (unique(), Instant::now(), Reply::new());
             actor.do_send(Order::Relay { id, request: self.request.clone(), reply });
             let (deadline, cap) = (now + self.timeouts.call, now + self.timeouts.call * PROGRESS_CAP);
-            self.flight =
-                Some(Flight { id, actor, signals, deadline, cap, asked: None, open_questions: 0, held: None });
+            self.flight = Some(Flight {
+                id,
+                actor,
+                signals,
+                deadline,
+                cap,
+                asked: None,
+                open_questions: 0,
+                paused: None,
+                pauses: 0,
+                held: None,
+            });
         }
         Ok(())
     }
@@ -119,6 +131,22 @@ impl Call {
 }
 
 impl Flight {
+    fn due(&self) -> Instant {
+        let own = self.deadline + self.paused.map_or(Duration::ZERO, |_| QUESTION_TIMEOUT);
+        self.asked.map_or(own, |asked| asked + QUESTION_TIMEOUT)
+    }
+
+    fn pause(&mut self) {
+        self.pauses += 1;
+        self.paused.get_or_insert_with(Instant::now);
+    }
+
+    fn resume(&mut self, timeout: Duration) {
+        self.pauses = self.pauses.saturating_sub(1);
+        self.cap += self.paused.take_if(|_| self.pauses == 0).map_or(Duration::ZERO, |paused| paused.elapsed());
+        self.extend(timeout);
+    }
+
     fn open_question(&mut self) {
         self.open_questions += 1;
         self.asked.get_or_insert_with(Instant::now);

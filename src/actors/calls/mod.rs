@@ -180,7 +180,7 @@ impl Reply {
         self
     }
 
-    /// Stops the call's clock as a question does, until [`Reply::resume`].
+    /// Stops the call's clock until [`Reply::resume`].
     pub fn pause(&self) {
         let _ = self.updates.try_send(Signal::Paused);
     }

@@ -98,8 +98,12 @@ impl McpServer {
     /// The calls that the server may be working on. Within one session, a call that is waiting for an answer does
     /// not stand in the way of the next. The newest may be asking several questions at once.
     pub(super) fn suspects(&self) -> impl Iterator<Item = u64> {
-        let calls = || self.pending.iter().filter(|(_, pending)| pending.caller.is_some()).map(|(id, _)| *id);
-        let newest = calls().max();
-        calls().filter(move |call| !self.is_private() || Some(*call) == newest || !self.is_carrier(*call))
+        let newest = self.calls().max();
+        self.calls().filter(move |call| !self.is_private() || Some(*call) == newest || !self.is_carrier(*call))
+    }
+
+    /// The requests under way that are clients', and not Mainstay's own.
+    pub(super) fn calls(&self) -> impl Iterator<Item = u64> {
+        self.pending.iter().filter(|(_, pending)| pending.caller.is_some()).map(|(id, _)| *id)
     }
 }

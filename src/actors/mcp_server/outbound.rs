@@ -163,7 +163,8 @@ impl Handler<Order> for McpServer {
                 self.cancel(id);
                 self.held.remove(&id);
                 self.close_stranded_questions();
-                if timed_out {
+                // One that does a thing at a time is silent while it waits for an answer.
+                if timed_out && self.questions.is_empty() {
                     self.ping("a call timed out", ctx);
                 }
             }

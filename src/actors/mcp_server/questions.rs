@@ -25,6 +25,10 @@ impl McpServer {
         // A client's roots go only to a server that is that client's alone.
         let may_ask = self.questions.len() < MOST_QUESTIONS && (method != "roots/list" || self.is_private());
         let owner = self.owner(during).filter(|_| may_ask);
+        // A modern client hears nothing on a call whose question it has yet to come back from.
+        let is_parked = |call: &u64| self.is_carrier(*call) && self.pending.get(call).is_some_and(|it| it.is_modern);
+        let stand_in = || self.suspects().filter(|call| during.is_none() && !is_parked(call)).max();
+        let owner = owner.map(|newest| stand_in().unwrap_or(newest));
         if let Some((carrier, needs)) = owner.zip(protocol::capability_for(&method))
             && let Some(pending) = self.pending.get_mut(&carrier)
         {
@@ -32,7 +36,7 @@ impl McpServer {
                 // Roots have an answer without the client.
                 pending.lacked = Some(needs).filter(|needs| *needs != "roots").or(pending.lacked);
             } else if pending.reply.send(Update::Question { id: id.clone(), method: method.clone(), params }) {
-                let others: Vec<_> = self.suspects().filter(|call| during.is_none() && *call != carrier).collect();
+                let others: Vec<_> = self.calls().filter(|call| during.is_none() && *call != carrier).collect();
                 self.replies(&others).for_each(Reply::pause);
                 self.questions.insert(id.get().to_owned(), Question { id, method, carrier, others });
                 return;
@@ -72,7 +76,9 @@ impl McpServer {
         let stranded: Vec<_> = self.questions.iter().filter(|(_, it)| !is_wanted(it)).map(|it| it.0.clone()).collect();
         for key in stranded {
             if let Some(Question { id, method, .. }) = self.close_question(&key) {
-                self.respond(id, &protocol::unanswered(&method));
+                let is_roots = method == "roots/list";
+                let outcome = if is_roots { Ok(self.instance.current_roots()) } else { protocol::unanswered(&method) };
+                self.respond(id, &outcome);
             }
         }
     }

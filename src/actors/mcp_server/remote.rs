@@ -171,6 +171,8 @@ impl Handler<Exchanged> for McpServer {
                 // Requests that were posted beside this one are about to learn the same, and can move on too.
                 ctx.run_later(CLOSE_PATIENCE, Self::finish);
             }
+            // An answer or a cancellation may be about a request that the server has forgotten.
+            Some(Trouble::Doubted(_)) if id.is_none() => {}
             Some(Trouble::Doubted(phrase)) => {
                 self.settle(id, unanswered(&self.link, &phrase));
                 self.link.conclude(Ending::Failure, "seemed to have ended its session");
