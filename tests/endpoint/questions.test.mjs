@@ -131,8 +131,8 @@ subject("a legacy stdio server's form", () => {
 
   scenario("spares its server the ping after a later call has timed out", async (world) => {
     const server = addLocal(world, "lab", { settings: { tool_timeout_sec: 6 } });
-    const daemon = await world.serveWith(server);
-    const dawdle = () => daemon.call(server.tool("hold")).then(() => accepted("Ada"));
+    await world.serveWith(server);
+    const dawdle = () => client.failure(server.tool("hold")).then(() => accepted("Ada"));
     const client = await connect(world, { answers: { "elicitation/create": dawdle } });
 
     assert.deepEqual(await put(client, server, form("Name?")), [accepted("Ada")]);
