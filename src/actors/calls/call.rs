@@ -33,13 +33,18 @@ struct Flight {
     signals: mpsc::Receiver<Signal>,
     deadline: Instant,
     cap: Instant,
-    /// When the server began to wait for the client. That time is not the server's to answer for.
-    asked: Option<Instant>,
-    open_questions: usize,
-    /// The same for questions that other calls carry, whose timeout is theirs.
-    paused: Option<Instant>,
-    pauses: usize,
+    /// For the questions that this call carries.
+    asked: Wait,
+    /// For those that other calls carry, whose timeout is theirs.
+    paused: Wait,
     held: Option<Box<Result<Answer, Failure>>>,
+}
+
+/// Time in which the server waits for the client, and which is not the server's to answer for.
+#[derive(Default)]
+struct Wait {
+    since: Option<Instant>,
+    questions: usize,
 }
 
 impl Call {
@@ -70,15 +75,15 @@ impl Call {
                             flight.extend(self.timeouts.call)
                         }
                         Update::Notice { .. } => {}
-                        Update::Question { .. } => flight.open_question(),
-                        Update::Withdrawn { .. } => flight.close_question(self.timeouts.call),
+                        Update::Question { .. } => flight.asked.begin(),
+                        Update::Withdrawn { .. } => flight.end_wait(|it| &mut it.asked, self.timeouts.call),
                         Update::Done(_) => self.flight = None,
                     }
                     return update;
                 }
                 Some(Signal::Undelivered) => self.flight = None,
-                Some(Signal::Paused) => flight.pause(),
-                Some(Signal::Resumed) => flight.resume(self.timeouts.call),
+                Some(Signal::Paused) => flight.paused.begin(),
+                Some(Signal::Resumed) => flight.end_wait(|it| &mut it.paused, self.timeouts.call),
                 Some(Signal::Held(outcome)) => flight.held = Some(outcome),
                 None => return unanswered(format!("{} was lost to a panic in its actor.", self.target.child.id())),
             }
@@ -88,7 +93,7 @@ impl Call {
     /// Answers an [`Update::Question`].
     pub fn answer(&mut self, question: Raw, outcome: Outcome) {
         let Some(flight) = &mut self.flight else { return };
-        flight.close_question(self.timeouts.call);
+        flight.end_wait(|it| &mut it.asked, self.timeouts.call);
         flight.actor.do_send(Order::Answer { question, outcome });
     }
 
@@ -98,18 +103,8 @@ impl Call {
             let (id, now, (reply, signals)) = (unique(), Instant::now(), Reply::new());
             actor.do_send(Order::Relay { id, request: self.request.clone(), reply });
             let (deadline, cap) = (now + self.timeouts.call, now + self.timeouts.call * PROGRESS_CAP);
-            self.flight = Some(Flight {
-                id,
-                actor,
-                signals,
-                deadline,
-                cap,
-                asked: None,
-                open_questions: 0,
-                paused: None,
-                pauses: 0,
-                held: None,
-            });
+            let (asked, paused, held) = Default::default();
+            self.flight = Some(Flight { id, actor, signals, deadline, cap, asked, paused, held });
         }
         Ok(())
     }
@@ -118,7 +113,7 @@ impl Call {
         let (child, mut limit) = (self.target.child.id(), self.timeouts.call);
         if let Some(flight) = self.flight.take() {
             flight.actor.do_send(Order::Cancel { id: flight.id, timed_out: true });
-            if flight.asked.is_some() {
+            if flight.asked.since.is_some() {
                 return format!(
                     "The request timed out: a question of {child} got no answer within {}.",
                     time::seconds(QUESTION_TIMEOUT)
@@ -132,34 +127,31 @@ impl Call {
 
 impl Flight {
     fn due(&self) -> Instant {
-        let own = self.deadline + self.paused.map_or(Duration::ZERO, |_| QUESTION_TIMEOUT);
-        self.asked.map_or(own, |asked| asked + QUESTION_TIMEOUT)
+        let own = self.deadline + self.paused.since.map_or(Duration::ZERO, |_| QUESTION_TIMEOUT);
+        self.asked.since.map_or(own, |asked| asked + QUESTION_TIMEOUT)
     }
 
-    fn pause(&mut self) {
-        self.pauses += 1;
-        self.paused.get_or_insert_with(Instant::now);
-    }
-
-    fn resume(&mut self, timeout: Duration) {
-        self.pauses = self.pauses.saturating_sub(1);
-        self.cap += self.paused.take_if(|_| self.pauses == 0).map_or(Duration::ZERO, |paused| paused.elapsed());
-        self.extend(timeout);
-    }
-
-    fn open_question(&mut self) {
-        self.open_questions += 1;
-        self.asked.get_or_insert_with(Instant::now);
-    }
-
-    fn close_question(&mut self, timeout: Duration) {
-        self.open_questions = self.open_questions.saturating_sub(1);
-        self.cap += self.asked.take_if(|_| self.open_questions == 0).map_or(Duration::ZERO, |asked| asked.elapsed());
+    fn end_wait(&mut self, which: fn(&mut Self) -> &mut Wait, timeout: Duration) {
+        let waited = which(self).end();
+        self.cap += waited;
         self.extend(timeout);
     }
 
     fn extend(&mut self, timeout: Duration) {
         self.deadline = self.cap.min(Instant::now() + timeout);
+    }
+}
+
+impl Wait {
+    fn begin(&mut self) {
+        self.questions += 1;
+        self.since.get_or_insert_with(Instant::now);
+    }
+
+    /// Once the last question has closed, says how long it took.
+    fn end(&mut self) -> Duration {
+        self.questions = self.questions.saturating_sub(1);
+        self.since.take_if(|_| self.questions == 0).map_or(Duration::ZERO, |since| since.elapsed())
     }
 }
 
