@@ -2,7 +2,6 @@
 
 import assert from "node:assert/strict";
 import { subject } from "../support/scenario.mjs";
-import { Subscriber } from "../support/subscriber.mjs";
 import { eventually } from "../support/wait.mjs";
 import { innerEvents } from "./support/chat.mjs";
 import { converse } from "./support/converse.mjs";
@@ -11,59 +10,49 @@ import { addOddAgent } from "./support/odd.mjs";
 import { staged } from "./support/rules.mjs";
 
 const SESSIONS = 200;
-const CHUNKS = 100;
+/** A round of all sessions is less than a subscriber may fall behind, so it does not matter how fast this one reads. */
+const [ROUNDS, CHUNKS] = [10, 10];
 const TURNS = 200;
-/** Starting a process is slow next to streaming, so the sessions are brought to the gate in batches. */
+/** Starting a process is slow next to streaming, so the sessions are begun and ended in batches. */
 const BATCH = 20;
-
-/** Reads the stream in a process of its own, since this one is too busy to keep up and would be dropped for it. */
-async function subscribeAside({ world, daemon }) {
-  const request = {
-    ...daemon.socket,
-    path: "/events/live",
-    headers: { authorization: `Bearer ${daemon.token}` },
-  };
-  const copy = `http.get(${JSON.stringify(request)}, (it) => it.on("data", (bytes) => process.stdout.write(bytes)))`;
-  // Linux shares the processors out by session first, and each agent has one.
-  const subscriber = new Subscriber(world.spawn("setsid", [process.execPath, "-e", copy]).process.stdout);
-  await eventually("the stream's hello", () => subscriber.hello);
-  return subscriber;
-}
 
 subject(
   "scale",
   () => {
     staged(`${SESSIONS} sessions stream at once, and nothing is lost`, async (stage) => {
-      stage.stream.response.destroy();
-      stage.stream = await subscribeAside(stage);
-      const gate = stage.gate();
+      const gates = Array.from({ length: ROUNDS }, () => stage.gate());
+      const script = gates.flatMap(({ path }, round) => [
+        `@wait ${path}`,
+        `@stream ${CHUNKS - 1} 20`,
+        `@say r${round}`,
+      ]);
       const count = (test) => stage.stream.events.filter(test).length;
-      const chats = [];
+      const isChunk = ({ data }) => data.event?.delta;
+      const reach = (what, test, total) => eventually(`${total} ${what}`, () => count(test) === total);
+      const [chats, exits] = [[], []];
       while (chats.length < SESSIONS) {
-        const batch = await Promise.all(Array.from({ length: BATCH }, () => stage.create()));
+        const [batch, exit] = [
+          await Promise.all(Array.from({ length: BATCH }, () => stage.create())),
+          stage.gate(),
+        ];
         await Promise.all(
-          batch.map((chat) => chat.send([`@say ${chat.id}:`, `@wait ${gate.path}`, `@stream ${CHUNKS} 20`])),
+          batch.map((chat) => chat.send([`@say ${chat.id}:`, ...script, `@wait ${exit.path}`])),
         );
-        chats.push(...batch);
-        await eventually(
-          "a batch to reach the gate",
-          () => count(({ data }) => data.event?.delta) === chats.length,
-        );
+        exits.push(exit);
+        await reach("sessions at the gate", isChunk, chats.push(...batch));
       }
 
-      gate.open();
-
-      // The runs share the processors and end together, so each wait is for progress and none for the whole job.
-      const isIdle = ({ data }) => data.activity?.kind === "idle";
-      for (let ended = 0; ended < SESSIONS; ended = count(isIdle)) {
-        const { length } = stage.stream.events;
-        await eventually(
-          `more events, with ${ended} runs ended`,
-          () => stage.stream.events.length > length || count(isIdle) === SESSIONS || stage.stream.ended,
-        );
-        assert.ok(!stage.stream.ended, "The subscriber fell behind, and was dropped.");
+      for (const [round, gate] of gates.entries()) {
+        gate.open();
+        await reach("chunks", isChunk, SESSIONS * (1 + (round + 1) * CHUNKS));
       }
-      const numbers = Array.from({ length: CHUNKS }, (_, at) => `${at + 1} `).join("");
+      for (const [at, exit] of exits.entries()) {
+        exit.open();
+        await reach("runs that have ended", ({ data }) => data.activity?.kind === "idle", (at + 1) * BATCH);
+      }
+
+      const counted = Array.from({ length: CHUNKS - 1 }, (_, at) => `${at + 1} `).join("");
+      const numbers = gates.map((_, round) => `${counted}\nr${round}`).join("");
       const states = await Promise.all(chats.map((chat) => chat.state()));
       for (const [at, { id, events }] of chats.entries()) {
         const streamed = innerEvents(events, "text_delta").map(({ delta }) => delta);
