@@ -83,6 +83,10 @@ export function childOf({ type, data }: Envelope): Child | undefined {
   return type === "supervisor_changed" ? (data.child as Child | undefined) : undefined;
 }
 
+export function endsTurn({ type }: Envelope): boolean {
+  return type === "run_finished" || type === "run_error";
+}
+
 export interface PlacedSession {
   row: SessionRow;
   /** The project's name, and the worktree's if it is in one. */
@@ -243,8 +247,4 @@ export class Live {
     document.title = this.waiting.size > 0 ? `(${this.waiting.size}) Mainstay` : "Mainstay";
     redraw();
   }
-}
-
-export function endsTurn({ type }: Envelope): boolean {
-  return type === "run_finished" || type === "run_error";
 }

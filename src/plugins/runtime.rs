@@ -236,8 +236,8 @@ impl Runtime {
 
 /// `chosen` is the `node` setting.
 pub fn find_node(chosen: Option<&str>, environment: &Environment) -> Result<PathBuf> {
-    let program = files::expand_home(chosen.unwrap_or("node"), &std::env::home_dir().unwrap_or_default());
-    process::find_program(&program.to_string_lossy(), environment, Path::new("/"))
+    let home = std::env::home_dir().unwrap_or_default();
+    process::find_configured(chosen.unwrap_or("node"), &home, environment, Path::new("/"))
         .map_err(|why| anyhow!("{NODE_NEEDED}, and {why}. `node` in mainstay.toml names the one to use"))
 }
 

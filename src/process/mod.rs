@@ -43,3 +43,13 @@ pub fn find_program(command: &str, environment: &Environment, folder: &Path) -> 
         )
     })
 }
+
+/// The same for a command that the user has configured, which may begin with `~/`.
+pub fn find_configured(
+    command: &str,
+    home: &Path,
+    environment: &Environment,
+    folder: &Path,
+) -> Result<PathBuf, String> {
+    find_program(&crate::files::expand_home(command, home).to_string_lossy(), environment, folder)
+}

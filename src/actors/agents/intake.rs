@@ -178,6 +178,11 @@ impl Intake {
         .await
     }
 
+    /// The same for one session, if there is one with this key.
+    pub async fn review_one(&self, (kind, id): Key) -> Result<Option<Record>> {
+        Ok(self.review(move |database| Ok(database.session(&kind, &id)?.into_iter().collect())).await?.pop())
+    }
+
     /// Ends the sessions of a detached launch that is over. With no `failure` to show, they leave the list at once.
     pub async fn end_launch(self, launch: String, failure: Option<String>) -> Result<()> {
         self.in_turn(async move |intake, progress| {

@@ -6,7 +6,6 @@ use serde_json::Value;
 use tokio::sync::Semaphore;
 
 use crate::actors::Services;
-use crate::files;
 use crate::json::Lenient;
 use crate::process::{self, Command};
 
@@ -31,7 +30,7 @@ pub fn run(services: &Services, row: Value) {
     };
     let (mut environment, home) = (config.server_environment(), &services.places.home);
     environment.extend(VARIABLES.map(|(name, key)| (name.into(), crate::text::printable(row[key].text()).into())));
-    let command = process::find_program(&files::expand_home(program, home).to_string_lossy(), &environment, home)
+    let command = process::find_configured(program, home, &environment, home)
         .map(|program| Command::new(program, environment, home).arguments(arguments));
     let spawner = services.spawner.clone();
     actix::spawn(async move {

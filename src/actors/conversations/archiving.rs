@@ -46,9 +46,9 @@ impl Conversations {
     /// Stops an agent that runs detached. One in a terminal of the user's is not ours to stop, so it is an error.
     async fn clear_terminal(&self, row: &Row) -> Result<()> {
         let Some(id) = row.agent_session_id.clone().filter(|_| row.origin != Origin::Driven) else { return Ok(()) };
-        let (kind, supervisor) = (row.provider_id.clone(), &self.services.supervisor);
-        let found = self.intake.review(move |database| Ok(database.session(&kind, &id)?.into_iter().collect())).await?;
-        let Some(record @ Record { kind, id, launch, process, .. }) = found.first() else { return Ok(()) };
+        let (found, supervisor) =
+            (self.intake.review_one((row.provider_id.clone(), id)).await?, &self.services.supervisor);
+        let Some(record @ Record { kind, id, launch, process, .. }) = &found else { return Ok(()) };
         if let Some(launch) = launch.as_ref().filter(|launch| launch.detached)
             && let Some(child) = supervisor.find(ChildId::new("session", &launch.id).as_str()).await?
         {

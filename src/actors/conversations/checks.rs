@@ -21,7 +21,7 @@ use crate::refusal::Refusable;
 use crate::sessions::external::{DurableSkill, Tool};
 use crate::sessions::permission::{self, Case, Needs, Rule, Verdict};
 use crate::sessions::questions::{self, Answers, Form, Question};
-use crate::{files, ids, text, time};
+use crate::{ids, text, time};
 
 /// An agent reports a call over ACP and makes it over MCP, and the second can arrive first.
 const REPORT_PATIENCE: Duration = Duration::from_millis(25);
@@ -64,9 +64,8 @@ impl Conversations {
         match reviewer {
             Reviewer::Command(words) => {
                 let (environment, home) = (self.services.config().server_environment(), &self.services.places.home);
-                let program = files::expand_home(&words[0], home);
-                let program = process::find_program(&program.to_string_lossy(), &environment, home)
-                    .map_err(|why| anyhow!(why))?;
+                let program =
+                    process::find_configured(&words[0], home, &environment, home).map_err(|why| anyhow!(why))?;
                 let (command, input) =
                     (Command::new(program, environment, home).arguments(&words[1..]), format!("{}\n", json!(case)));
                 let printed = self.services.spawner.ask("reviewer", command, input.as_bytes(), limit).await;

@@ -139,13 +139,15 @@ impl McpServer {
             .and_then(|it| Ok((it.stdio(stdio)?, it)));
         let (stdio, Surroundings { mut environment, secrets, .. }) = filled.map_err(|error| format!("{error:#}"))?;
         self.link.logs().conceal(secrets);
-        let expand = |path: &str| files::expand_home(path, home);
-        let folder = stdio.cwd.as_deref().map_or_else(|| plan.base(home), |cwd| plan.base(home).join(expand(cwd)));
+        let folder = stdio
+            .cwd
+            .as_deref()
+            .map_or_else(|| plan.base(home), |cwd| plan.base(home).join(files::expand_home(cwd, home)));
         if !folder.is_dir() {
             return Err(format!("its working directory {} does not exist", folder.display()));
         }
         environment.extend(stdio.env.iter().map(|(name, value)| (OsString::from(name), OsString::from(value))));
-        let program = process::find_program(&expand(&stdio.command).to_string_lossy(), &environment, &folder)?;
+        let program = process::find_configured(&stdio.command, home, &environment, &folder)?;
         // It would offer this daemon's tools to this daemon, under longer names, without end.
         let is_ours =
             program.canonicalize().is_ok_and(|real| system::own_path().is_ok_and(|own| real == Path::new(&own)));
@@ -158,7 +160,7 @@ impl McpServer {
         if let Some((cleaner, arguments)) =
             plan.settings.cleanup_command.split_first().filter(|_| self.cleanup.is_none())
         {
-            let cleaner = process::find_program(&expand(cleaner).to_string_lossy(), &environment, &folder)?;
+            let cleaner = process::find_configured(cleaner, home, &environment, &folder)?;
             self.cleanup = Some(Owed::new(
                 Command::new(cleaner, environment.clone(), &folder).arguments(arguments),
                 &self.link,

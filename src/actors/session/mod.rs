@@ -184,8 +184,8 @@ async fn look_out(intake: Intake, mut record: watch::Receiver<Option<Record>>) {
             Some(()) = OptionFuture::from(process.map(|process| process.ended())) => {}
             Some(()) = OptionFuture::from(due.map(tokio::time::sleep)) => {}
         }
-        let Some((kind, id)) = live.map(|live| live.key()) else { continue };
-        let reviewed = intake.review(move |database| Ok(database.session(&kind, &id)?.into_iter().collect())).await;
+        let Some(key) = live.map(|live| live.key()) else { continue };
+        let reviewed = intake.review_one(key).await;
         tokio::time::sleep(if reviewed.is_ok() { REVIEW_INTERVAL } else { REVIEW_RETRY }).await;
     }
 }

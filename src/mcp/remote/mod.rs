@@ -219,8 +219,8 @@ fn root_cause(error: reqwest::Error) -> String {
 /// The specification asks for 404. Servers built from the SDK's examples answer 400, as does a fresh transport of the SDK.
 fn suggests_expiry(status: StatusCode, body: &[u8]) -> bool {
     let said = String::from_utf8_lossy(body).to_lowercase();
-    let names_session = || said.contains("session") || said.contains("server not initialized");
-    status == StatusCode::NOT_FOUND || status == StatusCode::BAD_REQUEST && names_session()
+    let names_session = said.contains("session") || said.contains("server not initialized");
+    status == StatusCode::NOT_FOUND || status == StatusCode::BAD_REQUEST && names_session
 }
 
 fn refusal(status: StatusCode, body: &[u8]) -> Trouble {
