@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use serde_json::Value;
 
+use super::BuiltIn;
 use super::clients::{McpClient, application_folder, keys};
-use super::{BuiltIn, Sessions};
 
 pub const KIND: BuiltIn = BuiltIn {
     name: "claude-desktop",
     title: "Claude Desktop",
     is_reserved: false,
-    sessions: Sessions::Unknown,
+    adapter: None,
     client: Some(&ClaudeDesktop),
 };
 

@@ -7,10 +7,10 @@ use serde_json::Value;
 
 use super::clients::timeouts::{self, Timeouts};
 use super::clients::{McpClient, keys, notation, path_in_variable};
-use super::{BuiltIn, Sessions, vscode};
+use super::{BuiltIn, vscode};
 
 pub const KIND: BuiltIn =
-    BuiltIn { name: "cline", title: "Cline", is_reserved: false, sessions: Sessions::Unknown, client: Some(&Cline) };
+    BuiltIn { name: "cline", title: "Cline", is_reserved: false, adapter: None, client: Some(&Cline) };
 
 /// In its folder of data.
 const SERVERS: &str = "settings/cline_mcp_settings.json";

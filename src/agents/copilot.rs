@@ -7,16 +7,11 @@ use serde_json::Value;
 
 use super::clients::switches::{NameLists, Switches};
 use super::clients::{AGENT_VARIABLE, McpClient, dollars, keys, path_in_variable};
-use super::{BuiltIn, Sessions, claude};
+use super::{BuiltIn, claude};
 use crate::util::json::Lenient;
 
-pub const KIND: BuiltIn = BuiltIn {
-    name: NAME,
-    title: "Copilot CLI",
-    is_reserved: false,
-    sessions: Sessions::Unknown,
-    client: Some(&Copilot),
-};
+pub const KIND: BuiltIn =
+    BuiltIn { name: NAME, title: "Copilot CLI", is_reserved: false, adapter: None, client: Some(&Copilot) };
 
 const NAME: &str = "copilot";
 const FOLDER_VARIABLE: &str = "COPILOT_HOME";

@@ -6,11 +6,11 @@ use serde_json::Value;
 
 use anyhow::Result;
 
+use super::BuiltIn;
 use super::clients::{McpClient, PROJECT_VARIABLE, keys, notation};
-use super::{BuiltIn, Sessions};
 
 pub const KIND: BuiltIn =
-    BuiltIn { name: "cursor", title: "Cursor", is_reserved: false, sessions: Sessions::Unknown, client: Some(&Cursor) };
+    BuiltIn { name: "cursor", title: "Cursor", is_reserved: false, adapter: None, client: Some(&Cursor) };
 
 /// In the home directory, and in a project.
 const SERVERS: &str = ".cursor/mcp.json";

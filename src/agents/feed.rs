@@ -21,7 +21,7 @@ struct Named<'a> {
 }
 
 fn adapter(kind: &str) -> Option<&'static dyn Adapter> {
-    BuiltIn::named(kind)?.adapter()
+    BuiltIn::named(kind)?.adapter
 }
 
 pub fn size_limit(kind: &str) -> usize {
@@ -30,8 +30,7 @@ pub fn size_limit(kind: &str) -> usize {
 
 /// `None` for input that is dropped without complaint. `event` is what the hook says that it is.
 pub fn envelope(kind: &str, input: &[u8], event: Option<&str>) -> Result<Option<Raw>> {
-    let limit = size_limit(kind);
-    ensure!(input.len() <= limit, "the event is larger than {}, and has been dropped", text::size(limit as u64));
+    within(size_limit(kind), input.len())?;
     let input = String::from_utf8_lossy(input);
     let input = input.trim_start_matches('\u{feff}').trim();
     if input.is_empty() {
@@ -46,6 +45,14 @@ pub fn envelope(kind: &str, input: &[u8], event: Option<&str>) -> Result<Option<
         (Some(Named { protocol: None, .. }), Some(adapter)) => {
             adapter.translate(input).map(|envelope| jsonrpc::raw(&envelope))
         }
-        (Some(_), _) => Some(json.to_owned()).filter(|json| json.get().len() <= envelope::SIZE_LIMIT),
+        (Some(_), _) => {
+            within(envelope::SIZE_LIMIT, input.len())?;
+            Some(json.to_owned())
+        }
     })
+}
+
+fn within(limit: usize, length: usize) -> Result<()> {
+    ensure!(length <= limit, "the event is larger than {}, and has been dropped", text::size(limit as u64));
+    Ok(())
 }

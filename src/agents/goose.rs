@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use serde_json::Value;
 
+use super::BuiltIn;
 use super::clients::timeouts::{self, Timeouts};
 use super::clients::{McpClient, config_folder, keys};
-use super::{BuiltIn, Sessions};
 use crate::protocol::acp::SERVER;
 
 pub const KIND: BuiltIn =
-    BuiltIn { name: "goose", title: "Goose", is_reserved: false, sessions: Sessions::Unknown, client: Some(&Goose) };
+    BuiltIn { name: "goose", title: "Goose", is_reserved: false, adapter: None, client: Some(&Goose) };
 
 /// Goose's names for keys, each with the common one.
 const NAMES: [(&str, &str); 3] = [("cmd", "command"), ("envs", "env"), ("uri", "url")];

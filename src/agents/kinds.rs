@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use indexmap::IndexMap;
 
 use super::native::Adapter;
-use super::{BUILT_IN, BuiltIn, Sessions};
+use super::{BUILT_IN, BuiltIn};
 use crate::config::Places;
 use crate::domain::bundles::manifest::{self, Manifest};
 use crate::platform::Environment;
@@ -22,8 +22,8 @@ pub struct Kind {
     pub manifest: Manifest,
     /// Where its relative paths begin: the bundle, or a built-in agent's own folder.
     pub folder: PathBuf,
+    /// `None` for a bundle.
     pub adapter: Option<&'static dyn Adapter>,
-    pub is_built_in: bool,
 }
 
 /// A bundle that could not be loaded.
@@ -50,7 +50,7 @@ pub fn check_name(kind: &str) -> Result<()> {
 /// Whether events from this source have anywhere to go, now or once its manifest is mended.
 pub fn is_source(places: &Places, name: &str) -> bool {
     let is_one_segment = !matches!(name, "" | "." | "..") && !name.contains('/');
-    BuiltIn::named(name).and_then(BuiltIn::adapter).is_some()
+    BuiltIn::named(name).is_some_and(|built_in| built_in.adapter.is_some())
         || is_one_segment && places.agents.join(name).join(MANIFEST).symlink_metadata().is_ok()
 }
 
@@ -66,6 +66,10 @@ impl Kind {
         &self.manifest.kind
     }
 
+    pub fn is_built_in(&self) -> bool {
+        self.adapter.is_some()
+    }
+
     fn load(folder: &Path, name: &str) -> Result<Self> {
         let manifest = Manifest::parse(&files::read_text(&folder.join(MANIFEST), MANIFEST_LIMIT)?)?;
         ensure!(manifest.kind == name, "kind `{}` must equal the name of its directory, `{name}`", manifest.kind);
@@ -75,7 +79,7 @@ impl Kind {
             "setup-doc {:?} must be an existing file",
             manifest.setup_doc
         );
-        Ok(Self { manifest, folder: folder.to_owned(), adapter: None, is_built_in: false })
+        Ok(Self { manifest, folder: folder.to_owned(), adapter: None })
     }
 
     /// A program as the manifest names it: a path from the bundle if it has a `/`, else a name for `PATH`.
@@ -91,14 +95,8 @@ impl Kind {
 impl Kinds {
     pub fn load(places: &Places, environment: &Environment) -> Self {
         let mut kinds = Self::default();
-        for built_in in BUILT_IN {
-            match built_in.sessions {
-                Sessions::Unknown => {}
-                Sessions::Driven { manifest } => kinds.build_in(manifest, places.home.clone(), None),
-                Sessions::Observed(adapter) => {
-                    kinds.build_in(adapter.manifest(), adapter.folder(&places.home, environment), Some(adapter));
-                }
-            }
+        for adapter in BUILT_IN.iter().filter_map(|built_in| built_in.adapter) {
+            kinds.build_in(adapter, adapter.folder(&places.home, environment));
         }
         match files::optional(files::entries(&places.agents)) {
             Ok(entries) => kinds.add_bundles(entries.unwrap_or_default()),
@@ -134,14 +132,9 @@ impl Kinds {
         }
     }
 
-    fn build_in(&mut self, manifest: &str, folder: PathBuf, adapter: Option<&'static dyn Adapter>) {
-        let manifest = Manifest::parse(manifest).expect("a built-in manifest is valid");
-        self.valid.insert(manifest.kind.clone(), Arc::new(Kind { manifest, folder, adapter, is_built_in: true }));
-    }
-
-    /// Those whose hooks can report.
-    pub fn watchable(&self) -> impl Iterator<Item = &Arc<Kind>> {
-        self.all().filter(|kind| !kind.is_built_in || kind.adapter.is_some())
+    fn build_in(&mut self, adapter: &'static dyn Adapter, folder: PathBuf) {
+        let manifest = Manifest::parse(adapter.manifest()).expect("a built-in manifest is valid");
+        self.valid.insert(manifest.kind.clone(), Arc::new(Kind { manifest, folder, adapter: Some(adapter) }));
     }
 
     pub fn get(&self, name: &str) -> Option<&Arc<Kind>> {
@@ -166,7 +159,7 @@ impl Kinds {
     }
 
     pub fn bundles(&self) -> impl Iterator<Item = &Arc<Kind>> {
-        self.all().filter(|kind| !kind.is_built_in)
+        self.all().filter(|kind| !kind.is_built_in())
     }
 
     /// A sentence for each bundle that is not loaded.

@@ -61,31 +61,14 @@ pub struct BuiltIn {
     pub title: &'static str,
     /// No bundle may have its name. Any other built-in kind gives way to a bundle.
     pub is_reserved: bool,
-    pub sessions: Sessions,
+    /// `None` if it is only an MCP client.
+    pub adapter: Option<&'static dyn Adapter>,
     pub client: Option<&'static dyn McpClient>,
-}
-
-/// What Mainstay can do with a built-in kind's sessions.
-#[derive(Clone, Copy)]
-pub enum Sessions {
-    /// Nothing: it is only an MCP client.
-    Unknown,
-    /// Drive them, as this manifest says.
-    Driven { manifest: &'static str },
-    /// Also follow them, through their hooks and transcripts.
-    Observed(&'static dyn Adapter),
 }
 
 impl BuiltIn {
     pub fn named(name: &str) -> Option<&'static Self> {
         BUILT_IN.iter().find(|kind| kind.name == name)
-    }
-
-    pub fn adapter(&self) -> Option<&'static dyn Adapter> {
-        match self.sessions {
-            Sessions::Observed(adapter) => Some(adapter),
-            Sessions::Unknown | Sessions::Driven { .. } => None,
-        }
     }
 }
 
@@ -99,15 +82,9 @@ mod tests {
     fn a_kind_has_one_name_everywhere() {
         for kind in BUILT_IN {
             assert_eq!(BUILT_IN.iter().filter(|other| other.name == kind.name).count(), 1, "{}", kind.name);
-            let manifest = match kind.sessions {
-                Sessions::Unknown => continue,
-                Sessions::Driven { manifest } => manifest,
-                Sessions::Observed(adapter) => {
-                    assert_eq!(adapter.kind(), kind.name);
-                    adapter.manifest()
-                }
-            };
-            assert_eq!(Manifest::parse(manifest).unwrap().kind, kind.name);
+            let Some(adapter) = kind.adapter else { continue };
+            assert_eq!(adapter.kind(), kind.name);
+            assert_eq!(Manifest::parse(adapter.manifest()).unwrap().kind, kind.name);
         }
     }
 

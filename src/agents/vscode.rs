@@ -7,16 +7,11 @@ use serde_json::Value;
 
 use super::clients::timeouts::{self, Timeouts};
 use super::clients::{McpClient, application_folder, notation, path_in_variable};
-use super::{BuiltIn, Sessions, claude, copilot};
+use super::{BuiltIn, claude, copilot};
 use crate::util::files;
 
-pub const KIND: BuiltIn = BuiltIn {
-    name: "vscode",
-    title: "VS Code",
-    is_reserved: false,
-    sessions: Sessions::Unknown,
-    client: Some(&VsCode),
-};
+pub const KIND: BuiltIn =
+    BuiltIn { name: "vscode", title: "VS Code", is_reserved: false, adapter: None, client: Some(&VsCode) };
 
 /// How the references begin that ask the user, or depend on the state of the window.
 #[rustfmt::skip]

@@ -5,16 +5,11 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::Value;
 
+use super::BuiltIn;
 use super::clients::{McpClient, keys, notation};
-use super::{BuiltIn, Sessions};
 
-pub const KIND: BuiltIn = BuiltIn {
-    name: "windsurf",
-    title: "Windsurf",
-    is_reserved: false,
-    sessions: Sessions::Unknown,
-    client: Some(&Windsurf),
-};
+pub const KIND: BuiltIn =
+    BuiltIn { name: "windsurf", title: "Windsurf", is_reserved: false, adapter: None, client: Some(&Windsurf) };
 
 struct Windsurf;
 

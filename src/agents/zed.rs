@@ -5,12 +5,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use serde_json::Value;
 
+use super::BuiltIn;
 use super::clients::timeouts::{self, Timeouts};
 use super::clients::{McpClient, config_folder, keys};
-use super::{BuiltIn, Sessions};
 
-pub const KIND: BuiltIn =
-    BuiltIn { name: "zed", title: "Zed", is_reserved: false, sessions: Sessions::Unknown, client: Some(&Zed) };
+pub const KIND: BuiltIn = BuiltIn { name: "zed", title: "Zed", is_reserved: false, adapter: None, client: Some(&Zed) };
 
 struct Zed;
 

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::io::{self, Read};
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 
 use super::{launch, output};
@@ -43,7 +43,7 @@ pub enum Command {
 
 /// The kinds that Mainstay has hooks for, as a sentence lists them.
 fn with_hooks(word: fn(&BuiltIn) -> &'static str, conjunction: &str) -> String {
-    let words: Vec<_> = BUILT_IN.iter().filter(|kind| kind.adapter().is_some()).map(word).collect();
+    let words: Vec<_> = BUILT_IN.iter().filter(|kind| kind.adapter.is_some()).map(word).collect();
     text::listed(&words, conjunction)
 }
 
@@ -114,7 +114,7 @@ struct Outcome {
 }
 
 fn edit(places: &Places, names: &[String], action: Action, json: bool) -> Result<()> {
-    let chosen = choose(places, names)?;
+    let chosen = choose(places, names, action)?;
     if action == Action::Install {
         let mark = places.uninstalled();
         files::optional(std::fs::remove_file(&mark)).with_context(|| format!("cannot remove {}", mark.display()))?;
@@ -136,8 +136,8 @@ fn edit(places: &Places, names: &[String], action: Action, json: bool) -> Result
     super::all_of(errors)?;
     ensure!(
         action == Action::Uninstall || !outcomes.is_empty(),
-        "neither {} has been run here. Name one, as in `mainstay hooks install claude`",
-        with_hooks(|kind| kind.title, "nor")
+        "none of {} has been run here. Name one, as in `mainstay hooks install claude`",
+        with_hooks(|kind| kind.title, "and")
     );
     if json {
         output::json(&Report { hooks: outcomes })
@@ -149,17 +149,18 @@ fn edit(places: &Places, names: &[String], action: Action, json: bool) -> Result
 }
 
 /// The hooks of the kinds that are named, or with no name those of the agents that the user has run.
-fn choose(places: &Places, names: &[String]) -> Result<Vec<Hooks>> {
+fn choose(places: &Places, names: &[String], action: Action) -> Result<Vec<Hooks>> {
     let kinds = Kinds::load(places, &std::env::vars_os().collect());
-    for name in names {
-        let kind = kinds.require(name)?;
-        let setup = kind.folder.join(&kind.manifest.setup_doc);
-        ensure!(kind.adapter.is_some() || !kind.is_built_in, "Mainstay can drive `{name}`, but has no hooks for it");
-        ensure!(kind.adapter.is_some(), "a bundle's hooks are set up by hand. {} says how", setup.display());
-    }
     let mut chosen = Hooks::of_every_kind(places)?;
+    // Those that were installed before a bundle replaced their kind can still be taken out.
+    chosen.retain(|hooks| !hooks.is_replaced || action == Action::Uninstall);
+    if let Some(name) = names.iter().find(|name| chosen.iter().all(|hooks| hooks.kind != *name)) {
+        let bundle = kinds.require(name)?;
+        let setup = bundle.folder.join(&bundle.manifest.setup_doc);
+        bail!("a bundle's hooks are set up by hand. {} says how", setup.display());
+    }
     if names.is_empty() {
-        chosen.retain(Hooks::is_agent_used);
+        chosen.retain(|hooks| hooks.is_agent_used);
     } else {
         chosen.retain(|hooks| names.iter().any(|name| name == hooks.kind));
     }

@@ -71,7 +71,7 @@ async fn known(
         let mut known = Vec::new();
         for kind in kinds.all() {
             let provider = database.provider(kind.name())?;
-            if !kind.is_built_in || provider.captured_at.is_some() {
+            if !kind.is_built_in() || provider.captured_at.is_some() {
                 known.push((kind.clone(), provider));
             }
         }

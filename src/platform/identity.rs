@@ -75,7 +75,8 @@ pub fn ancestors(event: Option<&str>) -> Vec<Ancestor> {
             // Only an interpreter's argument names what is running. Any other could be a prompt.
             let is_script =
                 words.first().is_some_and(|program| INTERPRETERS.iter().any(|name| base(program).starts_with(name)));
-            let script = words.get(1).filter(|word| is_script && !word.starts_with('-'));
+            let script = words.iter().skip(1).find(|word| !word.starts_with("--"));
+            let script = script.filter(|word| is_script && !word.starts_with('-'));
             let mut names: Vec<_> =
                 [stat.name.clone()].into_iter().chain(words.first().into_iter().chain(script).map(base)).collect();
             names.dedup();

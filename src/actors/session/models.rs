@@ -134,7 +134,8 @@ fn require_installed(kind: &Kind, config: &Config) -> Result<()> {
 
 fn drivable(kinds: &Kinds, config: &Config) -> Vec<Arc<Kind>> {
     let mut drivable: Vec<_> = kinds.all().filter(|kind| require_installed(kind, config).is_ok()).cloned().collect();
-    drivable.sort_by_key(|kind| (Some(kind.name()) != config.settings.sessions.provider.as_deref(), kind.is_built_in));
+    drivable
+        .sort_by_key(|kind| (Some(kind.name()) != config.settings.sessions.provider.as_deref(), kind.is_built_in()));
     drivable
 }
 

@@ -8,15 +8,17 @@ use serde_json::Value;
 use crate::agents::clients::document::Document;
 use crate::agents::native::hooks::Layout;
 use crate::agents::native::json_hooks::{COMMON_EVENTS, JsonHooks, Placed};
-use crate::agents::native::payload::{Payload, text};
+use crate::agents::native::json_syntax::Syntax;
+use crate::agents::native::payload::Payload;
 use crate::domain::bundles::envelope::Ask;
-use crate::protocol::mcp::jsonrpc::Object;
 
 pub const LAYOUT: Layout = Layout {
     file: "settings.json",
     format: &JsonHooks {
         events: &[&COMMON_EVENTS, &["PostToolUseFailure", "StopFailure", "Notification"]],
         timeout: 3,
+        name: None,
+        syntax: Syntax::Strict,
         obstacle,
     },
 };
@@ -30,7 +32,7 @@ pub fn translate(payload: &str) -> Option<Value> {
     let payload = Payload::parse(payload)?;
     match (payload.event().as_str(), payload.text("tool_name").as_deref()) {
         ("PreToolUse" | "PermissionRequest", Some("AskUserQuestion")) => {
-            payload.awaiting(Ask::Question, first_question(&payload))
+            payload.awaiting(Ask::Question, payload.first_question())
         }
         ("PreToolUse" | "PermissionRequest", Some("ExitPlanMode")) => payload.awaiting(Ask::PlanApproval, None),
         // Its other notifications repeat what another hook has said, with less detail.
@@ -39,9 +41,4 @@ pub fn translate(payload: &str) -> Option<Value> {
         }
         _ => payload.common(),
     }
-}
-
-fn first_question(payload: &Payload) -> Option<String> {
-    let questions: Vec<Object> = payload.object("tool_input").get("questions")?;
-    text(questions.first()?, "question")
 }

@@ -12,20 +12,16 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::BuiltIn;
 use super::native::hooks::Layout;
-use super::native::{Adapter, Cursor, Seen};
-use super::{BuiltIn, Sessions};
+use super::native::{Adapter, Cursor, Seen, folder_in};
 use crate::domain::spend::report;
+use crate::platform::Environment;
 use crate::util::files;
 use crate::util::time::Millis;
 
-pub const KIND: BuiltIn = BuiltIn {
-    name: NAME,
-    title: "Claude Code",
-    is_reserved: true,
-    sessions: Sessions::Observed(&Claude),
-    client: Some(&Claude),
-};
+pub const KIND: BuiltIn =
+    BuiltIn { name: NAME, title: "Claude Code", is_reserved: true, adapter: Some(&Claude), client: Some(&Claude) };
 
 const NAME: &str = "claude";
 /// The user's own folder, in the home directory, and the variable that moves it.
@@ -59,8 +55,8 @@ impl Adapter for Claude {
         include_str!("../../../agents/claude/agent.toml")
     }
 
-    fn home(&self) -> (&'static str, &'static str) {
-        (FOLDER_VARIABLE, FOLDER)
+    fn folder(&self, home: &Path, environment: &Environment) -> PathBuf {
+        folder_in(FOLDER_VARIABLE, home, environment).unwrap_or_else(|| home.join(FOLDER))
     }
 
     fn hooks(&self) -> Layout {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use jsonc_parser::ParseOptions;
-use jsonc_parser::cst::{CstInputValue, CstObject, CstObjectProp, CstRootNode};
+use jsonc_parser::cst::{CstArray, CstInputValue, CstObject, CstObjectProp, CstRootNode};
 use serde::Serialize;
 use serde_json::{Map, Value};
 use toml_edit::{DocumentMut, Item, Table, TableLike};
@@ -228,17 +228,27 @@ fn conform(object: &CstObject, now: &Map<String, Value>, wanted: &Map<String, Va
             (Some(member), Some(Value::Object(old)), Value::Object(new)) => {
                 conform(&member.object_value_or_set(), old, new)
             }
-            (Some(member), Some(Value::Array(old)), Value::Array(new)) if new.starts_with(old) => {
-                let array = member.array_value_or_set();
-                for item in &new[old.len()..] {
-                    array.append(input(item));
-                }
+            (Some(member), Some(Value::Array(old)), Value::Array(new)) => {
+                conform_items(&member.array_value_or_set(), old, new)
             }
             (Some(member), ..) => member.set_value(input(value)),
             (None, ..) => {
                 object.append(key, input(value));
             }
         }
+    }
+}
+
+/// Keeps the items that stay in their order, and so the comments in and between them.
+fn conform_items(array: &CstArray, now: &[Value], wanted: &[Value]) {
+    let mut wanted = wanted.iter().peekable();
+    for (node, old) in array.elements().into_iter().zip(now) {
+        if wanted.next_if_eq(&old).is_none() {
+            node.remove();
+        }
+    }
+    for item in wanted {
+        array.append(input(item));
     }
 }
 

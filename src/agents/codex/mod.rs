@@ -4,24 +4,23 @@ mod client;
 mod transcript;
 mod trust;
 
+use std::path::{Path, PathBuf};
+
 use serde_json::Value;
 
+use super::BuiltIn;
 use super::launch::Setting;
 use super::native::event::Event;
 use super::native::hooks::Layout;
 use super::native::json_hooks::{COMMON_EVENTS, JsonHooks};
+use super::native::json_syntax::Syntax;
 use super::native::payload::Payload;
-use super::native::{Adapter, Cursor, Seen};
-use super::{BuiltIn, Sessions};
+use super::native::{Adapter, Cursor, Seen, folder_in};
 use crate::domain::spend::report;
+use crate::platform::Environment;
 
-pub const KIND: BuiltIn = BuiltIn {
-    name: NAME,
-    title: "Codex",
-    is_reserved: true,
-    sessions: Sessions::Observed(&Codex),
-    client: Some(&Codex),
-};
+pub const KIND: BuiltIn =
+    BuiltIn { name: NAME, title: "Codex", is_reserved: true, adapter: Some(&Codex), client: Some(&Codex) };
 
 const NAME: &str = "codex";
 /// The user's own folder, in the home directory, and the variable that moves it.
@@ -29,7 +28,13 @@ const FOLDER: &str = ".codex";
 const FOLDER_VARIABLE: &str = "CODEX_HOME";
 const HOOKS: Layout = Layout {
     file: "hooks.json",
-    format: &JsonHooks { events: &[&COMMON_EVENTS, &["Interrupt"]], timeout: 3, obstacle: trust::obstacle },
+    format: &JsonHooks {
+        events: &[&COMMON_EVENTS, &["Interrupt"]],
+        timeout: 3,
+        name: None,
+        syntax: Syntax::Strict,
+        obstacle: trust::obstacle,
+    },
 };
 
 struct Codex;
@@ -43,8 +48,8 @@ impl Adapter for Codex {
         include_str!("../../../agents/codex/agent.toml")
     }
 
-    fn home(&self) -> (&'static str, &'static str) {
-        (FOLDER_VARIABLE, FOLDER)
+    fn folder(&self, home: &Path, environment: &Environment) -> PathBuf {
+        folder_in(FOLDER_VARIABLE, home, environment).unwrap_or_else(|| home.join(FOLDER))
     }
 
     fn hooks(&self) -> Layout {

@@ -1,69 +1,62 @@
 //! Gemini CLI.
 
+mod client;
+mod hooks;
 mod switches;
+mod transcript;
 
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::clients::switches::Switches;
-use super::clients::timeouts::{self, Timeouts};
-use super::clients::{AGENT_VARIABLE, McpClient, dollars, path_in_variable};
-use super::{BuiltIn, Sessions};
+use super::BuiltIn;
+use super::clients::path_in_variable;
+use super::native::hooks::Layout;
+use super::native::{Adapter, Cursor, Seen, folder_in};
+use crate::domain::spend::report;
+use crate::platform::Environment;
 
-pub const KIND: BuiltIn = BuiltIn {
-    name: NAME,
-    title: "Gemini",
-    is_reserved: false,
-    sessions: Sessions::Driven { manifest: include_str!("../../../agents/gemini/agent.toml") },
-    client: Some(&Gemini),
-};
+pub const KIND: BuiltIn =
+    BuiltIn { name: NAME, title: "Gemini", is_reserved: false, adapter: Some(&Gemini), client: Some(&Gemini) };
 
 const NAME: &str = "gemini";
+/// Replaces the home directory, and not the folder in it.
+const HOME_VARIABLE: &str = "GEMINI_CLI_HOME";
+const FOLDER: &str = ".gemini";
 /// In the home directory, and in a project.
 const SETTINGS: &str = ".gemini/settings.json";
 
 struct Gemini;
 
-/// The folder that Gemini takes for the home directory.
-fn own_home(home: &Path) -> PathBuf {
-    path_in_variable("GEMINI_CLI_HOME").unwrap_or_else(|| home.into())
+impl Adapter for Gemini {
+    fn kind(&self) -> &'static str {
+        NAME
+    }
+
+    fn manifest(&self) -> &'static str {
+        include_str!("../../../agents/gemini/agent.toml")
+    }
+
+    fn folder(&self, home: &Path, environment: &Environment) -> PathBuf {
+        folder_in(HOME_VARIABLE, home, environment).as_deref().unwrap_or(home).join(FOLDER)
+    }
+
+    fn hooks(&self) -> Layout {
+        hooks::LAYOUT
+    }
+
+    fn translate(&self, payload: &str) -> Option<Value> {
+        hooks::translate(payload)
+    }
+
+    fn read_usage(&self, _line: &str, _cursor: &mut Cursor, _reading: &mut report::Reading) {}
+
+    fn read_state(&self, line: &str, seen: &mut Seen) {
+        transcript::read_state(line, seen);
+    }
 }
 
-impl McpClient for Gemini {
-    fn user_file(&self, home: &Path) -> PathBuf {
-        own_home(home).join(SETTINGS)
-    }
-
-    fn project_files(&self) -> &'static [&'static str] {
-        &[SETTINGS]
-    }
-
-    fn timeouts(&self, entry: &Value) -> Timeouts {
-        Timeouts::both(timeouts::from_millis(&entry["timeout"]).max(600.0))
-    }
-
-    fn callback(&self) -> &'static str {
-        "http://localhost/oauth/callback"
-    }
-
-    fn keys_beside_command(&self) -> &'static [&'static str] {
-        &["timeout", "trust", "description", "includeTools", "excludeTools"]
-    }
-
-    fn bridge_variable(&self) -> Option<(&'static str, &'static str)> {
-        Some((AGENT_VARIABLE, NAME))
-    }
-
-    fn has_references(&self, text: &str) -> bool {
-        dollars::has_references(text)
-    }
-
-    fn rewrite_references(&self, text: &str, is_script: bool) -> String {
-        dollars::rewrite(text, is_script)
-    }
-
-    fn switches(&self, home: &Path, project: Option<&Path>) -> Box<dyn Switches> {
-        Box::new(switches::Lists::read(&own_home(home), project))
-    }
+/// Where an organisation sets Gemini up.
+fn system_settings() -> PathBuf {
+    path_in_variable("GEMINI_CLI_SYSTEM_SETTINGS_PATH").unwrap_or_else(|| "/etc/gemini-cli/settings.json".into())
 }

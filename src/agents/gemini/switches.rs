@@ -4,12 +4,10 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::SETTINGS;
+use super::{SETTINGS, system_settings};
 use crate::agents::clients::path_in_variable;
 use crate::agents::clients::switches::{self, Switches, Target};
 use crate::util::json::Lenient;
-
-const SYSTEM_SETTINGS: &str = "/etc/gemini-cli/settings.json";
 
 #[derive(Default)]
 pub struct Lists {
@@ -25,7 +23,7 @@ impl Lists {
     pub fn read(home: &Path, project: Option<&Path>) -> Self {
         let mut lists = Self::default();
         lists.add_enablement(&home.join(".gemini/mcp-server-enablement.json"));
-        let system = path_in_variable("GEMINI_CLI_SYSTEM_SETTINGS_PATH").unwrap_or_else(|| SYSTEM_SETTINGS.into());
+        let system = system_settings();
         let defaults = path_in_variable("GEMINI_CLI_SYSTEM_DEFAULTS_PATH")
             .unwrap_or_else(|| system.with_file_name("system-defaults.json"));
         for file in [system, defaults, home.join(SETTINGS)] {

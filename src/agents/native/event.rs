@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use crate::domain::bundles::envelope::Ask;
 use crate::util::json::present;
+use crate::util::time::Millis;
 
 const PROTOCOL: u8 = 1;
 
@@ -59,6 +60,9 @@ pub struct Session {
     pub model: Option<String>,
     pub effort: Option<String>,
     pub context_window: Option<u64>,
+    /// For an event that counts only in a turn: when the agent says that it happened.
+    #[serde(rename = "mainstay_during")]
+    pub during: Option<Millis>,
 }
 
 #[derive(Serialize)]

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use crate::agents::BUILT_IN;
 use crate::agents::kinds::Kinds;
 use crate::config::Places;
 use crate::platform::system;
@@ -13,7 +14,7 @@ pub const FEED: &str = " hooks feed --source ";
 
 /// Where and how a kind keeps its hooks.
 pub struct Layout {
-    /// In the agent's own folder.
+    /// In the folder of the agent's settings.
     pub file: &'static str,
     pub format: &'static dyn Format,
 }
@@ -35,6 +36,10 @@ pub struct Hooks {
     pub file: PathBuf,
     /// The shell command that feeds an event.
     pub command: String,
+    /// The agent has been run on this machine.
+    pub is_agent_used: bool,
+    /// A bundle has taken the kind's name, and brings hooks of its own.
+    pub is_replaced: bool,
     format: &'static dyn Format,
 }
 
@@ -46,19 +51,23 @@ pub struct Edited {
 impl Hooks {
     /// Those of each kind that Mainstay has hooks for.
     pub fn of_every_kind(places: &Places) -> Result<Vec<Self>> {
+        let environment = std::env::vars_os().collect();
+        let kinds = Kinds::load(places, &environment);
         let mut hooks = Vec::new();
-        for kind in Kinds::load(places, &std::env::vars_os().collect()).all() {
-            let Some(adapter) = kind.adapter else { continue };
+        for adapter in BUILT_IN.iter().filter_map(|built_in| built_in.adapter) {
+            let kind = adapter.kind();
             let Layout { file, format } = adapter.hooks();
-            let command = feed_command(kind.name())?;
-            hooks.push(Self { kind: adapter.kind(), file: kind.folder.join(file), command, format });
+            let folder = adapter.settings_folder(&places.home, &environment);
+            hooks.push(Self {
+                kind,
+                file: folder.join(file),
+                command: feed_command(kind)?,
+                is_agent_used: folder.is_dir(),
+                is_replaced: kinds.get(kind).is_none_or(|kind| !kind.is_built_in()),
+                format,
+            });
         }
         Ok(hooks)
-    }
-
-    /// Whether the agent has been run on this machine.
-    pub fn is_agent_used(&self) -> bool {
-        self.file.parent().is_some_and(Path::is_dir)
     }
 
     /// `None` if the file has no hook of ours.

@@ -4,13 +4,13 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use serde::de::IgnoredAny;
 use serde_json::{Map, Value, json};
 
 use super::hooks::{Edited, FEED, Format, Hooks};
+use super::json_syntax::{Syntax, comments};
 use crate::agents::clients::document::{Document, persistently};
 use crate::util::files;
-use crate::util::json::Lenient;
+use crate::util::json::{Lenient, present};
 
 /// The events that [`Payload::common`](super::payload::Payload::common) needs.
 pub const COMMON_EVENTS: [&str; 11] = [
@@ -34,6 +34,9 @@ pub struct JsonHooks {
     pub events: &'static [&'static [&'static str]],
     /// How long a hook may take, in the agent's own unit.
     pub timeout: u32,
+    /// What the agent calls a hook of ours, if it shows names.
+    pub name: Option<&'static str>,
+    pub syntax: Syntax,
     /// Why the agent would not run these hooks of the file, if it would not. A sentence with the next step.
     pub obstacle: fn(&Path, &[Placed]) -> Result<Option<String>>,
 }
@@ -51,6 +54,30 @@ impl JsonHooks {
     fn events(&self) -> impl Iterator<Item = &'static str> {
         self.events.iter().copied().flatten().copied()
     }
+
+    /// Ours even if the binary has moved since. RimZ's own hooks have the same arguments, and so have a bundle's.
+    fn is_ours(&self, hook: &Value, hooks: &Hooks) -> bool {
+        let command = hook["command"].text();
+        let program = command.strip_suffix(&format!("{FEED}{}", hooks.kind));
+        let runs_mainstay = program.is_some_and(|program| program.trim_end_matches(['\'', '"']).ends_with("mainstay"));
+        (command == hooks.command || runs_mainstay) && self.name.is_none_or(|name| hook["name"] == name)
+    }
+
+    fn find(&self, hooks: &Hooks) -> Result<Vec<Placed>> {
+        let settings = read(&hooks.file, self.syntax)?.value();
+        let mut placed = Vec::new();
+        for (event, groups) in settings["hooks"].as_object().into_iter().flatten() {
+            for (group, entry) in groups.items().iter().enumerate() {
+                for (position, hook) in entry["hooks"].items().iter().enumerate() {
+                    if self.is_ours(hook, hooks) {
+                        let matcher = entry["matcher"].clone();
+                        placed.push(Placed { event: event.clone(), group, position, matcher, hook: hook.clone() });
+                    }
+                }
+            }
+        }
+        Ok(placed)
+    }
 }
 
 impl Format for JsonHooks {
@@ -59,13 +86,13 @@ impl Format for JsonHooks {
         if !files::read_text(&hooks.file, FILE_LIMIT).is_ok_and(|text| text.contains(FEED)) {
             return Ok(None);
         }
-        let placed = find(hooks)?;
+        let placed = self.find(hooks)?;
         let are_current = placed.iter().all(|placed| placed.hook["command"] == *hooks.command);
         Ok((!placed.is_empty()).then_some(are_current))
     }
 
     fn obstacle(&self, hooks: &Hooks) -> Result<Option<String>> {
-        let placed = find(hooks)?;
+        let placed = self.find(hooks)?;
         match self.events().find(|event| placed.iter().all(|hook| hook.event != *event)) {
             Some(event) => {
                 Ok(Some(format!("the one for {event} is missing. Run `mainstay hooks install {}`", hooks.kind)))
@@ -75,17 +102,18 @@ impl Format for JsonHooks {
     }
 
     fn install(&self, hooks: &Hooks) -> Result<Edited> {
-        let new_group = json!({"hooks": [{"type": "command", "command": hooks.command, "timeout": self.timeout}]});
-        edit(&hooks.file, |settings| {
+        let hook = json!({"name": self.name, "type": "command", "command": hooks.command, "timeout": self.timeout});
+        let new_group = json!({"hooks": [present(hook)]});
+        edit(&hooks.file, self.syntax, |settings| {
             let events = settings.entry("hooks").or_insert_with(|| Map::new().into()).as_object_mut();
             let events = events.context("its \"hooks\" is not an object")?;
             for event in self.events() {
                 let groups = events.entry(event).or_insert_with(|| Value::Array(Vec::new())).as_array_mut();
                 let groups = groups.with_context(|| format!("its \"hooks.{event}\" is not an array"))?;
                 // Changed in place and added last, because an agent may tie its trust in a hook to the position.
-                let mut present =
+                let mut existing =
                     groups.iter_mut().filter_map(|group| group.get_mut("hooks")?.as_array_mut()).flatten();
-                match present.find(|hook| is_ours(hook, hooks)) {
+                match existing.find(|hook| self.is_ours(hook, hooks)) {
                     Some(hook) => hook["command"] = hooks.command.as_str().into(),
                     None => groups.push(new_group.clone()),
                 }
@@ -95,12 +123,12 @@ impl Format for JsonHooks {
     }
 
     fn uninstall(&self, hooks: &Hooks) -> Result<Edited> {
-        edit(&hooks.file, |settings| {
+        edit(&hooks.file, self.syntax, |settings| {
             let events = settings.get_mut("hooks").and_then(Value::as_object_mut);
             let Some(events) = events.filter(|events| !events.is_empty()) else { return Ok(()) };
             events.retain(|_, groups| {
                 prune(groups.as_array_mut(), |group| {
-                    prune(group.get_mut("hooks").and_then(Value::as_array_mut), |hook| !is_ours(hook, hooks))
+                    prune(group.get_mut("hooks").and_then(Value::as_array_mut), |hook| !self.is_ours(hook, hooks))
                 })
             });
             if events.is_empty() {
@@ -123,30 +151,6 @@ impl Format for JsonHooks {
     }
 }
 
-/// Ours even if the binary has moved since. RimZ's own hooks have the same arguments.
-fn is_ours(hook: &Value, hooks: &Hooks) -> bool {
-    let command = hook["command"].text();
-    let program = command.strip_suffix(&format!("{FEED}{}", hooks.kind));
-    command == hooks.command
-        || program.is_some_and(|program| program.trim_end_matches(['\'', '"']).ends_with("mainstay"))
-}
-
-fn find(hooks: &Hooks) -> Result<Vec<Placed>> {
-    let settings = read(&hooks.file)?.value();
-    let mut placed = Vec::new();
-    for (event, groups) in settings["hooks"].as_object().into_iter().flatten() {
-        for (group, entry) in groups.items().iter().enumerate() {
-            for (position, hook) in entry["hooks"].items().iter().enumerate() {
-                if is_ours(hook, hooks) {
-                    let matcher = entry["matcher"].clone();
-                    placed.push(Placed { event: event.clone(), group, position, matcher, hook: hook.clone() });
-                }
-            }
-        }
-    }
-    Ok(placed)
-}
-
 /// Takes items out of a list, and says whether its holder is to stay. It goes only if this is what emptied the list.
 fn prune(items: Option<&mut Vec<Value>>, keep: impl FnMut(&mut Value) -> bool) -> bool {
     let Some(items) = items.filter(|items| !items.is_empty()) else { return true };
@@ -154,19 +158,19 @@ fn prune(items: Option<&mut Vec<Value>>, keep: impl FnMut(&mut Value) -> bool) -
     !items.is_empty()
 }
 
-/// Strict JSON only: hooks in a file with a comment or a trailing comma might never be loaded.
-fn read(file: &Path) -> Result<Document> {
+/// Hooks in a file that its agent cannot parse would never be loaded.
+fn read(file: &Path, syntax: Syntax) -> Result<Document> {
     let document = Document::read_within(file, FILE_LIMIT)?;
     if let Some(text) = document.original.as_ref().filter(|text| !text.trim().is_empty()) {
         let invalid = || format!("{} has been left as it is: it is not valid JSON", file.display());
-        serde_json::from_str::<IgnoredAny>(text).with_context(invalid)?;
+        syntax.check(text).with_context(invalid)?;
     }
     Ok(document)
 }
 
-fn edit(file: &Path, change: impl Fn(&mut Map<String, Value>) -> Result<()>) -> Result<Edited> {
+fn edit(file: &Path, syntax: Syntax, change: impl Fn(&mut Map<String, Value>) -> Result<()>) -> Result<Edited> {
     persistently(|| {
-        let mut document = read(file)?;
+        let mut document = read(file, syntax)?;
         let before = document.value().as_object().cloned().unwrap_or_default();
         let mut after = before.clone();
         change(&mut after).with_context(|| format!("{} has been left as it is", file.display()))?;
@@ -181,9 +185,11 @@ fn edit(file: &Path, change: impl Fn(&mut Map<String, Value>) -> Result<()>) -> 
             fs::copy(file, &backup).with_context(|| format!("cannot write {}", backup.display()))?;
         }
         document.conform(&after);
-        // Settings that are as they first were get their first layout back too.
-        let first = read(&backup).ok().filter(|first| first.value().as_object() == Some(&after));
-        document.write(file, &first.and_then(|first| first.original).unwrap_or_else(|| document.text()))?;
+        // Settings and comments that are as they first were get their first layout back too.
+        let first = read(&backup, syntax).ok().filter(|first| first.value().as_object() == Some(&after));
+        let comments_now = comments(document.original.as_deref().unwrap_or_default());
+        let first = first.and_then(|first| first.original).filter(|first| comments(first) == comments_now);
+        document.write(file, &first.unwrap_or_else(|| document.text()))?;
         Ok(Edited { changed: true, backup: is_untouched.then_some(backup) })
     })
 }

@@ -5,6 +5,7 @@ pub mod dialog;
 pub(super) mod event;
 pub mod hooks;
 pub(super) mod json_hooks;
+pub(super) mod json_syntax;
 pub(super) mod payload;
 
 use std::fs::File;
@@ -30,8 +31,8 @@ const TAIL: u64 = 256 << 10;
 pub trait Adapter: Sync {
     fn kind(&self) -> &'static str;
     fn manifest(&self) -> &'static str;
-    /// The variable that moves the agent's own folder, and the folder's name in the home directory.
-    fn home(&self) -> (&'static str, &'static str);
+    /// The agent's own folder, in which its transcripts are.
+    fn folder(&self, home: &Path, environment: &Environment) -> PathBuf;
     fn hooks(&self) -> hooks::Layout;
     /// The envelope for a hook's payload, if it means anything to us.
     fn translate(&self, payload: &str) -> Option<Value>;
@@ -60,13 +61,15 @@ pub trait Adapter: Sync {
         None
     }
 
-    fn folder(&self, home: &Path, environment: &Environment) -> PathBuf {
-        let (variable, name) = self.home();
-        environment
-            .get(std::ffi::OsStr::new(variable))
-            .filter(|path| !path.is_empty())
-            .map_or_else(|| home.join(name), |path| home.join(path))
+    fn settings_folder(&self, home: &Path, environment: &Environment) -> PathBuf {
+        self.folder(home, environment)
     }
+}
+
+/// The folder that a variable names, if it is set.
+pub(super) fn folder_in(variable: &str, home: &Path, environment: &Environment) -> Option<PathBuf> {
+    let path = environment.get(std::ffi::OsStr::new(variable)).filter(|path| !path.is_empty())?;
+    Some(home.join(Path::new(path).strip_prefix("~").unwrap_or(path.as_ref())))
 }
 
 /// Where reading a transcript has got to. This is stored.
@@ -83,6 +86,8 @@ pub struct Cursor {
 pub struct Seen {
     pub modified_at: Millis,
     pub interrupted_at: Option<Millis>,
+    /// Why the last turn failed, if it did.
+    pub failure: Option<String>,
     pub model: Option<String>,
     pub context_tokens: Option<u64>,
     pub context_window: Option<u64>,

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::event::{Event, Session};
+use super::{Adapter, Seen, inspect};
 use crate::domain::bundles::envelope::{Ask, kept};
 use crate::protocol::mcp::jsonrpc::Object;
 use crate::util::text::whole_characters;
@@ -19,6 +20,10 @@ impl Payload {
         text(&self.0, key)
     }
 
+    pub fn count(&self, key: &str) -> Option<u64> {
+        self.0.get(key)
+    }
+
     /// Empty if there is no such object.
     pub fn object(&self, key: &str) -> Object {
         self.0.get(key).unwrap_or_default()
@@ -28,8 +33,13 @@ impl Payload {
         self.text("hook_event_name").unwrap_or_default()
     }
 
-    /// Only a subagent's start and end are its own events: while it works or waits for permission, so does its session.
     pub fn envelope(&self, event: Event) -> Option<Value> {
+        let session = self.session(&event)?;
+        event.in_session(session)
+    }
+
+    /// Only a subagent's start and end are its own events: while it works or waits for permission, so does its session.
+    pub fn session(&self, event: &Event) -> Option<Session> {
         let mut session = Session {
             session_id: self.text("session_id")?,
             transcript_path: self.text("transcript_path"),
@@ -43,7 +53,18 @@ impl Payload {
             session.effort = text(&self.object("effort"), "level");
             session.context_window = self.object("context_window").get("context_window_size");
         }
-        event.in_session(session)
+        Some(session)
+    }
+
+    /// What the end of the session's transcript says.
+    pub fn transcript(&self, adapter: &dyn Adapter) -> Seen {
+        self.text("transcript_path").and_then(|path| inspect(adapter, path.as_ref())).unwrap_or_default()
+    }
+
+    /// Of a tool that puts questions to the user.
+    pub fn first_question(&self) -> Option<String> {
+        let questions: Vec<Object> = self.object("tool_input").get("questions")?;
+        text(questions.first()?, "question")
     }
 
     pub fn awaiting(&self, ask: Ask, question: Option<String>) -> Option<Value> {

@@ -41,7 +41,7 @@ impl<'a> Coverage<'a> {
     fn of(kind: &'a Kind) -> Self {
         Self {
             kind: kind.name(),
-            built_in: kind.is_built_in,
+            built_in: kind.is_built_in(),
             concerns: coverage::concerns(kind),
             lifecycle: coverage::lifecycle(kind),
         }
@@ -82,11 +82,11 @@ pub fn check_all(places: &Places, json: bool) -> Result<()> {
 pub fn coverage(places: &Places, json: bool) -> Result<()> {
     let kinds = load(places);
     if json {
-        let agents = kinds.watchable().map(|kind| Coverage::of(kind)).collect();
+        let agents = kinds.all().map(|kind| Coverage::of(kind)).collect();
         return output::json(&Report::Coverage { agents });
     }
     let matrix = |claims: fn(&Kind) -> Claims| {
-        let rows: Vec<_> = kinds.watchable().map(|kind| (kind.name(), claims(kind))).collect();
+        let rows: Vec<_> = kinds.all().map(|kind| (kind.name(), claims(kind))).collect();
         let mut table = Table::new(&["AGENT"].into_iter().chain(rows[0].1.keys().copied()).collect::<Vec<_>>());
         let mark = |claim: &Claim| match claim {
             Claim::Wired | Claim::Native => (GOOD, "✓".to_owned()),

@@ -49,7 +49,7 @@ pub fn check(report: &mut Report, places: &Places, config: &Config) -> Result<()
     for &agent in Agent::all().iter().filter(|agent| agent.user_files(&places.home).iter().any(|file| file.exists())) {
         entry(report, places, config, agent, &cwd, |program| find(program).is_ok());
     }
-    for hooks in Hooks::of_every_kind(places)?.iter().filter(|hooks| hooks.is_agent_used()) {
+    for hooks in Hooks::of_every_kind(places)?.iter().filter(|hooks| hooks.is_agent_used && !hooks.is_replaced) {
         let (status, detail) = state_of_hooks(hooks).unwrap_or_else(|error| (Warn, format!("{error:#}")));
         report.add(format!("{} hooks", hooks.kind), status, detail);
     }

@@ -9,6 +9,7 @@ use super::manifest::Manifest;
 use crate::domain::spend::windows::Reading;
 use crate::util::json::{Keyed, typed};
 use crate::util::text::unless_blank;
+use crate::util::time::Millis;
 
 /// The most that one envelope may be.
 pub const SIZE_LIMIT: usize = 1 << 20;
@@ -86,6 +87,9 @@ pub struct Shared {
     pub hook_event_name: String,
     session_id: Option<String>,
     agent_id: Option<String>,
+    /// A field of our own. The event counts only if a turn that was under way at this time still is.
+    #[serde(rename = "mainstay_during")]
+    pub during: Option<Millis>,
     pub cwd: Option<String>,
     pub model: Option<String>,
     pub effort: Option<String>,

@@ -69,10 +69,17 @@ pub struct Launch {
     #[serde(default)]
     pub args: Vec<String>,
     #[serde(default)]
-    pub permission_args: PermissionArgs,
+    pub permission_args: ByMode<Vec<String>>,
+    /// For an agent that has no flags for its modes. RimZ ignores this table.
+    #[serde(default)]
+    pub permission_env: ByMode<BTreeMap<String, String>>,
+    /// Takes the prompt, which otherwise comes last, behind `--`. RimZ ignores this key.
+    pub prompt_flag: Option<String>,
     pub model_flag: Option<String>,
     pub effort_flag: Option<String>,
     pub system_prompt_file_flag: Option<String>,
+    /// Names the system prompt's file, for an agent that has no flag for it. RimZ ignores this key.
+    pub system_prompt_file_env: Option<String>,
     pub resume: Option<Vec<String>>,
     pub compact_command: Option<String>,
     /// The agent asks its questions at its ordinary prompt, so a message answers one. RimZ ignores this key.
@@ -95,11 +102,11 @@ pub struct Acp {
 
 #[derive(Default, PartialEq, Deserialize)]
 #[serde(default)]
-pub struct PermissionArgs {
-    pub ask: Vec<String>,
-    pub auto: Vec<String>,
-    pub yolo: Vec<String>,
-    pub plan: Vec<String>,
+pub struct ByMode<T> {
+    pub ask: T,
+    pub auto: T,
+    pub yolo: T,
+    pub plan: T,
 }
 
 #[derive(Default, PartialEq, Deserialize)]
@@ -190,6 +197,17 @@ impl Manifest {
             if let Some(command) = &launch.compact_command {
                 not_blank("launch.compact-command", command)?;
             }
+            if let Some(flag) = &launch.prompt_flag {
+                not_blank("launch.prompt-flag", flag)?;
+            }
+            let ByMode { ask, auto, yolo, plan } = &launch.permission_env;
+            let variables = [ask, auto, yolo, plan].into_iter().flat_map(BTreeMap::keys);
+            if let Some(name) = variables
+                .chain(&launch.system_prompt_file_env)
+                .find(|name| name.is_empty() || name.contains(['=', '\0']))
+            {
+                bail!("launch names the variable {name:?}, which cannot be set");
+            }
             let names_session = |argv: &Vec<String>| argv.iter().any(|word| word.contains(SESSION_PLACEHOLDER));
             ensure!(
                 launch.resume.as_ref().is_none_or(names_session),
@@ -246,6 +264,7 @@ editing = ["edit"]
             ("\"session_start\", ", "", "emits must include session_start"),
             ("[\"edit\"]", "[\"write\"]", "tools.editing has \"write\", which must be in tools.mutating too"),
             ("[tools]", "[launch]\nbin = 'b'\nresume = ['b']\n[tools]", "launch.resume must contain {session_id}"),
+            ("[tools]", "[launch]\nbin = 'b'\npermission-env.ask = {'a=' = ''}\n[tools]", "launch names the variable"),
             ("[tools]", "[acp]\ncommand = []\n[tools]", "the program of acp.command must not be blank"),
             ("[tools]", "[probes]\nspend = ['']\n[tools]", "the program of probes.spend must not be blank"),
         ] {

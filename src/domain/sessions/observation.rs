@@ -184,6 +184,13 @@ impl Observation {
         self.ask.is_some() && (self.asked_by != used.by || is_other_tool)
     }
 
+    /// Whether the turn that an event of this time belongs to is still under way.
+    /// An agent that is back at its prompt may have a subagent in the background, whose question stays.
+    fn has_turn_from(&self, at: Millis, event: &Event) -> bool {
+        let ends_turn = matches!(event, Event::Signal(Signal::Registered, _));
+        self.is_busy() && self.since <= at && !(ends_turn && self.is_waiting() && self.asked_by.is_some())
+    }
+
     fn signal(&mut self, signal: Signal, at: Millis) {
         let state = self.state.after(signal);
         if state.status() != self.state.status() {
@@ -303,7 +310,10 @@ impl Observed {
     /// Applies an envelope to a session, which need not exist yet. `None` means that the envelope is ignored.
     pub fn after(known: Option<&Self>, envelope: Envelope, manifest: &Manifest, at: Millis) -> Option<Self> {
         let Envelope { subject, parent, shared, event } = envelope;
-        if is_ignored(known.map(|known| &known.observation), &event, manifest) {
+        let before = known.map(|known| &known.observation);
+        let is_out_of_turn =
+            shared.during.is_some_and(|at| !before.is_some_and(|before| before.has_turn_from(at, &event)));
+        if is_out_of_turn || is_ignored(before, &event, manifest) {
             return None;
         }
         let mut session = known.cloned().unwrap_or_else(|| Self {

@@ -1,28 +1,18 @@
-//! opencode.
+//! opencode as an MCP client.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde_json::Value;
 
-use super::clients::timeouts::{self, Timeouts};
-use super::clients::{McpClient, config_folder, keys, notation, path_in_variable};
-use super::{BuiltIn, Sessions};
+use super::Opencode;
+use crate::agents::clients::timeouts::{self, Timeouts};
+use crate::agents::clients::{McpClient, config_folder, keys, notation, path_in_variable};
 use crate::util::json::Lenient;
-
-pub const KIND: BuiltIn = BuiltIn {
-    name: "opencode",
-    title: "opencode",
-    is_reserved: true,
-    sessions: Sessions::Driven { manifest: include_str!("../../agents/opencode/agent.toml") },
-    client: Some(&Opencode),
-};
 
 /// In a folder of settings. It reads both.
 const SETTINGS: [&str; 2] = ["opencode.json", "opencode.jsonc"];
 const REFERENCE: &str = "{env:";
-
-struct Opencode;
 
 impl McpClient for Opencode {
     fn user_file(&self, home: &Path) -> PathBuf {

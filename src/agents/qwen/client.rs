@@ -1,30 +1,20 @@
-//! Qwen Code.
+//! Qwen Code as an MCP client.
 
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::clients::switches::{NameLists, Switches};
-use super::clients::timeouts::{self, Timeouts};
-use super::clients::{AGENT_VARIABLE, McpClient, dollars, path_in_variable};
-use super::{BuiltIn, Sessions, claude};
-
-pub const KIND: BuiltIn = BuiltIn {
-    name: "qwen",
-    title: "Qwen Code",
-    is_reserved: true,
-    sessions: Sessions::Driven { manifest: include_str!("../../agents/qwen/agent.toml") },
-    client: Some(&Qwen),
-};
+use super::{FOLDER, FOLDER_VARIABLE, NAME, Qwen, SETTINGS, system_settings};
+use crate::agents::claude;
+use crate::agents::clients::switches::{NameLists, Switches};
+use crate::agents::clients::timeouts::{self, Timeouts};
+use crate::agents::clients::{AGENT_VARIABLE, McpClient, dollars, path_in_variable};
 
 const PROJECT_SETTINGS: &str = ".qwen/settings.json";
-const SYSTEM_SETTINGS: &str = "/etc/qwen-code/settings.json";
-
-struct Qwen;
 
 impl McpClient for Qwen {
     fn user_file(&self, home: &Path) -> PathBuf {
-        path_in_variable("QWEN_HOME").unwrap_or_else(|| home.join(".qwen")).join("settings.json")
+        path_in_variable(FOLDER_VARIABLE).unwrap_or_else(|| home.join(FOLDER)).join(SETTINGS)
     }
 
     fn project_files(&self) -> &'static [&'static str] {
@@ -48,7 +38,7 @@ impl McpClient for Qwen {
     }
 
     fn bridge_variable(&self) -> Option<(&'static str, &'static str)> {
-        Some((AGENT_VARIABLE, KIND.name))
+        Some((AGENT_VARIABLE, NAME))
     }
 
     fn has_references(&self, text: &str) -> bool {
@@ -60,7 +50,7 @@ impl McpClient for Qwen {
     }
 
     fn switches(&self, home: &Path, project: Option<&Path>) -> Box<dyn Switches> {
-        let system = path_in_variable("QWEN_CODE_SYSTEM_SETTINGS_PATH").unwrap_or_else(|| SYSTEM_SETTINGS.into());
+        let system = system_settings();
         let mut lists = NameLists::default();
         for file in
             [system, self.user_file(home)].into_iter().chain(project.map(|folder| folder.join(PROJECT_SETTINGS)))

@@ -1,0 +1,53 @@
+//! opencode.
+
+mod client;
+mod plugin;
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::BuiltIn;
+use super::native::hooks::Layout;
+use super::native::{Adapter, Cursor, Seen, folder_in};
+use crate::domain::spend::report;
+use crate::platform::Environment;
+
+pub const KIND: BuiltIn =
+    BuiltIn { name: NAME, title: NAME, is_reserved: true, adapter: Some(&Opencode), client: Some(&Opencode) };
+
+const NAME: &str = "opencode";
+
+struct Opencode;
+
+impl Adapter for Opencode {
+    fn kind(&self) -> &'static str {
+        NAME
+    }
+
+    fn manifest(&self) -> &'static str {
+        include_str!("../../../agents/opencode/agent.toml")
+    }
+
+    fn folder(&self, home: &Path, environment: &Environment) -> PathBuf {
+        folder_in("XDG_DATA_HOME", home, environment).unwrap_or_else(|| home.join(".local/share")).join(NAME)
+    }
+
+    fn settings_folder(&self, home: &Path, environment: &Environment) -> PathBuf {
+        folder_in("XDG_CONFIG_HOME", home, environment).unwrap_or_else(|| home.join(".config")).join(NAME)
+    }
+
+    fn hooks(&self) -> Layout {
+        plugin::LAYOUT
+    }
+
+    /// The plugin sends envelopes.
+    fn translate(&self, _payload: &str) -> Option<Value> {
+        None
+    }
+
+    fn read_usage(&self, _line: &str, _cursor: &mut Cursor, _reading: &mut report::Reading) {}
+
+    /// The plugin reports all of it, and names no transcript.
+    fn read_state(&self, _line: &str, _seen: &mut Seen) {}
+}

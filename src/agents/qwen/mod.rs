@@ -1,0 +1,65 @@
+//! Qwen Code.
+
+mod client;
+mod hooks;
+mod transcript;
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::BuiltIn;
+use super::clients::path_in_variable;
+use super::native::hooks::Layout;
+use super::native::{Adapter, Cursor, Seen, folder_in};
+use crate::domain::spend::report;
+use crate::platform::Environment;
+
+pub const KIND: BuiltIn =
+    BuiltIn { name: NAME, title: "Qwen Code", is_reserved: true, adapter: Some(&Qwen), client: Some(&Qwen) };
+
+const NAME: &str = "qwen";
+/// The user's own folder, in the home directory, and the variable that moves it.
+const FOLDER: &str = ".qwen";
+const FOLDER_VARIABLE: &str = "QWEN_HOME";
+/// In that folder.
+const SETTINGS: &str = "settings.json";
+
+struct Qwen;
+
+impl Adapter for Qwen {
+    fn kind(&self) -> &'static str {
+        NAME
+    }
+
+    fn manifest(&self) -> &'static str {
+        include_str!("../../../agents/qwen/agent.toml")
+    }
+
+    fn folder(&self, home: &Path, environment: &Environment) -> PathBuf {
+        folder_in("QWEN_RUNTIME_DIR", home, environment).unwrap_or_else(|| self.settings_folder(home, environment))
+    }
+
+    fn settings_folder(&self, home: &Path, environment: &Environment) -> PathBuf {
+        folder_in(FOLDER_VARIABLE, home, environment).unwrap_or_else(|| home.join(FOLDER))
+    }
+
+    fn hooks(&self) -> Layout {
+        hooks::LAYOUT
+    }
+
+    fn translate(&self, payload: &str) -> Option<Value> {
+        hooks::translate(payload)
+    }
+
+    fn read_usage(&self, _line: &str, _cursor: &mut Cursor, _reading: &mut report::Reading) {}
+
+    fn read_state(&self, line: &str, seen: &mut Seen) {
+        transcript::read_state(line, seen);
+    }
+}
+
+/// Where an organisation sets Qwen up.
+fn system_settings() -> PathBuf {
+    path_in_variable("QWEN_CODE_SYSTEM_SETTINGS_PATH").unwrap_or_else(|| "/etc/qwen-code/settings.json".into())
+}
