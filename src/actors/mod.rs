@@ -11,6 +11,7 @@ pub mod events;
 pub mod grants;
 pub mod lifeline;
 pub mod mcp_server;
+pub mod notices;
 pub mod outbox;
 pub mod plugin;
 pub mod probe;
@@ -31,7 +32,7 @@ use crate::config::desktop::Desktop;
 use crate::config::{Config, Places};
 use crate::domain::servers::plan::Project;
 use crate::domain::skills;
-use crate::platform::{Environment, Spawner};
+use crate::platform::{self, Command, Environment, Spawner};
 
 /// What the actors that own children have in common.
 #[derive(Clone)]
@@ -47,6 +48,7 @@ pub struct Services {
     pub journal: store::journal::Journal,
     pub grants: grants::Grants,
     pub desktop: Arc<parking_lot::Mutex<Desktop>>,
+    pub popups: notices::Popups,
     /// What sessions do, one line of JSON an event, for the plugins that have subscribed.
     pub traces: broadcast::Sender<bytes::Bytes>,
 }
@@ -61,6 +63,17 @@ impl Services {
         let mut environment = self.config().server_environment();
         self.desktop.lock().apply(&mut environment);
         environment
+    }
+
+    /// A command line from the user's settings, to be run in their home. `words` must not be empty.
+    pub async fn users_command(&self, words: Vec<String>, environment: Environment) -> anyhow::Result<Command> {
+        let home = self.places.home.clone();
+        blocking(move || {
+            let program =
+                platform::find_configured(&words[0], &home, &environment, &home).map_err(anyhow::Error::msg)?;
+            Ok(Command::new(program, environment, &home).arguments(&words[1..]))
+        })
+        .await
     }
 
     pub async fn skills(&self, project: Option<Project>) -> anyhow::Result<skills::Catalog> {

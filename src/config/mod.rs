@@ -7,6 +7,7 @@ pub mod env_file;
 pub mod folders;
 mod last_valid;
 pub mod mode;
+pub mod notifications;
 pub mod oauth;
 mod places;
 mod reader;

@@ -8,6 +8,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::notifications::NotificationSettings;
 use super::oauth::{self, OauthClient};
 use super::reader::{Field, File, Problem, Table};
 
@@ -15,8 +16,9 @@ use super::reader::{Field, File, Problem, Table};
 pub struct Settings {
     /// Run plugins on a kernel that cannot confine them.
     pub allow_unsandboxed_plugins: bool,
-    /// A program and its arguments, run when an agent starts to wait for the user. Empty for none.
+    /// A program and its arguments, run for each notice that `notifications` gives it. Empty for none.
     pub notify_command: Vec<String>,
+    pub notifications: NotificationSettings,
     /// The Node for plugins and workflows, in place of the one on `PATH`.
     pub node: Option<String>,
     pub sessions: SessionSettings,
@@ -69,6 +71,7 @@ impl Settings {
         root.only(&[
             "allow_unsandboxed_plugins",
             "node",
+            "notifications",
             "notify_command",
             "plugins",
             "review",
@@ -81,6 +84,7 @@ impl Settings {
         Ok(Self {
             allow_unsandboxed_plugins: root.get("allow_unsandboxed_plugins", Field::boolean)?.unwrap_or(false),
             notify_command: root.get("notify_command", Field::command)?.unwrap_or_default(),
+            notifications: root.get("notifications", NotificationSettings::of)?.unwrap_or_default(),
             node: root.get("node", Field::text)?,
             sessions: root.get("sessions", |field| SessionSettings::of(&field.table()?))?.unwrap_or_default(),
             review: root.get("review", |field| ReviewSettings::of(&field.table()?))?.unwrap_or_default(),

@@ -25,6 +25,7 @@ use crate::actors::configuration::{Configuration, Inherit};
 use crate::actors::events::Events;
 use crate::actors::lifeline::{Lifeline, Reason};
 use crate::actors::mcp_server::owner::Servers;
+use crate::actors::notices::Popups;
 use crate::actors::plugin::generation::{Claims, Host};
 use crate::actors::plugin::owner::Plugins;
 use crate::actors::plugin::owner::manage::Manager;
@@ -232,6 +233,7 @@ async fn start_actors(
         journal,
         grants: Default::default(),
         desktop: Default::default(),
+        popups: Popups::start(),
         traces: broadcast::Sender::new(TRACES_QUEUED),
         kinds: AgentKinds::load(places.clone(), configuration.current()).await?,
         places,

@@ -11,6 +11,7 @@ pub mod keeper;
 pub mod leftovers;
 pub mod log;
 pub mod login_shell;
+pub mod notifications;
 pub mod peer;
 mod process;
 mod reaper;

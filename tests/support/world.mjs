@@ -71,7 +71,14 @@ export class World {
 
   /** Writes the profile that the login shell reads. */
   writeProfile(lines = "") {
-    writeFile(join(this.env.HOME, ".profile"), `export PATH='${this.env.PATH}'\n${lines}\n`);
+    // The machine's own profile is read first, and could lead a daemon's notifications to a real desktop.
+    const noDesktop = ["DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR"].map(
+      (name) => `case "$${name}" in *'${this.root}'/*) ;; *) unset ${name} ;; esac`,
+    );
+    writeFile(
+      join(this.env.HOME, ".profile"),
+      `export PATH='${this.env.PATH}'; ${noDesktop.join("; ")}\n${lines}\n`,
+    );
   }
 
   /** Replaces a file under MAINSTAY_HOME in one step, so that a watcher never reads half of it. */

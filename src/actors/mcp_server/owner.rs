@@ -1,6 +1,7 @@
 //! The owner of the configured MCP servers. It compares the instances that should exist with those
 //! that do, and touches only the differences.
 
+mod failures;
 mod groups;
 mod projects;
 
@@ -36,6 +37,8 @@ pub struct Servers {
     rooted: BTreeSet<String>,
     /// The configured servers that are enabled, by name.
     offered: BTreeMap<String, Scope>,
+    /// The instances that have failed since they last ran well.
+    failed: BTreeSet<ChildId>,
     _vital: Vital,
 }
 
@@ -54,6 +57,7 @@ impl Servers {
                 asked_for_roots: BTreeMap::new(),
                 rooted: BTreeSet::new(),
                 offered: BTreeMap::new(),
+                failed: BTreeSet::new(),
                 _vital: vital,
             };
             servers.reconcile(ctx);
@@ -173,7 +177,8 @@ impl Handler<Reconfigured> for Servers {
 impl Handler<Changed> for Servers {
     type Result = ();
 
-    fn handle(&mut self, _: Changed, ctx: &mut Context<Self>) {
+    fn handle(&mut self, Changed(status): Changed, ctx: &mut Context<Self>) {
+        self.tell_of_failure(&status);
         if self.still_rooted() != self.rooted {
             self.reconcile(ctx);
         }

@@ -14,7 +14,6 @@ mod handle;
 pub mod messages;
 pub mod models;
 pub mod modes;
-mod notify;
 pub mod observed;
 mod one_shot;
 pub mod outlet;

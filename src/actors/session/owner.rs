@@ -5,6 +5,7 @@ mod agent;
 mod calls;
 mod clients;
 mod family;
+mod notices;
 mod prompts;
 
 use std::sync::Arc;
@@ -44,6 +45,7 @@ pub struct SessionActor {
     setups: watch::Sender<Arc<Setup>>,
     /// The application has changed its tools since the agent was started.
     has_old_tools: bool,
+    has_wait_notice: bool,
     family: Family,
     /// The patience for a stop during a run, and the idle time between runs.
     timer: Option<SpawnHandle>,
@@ -119,6 +121,7 @@ impl SessionActor {
             task: None,
             followers: Vec::new(),
             has_old_tools: false,
+            has_wait_notice: false,
             family: Family::default(),
             timer: None,
         })
@@ -153,6 +156,7 @@ impl SessionActor {
     }
 
     fn react(&mut self, ctx: &mut Context<Self>) {
+        self.withdraw_answered_notice();
         if self.session.is_deleted() {
             self.sessions.forget(self.id(), &self.address);
             return ctx.terminate();
@@ -188,6 +192,7 @@ impl SessionActor {
             let _ = follower.send(end.clone());
         }
         self.tell_parent_of_end(end);
+        self.tell_user_of_end(end);
         self.cancel_timer(ctx);
         let projects = self.sessions.surroundings().projects.clone();
         let row = self.session.row();

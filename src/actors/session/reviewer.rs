@@ -7,11 +7,10 @@ use anyhow::{Result, anyhow};
 use tokio::sync::Semaphore;
 
 use super::one_shot::OneShot;
-use crate::actors::{Services, blocking};
+use crate::actors::Services;
 use crate::config;
 use crate::config::mode::Mode;
 use crate::domain::sessions::permission::{Case, Verdict};
-use crate::platform::{self, Command};
 use crate::protocol::acp::Wanted;
 use crate::util::{text, time};
 
@@ -49,7 +48,7 @@ impl Reviewer {
     async fn consult(&self, reviewer: &config::Reviewer, case: &Case, limit: Duration) -> Result<String> {
         match reviewer {
             config::Reviewer::Command(words) => {
-                let command = users_command(&self.services, words.clone(), self.services.user_environment()).await?;
+                let command = self.services.users_command(words.clone(), self.services.user_environment()).await?;
                 let input = format!("{}\n", case.to_json());
                 let printed = self.services.spawner.ask("reviewer", command, input.as_bytes(), limit).await;
                 Ok(String::from_utf8_lossy(&printed.map_err(|why| anyhow!("it {why}"))?).into_owned())
@@ -60,18 +59,4 @@ impl Reviewer {
             }
         }
     }
-}
-
-/// A command line from the user's settings, to be run in their home. `words` must not be empty.
-pub(super) async fn users_command(
-    services: &Services,
-    words: Vec<String>,
-    environment: platform::Environment,
-) -> Result<Command> {
-    let home = services.places.home.clone();
-    blocking(move || {
-        let program = platform::find_configured(&words[0], &home, &environment, &home).map_err(|why| anyhow!(why))?;
-        Ok(Command::new(program, environment, &home).arguments(&words[1..]))
-    })
-    .await
 }

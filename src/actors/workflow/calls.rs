@@ -92,7 +92,7 @@ impl Execution {
         call.session_id = Some(session.id.to_string());
         self.record(call.clone(), 0);
         let ended = session.ask(Assign(assignment.task)).await??;
-        let RunEnd { outcome, answer } = ended.await.context("its session was lost")?;
+        let RunEnd { outcome, answer, .. } = ended.await.context("its session was lost")?;
         match outcome {
             RunOutcome::Completed => script::value(answer, schema.as_ref()),
             other => bail!("{}", other.error().unwrap_or("it was stopped")),

@@ -14,6 +14,7 @@ use tokio_util::task::TaskTracker;
 use super::generation::WorkflowGeneration;
 use super::owner::Workflows;
 use crate::actors::Services;
+use crate::actors::notices::{self, Notice};
 use crate::actors::registry::{Child, Spec};
 use crate::actors::session::messages::AddNews;
 use crate::actors::session::subagents::{AT_ONCE, NEWS_LENGTH};
@@ -218,8 +219,13 @@ impl Execution {
             }
             End::Stopped | End::Recalled => Status::Stopped,
         };
+        let workflow = progress.workflow.clone();
         drop(progress);
         self.store_and_announce(result);
+        // A session that started it hears of the end, and the user hears of that session's turn.
+        if workflow.status != Status::Stopped && workflow.parent_session_id.is_none() {
+            notices::raise(self.services(), Notice::workflow(&workflow.into()));
+        }
     }
 }
 

@@ -6,6 +6,7 @@
 pub mod detached;
 mod generation;
 pub mod intake;
+mod notices;
 pub mod owner;
 mod screen;
 mod writer;

@@ -12,6 +12,7 @@ use tokio::sync::watch;
 use super::detached::Detached;
 use super::generation::ObservedGeneration;
 use super::intake::Intake;
+use super::notices;
 use super::writer::Writer;
 use crate::actors::Services;
 use crate::actors::agent_kinds::KindsChanged;
@@ -19,10 +20,9 @@ use crate::actors::lifeline::{Lifeline, Vital};
 use crate::actors::probe::owner::{CheckAccount, Probes};
 use crate::actors::projects::Projects;
 use crate::actors::registry::{Changed, Child, Control, Spec, Verb};
-use crate::actors::session::notify;
 use crate::actors::session::outlet::SessionOutlet;
-use crate::domain::sessions::Observed;
 use crate::domain::sessions::observation::Key;
+use crate::domain::sessions::{Observed, RunEnd};
 use crate::domain::spend::windows::{self, Reading};
 use crate::domain::supervision::{ChildId, Policy, Restart, State, Status};
 use crate::util::time;
@@ -214,12 +214,16 @@ pub(super) struct Written {
     pub changed: Vec<Observed>,
     pub removed: Vec<Key>,
     pub began_waiting: Vec<Observed>,
+    /// The last of each session that has ended one.
+    pub ended_runs: HashMap<Key, RunEnd>,
 }
 
 impl Handler<Written> for ObservedSessions {
     type Result = ();
 
-    fn handle(&mut self, Written { changed, removed, began_waiting }: Written, ctx: &mut Context<Self>) {
+    fn handle(&mut self, written: Written, ctx: &mut Context<Self>) {
+        notices::tell_of(&written, &self.services);
+        let Written { changed, removed, .. } = written;
         let kinds = self.services.kinds.current();
         for key in removed {
             let name = self.child_name(&key);
@@ -243,9 +247,6 @@ impl Handler<Written> for ObservedSessions {
         }
         for kind in kinds_with_new_limits {
             self.merge_windows(kind);
-        }
-        for session in began_waiting {
-            notify::run(&self.services, Agent::observed(&session, &kinds));
         }
     }
 }

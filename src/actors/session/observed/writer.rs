@@ -91,8 +91,10 @@ impl Writer {
             }
             session.observe(observed);
         }
-        for session in sessions.values_mut() {
+        let mut ended_runs = HashMap::new();
+        for (key, mut session) in sessions {
             session.save();
+            ended_runs.extend(session.take_ended_runs().pop().map(|end| (key, end)));
         }
         if let Some((segment, offset)) = spool {
             self.services.journal.write(Box::new(move |database| database.set_spool_offset(&segment, offset)));
@@ -100,7 +102,7 @@ impl Writer {
 
         // What the disk refuses is kept for another try, so it is announced either way.
         let outcome = self.settle().await;
-        self.owner.send(Written { changed, removed, began_waiting }).await?;
+        self.owner.send(Written { changed, removed, began_waiting, ended_runs }).await?;
         outcome
     }
 

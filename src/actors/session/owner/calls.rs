@@ -5,7 +5,6 @@ use tokio::sync::oneshot;
 use super::SessionActor;
 use crate::actors::session::handle::Receive;
 use crate::actors::session::messages::*;
-use crate::actors::session::notify;
 use crate::actors::session::permission::Ticket;
 use crate::config::mode::Mode;
 use crate::domain::sessions::external::Resolution;
@@ -14,7 +13,6 @@ use crate::domain::sessions::questions::{Answers, Question};
 use crate::protocol::acp::tool::Report;
 use crate::util::refusal::Refusable;
 use crate::util::{ids, text};
-use crate::wire::agents::Agent;
 
 /// How much of the user's message a reviewer is shown.
 const LONGEST_MESSAGE: usize = 20_000;
@@ -23,8 +21,7 @@ impl SessionActor {
     fn ask_person(&mut self, request_id: String, questions: Vec<Question>) -> oneshot::Receiver<Answers> {
         let answered = self.session.ask(request_id, questions);
         if self.session.row().open_requests().count() == 1 {
-            let services = self.sessions.services();
-            notify::run(services, Agent::driven(self.session.row(), &services.kinds.current()));
+            self.tell_user_of_wait();
         }
         answered
     }

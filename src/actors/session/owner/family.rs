@@ -60,7 +60,7 @@ impl SessionActor {
         }
     }
 
-    pub(super) fn tell_parent_of_end(&mut self, RunEnd { outcome, answer }: &RunEnd) {
+    pub(super) fn tell_parent_of_end(&mut self, RunEnd { outcome, answer, .. }: &RunEnd) {
         self.family.place = None;
         if *outcome == RunOutcome::Interrupted {
             self.keep_news_for_next_message();

@@ -78,6 +78,8 @@ pub enum RunOutcome {
 pub struct RunEnd {
     pub outcome: RunOutcome,
     pub answer: String,
+    pub started_at: Millis,
+    pub at: Millis,
 }
 
 /// What became of a message.
@@ -404,14 +406,15 @@ impl Session {
         self.keep_undelivered();
 
         let answer = self.run.take().map(|mut run| std::mem::take(&mut run.answer)).unwrap_or_default();
-        self.facts.turn = None;
+        let at = self.facts.clock;
+        let started_at = self.facts.turn.take().map_or(at, |turn| turn.started_at);
         if self.is_driven_subagent() {
             self.facts.last_word = Some(outcome.error().unwrap_or(&answer).to_owned());
         }
         let ending = outcome.ending();
         self.set_status(ending.status);
         self.set_resting_activity(ending.activity);
-        self.ended.push(RunEnd { outcome, answer });
+        self.ended.push(RunEnd { outcome, answer, started_at, at });
     }
 
     /// Tells clients, the transcript, the timeline and plugins.
