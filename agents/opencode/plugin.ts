@@ -77,6 +77,8 @@ class Feed {
     let timer: NodeJS.Timeout | undefined;
     await Promise.race([this.#sending, new Promise((done) => (timer = setTimeout(done, EXIT_PATIENCE_MS)))]);
     clearTimeout(timer);
+    // So that nothing keeps opencode from exiting.
+    this.#queue = [];
   }
 
   async #sendAll(): Promise<void> {
@@ -90,8 +92,14 @@ class Feed {
 
 function run(input: string): Promise<unknown> {
   return new Promise((resolve, reject) => {
-    const child = spawn("/bin/sh", ["-c", COMMAND], { stdio: ["pipe", "ignore", "ignore"], cwd: "/" });
-    const timer = setTimeout(() => child.kill("SIGKILL"), FEED_TIMEOUT_MS).unref();
+    const child = spawn("/bin/sh", ["-c", COMMAND], {
+      stdio: ["pipe", "ignore", "ignore"],
+      cwd: "/",
+      detached: true,
+    });
+    // The whole group, since the shell may have stayed above the command.
+    const kill = harmless(() => child.pid && process.kill(-child.pid, "SIGKILL"));
+    const timer = setTimeout(kill, FEED_TIMEOUT_MS).unref();
     child.on("error", reject).on("exit", () => resolve(clearTimeout(timer)));
     child.stdin.on("error", () => {}).end(input);
   });

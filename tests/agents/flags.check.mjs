@@ -5,11 +5,11 @@ import { join } from "node:path";
 import { assertExit, assertMentions } from "../support/assertions.mjs";
 import { CHECKOUT, readText } from "../support/files.mjs";
 import { scenario } from "../support/scenario.mjs";
-import { HOOKED_AGENTS } from "./hooked.mjs";
+import { FIVE_AGENTS } from "./five.mjs";
 import { putOnPath } from "./installed.mjs";
 
-/** Claude takes these without listing them. launch.check.mjs shows that they work. */
-const UNLISTED = { claude: ["--system-prompt-file", "default"], codex: [] };
+/** The agents take these without listing them. launch.check.mjs shows that they work. */
+const UNLISTED = { claude: ["--system-prompt-file", "default"], opencode: ["plan"] };
 
 /** The one-line values of a manifest that hold a flag, each as an array of words. */
 function argumentLists(kind) {
@@ -26,12 +26,12 @@ function entryOf(help, flag) {
   return entry;
 }
 
-for (const agent of HOOKED_AGENTS) {
+for (const agent of FIVE_AGENTS) {
   scenario(`${agent.name} offers the flags in its manifest, at a start and at a resume`, async (world) => {
     putOnPath(world);
     const lists = argumentLists(agent.kind);
-    assert.ok(lists.length >= 6, "Four modes, a model flag and a resume");
-    const isListed = (word) => !UNLISTED[agent.kind].includes(word);
+    assert.ok(lists.length >= 5, "Modes, a model flag and a resume");
+    const isListed = (word) => !UNLISTED[agent.kind]?.includes(word);
 
     for (const subcommand of agent.kind === "codex" ? [[], ["resume"]] : [[]]) {
       const outcome = await world.spawn(agent.kind, [...subcommand, "--help"]).finished();
@@ -39,7 +39,7 @@ for (const agent of HOOKED_AGENTS) {
       for (const words of lists) {
         for (const [at, flag] of words.entries()) {
           if (!flag.startsWith("-") || !isListed(flag)) continue;
-          const entry = entryOf(outcome.stdout, flag);
+          const entry = entryOf(outcome.stdout + outcome.stderr, flag);
           const value = words[at + 1];
           if (value && /^\w/.test(value) && isListed(value)) assertMentions(entry, value);
         }

@@ -5,10 +5,11 @@ import { execFileSync } from "node:child_process";
 import { readlinkSync } from "node:fs";
 import { basename } from "node:path";
 import { assertExit, assertHas, assertMentions } from "../support/assertions.mjs";
-import { writeFile } from "../support/files.mjs";
+import { readText, writeFile } from "../support/files.mjs";
 import { scenario } from "../support/scenario.mjs";
 import { eventually } from "../support/wait.mjs";
-import { HOOKED_AGENTS, setUp } from "./hooked.mjs";
+import { FIVE_AGENTS } from "./five.mjs";
+import { setUp } from "./hooked.mjs";
 import { ENDLESS } from "./model.mjs";
 
 /** What the scripted model reports for each response, with the cached tokens taken out of the input. */
@@ -24,13 +25,14 @@ function startHeadless(world, agent, prompt, session) {
   return program;
 }
 
-/** The process must be the agent itself: not a hook's shell, and not the Node script that starts Codex. */
+/** The process must be the agent itself: not a hook's shell, and not a Node script that starts it. */
 function assertIsAgent(world, pid, agent) {
   assert.ok(world.processes().some((process) => process.pid === pid));
-  assert.equal(basename(readlinkSync(`/proc/${pid}/exe`)), agent.kind);
+  if (agent.program) assert.match(readText(`/proc/${pid}/cmdline`).replaceAll("\0", " "), agent.program);
+  else assert.equal(basename(readlinkSync(`/proc/${pid}/exe`)), agent.kind);
 }
 
-for (const agent of HOOKED_AGENTS) {
+for (const agent of FIVE_AGENTS) {
   scenario(`${agent.name} shows as running, and then as a success that has ended`, async (world) => {
     const { daemon, shows, modelGets } = await setUp(world, agent);
     writeFile(world.scratch(".git/HEAD"), "ref: refs/heads/harbour\n");
@@ -60,48 +62,50 @@ for (const agent of HOOKED_AGENTS) {
     await world.spawn("/bin/sh", ["-c", "echo through-the-gate > gate"]).finished();
     assertExit(await program.finished(), 0);
     await modelGets("through-the-gate");
-    const row = await shows({ ...facts, sessionId, status: "success", ended: true, gone: false });
+    const gone = agent.leavesUnannounced ?? false;
+    const row = await shows({ ...facts, sessionId, status: "success", ended: true, gone });
     assertMentions(row.lastMessage, "through-the-gate");
-    assert.deepEqual((await world.json(["agents", "list"])).agents, []);
+    assert.equal((await world.json(["agents", "list"])).agents.length, gone ? 1 : 0);
   });
 
-  scenario(
-    `${agent.name}'s spend is what the model served, through resumes, forks and rescans`,
-    async (world) => {
-      const { daemon, shows, requests } = await setUp(world, agent);
-      async function spends(prompt, session) {
-        const outcome = await startHeadless(world, agent, prompt, session).finished();
-        assertExit(outcome, 0);
-        const spend = await world.json(["spend", "--refresh"]);
-        assertHas(spend.total, tokensOf(requests().length));
-        assert.deepEqual(spend.problems, []);
-        for (const row of spend.rows) {
-          assertHas(row, { kind: agent.kind, model: agent.model, project: world.scratch() });
+  if (!agent.shellTool)
+    scenario(
+      `${agent.name}'s spend is what the model served, through resumes, forks and rescans`,
+      async (world) => {
+        const { daemon, shows, requests } = await setUp(world, agent);
+        async function spends(prompt, session) {
+          const outcome = await startHeadless(world, agent, prompt, session).finished();
+          assertExit(outcome, 0);
+          const spend = await world.json(["spend", "--refresh"]);
+          assertHas(spend.total, tokensOf(requests().length));
+          assert.deepEqual(spend.problems, []);
+          for (const row of spend.rows) {
+            assertHas(row, { kind: agent.kind, model: agent.model, project: world.scratch() });
+          }
+          // Claude reports a running total, which a resume and a fork both carry on.
+          if (agent.kind === "codex") assert.equal(spend.total.costUsd, null);
+          else {
+            const reported = JSON.parse(outcome.stdout).total_cost_usd;
+            assert.ok(
+              reported > 0 && Math.abs(spend.total.costUsd - reported) < 1e-9,
+              `${spend.total.costUsd} for ${reported}`,
+            );
+          }
+          return spend;
         }
-        // Claude reports a running total, which a resume and a fork both carry on.
-        if (agent.kind === "codex") assert.equal(spend.total.costUsd, null);
-        else {
-          const reported = JSON.parse(outcome.stdout).total_cost_usd;
-          assert.ok(
-            reported > 0 && Math.abs(spend.total.costUsd - reported) < 1e-9,
-            `${spend.total.costUsd} for ${reported}`,
-          );
-        }
-        return spend;
-      }
 
-      await spends(`${agent.shell("echo one")}\n${agent.shell("echo two")}`);
-      assert.equal(requests().length, 3);
-      const { sessionId } = await shows({ ended: true });
-      await spends("SAY resumed", { resume: sessionId });
-      const spend = await spends("SAY forked", { fork: sessionId });
-      assertHas(spend.total, { ...tokensOf(5), sessions: 2 });
+        await spends(`${agent.shell("echo one")}\n${agent.shell("echo two")}`);
+        assert.equal(requests().length, 3);
+        const { sessionId } = await shows({ ended: true });
+        await spends("SAY resumed", { resume: sessionId });
+        const spend = await spends("SAY forked", { fork: sessionId });
+        assertHas(spend.total, { ...tokensOf(5), sessions: 2 });
 
-      assert.deepEqual(await world.json(["spend", "--refresh"]), spend);
-      await daemon.kill("SIGKILL");
-      assert.deepEqual(await world.json(["spend", "--refresh"]), spend);
-    },
-  );
+        assert.deepEqual(await world.json(["spend", "--refresh"]), spend);
+        await daemon.kill("SIGKILL");
+        assert.deepEqual(await world.json(["spend", "--refresh"]), spend);
+      },
+    );
 
   scenario(`${agent.name} does not show as running after kill -9 in a turn`, async (world) => {
     const { daemon, shows, modelGets } = await setUp(world, agent);

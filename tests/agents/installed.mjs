@@ -84,10 +84,11 @@ export function configureGemini(world, model) {
 
 /** `mcp` has entries in opencode's own form. */
 export function configureOpencode(world, model, mcp) {
+  const limit = { context: 200000, output: 8000 };
   const scripted = {
     npm: "@ai-sdk/openai-compatible",
     options: { baseURL: `${model.url}/v1`, apiKey: MADE_UP_KEY },
-    models: { m: { limit: { context: 200000, output: 8000 } } },
+    models: { m: { limit }, large: { limit } },
   };
   // Without `$schema`, opencode writes one into the file.
   const settings = {

@@ -6,66 +6,35 @@ import { existsSync } from "node:fs";
 import { assertExit, assertHas, assertMentions } from "../support/assertions.mjs";
 import { readText, writeFile } from "../support/files.mjs";
 import { allGone } from "../support/processes.mjs";
-import { scenario } from "../support/scenario.mjs";
 import { eventually } from "../support/wait.mjs";
-import { HOOKED_AGENTS, setUp } from "./hooked.mjs";
+import { detached, ESCAPE } from "./detached.mjs";
+import { FIVE_AGENTS } from "./five.mjs";
+import { HOOKED_AGENTS } from "./hooked.mjs";
 import { ENDLESS, occurrences } from "./model.mjs";
 
-const ESCAPE = "\x1b";
-
-/** Not what either agent would choose by itself. */
+/** Not what an agent would choose by itself. */
 const EFFORT = "low";
 
-/** Runs `body`, and shows the agent's terminal if it fails. */
-function detached(name, agent, body) {
-  scenario(name, async (world, t) => {
-    const stage = await setUp(world, agent);
-    let id;
-    const screen = async () => (await world.run(["logs", `session/${id}`])).stdout;
-    try {
-      await body(world, {
-        ...stage,
-        screen,
-        async run(prompt, ...flags) {
-          ({ id } = await world.json(["agents", "run", agent.kind, prompt, "--detach", ...flags]));
-          return id;
-        },
-        send: (text) => world.output(["agents", "send", id, text]),
-        trySend: (text) => world.run(["agents", "send", id, text]),
-        press: (keys) => stage.daemon.post(`/agents/${id}/input`, { keys: [...Buffer.from(keys)] }),
-      });
-    } catch (error) {
-      t.diagnostic((await screen()).slice(-3000));
-      throw error;
-    }
-  });
-}
-
-for (const agent of HOOKED_AGENTS) {
+for (const agent of FIVE_AGENTS) {
   detached(`${agent.name} gets its settings, and keeps them through kill -9`, agent, async (world, stage) => {
     const { run, send, shows, modelGets, turnRequests } = stage;
     const systemPrompt = `You are ${randomUUID()}.`;
     const file = writeFile(world.scratch("system prompt.md"), systemPrompt);
-    const model = agent.otherModel;
+    const { otherModel: model, provider = "", effort = EFFORT, takesSystemPrompt = true } = agent;
     async function turn(word) {
       const request = await modelGets(`SAY ${word}`);
       const settings = agent.settingsOf(request);
-      assertHas(settings, { model, effort: EFFORT });
-      assertMentions(settings.systemPrompt, systemPrompt);
+      assertHas(settings, { model, ...(effort && { effort }) });
+      if (takesSystemPrompt) assertMentions(settings.systemPrompt, systemPrompt);
       assert.ok(occurrences(request, agent.signOfPlanMode) > 0);
       return { request, row: await shows({ status: "success", lastMessage: word, ended: false }) };
     }
 
     const launchId = await run(
       "SAY first",
-      "--mode",
-      "plan",
-      "--model",
-      model,
-      "--effort",
-      EFFORT,
-      "--system-prompt-file",
-      file,
+      ...["--mode", "plan", "--model", provider + model],
+      ...(effort ? ["--effort", effort] : []),
+      ...(takesSystemPrompt ? ["--system-prompt-file", file] : []),
     );
     const { row: before } = await turn("first");
     assertHas(before, { launchId, detached: true, model, cwd: world.scratch() });
@@ -94,7 +63,8 @@ for (const agent of HOOKED_AGENTS) {
 
   detached(`${agent.name} shows as waiting until it is given permission`, agent, async (world, stage) => {
     await stage.run(agent.shellWithPermission("touch allowed"), "--mode", "ask");
-    await stage.shows({ status: "waiting", ask: "permission", question: "Bash: touch allowed" });
+    const question = `${agent.shellTool ?? "Bash"}: touch allowed`;
+    await stage.shows({ status: "waiting", ask: "permission", question });
     assert.ok(!existsSync(world.scratch("allowed")));
 
     // The hook comes before the dialog, and Codex holds that back for as long as someone types.
@@ -109,30 +79,38 @@ for (const agent of HOOKED_AGENTS) {
     assert.equal((await stage.shows({ status: "success" })).question, undefined);
   });
 
-  detached(
-    `${agent.name} is not typed into at a dialog that no hook reports`,
-    agent,
-    async (world, stage) => {
-      agent.withdrawTrust(world);
-      await stage.run("SAY never");
+  // opencode opens no dialog at its start.
+  if (agent.withdrawTrust)
+    detached(
+      `${agent.name} is not typed into at a dialog that no hook reports`,
+      agent,
+      async (world, stage) => {
+        agent.withdrawTrust(world);
+        await stage.run("SAY never");
 
-      assertExit(await stage.trySend("SAY hello"), 1, "Nothing was typed", "dialog");
+        assertExit(await stage.trySend("SAY hello"), 1, "Nothing was typed", "dialog");
 
-      assert.deepEqual(stage.turnRequests(), []);
-    },
-  );
+        assert.deepEqual(stage.turnRequests(), []);
+      },
+    );
 
   detached(`${agent.name} shows as idle after Esc in a turn`, agent, async (_, stage) => {
     await stage.run(ENDLESS, "--mode", "ask");
     await stage.modelGets(ENDLESS);
     await stage.shows({ status: "running" });
     await stage.press(ESCAPE);
+    // opencode asks for a second one.
+    if (agent.kind === "opencode") {
+      await eventually("its hint", async () => /again/.test(await stage.screen()));
+      await stage.press(ESCAPE);
+    }
     await stage.shows({ status: "idle", ended: false });
   });
 
   detached(`${agent.name} fails the command when it refuses its arguments`, agent, async (world) => {
     const outcome = await world.run(["agents", "run", agent.kind, "--detach", "--arg=--no-such-flag"]);
 
-    assertExit(outcome, 1, "--no-such-flag");
+    // The others end with their whole help.
+    assertExit(outcome, 1, HOOKED_AGENTS.includes(agent) ? "--no-such-flag" : "ended at once");
   });
 }

@@ -54,6 +54,10 @@ impl Adapter for Gemini {
     fn read_state(&self, line: &str, seen: &mut Seen) {
         transcript::read_state(line, seen);
     }
+
+    fn shows_prompt(&self, screen: &str) -> bool {
+        screen.contains("Type your message") || screen.contains("? for shortcuts")
+    }
 }
 
 /// Where an organisation sets Gemini up.

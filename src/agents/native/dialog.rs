@@ -28,7 +28,7 @@ pub fn is_on(screen: &str) -> bool {
     let lines: Vec<_> =
         screen.lines().map(|line| line.trim_matches(FRAME_SIDES)).filter(|line| !line.is_empty()).collect();
     match lines.split_last() {
-        Some((last, inside)) if last.starts_with('╰') => has_hint(inside) || has_choice(inside),
+        Some((last, inside)) if last.starts_with(['╰', '└']) => has_hint(inside) || has_choice(inside),
         _ => has_hint(&lines),
     }
 }
@@ -38,13 +38,13 @@ fn has_hint(lines: &[&str]) -> bool {
     HINTS.iter().any(|hint| foot.contains(hint))
 }
 
-/// Whether the frame that ends below these lines has a numbered list with one item chosen. Gemini's name no keys.
+/// Whether the frame that ends below these lines has a list with one item chosen. Gemini's and Qwen's name no keys.
 fn has_choice(lines: &[&str]) -> bool {
     let is_chosen = |line: &&str| {
         let item = line.strip_prefix("● ").and_then(|item| item.split_once('.'));
-        item.is_some_and(|(number, _)| number.trim().parse::<u8>().is_ok())
+        line.starts_with("› ") || item.is_some_and(|(number, _)| number.trim().parse::<u8>().is_ok())
     };
-    lines.iter().rev().take_while(|line| !line.starts_with('╭')).any(is_chosen)
+    lines.iter().rev().take_while(|line| !line.starts_with(['╭', '┌'])).any(is_chosen)
 }
 
 #[cfg(test)]
@@ -61,6 +61,7 @@ mod tests {
             ("╭───╮\n│ Trust it? │\n│ ● 1. Yes │\n│   2. No │\n│ │\n╰───╯", true),
             ("╭───╮\n│ ● 1. Yes │\n╰───╯\n╭───╮\n│ > 1. A draft │\n╰───╯", false),
             ("  ┃  Allow once   Reject   ⇆ select  enter confirm\n  ┃\n  ┃\n", true),
+            ("┌───┐\n│ › One provider │\n│   Another │\n│ Terms │\n└───┘", true),
             ("", false),
         ] {
             assert_eq!(is_on(screen), is_dialog, "{screen}");

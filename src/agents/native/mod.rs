@@ -56,6 +56,11 @@ pub trait Adapter: Sync {
         None
     }
 
+    /// Whether an agent that has begun to draw is ready for a message.
+    fn shows_prompt(&self, _screen: &str) -> bool {
+        true
+    }
+
     /// The arguments for a setting that is not a flag and a value.
     fn setting(&self, _: Setting, _value: &str) -> Option<[String; 2]> {
         None

@@ -50,4 +50,9 @@ impl Adapter for Opencode {
 
     /// The plugin reports all of it, and names no transcript.
     fn read_state(&self, _line: &str, _seen: &mut Seen) {}
+
+    /// By the corner of the prompt's frame.
+    fn shows_prompt(&self, screen: &str) -> bool {
+        screen.contains('╹')
+    }
 }

@@ -57,6 +57,11 @@ impl Adapter for Qwen {
     fn read_state(&self, line: &str, seen: &mut Seen) {
         transcript::read_state(line, seen);
     }
+
+    /// It drops what is typed while it starts. Its words are translated, but the prompt is always between two rules.
+    fn shows_prompt(&self, screen: &str) -> bool {
+        screen.lines().filter(|line| line.starts_with("────")).count() >= 2
+    }
 }
 
 /// Where an organisation sets Qwen up.

@@ -74,7 +74,7 @@ fn or_dash(cell: Option<String>) -> (Style, String) {
 
 pub fn render(agents: &[Agent], home: &Path) -> String {
     if agents.is_empty() {
-        return "No agents are running. `mainstay hooks install` makes Claude Code and Codex report here.\n".into();
+        return "No agents are running. `mainstay hooks install` makes yours report here.\n".into();
     }
     let listed: HashMap<_, _> =
         agents.iter().enumerate().map(|(index, agent)| ((&agent.kind, &agent.session_id), index)).collect();

@@ -16,9 +16,12 @@ use crate::domain::sessions::launch::{Mode, Profile, Tag};
 use crate::platform::Environment;
 use crate::platform::identity::Identity;
 use crate::wire::agents::{AgentAnswer, AgentStatus, Launched, NewLaunch};
+use crate::wire::supervisor::ChildLogs;
 
 /// How long a detached agent that has not reported its session is watched. Codex reports none before its first prompt.
 const START_WATCH: Duration = Duration::from_secs(2);
+/// How long a built-in agent may take to show anything, before that watch begins. Some need seconds to read their flags.
+const FIRST_OUTPUT: Duration = Duration::from_secs(30);
 const START_CHECK: Duration = Duration::from_millis(20);
 
 #[derive(clap::Args)]
@@ -112,7 +115,7 @@ async fn begin(
         let answer: Launched = client.submit("/agents", &body).await?;
         let id = &answer.id;
         if body.resume.is_none() {
-            see_it_start(&client, id).await?;
+            see_it_start(&client, id, kind.is_built_in()).await?;
         }
         return output::report(json, &answer, format!("Started {id}. Join it with `mainstay agents attach {id}`."));
     }
@@ -131,14 +134,21 @@ async fn begin(
 }
 
 /// Fails if the agent dies before it has named its session, as it does over an argument that it does not know.
-async fn see_it_start(client: &Client, launch: &str) -> Result<()> {
-    let deadline = Instant::now() + START_WATCH;
-    while Instant::now() < deadline {
+async fn see_it_start(client: &Client, launch: &str, will_draw: bool) -> Result<()> {
+    let began = Instant::now();
+    let mut shown_at = (!will_draw).then_some(began);
+    while shown_at.map_or(began.elapsed() < FIRST_OUTPUT, |at| at.elapsed() < START_WATCH) {
         let AgentAnswer { agent, .. } = client.get(&format!("/agents/{}", encode(launch))).await?;
         if agent.session_id != launch {
             break;
         }
         ensure!(agent.status != AgentStatus::Failed, "the agent ended at once: {}", agent.error.unwrap_or_default());
+        if shown_at.is_none() {
+            let logs = client.get::<ChildLogs>(&format!("/supervisor/{}/logs", encode(&format!("session/{launch}")))).await;
+            // An agent that has just finished has no log any more.
+            let is_blank = logs.is_ok_and(|logs| logs.log.current.text.trim().is_empty());
+            shown_at = (!is_blank).then(Instant::now);
+        }
         tokio::time::sleep(START_CHECK).await;
     }
     Ok(())

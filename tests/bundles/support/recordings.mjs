@@ -1,4 +1,4 @@
-// Hook payloads and transcript lines recorded from Claude Code and Codex.
+// Hook payloads and transcript lines recorded from the real agents.
 
 import { readText } from "../../support/files.mjs";
 import { fixture } from "./bundles.mjs";

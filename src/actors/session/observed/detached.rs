@@ -65,19 +65,20 @@ impl Detached {
     pub async fn submit(&self, intake: &Intake, typed: Typed<'_>) -> Result<()> {
         let kinds = intake.services().kinds.current();
         let kind = kinds.get(&self.plan.tag.kind);
-        let has_known_dialogs = kind.is_some_and(|kind| kind.adapter.is_some());
+        let adapter = kind.and_then(|kind| kind.adapter);
         let can_answer = matches!(typed, Typed::Message(_))
             && kind.and_then(|kind| kind.manifest.launch.as_ref()).is_some_and(|launch| launch.typed_answers);
         let is_at_dialog = |Observed { observation, .. }: &Observed| {
             let is_answered = can_answer && observation.ask == Some(Ask::Question);
             observation.is_live() && observation.is_waiting() && !is_answered
         };
-        if has_known_dialogs {
-            self.screen.first_screen().await?;
+        if let Some(adapter) = adapter {
+            let is_whole = |screen: &str| !screen.trim().is_empty() && adapter.shows_prompt(screen) || dialog::is_on(screen);
+            self.screen.first_screen(is_whole).await?;
         }
         let check = async || {
             let is_waiting = self.sessions(intake).await?.iter().any(is_at_dialog)
-                || has_known_dialogs && dialog::is_on(&self.screen.text().await?);
+                || adapter.is_some() && dialog::is_on(&self.screen.text().await?);
             ensure!(
                 !is_waiting,
                 "the agent is waiting at a dialog. Answer it with `mainstay agents attach {}`",

@@ -27,8 +27,8 @@ const BEFORE_ENTER: Duration = Duration::from_millis(150);
 /// start, a message waits until it asks for pastes, or has drawn something and been still for `SETTLE`.
 const START_UP: Duration = Duration::from_secs(5);
 const SETTLE: Duration = Duration::from_millis(600);
-/// How long a screen may stay blank at the start before a message is typed all the same.
-const FIRST_SCREEN: Duration = Duration::from_secs(15);
+/// How long a screen may lack a prompt at the start before a message is typed all the same.
+const FIRST_SCREEN: Duration = Duration::from_secs(30);
 /// Rows or columns that are laid out to read a screen.
 const LONGEST_SIDE: u16 = 1000;
 /// Questions that programs put to their terminal and wait on, with the answers given while nobody is attached.
@@ -161,9 +161,9 @@ impl Screen {
     }
 
     /// Waits until a program that has just started has drawn its first screen, which may be a dialog.
-    pub async fn first_screen(&self) -> Result<()> {
+    pub async fn first_screen(&self, is_whole: impl Fn(&str) -> bool) -> Result<()> {
         let is_young = |age| self.state.lock().started.is_some_and(|at| at.elapsed() < age);
-        while is_young(FIRST_SCREEN) && self.text().await?.trim().is_empty()
+        while is_young(FIRST_SCREEN) && !is_whole(&self.text().await?)
             || is_young(START_UP) && self.state.lock().is_drawing()
         {
             tokio::time::sleep(SETTLE / 4).await;
