@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow, ensure};
 use indexmap::IndexMap;
 
-use super::native::Adapter;
+use super::native::{Adapter, account};
 use super::{BUILT_IN, BuiltIn, Sessions};
 use crate::config::Places;
 use crate::domain::bundles::manifest::{self, Manifest};
@@ -81,6 +81,11 @@ impl Kind {
     /// A program as the manifest names it: a path from the bundle if it has a `/`, else a name for `PATH`.
     pub fn program(&self, word: &str) -> PathBuf {
         if word.contains('/') { self.folder.join(word).components().collect() } else { word.into() }
+    }
+
+    /// Its account probe, if that is built in.
+    pub fn account_reader(&self) -> Option<account::Reader> {
+        self.adapter?.account_reader()
     }
 
     pub fn is_same(&self, other: &Self) -> bool {

@@ -13,8 +13,9 @@ use std::time::{Duration, Instant};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::launch::TAG_VARIABLE;
 use crate::domain::sessions::launch::Tag;
-use crate::platform::identity::{Ancestor, Identity};
+use crate::platform::identity::{self, Ancestor, Identity};
 use crate::util::time::Millis;
 use crate::util::{files, text};
 
@@ -44,6 +45,15 @@ pub struct Entry<E> {
     pub launch: Option<Tag>,
 }
 
+impl<E> Entry<E> {
+    /// For the hook that this process is. `event` is what the hook says that it is.
+    pub fn of_hook(kind: String, envelope: E, event: Option<&str>) -> Self {
+        let launch = std::env::var(TAG_VARIABLE).ok().and_then(|tag| serde_json::from_str(&tag).ok());
+        let ancestors = identity::ancestors(event);
+        Self { at: crate::util::time::now(), kind, envelope, ancestors, process: None, launch }
+    }
+}
+
 /// The entry that lists a launch until the agent's own hooks have named its session.
 pub fn launched(tag: &Tag, cwd: &Path, session: Option<&str>, process: Option<Identity>) -> Entry<serde_json::Value> {
     let envelope = serde_json::json!({
@@ -65,6 +75,15 @@ pub fn current(folder: &Path) -> PathBuf {
 }
 
 pub fn append(folder: &Path, entry: &Entry<impl Serialize>) -> io::Result<()> {
+    append_within(SIZE_LIMIT, folder, entry)
+}
+
+/// For an entry that a later one makes up for. It leaves half of the spool to those that nothing would.
+pub fn append_if_roomy(folder: &Path, entry: &Entry<impl Serialize>) -> io::Result<()> {
+    append_within(SIZE_LIMIT / 2, folder, entry)
+}
+
+fn append_within(limit: u64, folder: &Path, entry: &Entry<impl Serialize>) -> io::Result<()> {
     let mut line = serde_json::to_vec(entry)?;
     for byte in &mut line {
         if matches!(byte, b'\n' | b'\r') {
@@ -87,11 +106,8 @@ pub fn append(folder: &Path, entry: &Entry<impl Serialize>) -> io::Result<()> {
         if !path.metadata().is_ok_and(|named| named.ino() == opened.ino()) {
             continue;
         }
-        if opened.len() + line.len() as u64 > SIZE_LIMIT {
-            return Err(io::Error::other(format!(
-                "it has reached {}; `mainstay start` empties it",
-                text::size(SIZE_LIMIT)
-            )));
+        if opened.len() + line.len() as u64 > limit {
+            return Err(io::Error::other(format!("it has reached {}; `mainstay start` empties it", text::size(limit))));
         }
         return file.write_all(&line);
     }

@@ -25,6 +25,7 @@ mod signals;
 mod skills;
 mod spend;
 mod status;
+mod status_line;
 mod tools;
 mod uninstall;
 mod workflows;
@@ -181,7 +182,7 @@ struct Reported;
 
 pub fn run() -> ExitCode {
     let outcome = match hooks::Command::plain_feed(&std::env::args_os().collect::<Vec<_>>()) {
-        Some(feed) => Places::from_environment().and_then(|places| hooks::run(&places, feed, false)),
+        Some(feed) => hooks::run(feed, false),
         None => execute(Cli::try_parse().unwrap_or_else(explain)),
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
@@ -276,7 +277,7 @@ fn execute(Cli { command, json }: Cli) -> Result<()> {
         Command::Mcp(Group { command }) => mcp::run(places()?, command, json),
         Command::Skills(Group { command }) => wait_for(skills::run(&places()?, command, json)),
         Command::Agents(Group { command }) => agents::run(&places()?, command, json),
-        Command::Hooks(Group { command }) => hooks::run(&places()?, command, json),
+        Command::Hooks(Group { command }) => hooks::run(command, json),
         Command::Spend(spend) => wait_for(spend::run(&places()?, spend, json)),
         Command::Providers { refresh } => wait_for(providers::run(&places()?, refresh, json)),
         Command::Coverage => agents::bundles::coverage(&places()?, json),

@@ -43,7 +43,7 @@ fn render(provider: &Provider, now: Millis) -> String {
         styled(Ansi256Color(provider.color).on_default().bold(), format!("{} {}", provider.emblem, provider.name));
     let error = provider.error.as_ref().map(|error| styled(WARN, error) + "\n").unwrap_or_default();
 
-    let mut table = Table::new(&["WINDOW", "LEFT", "USED", "RESETS", "PACE", ""]);
+    let mut table = Table::new(&["WINDOW", "LEFT", "USED", "RESETS", "PACE", "READ", ""]);
     for window in provider.windows.iter().filter(|window| window.sub_cap_of.is_none()) {
         let caps: Vec<_> = provider
             .windows
@@ -66,11 +66,17 @@ fn render(provider: &Provider, now: Millis) -> String {
             (PLAIN, used),
             (PLAIN, resets),
             pace(window, now),
+            (DIM, window.observed_at.map_or_else(|| "-".to_owned(), |at| format!("{} ago", output::age(at)))),
             (DIM, marks.join(", ")),
         ]);
     }
-    let windows = if provider.windows.is_empty() { String::new() } else { table.render(false) };
-    format!("{title}  {}\n{error}{windows}", styled(DIM, facts.join(" · ")))
+    let windows = match (provider.windows.is_empty(), provider.status) {
+        (false, _) => table.render(false),
+        (true, Standing::Ok) => styled(DIM, "Its limits are unknown.") + "\n",
+        (true, _) => String::new(),
+    };
+    let advice = provider.advice.as_ref().map(|advice| styled(PLAIN, advice) + "\n").unwrap_or_default();
+    format!("{title}  {}\n{error}{windows}{advice}", styled(DIM, facts.join(" · ")))
 }
 
 /// What is left, with a mark at what is left of each sub-cap.

@@ -143,6 +143,11 @@ impl Places {
         self.state.join("spool")
     }
 
+    /// Digests of what status lines have reported.
+    pub fn last_statuses(&self) -> PathBuf {
+        self.state.join("last-statuses")
+    }
+
     pub fn daemon_log(&self) -> PathBuf {
         self.state.join("logs/daemon.log")
     }
@@ -215,6 +220,7 @@ impl Places {
             self.connections(),
             self.service_pointer(),
             self.door(),
+            self.last_statuses(),
             self.settings(),
         ];
         let folders =

@@ -10,13 +10,15 @@ use super::Api;
 use super::input::Query;
 use super::output::{Answer, Json};
 use super::reply::ApiError;
-use crate::actors::Services;
-use crate::actors::probe::owner::{FindProbes, Probes, freshen};
+use crate::actors::probe::owner::{FindAccountReaders, FindProbes, Probes, freshen};
 use crate::actors::session::observed::intake::Intake;
+use crate::actors::{Services, blocking};
 use crate::agents::kinds::Kind;
+use crate::agents::native::status_line;
 use crate::agents::probes::Probe;
 use crate::domain::spend::provider::Provider;
 use crate::domain::spend::report::{self, MOST_DAYS, Report};
+use crate::domain::spend::windows::Condition;
 use crate::domain::supervision::{State, Status};
 use crate::util::encoded::Encoded;
 use crate::util::time;
@@ -25,6 +27,8 @@ use crate::wire::spend::{Spend, SpendQuery};
 use actix::Addr;
 
 const SCAN_REUSED: Duration = Duration::from_secs(15);
+/// Longer than the page waits to ask again when a probe has finished, or the two would keep each other going.
+const ACCOUNT_REUSED: Duration = Duration::from_secs(5);
 
 async fn run_probes(
     services: &Services,
@@ -56,7 +60,7 @@ pub async fn spend(api: Data<Api>, query: Query<SpendQuery>) -> Answer<Encoded<S
     Ok(Json(report.await?))
 }
 
-/// Every bundle, and each built-in kind of which something is known.
+/// Every bundle, and each built-in kind that has been used and has an account to report.
 async fn known(
     services: &Services,
     intake: &Intake,
@@ -66,12 +70,16 @@ async fn known(
     let kinds = if refresh { services.kinds.reload().await? } else { services.kinds.current() };
     let fresh = if refresh { Duration::ZERO } else { Duration::MAX };
     intake.drain().await?;
+    if !refresh {
+        let readers = probes.send(FindAccountReaders).await?;
+        join_all(readers.into_iter().map(|child| freshen(&services.supervisor, child, ACCOUNT_REUSED))).await;
+    }
     run_probes(services, probes, &[Probe::Account, Probe::Version], fresh).await?;
     let read = services.store.run(move |database| {
         let mut known = Vec::new();
         for kind in kinds.all() {
             let provider = database.provider(kind.name())?;
-            if !kind.is_built_in || provider.captured_at.is_some() {
+            if !kind.is_built_in || provider.captured_at.or(provider.checked_at).is_some() {
                 known.push((kind.clone(), provider));
             }
         }
@@ -82,8 +90,19 @@ async fn known(
 
 pub async fn providers(api: Data<Api>, query: Query<ProviderQuery>) -> Answer<ProviderList> {
     let known = known(&api.services, &api.intake, &api.probes, query.read()?.refresh).await?;
-    let providers = known.iter().map(|(kind, provider)| wire::Provider::new(kind, provider, time::now()));
-    Ok(Json(ProviderList { providers: providers.collect() }))
+    let providers = blocking(move || Ok(known.iter().map(|(kind, provider)| with_advice(kind, provider)).collect()));
+    Ok(Json(ProviderList { providers: providers.await? }))
+}
+
+/// This reads the agent's settings.
+fn with_advice(kind: &Kind, provider: &Provider) -> wire::Provider {
+    let mut shown = wire::Provider::new(kind, provider, time::now());
+    if let Some(adapter) = kind.adapter.filter(|adapter| adapter.status_reader().is_some())
+        && shown.windows.iter().all(|window| window.state == Condition::Unknown)
+    {
+        shown.advice = Some(status_line::advice(kind.name(), &kind.folder.join(adapter.hooks().file)));
+    }
+    shown
 }
 
 pub async fn provider_usage(api: Data<Api>) -> Answer<ProviderUsageList> {

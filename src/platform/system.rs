@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::fs::FileExt;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 
@@ -29,6 +30,13 @@ pub fn login_variables() -> Vec<(&'static str, OsString)> {
 /// Swaps two paths in one step, so that neither is ever missing.
 pub fn exchange(a: &Path, b: &Path) -> io::Result<()> {
     Ok(rustix::fs::renameat_with(CWD, a, CWD, b, RenameFlags::EXCHANGE)?)
+}
+
+/// A file with this content that is on no disk, to be read from its start.
+pub fn file_in_memory(content: &[u8]) -> io::Result<File> {
+    let file = File::from(rustix::fs::memfd_create("mainstay", rustix::fs::MemfdFlags::CLOEXEC)?);
+    file.write_all_at(content, 0)?;
+    Ok(file)
 }
 
 /// The room that is left for this user on the disk that holds a path.

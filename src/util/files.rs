@@ -9,7 +9,7 @@ use anyhow::Context;
 
 use super::text;
 
-const BOM: &str = "\u{feff}";
+pub const BOM: &str = "\u{feff}";
 
 /// Reads an ordinary file of at most `limit` bytes.
 pub fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {

@@ -20,7 +20,7 @@ pub struct ProviderQuery {
     pub refresh: bool,
 }
 
-/// Every bundle, and each built-in kind of which something is known.
+/// Every bundle, and each built-in kind that has been used and has an account to report.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct ProviderList {
     pub providers: Vec<Provider>,
@@ -47,12 +47,15 @@ pub struct Provider {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
     pub windows: Vec<Shown>,
+    /// How its limits can become known, while none is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub advice: Option<String>,
 }
 
 impl Provider {
     pub fn new(kind: &Kind, provider: &domain::Provider, now: Millis) -> Self {
         let manifest = &kind.manifest;
-        let has_probe = manifest.probes.account.is_some();
+        let has_probe = manifest.probes.account.is_some() || kind.account_reader().is_some();
         Self {
             kind: manifest.kind.clone(),
             name: manifest.display_name.clone(),
@@ -65,6 +68,7 @@ impl Provider {
             checked_at: provider.checked_at,
             error: provider.error.clone().filter(|_| has_probe),
             windows: provider.windows.shown(now),
+            advice: None,
         }
     }
 }
@@ -88,7 +92,11 @@ impl ProviderUsage {
     pub fn new(kind: &Kind, provider: &domain::Provider, now: Millis) -> Self {
         let shown = Provider::new(kind, provider, now);
         let is_known = provider.logged_in || !shown.windows.is_empty();
-        let usage = provider.captured_at.filter(|_| is_known).map(|captured_at| Usage::new(&shown, captured_at));
+        let last_reading = shown.windows.iter().filter_map(|window| window.observed_at).max();
+        let usage = last_reading
+            .or(provider.captured_at)
+            .filter(|_| is_known)
+            .map(|captured_at| Usage::new(&shown, captured_at));
         Self {
             provider_id: shown.kind,
             checked_at: provider.checked_at.or(provider.captured_at),

@@ -105,7 +105,7 @@ export const HOOKED_AGENTS = [CLAUDE, CODEX];
 
 /** Sets the agent up in this world, and starts the scripted model and the daemon. */
 export async function setUp(world, agent) {
-  const model = await startModel(world);
+  const model = await startModel(world, agent.headers);
   putOnPath(world);
   agent.configure(world, model);
   await world.output(["hooks", "install", agent.kind]);

@@ -27,10 +27,11 @@ function isOfTurn(request) {
   return occurrences(request, '"tools":[{') > 0 && !request.text?.format;
 }
 
-export async function startModel(world) {
+export async function startModel(world, headers = {}) {
   const log = writeFile(world.scratch("model-requests.jsonl"), "");
   const script = join(import.meta.dirname, "scripted-model.mjs");
-  const [url] = await world.spawn(process.execPath, [script, "--log", log]).prints(/^http:\S+(?=\n)/);
+  const args = [script, "--log", log, "--headers", JSON.stringify(headers)];
+  const [url] = await world.spawn(process.execPath, args).prints(/^http:\S+(?=\n)/);
   /** The body of every request so far. Gemini names the model in the path alone. */
   const requests = () =>
     readJsonLines(log).map(({ path, body }) => ({ model: path.match(/\/models\/([^:]+):/)?.[1], ...body }));

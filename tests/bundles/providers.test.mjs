@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { assertHas, assertMentions, assertOmits, assertPlainText } from "../support/assertions.mjs";
 import { scenario, subject } from "../support/scenario.mjs";
 import { addBundle, script } from "./support/bundles.mjs";
+import { summary } from "./support/limits.mjs";
 import { envelope, post } from "./support/sessions.mjs";
 import { DAY, fromNow, HOSTILE_TEXT, HOUR, lineWith, MINUTE } from "./support/text.mjs";
 
@@ -53,10 +54,6 @@ async function refreshed(world) {
   return mybot(await world.json(["providers", "--refresh"]));
 }
 
-function summary({ windows }) {
-  return windows.map(({ label, state, usedPercent }) => `${label} ${state} ${usedPercent ?? "-"}`);
-}
-
 subject("providers", () => {
   scenario("an account has its plan, version and windows, time windows first", async (world) => {
     const reply = fullAccount();
@@ -100,13 +97,13 @@ subject("providers", () => {
       ["5h normal 10", "7d normal 50", "lrg spent 100"],
     ],
     [
-      "after its reset a time window is empty and a named quota unknown",
+      "a window that has not been read since its reset is unknown",
       () => [
         window(FIVE_HOURS, 80, -HOUR),
         window(WEEK, 50, DAY),
         window(undefined, 9, -HOUR, { scope: BUILDS }),
       ],
-      ["5h ready 0", "7d normal 50", "bld unknown -"],
+      ["5h unknown -", "7d normal 50", "bld unknown -"],
     ],
     [
       "once the longest window has reset all are unknown",
@@ -230,6 +227,22 @@ subject("GET /provider-usage", () => {
     };
     const [, , weekly, fiveHour] = reply.rate_limit_windows.map(expected);
     assert.deepEqual(usage.windows, { fiveHour, weekly, monthly: null });
+  });
+
+  scenario("a window that has reset is null, and what was read keeps its age", async (world) => {
+    const observed_at = fromNow(-2 * HOUR);
+    const windows = [window(FIVE_HOURS, 100, -HOUR, { observed_at }), window(WEEK, 50, DAY, { observed_at })];
+    const daemon = await serveAccount(world, account(...windows));
+    await refreshed(world);
+
+    answer(world, "not json");
+    const drawing = await world.output(["providers", "--refresh"]);
+
+    assertMentions(lineWith(drawing, "5h  "), "unknown", "2h00m ago");
+    assertOmits(lineWith(drawing, "5h  "), "%");
+    const { usage } = mybot(await daemon.get("/provider-usage"));
+    assertHas(usage, { exhausted: false, capturedAt: Date.parse(observed_at) });
+    assert.deepEqual([usage.windows.fiveHour, usage.windows.weekly.usedPercent], [null, 50]);
   });
 
   scenario("a spent window makes the provider exhausted", async (world) => {

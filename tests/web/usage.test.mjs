@@ -2,6 +2,8 @@
 
 import assert from "node:assert/strict";
 import { addScriptbot } from "../bundles/support/bundles.mjs";
+import { tokenCount, writeRollout } from "../bundles/support/limits.mjs";
+import { HOUR } from "../bundles/support/text.mjs";
 import { openStage } from "../sessions/support/stage.mjs";
 import { go, gone, inBrowser, press, sees, transcriptOf, visit } from "./support/browser.mjs";
 import { skipSpendInterval, writeTurns } from "./support/spending.mjs";
@@ -45,6 +47,25 @@ inBrowser("usage", () => {
       await sees(provider, /5 hours\s+75% used\s+[\d.]+× pace, runs out early\s+Resets in [45]h/);
     },
   );
+
+  visit("a limit shows its age, and turns unknown at its reset", async (world, visitor) => {
+    writeRollout(world, "a", [tokenCount(42, { ago: 3 * HOUR })]);
+    await world.output(["hooks", "install", "claude"]);
+    await world.serve();
+    const page = await visitor.open("usage", { fakeClock: true });
+    const codex = page.getByRole("article", { name: "Codex" });
+    await sees(codex, "Pro", "42% used", "Read 3h ago");
+    await sees(
+      page.getByRole("article", { name: "Claude Code" }),
+      "mainstay hooks install claude --status-line",
+    );
+
+    await page.clock.fastForward(HOUR);
+
+    await sees(codex, "Not read since its reset", "Read 4h ago");
+    await gone(codex.getByText("% used"));
+    await gone(codex.getByRole("meter"));
+  });
 
   visit("today is the daemon's, and counts a turn that ended under another view", async (world, visitor) => {
     // It is noon for the daemon, and another date for the browser.

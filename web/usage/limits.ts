@@ -3,7 +3,7 @@
 import type { Live } from "../live.ts";
 import { agentKindMark, brand } from "../marks.ts";
 import { type Child, h } from "../ui/dom.ts";
-import { clock, count, DAY, date, dotted, MINUTE, percent, span } from "../ui/format.ts";
+import { ago, clock, count, DAY, date, dotted, MINUTE, percent, span } from "../ui/format.ts";
 import { badge, type Look, notice } from "../ui/parts.ts";
 import { now } from "../ui/screen.ts";
 import type { LimitWindow, Provider } from "../wire.ts";
@@ -17,20 +17,26 @@ const CONDITIONS: Partial<Record<LimitWindow["state"], Look>> = {
 };
 
 export function providerCard(live: Live, provider: Provider): Child {
-  const { kind, name, status, plan, version, error, windows } = provider;
+  const { kind, name, status, plan, accountId, version, error, windows, advice } = provider;
   return h(
     "article.card.provider",
     { key: kind, "aria-label": name, style: brand(live, kind) },
     h(
       "header.row",
       agentKindMark(live, kind),
-      h("div.titles", h("h3", name), h("p", dotted(plan, version))),
+      h("div.titles", h("h3", name), h("p", dotted(plan, accountId, version))),
       status === "logged_out" && badge(["Logged out", "idle", "quiet"]),
       status === "unavailable" && badge(["Unavailable", "alert", "warn"]),
     ),
     error && notice("warn", error),
-    windows.length === 0 ? h("p.hint", "It has reported no limits.") : h("div.windows", windows.map(meter)),
+    windows.length > 0 && h("div.windows", windows.map(meter)),
+    (advice || windows.length === 0) && h("p.hint", advice ? withCode(advice) : "It has reported no limits."),
   );
+}
+
+/** The daemon puts a command between backticks. */
+function withCode(text: string): Child[] {
+  return text.split("`").map((part, index) => (index % 2 === 1 ? h("code", part) : part));
 }
 
 function titleOf({ scoped, durationMins, label, subCapOf }: LimitWindow): string {
@@ -46,13 +52,23 @@ function paceOf(pace: number): Look {
   return [`${times}, runs out early`, "alert", pace >= 2 ? "bad" : "warn"];
 }
 
+/** No event tells of a reset, so a page that stays open has to notice it. */
+function asOfNow(window: LimitWindow): LimitWindow {
+  const { usedPercent, resetsAt, pace, ...lasting } = window;
+  return resetsAt !== undefined && resetsAt <= now() ? { ...lasting, state: "unknown" } : window;
+}
+
 function meter(window: LimitWindow): Child {
-  const { id, state, usedPercent, resetsAt, durationMins, pace } = window;
+  const { id, state, usedPercent, resetsAt, durationMins, observedAt, pace } = asOfNow(window);
   const left = resetsAt !== undefined && state !== "ready" ? resetsAt - now() : undefined;
   const length = (durationMins ?? 0) * MINUTE;
   const look = CONDITIONS[state] ?? (pace === undefined ? undefined : paceOf(pace));
   const title = titleOf(window);
-  const range = { role: "meter", "aria-label": title, "aria-valuenow": usedPercent ?? 0 };
+  // A meter must have a value, and an unknown one is not zero.
+  const range =
+    usedPercent === undefined ? {} : { role: "meter", "aria-label": title, "aria-valuenow": usedPercent };
+  const age = observedAt !== undefined && `Read ${ago(now() - observedAt)}`;
+  const reset = left !== undefined && `Resets in ${span(left)}`;
   const moment = resetsAt && `${(left ?? 0) > DAY / 2 ? `${date(resetsAt)}, ` : ""}${clock(resetsAt)}`;
   return h(
     "div.window",
@@ -66,10 +82,6 @@ function meter(window: LimitWindow): Child {
         length > 0 &&
         h("b", { style: { left: percent(length - left, length) }, title: "Time gone" }),
     ),
-    h(
-      "p.hint",
-      look ? badge(look) : h("span"),
-      left !== undefined && h("span", { title: moment }, left > 0 ? `Resets in ${span(left)}` : "Has reset"),
-    ),
+    h("p.hint", look ? badge(look) : h("span"), h("span", { title: moment }, dotted(reset, age))),
   );
 }

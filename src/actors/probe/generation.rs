@@ -8,6 +8,7 @@ use actix::prelude::*;
 use anyhow::{Result, anyhow, bail};
 use futures_util::StreamExt;
 
+use super::account;
 use crate::actors::registry::Link;
 use crate::actors::{Services, blocking};
 use crate::agents::kinds::Kind;
@@ -48,9 +49,9 @@ impl Actor for ProbeGeneration {
     fn started(&mut self, ctx: &mut Context<Self>) {
         self.link.ready();
         let run = self.clone();
-        ctx.spawn(async move { run.run().await }.into_actor(self).map(|outcome, run, ctx| {
+        ctx.spawn(async move { run.run_once().await }.into_actor(self).map(|outcome, run, ctx| {
             match outcome {
-                Ok(rest) => run.link.conclude(Ending::Rest(rest), "finished"),
+                Ok(ending) => run.link.conclude(ending, "finished"),
                 Err(error) => {
                     run.link.remark(&format!("{error:#}"));
                     run.link.conclude(Ending::Failure, format!("{error:#}"));
@@ -62,6 +63,17 @@ impl Actor for ProbeGeneration {
 }
 
 impl ProbeGeneration {
+    /// A built-in account probe has no timer, even after a failure: it runs when someone asks.
+    async fn run_once(&self) -> Result<Ending> {
+        let Some(read) = self.kind.account_reader().filter(|_| self.probe == Probe::Account) else {
+            return self.run().await.map(Ending::Rest);
+        };
+        if let Some(why) = account::read_files(&self.services, self.kind.clone(), read).await? {
+            self.link.remark(&why);
+        }
+        Ok(Ending::Idle)
+    }
+
     /// Returns how long until the next run. An error is a phrase whose subject is the probe.
     async fn run(&self) -> Result<Duration> {
         let environment = self.services.config().environment.clone();
@@ -90,7 +102,7 @@ impl ProbeGeneration {
                         LOGIN_INTERVAL
                     }
                 };
-                let rest = self.services.store.run(move |database| database.update_provider(&name, take)).await?;
+                let rest = account::update(&self.services, name, take).await?;
                 failure.map_or(Ok(rest), |why| Err(anyhow!(why)))
             }
         }

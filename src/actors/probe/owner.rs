@@ -35,6 +35,7 @@ fn has(kind: &Kind, probe: Probe) -> bool {
     match (probe, kind.adapter) {
         // A machine without that agent has nothing to read.
         (Probe::Spend, Some(_)) => kind.folder.is_dir(),
+        (Probe::Account, Some(_)) => kind.account_reader().is_some() && kind.folder.is_dir(),
         _ => probe.argv(kind).is_some(),
     }
 }
@@ -100,6 +101,22 @@ impl Handler<FindProbes> for Probes {
     fn handle(&mut self, FindProbes(sorts): FindProbes, _: &mut Context<Self>) -> Self::Result {
         let kinds = self.services.kinds.current();
         let ids = kinds.all().flat_map(|kind| sorts.iter().map(|probe| child_id(kind.name(), *probe)));
+        MessageResult(ids.filter_map(|id| Some(self.children.get(&id)?.1.clone())).collect())
+    }
+}
+
+/// Asks for the account probes that are built in. Their agents may have been run for the first time since the last look.
+#[derive(Message)]
+#[rtype(result = "Vec<Child>")]
+pub struct FindAccountReaders;
+
+impl Handler<FindAccountReaders> for Probes {
+    type Result = MessageResult<FindAccountReaders>;
+
+    fn handle(&mut self, _: FindAccountReaders, _: &mut Context<Self>) -> Self::Result {
+        self.reconcile();
+        let kinds = self.services.kinds.current();
+        let ids = kinds.all().filter(|kind| kind.is_built_in).map(|kind| child_id(kind.name(), Probe::Account));
         MessageResult(ids.filter_map(|id| Some(self.children.get(&id)?.1.clone())).collect())
     }
 }

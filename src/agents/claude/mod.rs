@@ -1,8 +1,10 @@
 //! Claude Code.
 
+mod account;
 mod allow_rules;
 mod client;
 mod hooks;
+mod status;
 mod switches;
 mod transcript;
 mod url_patterns;
@@ -84,6 +86,14 @@ impl Adapter for Claude {
         let bytes = files::read(&folder.join(format!("sessions/{pid}.json")), STATUS_LIMIT).ok()?;
         let process: ProcessStatus = serde_json::from_slice(&bytes).ok()?;
         (process.session_id == session && process.status == "idle").then_some(process.status_updated_at)
+    }
+
+    fn account_reader(&self) -> Option<super::native::account::Reader> {
+        Some(account::read)
+    }
+
+    fn status_reader(&self) -> Option<super::native::status::Reader> {
+        Some(status::read)
     }
 
     fn asking_meta(&self, folder: &Path, cwd: &Path) -> Option<Value> {

@@ -1,6 +1,8 @@
 //! Codex.
 
+mod account;
 mod client;
+mod limits;
 mod transcript;
 mod trust;
 
@@ -63,6 +65,10 @@ impl Adapter for Codex {
 
     fn read_state(&self, line: &str, seen: &mut Seen) {
         transcript::read_state(line, seen);
+    }
+
+    fn account_reader(&self) -> Option<super::native::account::Reader> {
+        Some(account::read)
     }
 
     fn setting(&self, setting: Setting, value: &str) -> Option<[String; 2]> {

@@ -3,10 +3,10 @@
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::limits::Bucket;
 use crate::agents::native::{Seen, mentions};
 use crate::domain::spend::ledger::{Entry, Tokens};
 use crate::domain::spend::report;
-use crate::domain::spend::windows::{Reading, Time};
 use crate::util::time::parse_time;
 
 #[derive(Deserialize)]
@@ -83,22 +83,9 @@ pub fn read_state(line: &str, seen: &mut Seen) {
     }
     seen.context_tokens = count["info"]["last_token_usage"]["total_tokens"].as_u64().or(seen.context_tokens);
     seen.context_window = count["info"]["model_context_window"].as_u64().or(seen.context_window);
-    let observed_at = line["timestamp"].as_str().and_then(parse_time).map(Time);
-    let limits = ["primary", "secondary"].map(|which| &count["rate_limits"][which]);
-    let windows: Vec<_> = limits.into_iter().filter_map(|limit| window(limit, observed_at)).collect();
-    if !windows.is_empty() {
-        seen.windows = windows;
+    for window in Bucket::of(&line).into_iter().flat_map(|bucket| bucket.windows) {
+        window.put_in(&mut seen.windows);
     }
-}
-
-fn window(limit: &Value, observed_at: Option<Time>) -> Option<Reading> {
-    Some(Reading {
-        used_percentage: Some(limit["used_percent"].as_f64()?.clamp(0.0, 100.0) as u8),
-        duration_mins: limit["window_minutes"].as_u64().and_then(|minutes| minutes.try_into().ok()),
-        resets_at: limit["resets_at"].as_u64().map(|seconds| Time(seconds.saturating_mul(1000))),
-        observed_at,
-        ..Reading::default()
-    })
 }
 
 #[cfg(test)]
@@ -106,6 +93,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::domain::spend::windows::Time;
 
     #[test]
     fn the_last_count_that_has_limits_gives_the_windows() {

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::status_line::StatusLine;
 use crate::agents::kinds::Kinds;
 use crate::config::Places;
 use crate::platform::system;
@@ -63,7 +64,8 @@ impl Hooks {
 
     /// `None` if the file has no hook of ours.
     pub fn are_current(&self) -> Result<Option<bool>> {
-        self.format.are_current(self)
+        let status_line = StatusLine::beside(self).and_then(|line| line.is_current());
+        Ok(self.format.are_current(self)?.into_iter().chain(status_line).reduce(|hooks, line| hooks && line))
     }
 
     pub fn obstacle(&self) -> Result<Option<String>> {
@@ -74,8 +76,11 @@ impl Hooks {
         self.format.install(self)
     }
 
+    /// Gives the status line back too.
     pub fn uninstall(&self) -> Result<Edited> {
-        self.format.uninstall(self)
+        let status_line = StatusLine::beside(self).map(|line| line.uninstall()).transpose()?;
+        let hooks = self.format.uninstall(self)?;
+        Ok(Edited { changed: hooks.changed || status_line.is_some_and(|line| line.changed), ..hooks })
     }
 
     pub fn leave_no_trace(&self) {

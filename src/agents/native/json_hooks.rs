@@ -155,7 +155,7 @@ fn prune(items: Option<&mut Vec<Value>>, keep: impl FnMut(&mut Value) -> bool) -
 }
 
 /// Strict JSON only: hooks in a file with a comment or a trailing comma might never be loaded.
-fn read(file: &Path) -> Result<Document> {
+pub(super) fn read(file: &Path) -> Result<Document> {
     let document = Document::read_within(file, FILE_LIMIT)?;
     if let Some(text) = document.original.as_ref().filter(|text| !text.trim().is_empty()) {
         let invalid = || format!("{} has been left as it is: it is not valid JSON", file.display());
@@ -164,7 +164,7 @@ fn read(file: &Path) -> Result<Document> {
     Ok(document)
 }
 
-fn edit(file: &Path, change: impl Fn(&mut Map<String, Value>) -> Result<()>) -> Result<Edited> {
+pub(super) fn edit(file: &Path, change: impl Fn(&mut Map<String, Value>) -> Result<()>) -> Result<Edited> {
     persistently(|| {
         let mut document = read(file)?;
         let before = document.value().as_object().cloned().unwrap_or_default();

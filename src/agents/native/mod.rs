@@ -1,11 +1,14 @@
 //! The machinery of built-in kinds that have hooks and transcripts. A kind's [`Adapter`] does in Rust what a bundle's
 //! shim and spend probe do.
 
+pub mod account;
 pub mod dialog;
 pub(super) mod event;
 pub mod hooks;
 pub(super) mod json_hooks;
 pub(super) mod payload;
+pub mod status;
+pub mod status_line;
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
@@ -25,7 +28,7 @@ pub const PAYLOAD_LIMIT: usize = 32 << 20;
 /// A longer line is an attachment, and is passed over without being held.
 const LINE_LIMIT: u64 = 16 << 20;
 const ENTRIES_AT_ONCE: usize = 5000;
-const TAIL: u64 = 256 << 10;
+pub(super) const TAIL: u64 = 256 << 10;
 
 pub trait Adapter: Sync {
     fn kind(&self) -> &'static str;
@@ -52,6 +55,16 @@ pub trait Adapter: Sync {
 
     /// If the agent's own settings let it act without asking: the `_meta` of an ACP session in which it asks after all.
     fn asking_meta(&self, _folder: &Path, _cwd: &Path) -> Option<Value> {
+        None
+    }
+
+    /// What finds the account, the version and the limits in the agent's files, if they are there.
+    fn account_reader(&self) -> Option<account::Reader> {
+        None
+    }
+
+    /// What decodes the input of the agent's status line, if it has one.
+    fn status_reader(&self) -> Option<status::Reader> {
         None
     }
 
@@ -89,21 +102,25 @@ pub struct Seen {
     pub windows: Vec<windows::Reading>,
 }
 
-fn open(path: &Path) -> io::Result<File> {
+pub(super) fn open(path: &Path) -> io::Result<File> {
     if path.metadata()?.is_file() { File::open(path) } else { Err(io::Error::other("it is not an ordinary file")) }
 }
 
-pub fn inspect(adapter: &dyn Adapter, transcript: &Path) -> Option<Seen> {
+/// The last bytes of a transcript, which may begin within a line.
+pub(super) fn tail(transcript: &Path, bytes: u64) -> Option<String> {
     let mut file = open(transcript).ok()?;
-    let found = file.metadata().ok()?;
-    file.seek(SeekFrom::Start(found.len().saturating_sub(TAIL))).ok()?;
-    let mut tail = Vec::new();
-    file.take(TAIL).read_to_end(&mut tail).ok()?;
-    let mut seen = Seen {
-        modified_at: time::millis(found.modified().ok()?.duration_since(std::time::UNIX_EPOCH).ok()?),
-        ..Seen::default()
-    };
-    for line in String::from_utf8_lossy(&tail).lines() {
+    let length = file.metadata().ok()?.len();
+    file.seek(SeekFrom::Start(length.saturating_sub(bytes))).ok()?;
+    let mut tail = Vec::with_capacity(length.min(bytes) as usize);
+    file.take(bytes).read_to_end(&mut tail).ok()?;
+    Some(String::from_utf8(tail).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
+}
+
+pub fn inspect(adapter: &dyn Adapter, transcript: &Path) -> Option<Seen> {
+    let modified = transcript.metadata().ok()?.modified().ok()?;
+    let mut seen =
+        Seen { modified_at: time::millis(modified.duration_since(std::time::UNIX_EPOCH).ok()?), ..Seen::default() };
+    for line in tail(transcript, TAIL)?.lines() {
         adapter.read_state(line, &mut seen);
     }
     Some(seen)

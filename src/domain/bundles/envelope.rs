@@ -16,6 +16,8 @@ pub const SIZE_LIMIT: usize = 1 << 20;
 pub const BY: &str = "mainstay_by";
 /// Where a built-in adapter names the tool that a question is about.
 pub const ABOUT: &str = "mainstay_about";
+/// Marks a `context` event that an agent sends whether or not it is at work, as from its status line.
+pub const PASSIVE: &str = "mainstay_passive";
 pub const EVENTS: [&str; 11] = [
     "session_start",
     "turn_start",
@@ -99,6 +101,9 @@ pub struct Shared {
     pub cache_write_input_tokens: Option<u64>,
     pub total_cost_usd: Option<f64>,
     pub rate_limits: Option<Keyed<RateLimits>>,
+    /// See [`PASSIVE`].
+    #[serde(default, rename = "mainstay_passive")]
+    pub is_passive: bool,
 }
 
 #[derive(Deserialize)]

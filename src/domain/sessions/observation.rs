@@ -90,7 +90,10 @@ pub struct Observation {
     pub cost_usd: Option<f64>,
     /// The least total that is believed. A session that is resumed may count from nothing again.
     pub cost_floor: Option<f64>,
+    /// The part of the cost that the agent's own total has lost, as Claude's does when it is killed.
+    pub cost_carried: Option<f64>,
     pub context: Map<String, Value>,
+    /// They outlast the session's end, which may be applied together with the last of them.
     pub windows: Vec<Reading>,
 }
 
@@ -189,6 +192,9 @@ impl Observation {
         if state.status() != self.state.status() {
             self.since = at;
         }
+        if self.ended {
+            self.windows.clear();
+        }
         self.state = state;
         self.updated_at = at;
         self.ended = signal == Signal::Ended;
@@ -203,7 +209,6 @@ impl Observation {
         }
         if self.ended {
             self.context.clear();
-            self.windows.clear();
             self.cost_floor = None;
         }
     }
@@ -229,6 +234,25 @@ impl Observation {
         if let Some(error) = keep(detail.error) {
             self.error = Some(error);
         }
+    }
+
+    /// Takes a running total that may fall, and counts on from where the session's cost was.
+    fn carry_cost(&mut self, total: f64) {
+        let cost = total + self.cost_carried.unwrap_or_default();
+        match self.cost_usd.filter(|known| *known > cost) {
+            Some(known) => self.cost_carried = Some(known - total),
+            None => self.cost_usd = Some(cost),
+        }
+    }
+
+    /// An agent learns its limits with each response. What it only repeats in between stays as old as it was.
+    fn take_windows(&mut self, mut windows: Vec<Reading>, is_same_response: bool) {
+        for window in windows.iter_mut().filter(|_| is_same_response) {
+            if let Some(known) = self.windows.iter().find(|known| known.says_the_same(window)) {
+                window.observed_at = known.observed_at;
+            }
+        }
+        self.windows = windows;
     }
 
     /// The session is over although it has not said so.
@@ -370,17 +394,22 @@ impl Observed {
             Some(cost) => cost.get("total_cost_usd").and_then(Value::as_f64),
             None => shared.total_cost_usd,
         };
-        if cost.is_some() && cost < observation.cost_floor {
+        if let Some(total) = cost.filter(|_| shared.is_passive) {
+            observation.carry_cost(total);
+        } else if cost.is_some() && cost < observation.cost_floor {
             fields.shift_remove("cost");
         } else if cost.is_some() {
             observation.cost_usd = cost;
             observation.cost_floor = cost;
         }
-        merge(&mut observation.context, fields);
         if let Some(limits) = shared.rate_limits {
-            observation.windows = Reading::all_arrived(limits.0.windows, at);
+            let is_same_response = shared.is_passive && fields.get("cost") == observation.context.get("cost");
+            observation.take_windows(Reading::all_arrived(limits.0.windows, at), is_same_response);
         }
-        observation.updated_at = observation.updated_at.max(at);
+        merge(&mut observation.context, fields);
+        if !shared.is_passive || observation.unborn {
+            observation.updated_at = observation.updated_at.max(at);
+        }
     }
 
     /// Takes in what no hook reports: the agent's files, and the time.
@@ -411,7 +440,10 @@ impl Observed {
     }
 
     fn take_transcript(&mut self, transcript: TranscriptSigns, now: Millis) {
-        self.fill_context(None, transcript.context_tokens, transcript.context_window);
+        // The agent's own count is the better one: after a compaction, the transcript still ends with the old size.
+        if !self.observation.context.contains_key("tokens") {
+            self.fill_context(None, transcript.context_tokens, transcript.context_window);
+        }
         self.model = self.model.take().or(transcript.model);
         let observation = &mut self.observation;
         if !transcript.windows.is_empty() {

@@ -6,13 +6,17 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::util::json::Keyed;
-use crate::util::time::{MINUTE, Millis, parse_time};
+use crate::util::time::{DAY, MINUTE, Millis, parse_time};
 
 const TOO_OLD: Millis = 6 * 60 * MINUTE;
 /// A fall to this percentage or below may be a refill, and is believed once it has lasted.
 const REFILL_PERCENT: u8 = 25;
 const REFILL_LASTS: Millis = 2 * MINUTE;
 const MOST_WINDOWS: usize = 64;
+/// A quota that has not been read for this long after its reset is taken to be gone, as when its model is retired.
+const QUOTA_FORGOTTEN: Millis = 31 * DAY;
+/// The percentage from which a limit is nearly used.
+pub const NEARLY_USED: u8 = 90;
 
 /// A window as it is reported, and also as it is stored.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -47,6 +51,14 @@ pub enum Source {
 #[serde(try_from = "String", into = "String")]
 pub struct Time(pub Millis);
 
+impl Time {
+    /// `None` for a Unix time that could not be written.
+    pub fn of_seconds(seconds: f64) -> Option<Self> {
+        let at = jiff::Timestamp::from_millisecond((seconds * 1000.0) as i64).ok()?;
+        at.as_millisecond().try_into().ok().map(Self)
+    }
+}
+
 impl TryFrom<String> for Time {
     type Error = &'static str;
 
@@ -75,6 +87,32 @@ impl Reading {
         windows.into_iter().take(MOST_WINDOWS).map(dated).collect()
     }
 
+    /// Rounded down, so that only a limit that is used up reads 100.
+    pub fn whole_percent(percent: f64) -> u8 {
+        // An agent that multiplies 0.29 by 100 gets a little less than 29.
+        (percent + 1e-6).clamp(0.0, 100.0) as u8
+    }
+
+    /// This window as a quota of its own, named as in `Spark 5h`. With its length it would be a sub-cap, which has no bar.
+    pub fn into_quota(self, id: &str, name: &str) -> Self {
+        let length = self.label();
+        let scope = Scope { id: format!("{id}/{length}"), label: format!("{name} {length}") };
+        Self { scope: Some(Keyed(scope)), duration_mins: None, ..self }
+    }
+
+    /// Whether they differ at most in when they were observed.
+    pub fn says_the_same(&self, other: &Self) -> bool {
+        *self == Self { observed_at: self.observed_at, ..other.clone() }
+    }
+
+    /// Takes the place of the reading of the same window, if there is one.
+    pub fn put_in(self, readings: &mut Vec<Self>) {
+        readings.retain(|known| known.identity() != self.identity());
+        if readings.len() < MOST_WINDOWS {
+            readings.push(self);
+        }
+    }
+
     fn identity(&self) -> Identity {
         self.scope.as_ref().map_or((None, self.duration_mins), |scope| (Some(scope.0.id.clone()), None))
     }
@@ -84,11 +122,17 @@ impl Reading {
         self.duration_mins.filter(|_| self.scope.is_none()).map(|minutes| Millis::from(minutes) * MINUTE)
     }
 
-    fn has_reset(&self, now: Millis) -> bool {
-        self.resets_at.is_some_and(|at| at.0 <= now)
+    /// A window that names no time has reset once its whole length has passed.
+    pub fn has_reset(&self, now: Millis) -> bool {
+        let at_the_latest = || Some(self.observed_at?.0 + self.plain_duration().filter(|length| *length > 0)?);
+        self.resets_at.map(|at| at.0).or_else(at_the_latest).is_some_and(|at| at <= now)
     }
 
-    fn label(&self) -> String {
+    fn is_of_later_period_than(&self, other: &Self) -> bool {
+        self.resets_at.zip(other.resets_at).is_some_and(|(own, other)| own.0 > other.0 + MINUTE)
+    }
+
+    pub fn label(&self) -> String {
         match (&self.scope, self.duration_mins) {
             (Some(scope), _) => scope.0.label.clone(),
             (_, Some(minutes @ 1..)) if minutes % 1440 == 0 => format!("{}d", minutes / 1440),
@@ -133,6 +177,8 @@ struct Stored {
 impl Windows {
     /// Says whether something came up that the provider itself should be asked about.
     pub fn merge(&mut self, readings: Vec<Reading>, now: Millis) -> bool {
+        let long_ago = now.saturating_sub(QUOTA_FORGOTTEN);
+        self.0.retain(|stored| stored.value.scope.is_none() || !stored.value.has_reset(long_ago));
         let mut is_doubtful = false;
         for reading in readings {
             let Some(stored) = self.0.iter_mut().find(|stored| stored.value.identity() == reading.identity()) else {
@@ -141,11 +187,10 @@ impl Windows {
                 }
                 continue;
             };
-            let old_reset = stored.value.resets_at;
+            let old = stored.value.clone();
             let was_held = stored.held.is_some();
             stored.update(reading, now);
-            let has_moved = stored.value.resets_at.zip(old_reset).is_some_and(|(new, old)| new.0 > old.0 + MINUTE);
-            is_doubtful |= has_moved || stored.held.is_some() && !was_held;
+            is_doubtful |= stored.value.is_of_later_period_than(&old) || stored.held.is_some() && !was_held;
         }
         self.0.sort_by_key(|stored| stored.value.identity());
         is_doubtful
@@ -156,13 +201,16 @@ impl Windows {
         let is_named_limit =
             |window: &Reading| window.source == Source::Authoritative && window.plain_duration().is_some();
         let named: Vec<_> = readings.iter().filter_map(Reading::plain_duration).collect();
-        if readings.iter().any(is_named_limit) {
+        if let Some(at) = readings.iter().filter(|window| is_named_limit(window)).map(|window| window.observed_at).max()
+        {
             let dropped = |stored: &&mut Stored| {
                 is_named_limit(&stored.value)
+                    && stored.value.observed_at <= at
                     && stored.value.plain_duration().is_some_and(|length| !named.contains(&length))
             };
             for stored in self.0.iter_mut().filter(dropped) {
                 stored.value.lifted = true;
+                stored.value.observed_at = at;
             }
         }
         self.merge(readings, now);
@@ -180,13 +228,14 @@ impl Windows {
                 .iter()
                 .filter(|window| !window.lifted && window.resets_at.is_some() && window.plain_duration().is_some())
         };
-        let all_unknown =
-            limits().max_by_key(|window| window.duration_mins).is_some_and(|longest| longest.has_reset(now));
+        let longest = limits().max_by_key(|window| window.duration_mins);
+        let last_reset = longest.filter(|longest| longest.has_reset(now)).and_then(|longest| longest.resets_at);
         let is_spent = |window: &&&Reading| window.used_percentage == Some(100) && !window.has_reset(now);
         let longest_spent = limits().filter(is_spent).filter_map(|window| window.plain_duration()).max();
         let show = |window: &&Reading| {
             let is_blocked = window.plain_duration().is_some_and(|own| Some(own) < longest_spent);
-            let mut shown = Shown::of(window, all_unknown, is_blocked, now);
+            let is_outdated = window.has_reset(now) || window.observed_at < last_reset;
+            let mut shown = Shown::of(window, is_outdated, is_blocked, now);
             // A sub-cap is a mark on the plain window of its length, and is nothing without one.
             if window.scope.is_some() && window.duration_mins.is_some() {
                 shown.sub_cap_of =
@@ -208,15 +257,19 @@ impl Stored {
 
     fn update(&mut self, new: Reading, now: Millis) {
         let old = &self.value;
-        let is_taken = if new.observed_at.is_some_and(|at| at.0 + TOO_OLD < now) {
+        // A time in the future, from a clock that has been set back since, must not keep every reading out.
+        let old_time = old.observed_at.filter(|at| at.0 <= now + MINUTE);
+        let is_newer = new.observed_at > old_time;
+        let is_older = new.observed_at < old_time;
+        let is_taken = if !is_newer && new.observed_at.is_some_and(|at| at.0 + TOO_OLD < now) {
             false
         } else if new.source == Source::Authoritative {
-            new.observed_at >= old.observed_at
-        } else if old.source == Source::Authoritative && new.observed_at <= old.observed_at {
-            false
-        } else if new.used_percentage >= old.used_percentage
-            || new.resets_at.zip(old.resets_at).is_some_and(|(new, old)| new.0 > old.0 + MINUTE)
+            !is_older
+        } else if !is_newer && old.source == Source::Authoritative
+            || is_older && (new.used_percentage < old.used_percentage || old.is_of_later_period_than(&new))
         {
+            false
+        } else if new.used_percentage >= old.used_percentage || new.is_of_later_period_than(old) {
             true
         } else if new.used_percentage.is_some_and(|percent| percent <= REFILL_PERCENT) {
             let since = self.held.as_ref().map_or(now, |(_, since)| *since);
@@ -261,6 +314,9 @@ pub struct Shown {
     pub resets_at: Option<Millis>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub duration_mins: Option<u32>,
+    /// When it was last read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub observed_at: Option<Millis>,
     /// At 1, what is left lasts exactly until the reset.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pace: Option<f64>,
@@ -270,18 +326,15 @@ pub struct Shown {
 }
 
 impl Shown {
-    fn of(window: &Reading, all_unknown: bool, is_blocked: bool, now: Millis) -> Self {
-        let mut used = window.used_percentage;
-        let mut resets_at = window.resets_at.map(|at| at.0);
-        if window.has_reset(now) {
-            (used, resets_at) = window.plain_duration().map(|duration| (0, now + duration)).unzip();
-        }
+    fn of(window: &Reading, is_outdated: bool, is_blocked: bool, now: Millis) -> Self {
+        let used = window.used_percentage;
+        let resets_at = window.resets_at.map(|at| at.0);
         let duration = window.duration_mins.map(|minutes| Millis::from(minutes) * MINUTE);
         let timing = duration.zip(resets_at.map(|at| at.saturating_sub(now)));
         let state = match used {
             _ if window.lifted => Condition::Lifted,
-            _ if all_unknown => Condition::Unknown,
             None => Condition::Unknown,
+            Some(_) if is_outdated => Condition::Unknown,
             Some(_) if is_blocked => Condition::Blocked,
             Some(100) => Condition::Spent,
             Some(0 | 1) if timing.is_some_and(|(duration, left)| left + 2 * MINUTE >= duration) => Condition::Ready,
@@ -296,6 +349,7 @@ impl Shown {
             used_percent: used.filter(|_| is_known),
             resets_at: resets_at.filter(|_| is_known),
             duration_mins: window.duration_mins,
+            observed_at: window.observed_at.map(|at| at.0),
             pace: None,
             sub_cap_of: None,
             scoped: window.scope.is_some(),
@@ -352,12 +406,39 @@ mod tests {
             (BestEffort, window(30, 300, 102, 0, BestEffort), 30),
             (BestEffort, window(30, 300, 101, 0, BestEffort), 50),
             (BestEffort, window(25, 300, 100, 0, BestEffort), 50),
+            (BestEffort, window(90, 300, 100, -2, BestEffort), 90),
+            (BestEffort, window(90, 300, -1, -2, BestEffort), 50),
         ] {
             assert_eq!(
                 stored(&[window(50, 300, 100, -1, first), second.clone()]).shown(NOW)[0].used_percent,
                 Some(percent),
                 "{second:?}"
             );
+        }
+    }
+
+    #[test]
+    fn a_reading_of_any_age_replaces_an_older_one_or_one_from_the_future() {
+        for first_observed in [-900, 900] {
+            let readings =
+                [(50, first_observed), (60, -800)].map(|(used, at)| window(used, 10_080, 900, at, Authoritative));
+            assert_eq!(stored(&readings).shown(NOW)[0].used_percent, Some(60));
+        }
+    }
+
+    #[test]
+    fn a_window_with_no_reset_is_unknown_once_its_length_has_passed() {
+        let windows = stored(&[Reading { resets_at: None, ..window(40, 300, 0, 0, BestEffort) }]);
+        let used = [299, 300].map(|minutes| windows.shown(NOW + minutes * MINUTE)[0].used_percent);
+        assert_eq!(used, [Some(40), None]);
+    }
+
+    #[test]
+    fn a_quota_is_forgotten_long_after_its_reset() {
+        let mut windows = stored(&[window(40, 300, 0, 0, BestEffort).into_quota("small", "Small")]);
+        for (later, count) in [(DAY, 1), (QUOTA_FORGOTTEN, 0)] {
+            windows.merge(Vec::new(), NOW + later);
+            assert_eq!(windows.shown(NOW + later).len(), count);
         }
     }
 
@@ -395,6 +476,8 @@ mod tests {
         let high = window(50, 300, 100, -1, BestEffort);
         let low = window(5, 300, 100, 0, BestEffort);
         assert_eq!(stored(&[high.clone(), low.clone()]).shown(NOW + REFILL_LASTS)[0].used_percent, Some(5));
+        let earlier = window(5, 300, 100, -2, BestEffort);
+        assert_eq!(stored(&[high.clone(), earlier]).shown(NOW + REFILL_LASTS)[0].used_percent, Some(50));
         assert_eq!(stored(&[high.clone(), low, high]).shown(NOW + REFILL_LASTS)[0].used_percent, Some(50));
     }
 
@@ -403,12 +486,15 @@ mod tests {
         use Condition::*;
         for (short, long, states) in [
             ((1, 299), (50, 5040), [Ready, Normal]),
-            ((80, -1), (50, 5040), [Ready, Normal]),
+            ((80, -1), (50, 5040), [Unknown, Normal]),
             ((10, 100), (100, 60), [Blocked, Spent]),
             ((10, 100), (50, -1), [Unknown, Unknown]),
+            ((10, 100), (50, -3), [Normal, Unknown]),
         ] {
-            let windows =
-                stored(&[window(long.0, 10_080, long.1, 0, BestEffort), window(short.0, 300, short.1, 0, BestEffort)]);
+            let windows = stored(&[
+                window(long.0, 10_080, long.1, -5, BestEffort),
+                window(short.0, 300, short.1, -2, BestEffort),
+            ]);
             assert_eq!(windows.shown(NOW).iter().map(|shown| shown.state).collect::<Vec<_>>(), states);
         }
         assert_eq!(stored(&[window(75, 300, 150, 0, BestEffort)]).shown(NOW)[0].pace, Some(1.5));

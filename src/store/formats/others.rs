@@ -65,6 +65,8 @@ pub struct StoredProvider {
     error: Option<String>,
     #[serde(default)]
     windows: Windows,
+    #[serde(default)]
+    switched_at: Option<Millis>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]

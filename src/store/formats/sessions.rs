@@ -127,6 +127,8 @@ pub struct StoredObservation {
     usage: Map<String, Value>,
     cost_usd: Option<f64>,
     cost_floor: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    cost_carried: Option<f64>,
     #[serde(default)]
     context: Map<String, Value>,
     #[serde(default)]

@@ -1,12 +1,13 @@
 //! The owner of the children of observed sessions. It keeps one under the registry for each live session and each
 //! detached launch.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use actix::prelude::*;
 use anyhow::{Result, ensure};
 use futures_util::future::OptionFuture;
+use serde_json::Value;
 use tokio::sync::watch;
 
 use super::detached::Detached;
@@ -16,6 +17,7 @@ use super::writer::Writer;
 use crate::actors::Services;
 use crate::actors::agent_kinds::KindsChanged;
 use crate::actors::lifeline::{Lifeline, Vital};
+use crate::actors::probe::account;
 use crate::actors::probe::owner::{CheckAccount, Probes};
 use crate::actors::projects::Projects;
 use crate::actors::registry::{Changed, Child, Control, Spec, Verb};
@@ -23,7 +25,7 @@ use crate::actors::session::notify;
 use crate::actors::session::outlet::SessionOutlet;
 use crate::domain::sessions::Observed;
 use crate::domain::sessions::observation::Key;
-use crate::domain::spend::windows::{self, Reading};
+use crate::domain::spend::windows::Reading;
 use crate::domain::supervision::{ChildId, Policy, Restart, State, Status};
 use crate::util::time;
 use crate::wire::agents::{Agent, AgentChanged};
@@ -42,6 +44,8 @@ pub struct ObservedSessions {
     watched: HashMap<String, Watched>,
     /// What each live session last said of its provider's limits.
     windows: HashMap<Key, Vec<Reading>>,
+    /// The version that a session of each built-in kind last reported.
+    versions: HashMap<String, String>,
     lifeline: Lifeline,
     _vital: Vital,
 }
@@ -94,6 +98,7 @@ impl ObservedSessions {
             probes,
             watched: HashMap::new(),
             windows: HashMap::new(),
+            versions: HashMap::new(),
             _vital: lifeline.vital("agent catalog"),
             lifeline,
         };
@@ -179,26 +184,32 @@ impl ObservedSessions {
 
     /// Says whether the session has reported other limits than before.
     fn note_windows(&mut self, Observed { key, observation, .. }: &Observed) -> bool {
-        if observation.ended || observation.windows.is_empty() {
-            self.windows.remove(key);
-            return false;
-        }
-        self.windows.insert(key.clone(), observation.windows.clone()).as_ref() != Some(&observation.windows)
+        let before = if observation.ended || observation.windows.is_empty() {
+            self.windows.remove(key)
+        } else {
+            self.windows.insert(key.clone(), observation.windows.clone())
+        };
+        !observation.windows.is_empty() && before.as_ref() != Some(&observation.windows)
     }
 
-    /// Has the provider's stored windows meet those of the kind's live sessions.
-    fn merge_windows(&self, kind: String) {
-        let now = time::now();
-        let of_kind = self.windows.iter().filter(|(key, _)| key.kind == kind).map(|(_, windows)| windows.as_slice());
-        let candidates = windows::candidates(of_kind, now);
+    /// A bundle has a probe for this.
+    fn note_version(&mut self, Observed { key, observation, .. }: &Observed) {
+        let Some(version) = observation.context.get("agent_version").and_then(Value::as_str) else { return };
+        let is_built_in = self.services.kinds.current().get(&key.kind).is_some_and(|kind| kind.is_built_in);
+        if is_built_in && self.versions.insert(key.kind.clone(), version.to_owned()).as_deref() != Some(version) {
+            let version = Some(version.to_owned());
+            actix::spawn(account::update(&self.services, key.kind.clone(), |provider| provider.version = version));
+        }
+    }
+
+    /// Has the provider's stored windows meet those of the kind's live sessions, and the last ones of those that `ended`.
+    fn merge_windows(&self, kind: String, ended: Vec<Reading>) {
+        let live =
+            self.windows.iter().filter(|(key, _)| key.kind == kind).map(|(_, windows)| windows.clone()).collect();
         let probes = self.probes.clone();
         let check = CheckAccount(kind.clone());
-        let needs_probe = self.services.store.run(move |database| {
-            database.update_provider(&kind, |provider| {
-                provider.captured_at = Some(now);
-                provider.windows.merge(candidates, now)
-            })
-        });
+        let needs_probe =
+            account::update(&self.services, kind, |provider| provider.take_sessions(ended, live, time::now()));
         actix::spawn(async move {
             if let Ok(true) = needs_probe.await {
                 probes.do_send(check);
@@ -229,10 +240,14 @@ impl Handler<Written> for ObservedSessions {
             self.windows.remove(&key);
             self.services.events.publish(AGENT_CHANGED, |_| AgentChanged::Removed(key.into()));
         }
-        let mut kinds_with_new_limits = BTreeSet::new();
+        let mut kinds_with_new_limits = BTreeMap::<String, Vec<Reading>>::new();
         for session in changed {
+            self.note_version(&session);
             if self.note_windows(&session) {
-                kinds_with_new_limits.insert(session.key.kind.clone());
+                let ended = kinds_with_new_limits.entry(session.key.kind.clone()).or_default();
+                if session.observation.ended {
+                    ended.extend(session.observation.windows.iter().cloned());
+                }
             }
             if !session.observation.unborn {
                 self.services
@@ -241,8 +256,8 @@ impl Handler<Written> for ObservedSessions {
             }
             self.track(session, ctx);
         }
-        for kind in kinds_with_new_limits {
-            self.merge_windows(kind);
+        for (kind, ended) in kinds_with_new_limits {
+            self.merge_windows(kind, ended);
         }
         for session in began_waiting {
             notify::run(&self.services, Agent::observed(&session, &kinds));
