@@ -1183,7 +1183,7 @@ paths:
           default: false
       responses:
         '200':
-          description: Every bundle, and each built-in kind of which something is known.
+          description: Every bundle, and each built-in kind that has been used and has an account to report.
           content:
             application/json:
               schema:
@@ -5301,6 +5301,9 @@ components:
           type: integer
         durationMins:
           type: integer
+        observedAt:
+          type: integer
+          description: When it was last read.
         pace:
           type: number
           description: At 1, what is left lasts exactly until the reset.
@@ -5988,6 +5991,9 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/LimitWindow'
+        advice:
+          type: string
+          description: How its limits can become known, while none is.
       required:
       - kind
       - name
@@ -6004,7 +6010,7 @@ components:
             $ref: '#/components/schemas/Provider'
       required:
       - providers
-      description: Every bundle, and each built-in kind of which something is known.
+      description: Every bundle, and each built-in kind that has been used and has an account to report.
     ProviderModels:
       type: object
       properties:

@@ -80,6 +80,7 @@ agents stop 4f1c
 agents register my-agent
 agents check my-agent --replay events.jsonl
 hooks install claude
+hooks install claude --status-line
 hooks uninstall
 hooks feed --source my-agent
 spend --days 7 --by model

@@ -251,8 +251,7 @@ async fn start_actors(
     let reviewer = Reviewer::new(services.clone());
     let outlet = SessionOutlet::new(services.clone(), models.clone());
     let (observed, intake) =
-        ObservedSessions::launch(services.clone(), projects.clone(), outlet.clone(), probes.clone(), lifeline.clone())
-            .await?;
+        ObservedSessions::launch(services.clone(), projects.clone(), outlet.clone(), lifeline.clone()).await?;
     let sessions = Sessions::launch(Surroundings {
         services: services.clone(),
         projects: projects.clone(),

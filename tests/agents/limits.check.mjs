@@ -3,6 +3,7 @@
 
 import assert from "node:assert/strict";
 import { providerOf, summary } from "../bundles/support/limits.mjs";
+import { Desktop } from "../notices/support/desktop.mjs";
 import { assertExit, assertHas, assertMentions } from "../support/assertions.mjs";
 import { readText, writeFile } from "../support/files.mjs";
 import { scenario } from "../support/scenario.mjs";
@@ -34,6 +35,17 @@ function subscribedClaude(statusLine) {
       const file = inHome(world, ".claude/settings.json");
       writeFile(file, JSON.stringify({ ...JSON.parse(readText(file)), statusLine }));
     },
+  };
+}
+
+function codexHeaders(used) {
+  return {
+    "x-codex-primary-used-percent": used,
+    "x-codex-primary-window-minutes": 300,
+    "x-codex-primary-reset-at": IN_AN_HOUR,
+    "x-codex-secondary-used-percent": 57,
+    "x-codex-secondary-window-minutes": 10_080,
+    "x-codex-secondary-reset-at": IN_A_DAY,
   };
 }
 
@@ -95,14 +107,7 @@ scenario("Claude Code shows Mainstay's status line, and its cost outlasts kill -
 });
 
 scenario("Codex's limits are known with no hooks", async (world) => {
-  const model = await startModel(world, {
-    "x-codex-primary-used-percent": 29,
-    "x-codex-primary-window-minutes": 300,
-    "x-codex-primary-reset-at": IN_AN_HOUR,
-    "x-codex-secondary-used-percent": 57,
-    "x-codex-secondary-window-minutes": 10_080,
-    "x-codex-secondary-reset-at": IN_A_DAY,
-  });
+  const model = await startModel(world, codexHeaders(29));
   putOnPath(world);
   CODEX.configure(world, model);
   const program = world.spawn("codex", CODEX.headless("SAY hello"));
@@ -113,4 +118,15 @@ scenario("Codex's limits are known with no hooks", async (world) => {
 
   assert.deepEqual(summary(provider), SHOWN);
   assertMentions((await world.spawn("codex", ["--version"]).finished()).stdout, provider.version);
+});
+
+scenario("a driven Codex that has nearly used a limit is told of, though nobody asks", async (world) => {
+  putOnPath(world);
+  CODEX.configure(world, await startModel(world, codexHeaders(93)));
+  const desktop = await Desktop.open(world);
+  await world.serve();
+
+  await world.output(["exec", "--provider", "codex", "SAY hello"]);
+
+  await desktop.shows(/Codex has used 93% of its 5h limit/);
 });

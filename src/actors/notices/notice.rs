@@ -115,7 +115,6 @@ impl Notice {
     }
 
     /// `window` is the label of a window of the kind's account, such as `5h`.
-    #[expect(dead_code, reason = "nothing watches the limits yet")]
     pub fn limit(kind: &str, kinds: &Kinds, window: &str, used_percentage: u8, resets_at: Option<Millis>) -> Self {
         #[derive(Serialize)]
         #[serde(rename_all = "camelCase")]

@@ -4,19 +4,43 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::owner::check_account;
+use crate::actors::notices::{self, Notice};
 use crate::actors::{Services, blocking};
 use crate::agents::kinds::Kind;
 use crate::agents::native::account::{Reader, Sources};
 use crate::domain::spend::provider::Provider;
+use crate::domain::spend::windows::Warning;
 use crate::util::time;
 
-/// The one way in which readings reach a provider. The change is queued at once, so a later query sees it.
+/// The one way in which readings reach a provider, and so what tells the user of a limit that is nearly used.
+/// The change is queued at once, so a later query sees it.
 pub fn update<R: Send + 'static, F: FnOnce(&mut Provider) -> R + Send + 'static>(
     services: &Services,
     kind: String,
     change: F,
 ) -> impl Future<Output = Result<R>> + use<R, F> {
-    services.store.run(move |database| database.update_provider(&kind, change))
+    let name = kind.clone();
+    let stored = services.store.run(move |database| {
+        database.update_provider(&name, |provider| (change(provider), provider.windows.take_warnings(time::now())))
+    });
+    let services = services.clone();
+    async move {
+        let (outcome, warnings) = stored.await?;
+        let kinds = services.kinds.current();
+        for Warning { label, used_percentage, resets_at } in warnings {
+            notices::raise(&services, Notice::limit(&kind, &kinds, &label, used_percentage, resets_at));
+        }
+        Ok(outcome)
+    }
+}
+
+/// No hook reports a driven agent's limits, but its transcript has them unless they go to a status line.
+pub fn after_driven_run(services: &Services, kind: &str) {
+    let adapter = services.kinds.current().get(kind).and_then(|kind| kind.adapter);
+    if adapter.is_some_and(|adapter| adapter.account_reader().is_some() && adapter.status_reader().is_none()) {
+        check_account(&services.supervisor, kind);
+    }
 }
 
 /// Returns why the agent's files could not be read, if they could not.

@@ -122,16 +122,8 @@ impl Handler<FindAccountReaders> for Probes {
 }
 
 /// Has this kind's account probe run now, if it has one.
-#[derive(Message)]
-#[rtype(result = "()")]
-pub struct CheckAccount(pub String);
-
-impl Handler<CheckAccount> for Probes {
-    type Result = ();
-
-    fn handle(&mut self, CheckAccount(kind): CheckAccount, _: &mut Context<Self>) {
-        self.services.supervisor.registry.do_send(Control(child_id(&kind, Probe::Account), Verb::Demand));
-    }
+pub fn check_account(supervisor: &Supervisor, kind: &str) {
+    supervisor.registry.do_send(Control(child_id(kind, Probe::Account), Verb::Demand));
 }
 
 /// Waits until a probe's reading is no older than `fresh`, running it if need be. A `fresh` of zero

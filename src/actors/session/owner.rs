@@ -19,6 +19,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::handle::{Delivery, Receive};
 use super::messages::Attached;
 use super::{SessionHandle, Sessions, run};
+use crate::actors::probe;
 use crate::actors::projects::Location;
 use crate::actors::registry::Child;
 use crate::domain::sessions::{RunEnd, RunOutcome, Session, Setup, Status};
@@ -193,6 +194,7 @@ impl SessionActor {
         }
         self.tell_parent_of_end(end);
         self.tell_user_of_end(end);
+        probe::account::after_driven_run(self.sessions.services(), &self.session.row().provider_id);
         self.cancel_timer(ctx);
         let projects = self.sessions.surroundings().projects.clone();
         let row = self.session.row();

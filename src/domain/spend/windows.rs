@@ -132,6 +132,19 @@ impl Reading {
         self.resets_at.zip(other.resets_at).is_some_and(|(own, other)| own.0 > other.0 + MINUTE)
     }
 
+    /// A provider may begin a period early, while an idle session still has the higher figure of the last.
+    fn supersedes(&self, other: &Self) -> bool {
+        self.is_of_later_period_than(other) && self.observed_at > other.observed_at
+    }
+
+    /// Stricter than [`Self::is_of_later_period_than`], since the reset of a rolling window creeps on with each reading.
+    fn has_begun_again_since(&self, old: &Self, now: Millis) -> bool {
+        match self.resets_at.zip(old.resets_at) {
+            Some((own, old)) => own.0 > old.0 + (old.0.saturating_sub(now) / 2).max(MINUTE),
+            None => old.has_reset(now) || self.used_percentage < Some(NEARLY_USED / 2),
+        }
+    }
+
     pub fn label(&self) -> String {
         match (&self.scope, self.duration_mins) {
             (Some(scope), _) => scope.0.label.clone(),
@@ -158,7 +171,10 @@ pub fn candidates<'a>(sessions: impl Iterator<Item = &'a [Reading]>, now: Millis
         .filter(|window| window.used_percentage.is_some() && !window.has_reset(now))
     {
         let best = highest.entry(window.identity()).or_insert(window);
-        *best = std::cmp::max_by_key(*best, window, |window| (window.used_percentage, window.observed_at));
+        let is_higher = (window.used_percentage, window.observed_at) >= (best.used_percentage, best.observed_at);
+        if window.supersedes(best) || is_higher && !best.supersedes(window) {
+            *best = window;
+        }
     }
     highest.into_values().cloned().collect()
 }
@@ -172,6 +188,16 @@ struct Stored {
     value: Reading,
     /// A lower reading that is not believed yet, and since when it has been lower.
     held: Option<(Reading, Millis)>,
+    /// The user has been told that it is nearly used in this period.
+    #[serde(default)]
+    has_warned: bool,
+}
+
+/// A limit that is nearly used.
+pub struct Warning {
+    pub label: String,
+    pub used_percentage: u8,
+    pub resets_at: Option<Millis>,
 }
 
 impl Windows {
@@ -183,7 +209,7 @@ impl Windows {
         for reading in readings {
             let Some(stored) = self.0.iter_mut().find(|stored| stored.value.identity() == reading.identity()) else {
                 if self.0.len() < MOST_WINDOWS {
-                    self.0.push(Stored { value: reading, held: None });
+                    self.0.push(Stored { value: reading, held: None, has_warned: false });
                 }
                 continue;
             };
@@ -214,6 +240,21 @@ impl Windows {
             }
         }
         self.merge(readings, now);
+    }
+
+    /// The limits that are nearly used. Each is given once a period.
+    pub fn take_warnings(&mut self, now: Millis) -> Vec<Warning> {
+        let mut warnings = Vec::new();
+        for stored in self.0.iter_mut().filter(|stored| !stored.has_warned) {
+            let window = stored.believed(now);
+            let used = window.used_percentage.filter(|_| !window.lifted && !window.has_reset(now));
+            if let Some(used_percentage @ NEARLY_USED..) = used {
+                let resets_at = window.resets_at.map(|at| at.0);
+                warnings.push(Warning { label: window.label(), used_percentage, resets_at });
+                stored.has_warned = true;
+            }
+        }
+        warnings
     }
 
     /// The next time at which one resets.
@@ -266,7 +307,8 @@ impl Stored {
         } else if new.source == Source::Authoritative {
             !is_older
         } else if !is_newer && old.source == Source::Authoritative
-            || is_older && (new.used_percentage < old.used_percentage || old.is_of_later_period_than(&new))
+            || is_older && new.used_percentage < old.used_percentage
+            || old.supersedes(&new)
         {
             false
         } else if new.used_percentage >= old.used_percentage || new.is_of_later_period_than(old) {
@@ -279,7 +321,8 @@ impl Stored {
             false
         };
         if is_taken {
-            *self = Self { value: new, held: None };
+            let has_warned = self.has_warned && !new.has_begun_again_since(old, now);
+            *self = Self { value: new, held: None, has_warned };
         }
     }
 }
@@ -439,6 +482,36 @@ mod tests {
         for (later, count) in [(DAY, 1), (QUOTA_FORGOTTEN, 0)] {
             windows.merge(Vec::new(), NOW + later);
             assert_eq!(windows.shown(NOW + later).len(), count);
+        }
+    }
+
+    #[test]
+    fn a_limit_that_is_nearly_used_warns_once_a_period() {
+        let dated = |percent, resets| window(percent, 300, resets, 0, Authoritative);
+        let undated = |percent| Reading { resets_at: None, ..dated(percent, 0) };
+        for (readings, warnings) in [
+            ([dated(89, 100), dated(90, 100), dated(100, 100)], [0, 1, 0]),
+            ([dated(95, 100), dated(10, 100), dated(95, 100)], [1, 0, 0]),
+            ([dated(95, 100), dated(95, 105), dated(95, 300)], [1, 0, 1]),
+            ([dated(95, -1), Reading { lifted: true, ..dated(95, 100) }, dated(95, 100)], [0, 0, 1]),
+            ([undated(95), undated(89), undated(95)], [1, 0, 0]),
+            ([undated(95), undated(5), undated(95)], [1, 0, 1]),
+        ] {
+            let mut windows = Windows::default();
+            let counts = readings.clone().map(|reading| {
+                windows.merge(vec![reading], NOW);
+                windows.take_warnings(NOW).len()
+            });
+            assert_eq!(counts, warnings, "{readings:?}");
+        }
+    }
+
+    #[test]
+    fn a_period_that_began_early_beats_an_idle_sessions_higher_reading() {
+        let idle = [window(100, 300, 60, -30, BestEffort)];
+        let busy = [window(3, 300, 290, 0, BestEffort)];
+        for sessions in [[&idle[..], &busy], [&busy, &idle]] {
+            assert_eq!(candidates(sessions.into_iter(), NOW), busy);
         }
     }
 

@@ -1964,6 +1964,10 @@ export interface LimitWindow {
   resetsAt?: number;
   durationMins?: number;
   /**
+   * When it was last read.
+   */
+  observedAt?: number;
+  /**
    * At 1, what is left lasts exactly until the reset.
    */
   pace?: number;
@@ -2081,9 +2085,13 @@ export interface Provider {
    */
   error?: string;
   windows: LimitWindow[];
+  /**
+   * How its limits can become known, while none is.
+   */
+  advice?: string;
 }
 /**
- * Every bundle, and each built-in kind of which something is known.
+ * Every bundle, and each built-in kind that has been used and has an account to report.
  */
 export interface ProviderList {
   providers: Provider[];

@@ -19,7 +19,7 @@ use crate::actors::Services;
 use crate::actors::agent_kinds::KindsChanged;
 use crate::actors::lifeline::{Lifeline, Vital};
 use crate::actors::probe::account;
-use crate::actors::probe::owner::{CheckAccount, Probes};
+use crate::actors::probe::owner::check_account;
 use crate::actors::projects::Projects;
 use crate::actors::registry::{Changed, Child, Control, Spec, Verb};
 use crate::actors::session::outlet::SessionOutlet;
@@ -39,7 +39,6 @@ const POLICY: Policy = Policy { restart: Restart::Transient, lazy: false, revive
 pub struct ObservedSessions {
     services: Services,
     intake: Intake,
-    probes: Addr<Probes>,
     /// By the name of the child: a session's id, or a launch's.
     watched: HashMap<String, Watched>,
     /// What each live session last said of its provider's limits.
@@ -83,7 +82,6 @@ impl ObservedSessions {
         services: Services,
         projects: Projects,
         outlet: Arc<SessionOutlet>,
-        probes: Addr<Probes>,
         lifeline: Lifeline,
     ) -> Result<(Addr<Self>, Intake)> {
         let (launches, sessions) =
@@ -95,7 +93,6 @@ impl ObservedSessions {
         let mut owner = Self {
             services,
             intake: intake.clone(),
-            probes,
             watched: HashMap::new(),
             windows: HashMap::new(),
             versions: HashMap::new(),
@@ -206,13 +203,12 @@ impl ObservedSessions {
     fn merge_windows(&self, kind: String, ended: Vec<Reading>) {
         let live =
             self.windows.iter().filter(|(key, _)| key.kind == kind).map(|(_, windows)| windows.clone()).collect();
-        let probes = self.probes.clone();
-        let check = CheckAccount(kind.clone());
+        let supervisor = self.services.supervisor.clone();
         let needs_probe =
-            account::update(&self.services, kind, |provider| provider.take_sessions(ended, live, time::now()));
+            account::update(&self.services, kind.clone(), |provider| provider.take_sessions(ended, live, time::now()));
         actix::spawn(async move {
             if let Ok(true) = needs_probe.await {
-                probes.do_send(check);
+                check_account(&supervisor, &kind);
             }
         });
     }
