@@ -30,7 +30,7 @@ pub enum Command {
         /// Take the input of the agent's status line, and print a line
         #[arg(long, conflicts_with = "event")]
         status_line: bool,
-        /// The shell command that prints that line [default: Mainstay's own line]
+        /// With --status-line, the shell command that prints the line [default: Mainstay prints its own]
         #[arg(last = true, requires = "status_line")]
         command: Option<String>,
     },

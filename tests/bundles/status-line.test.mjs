@@ -105,6 +105,19 @@ subject("a status line of the user's", () => {
     });
   }
 
+  scenario("so it does for a line that came after an earlier install and its backup", async (world) => {
+    writeFile(settingsOf(world), "{}");
+    await world.output(INSTALL);
+    const statusLine = { type: "command", command: USERS_COMMAND, padding: 0 };
+    const original = `${JSON.stringify({ model: "x", statusLine }, null, 2)}\n`;
+    writeFile(settingsOf(world), original);
+
+    await world.output(INSTALL);
+    await world.output(["hooks", "uninstall"]);
+
+    assert.equal(readText(settingsOf(world)), original);
+  });
+
   scenario("uninstall finds it without the hooks, and keeps later changes", async (world) => {
     giveLine(world, USERS_COMMAND);
     await world.output(INSTALL);

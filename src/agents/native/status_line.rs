@@ -90,7 +90,7 @@ impl<'a> StatusLine<'a> {
 /// What the user can do to have a kind's limits known, or what they are waiting for.
 pub fn advice(kind: &str, settings: &Path) -> String {
     let slot = read(settings).map_or(Slot::Foreign, |document| examine(document.value().get(KEY), kind).0);
-    let install = format!("Its limits come from its status line. Run `mainstay hooks install {kind}");
+    let install = format!("Only its status line is told the limits. Run `mainstay hooks install {kind}");
     match slot {
         Slot::Empty => format!("{install} {FLAG}` to add one."),
         Slot::User | Slot::Foreign => format!("{install}` to have yours report them."),
