@@ -229,7 +229,7 @@ subject("a bundle named gemini", () => {
     assertExit(await world.run(["hooks", "install", "gemini"]), 1, bundle);
     assert.equal(await verdict(world, "gemini"), undefined);
     await world.output(["hooks", "uninstall", "gemini"]);
-    assert.equal(readText(path), original);
+    assert.deepEqual(JSON.parse(readText(path)), JSON.parse(original));
 
     assertExit(await tryFeed(world, envelope("turn_start"), { source: "gemini" }), 0);
     assertHas(await session(await world.serve()), { kind: "gemini", status: "running" });

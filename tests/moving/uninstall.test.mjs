@@ -50,6 +50,8 @@ subject("uninstall", () => {
     fakeSystemd(world);
     for (const agent of AGENTS)
       writeFile(userFile(world, agent), livedInSettings(agent, { lab: program("lab") }));
+    // Gemini allows comments, but would not load hooks from a file with a trailing comma.
+    writeFile(userFile(world, "gemini"), readText(userFile(world, "gemini")).replace(",\n}", "\n}"));
     const hooks = { Stop: [{ hooks: [{ type: "command", command: "say done" }] }] };
     writeFile(join(world.env.HOME, ".claude/settings.json"), pretty({ model: "large", hooks }));
     const before = contents(world.env.HOME);

@@ -159,7 +159,7 @@ fn prune(items: Option<&mut Vec<Value>>, keep: impl FnMut(&mut Value) -> bool) -
 }
 
 /// Hooks in a file that its agent cannot parse would never be loaded.
-fn read(file: &Path, syntax: Syntax) -> Result<Document> {
+pub(super) fn read(file: &Path, syntax: Syntax) -> Result<Document> {
     let document = Document::read_within(file, FILE_LIMIT)?;
     if let Some(text) = document.original.as_ref().filter(|text| !text.trim().is_empty()) {
         let invalid = || format!("{} has been left as it is: it is not valid JSON", file.display());
@@ -168,7 +168,11 @@ fn read(file: &Path, syntax: Syntax) -> Result<Document> {
     Ok(document)
 }
 
-fn edit(file: &Path, syntax: Syntax, change: impl Fn(&mut Map<String, Value>) -> Result<()>) -> Result<Edited> {
+pub(super) fn edit(
+    file: &Path,
+    syntax: Syntax,
+    change: impl Fn(&mut Map<String, Value>) -> Result<()>,
+) -> Result<Edited> {
     persistently(|| {
         let mut document = read(file, syntax)?;
         let before = document.value().as_object().cloned().unwrap_or_default();

@@ -144,7 +144,8 @@ async fn see_it_start(client: &Client, launch: &str, will_draw: bool) -> Result<
         }
         ensure!(agent.status != AgentStatus::Failed, "the agent ended at once: {}", agent.error.unwrap_or_default());
         if shown_at.is_none() {
-            let logs = client.get::<ChildLogs>(&format!("/supervisor/{}/logs", encode(&format!("session/{launch}")))).await;
+            let logs =
+                client.get::<ChildLogs>(&format!("/supervisor/{}/logs", encode(&format!("session/{launch}")))).await;
             // An agent that has just finished has no log any more.
             let is_blank = logs.is_ok_and(|logs| logs.log.current.text.trim().is_empty());
             shown_at = (!is_blank).then(Instant::now);

@@ -73,7 +73,8 @@ impl Detached {
             observation.is_live() && observation.is_waiting() && !is_answered
         };
         if let Some(adapter) = adapter {
-            let is_whole = |screen: &str| !screen.trim().is_empty() && adapter.shows_prompt(screen) || dialog::is_on(screen);
+            let is_whole =
+                |screen: &str| !screen.trim().is_empty() && adapter.shows_prompt(screen) || dialog::is_on(screen);
             self.screen.first_screen(is_whole).await?;
         }
         let check = async || {
