@@ -46,6 +46,18 @@ subject("uninstall", () => {
     assert.ok(existsSync(world.path("state/mainstay.sqlite")));
   });
 
+  scenario("gives back a file that got its hooks before its servers were connected", async (world) => {
+    const settings = livedInSettings("gemini", { lab: program("lab") }).replace(",\n}", "\n}");
+    writeFile(userFile(world, "gemini"), settings);
+    const before = contents(world.env.HOME);
+    await world.output(["hooks", "install"]);
+    await moveIn(world, "gemini");
+
+    await world.output(["uninstall"]);
+
+    assert.deepEqual(contents(world.env.HOME), before);
+  });
+
   scenario("gives back the home directory as it was, stops the daemon, and keeps the data", async (world) => {
     fakeSystemd(world);
     for (const agent of AGENTS)

@@ -28,6 +28,8 @@ pub trait Format {
     fn obstacle(&self, hooks: &Hooks) -> Result<Option<String>>;
     fn install(&self, hooks: &Hooks) -> Result<Edited>;
     fn uninstall(&self, hooks: &Hooks) -> Result<Edited>;
+    /// Whether an uninstall would give the file back as it was before the install.
+    fn is_last_change(&self, hooks: &Hooks) -> bool;
     /// After an uninstall: removes the files that only the install had made.
     fn leave_no_trace(&self, file: &Path);
 }
@@ -90,6 +92,10 @@ impl Hooks {
         let status_line = StatusLine::beside(self).map(|line| line.uninstall()).transpose()?;
         let hooks = self.format.uninstall(self)?;
         Ok(Edited { changed: hooks.changed || status_line.is_some_and(|line| line.changed), ..hooks })
+    }
+
+    pub fn is_last_change(&self) -> bool {
+        self.format.is_last_change(self)
     }
 
     pub fn leave_no_trace(&self) {

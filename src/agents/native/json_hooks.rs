@@ -63,6 +63,19 @@ impl JsonHooks {
         (command == hooks.command || runs_mainstay) && self.name.is_none_or(|name| hook["name"] == name)
     }
 
+    fn take_out(&self, settings: &mut Map<String, Value>, hooks: &Hooks) {
+        let events = settings.get_mut("hooks").and_then(Value::as_object_mut);
+        let Some(events) = events.filter(|events| !events.is_empty()) else { return };
+        events.retain(|_, groups| {
+            prune(groups.as_array_mut(), |group| {
+                prune(group.get_mut("hooks").and_then(Value::as_array_mut), |hook| !self.is_ours(hook, hooks))
+            })
+        });
+        if events.is_empty() {
+            settings.shift_remove("hooks");
+        }
+    }
+
     fn find(&self, hooks: &Hooks) -> Result<Vec<Placed>> {
         let settings = read(&hooks.file, self.syntax)?.value();
         let mut placed = Vec::new();
@@ -124,17 +137,16 @@ impl Format for JsonHooks {
 
     fn uninstall(&self, hooks: &Hooks) -> Result<Edited> {
         edit(&hooks.file, self.syntax, |settings| {
-            let events = settings.get_mut("hooks").and_then(Value::as_object_mut);
-            let Some(events) = events.filter(|events| !events.is_empty()) else { return Ok(()) };
-            events.retain(|_, groups| {
-                prune(groups.as_array_mut(), |group| {
-                    prune(group.get_mut("hooks").and_then(Value::as_array_mut), |hook| !self.is_ours(hook, hooks))
-                })
-            });
-            if events.is_empty() {
-                settings.shift_remove("hooks");
-            }
+            self.take_out(settings, hooks);
             Ok(())
+        })
+    }
+
+    fn is_last_change(&self, hooks: &Hooks) -> bool {
+        let settings = |file: &Path| read(file, self.syntax).ok()?.value().as_object().cloned();
+        settings(&hooks.file).is_some_and(|mut now| {
+            self.take_out(&mut now, hooks);
+            Some(now) == settings(&hooks.file.with_added_extension(BACKUP))
         })
     }
 

@@ -52,6 +52,10 @@ impl Format for Plugin {
         Ok(Edited { changed, backup: None })
     }
 
+    fn is_last_change(&self, _hooks: &Hooks) -> bool {
+        true
+    }
+
     fn leave_no_trace(&self, file: &Path) {
         // This fails, as it should, if the folder has other plugins.
         let _ = file.parent().map(fs::remove_dir);

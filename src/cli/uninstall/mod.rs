@@ -61,8 +61,11 @@ pub async fn run(places: &Places, Uninstall { purge, dry_run }: Uninstall, json:
     };
     // Its lock is held to the end, so that no `connect` comes in between.
     let mut connections = Connections::open(places, dry_run || !places.connections().exists())?;
+    // One file can have both hooks and servers, and comes back as it was only if the later change is undone first.
+    let (later, earlier): (Vec<_>, _) = Hooks::of_every_kind(places)?.into_iter().partition(Hooks::is_last_change);
+    let mut had_hooks = progress.remove_hooks(later);
     progress.disconnect_agents(&mut connections);
-    let had_hooks = progress.remove_hooks()?;
+    had_hooks |= progress.remove_hooks(earlier);
     progress.remove_unit();
     progress.stop_daemon(purge).await?;
 
@@ -125,15 +128,15 @@ impl Progress<'_> {
     }
 
     /// Says whether any agent had them.
-    fn remove_hooks(&mut self) -> Result<bool> {
+    fn remove_hooks(&mut self, chosen: Vec<Hooks>) -> bool {
         let mut had_hooks = false;
-        for hooks in Hooks::of_every_kind(self.places)? {
+        for hooks in chosen {
             match self.remove_hooks_of(&hooks) {
                 Ok(were_there) => had_hooks |= were_there,
                 Err(error) => self.errors.push(error),
             }
         }
-        Ok(had_hooks)
+        had_hooks
     }
 
     fn remove_hooks_of(&mut self, hooks: &Hooks) -> Result<bool> {
