@@ -18,6 +18,7 @@ mod program;
 pub mod projects;
 pub mod registry;
 pub mod session;
+pub mod spending;
 pub mod store;
 pub mod workflow;
 
@@ -42,6 +43,7 @@ pub struct Services {
     pub spawner: Spawner,
     pub events: events::Events,
     pub store: store::Store,
+    pub spending: spending::Spending,
     pub supervisor: registry::supervisor::Supervisor,
     pub directory: directory::Directory,
     pub journal: store::journal::Journal,

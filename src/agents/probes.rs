@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::kinds::Kind;
 use crate::domain::spend::provider::Account;
-use crate::domain::spend::report;
+use crate::domain::spend::reply::Reply;
 use crate::platform::{self, Command, Environment, Spawner};
 use crate::util::json::typed;
 
@@ -84,7 +84,7 @@ pub struct Prober<'a> {
 }
 
 impl Prober<'_> {
-    pub async fn spend(&self, file: &Path, cursor: &Value) -> Result<report::Reply, String> {
+    pub async fn spend(&self, file: &Path, cursor: &Value) -> Result<Reply, String> {
         let request = SpendRequest { file: &file.to_string_lossy(), cursor };
         let request = serde_json::to_string(&request).map_err(|error| format!("could not be asked: {error}"))?;
         reply(&self.run(Probe::Spend, format!("{request}\n").as_bytes()).await?)

@@ -1,20 +1,19 @@
 //! Finding a kind's transcripts, and deciding which of them have to be read.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use glob::{MatchOptions, Pattern};
-use serde_json::Value;
 
 use super::kinds::Kind;
 use crate::domain::bundles::manifest::ThreadKey;
-use crate::domain::spend::ledger::{Stamp, Transcript};
+use crate::domain::spend::ledger::Stamp;
 use crate::util::time::{DAY, Millis};
 
-/// Nothing older is in any total.
-const TOO_OLD: Millis = 367 * DAY;
+/// A bundle's probe is not run for a file that is older than this when it is first seen.
+const TOO_OLD_TO_PROBE: Millis = 367 * DAY;
 /// Entries looked at for one pattern.
 const MOST_ENTRIES: usize = 1_000_000;
 const MATCHING: MatchOptions =
@@ -75,27 +74,34 @@ fn walk(top: &Path, pattern: &Pattern, keep: &mut impl FnMut(&Path, fs::Metadata
 pub struct Unread {
     pub path: String,
     pub stamp: Stamp,
-    pub cursor: Value,
-    /// What is read takes the place of the file's stored entries.
-    pub replaces: bool,
+    /// Otherwise it is new, or has to be read from its start again.
+    pub has_only_grown: bool,
 }
 
-/// What there is to read of a file, given what is `known` of it from the last reading.
-pub fn unread(path: String, stamp: Stamp, known: Option<Transcript>, now: Millis) -> Option<Unread> {
-    let is_too_old = stamp.modified_nanos / 1_000_000 < now.saturating_sub(TOO_OLD).cast_signed();
-    match known {
-        None if is_too_old => None,
-        Some(known) if known.stamp == stamp => None,
-        Some(known) if known.stamp.size < stamp.size => {
-            // With no cursor a probe starts from the top, so what it gives is not an addition.
-            Some(Unread { path, stamp, replaces: known.cursor.is_null(), cursor: known.cursor })
+pub struct Changes {
+    /// Oldest first, so that a session is read before the forks that copy it.
+    pub unread: Vec<Unread>,
+    pub gone: Vec<String>,
+}
+
+/// How a kind's transcripts differ from those that are `known` from the last scan.
+pub fn changes(kind: &Kind, home: &Path, mut known: HashMap<String, Stamp>, now: Millis) -> Changes {
+    let mut unread = Vec::new();
+    for (path, stamp) in find(kind, home) {
+        let before = known.remove(&path);
+        let is_too_old = stamp.modified_nanos / 1_000_000 < now.saturating_sub(TOO_OLD_TO_PROBE).cast_signed();
+        if before.map_or(kind.adapter.is_some() || !is_too_old, |before| before != stamp) {
+            unread.push(Unread { path, stamp, has_only_grown: before.is_some_and(|before| before.size < stamp.size) });
         }
-        _ => Some(Unread { path, stamp, cursor: Value::Null, replaces: true }),
     }
+    unread.sort_by_cached_key(|file| {
+        (fs::metadata(&file.path).and_then(|found| found.created()).ok(), file.stamp.modified_nanos)
+    });
+    Changes { unread, gone: known.into_keys().collect() }
 }
 
 /// The session of entries that name none.
-pub fn default_thread(kind: &Kind, file: &str) -> String {
+pub fn default_session(kind: &Kind, file: &str) -> String {
     let file = Path::new(file);
     let key = kind.manifest.transcripts.as_ref().map(|transcripts| transcripts.thread_key);
     let folder = file.parent().filter(|_| key == Some(ThreadKey::SessionDir));

@@ -1,120 +1,136 @@
 //! `spend`.
 
-use std::collections::BTreeMap;
+use std::path::Path;
 
+use anstyle::Style;
 use anyhow::Result;
-use clap::ValueEnum;
 use hyper::Method;
 
 use super::launch;
-use super::output::{self, BOLD, DIM, GOOD, PLAIN, Table, WARN, styled};
+use super::output::{self, BOLD, DIM, GOOD, PLAIN, Table, WARN, styled, word};
 use crate::config::Places;
-use crate::domain::spend::report::{DEFAULT_DAYS, MOST_DAYS, Sum};
-use crate::wire::spend::{self as wire, SpendRow};
+use crate::domain::spend::report::{By, Group, MOST_DAYS};
+use crate::domain::spend::sum::{Sum, dollars};
+use crate::util::text;
+use crate::util::time::{self, Millis};
+use crate::wire::spend::{self as wire, SpendTable};
 
 const BAR_WIDTH: f64 = 24.0;
 /// Without `--by`, each table but that of days shows this many of its largest rows.
 const TOP: usize = 8;
+const NOT_REPORTED: &str = "(not reported)";
 
 #[derive(clap::Args)]
 pub struct Spend {
     /// Look for new transcripts now, and wait until they are read
     #[arg(long)]
     refresh: bool,
-    /// How many days back to count
-    #[arg(long, default_value_t = DEFAULT_DAYS, value_parser = clap::value_parser!(u64).range(1..=MOST_DAYS))]
-    days: u64,
+    /// How many days to count, today included [default: 30, or 12 whole weeks or months]
+    #[arg(long, value_parser = clap::value_parser!(u64).range(1..=MOST_DAYS))]
+    days: Option<u64>,
     /// Show only this table, in full
     #[arg(long)]
     by: Option<By>,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum By {
-    Day,
-    Kind,
-    Model,
-    Project,
-}
-
 pub async fn run(places: &Places, Spend { refresh, days, by }: Spend, json: bool) -> Result<()> {
+    let days = days.map(|days| format!("&days={days}")).unwrap_or_default();
+    let table = by.map(|by| format!("&by={}", word(by))).unwrap_or_default();
     let report: wire::Spend =
-        launch::daemon(places)?.ask(Method::GET, &format!("/spend?days={days}&refresh={refresh}")).await?;
+        launch::daemon(places)?.ask(Method::GET, &format!("/spend?refresh={refresh}{days}{table}")).await?;
     if json {
         return output::json(&report);
     }
-    let total = &report.total.sum;
-    let period = plural(days, "day");
-    let mut text = if report.rows.is_empty() {
-        format!("Nothing has been spent in the last {period}, as far as agents' transcripts show.\n")
-    } else {
-        let cost = if total.cost_usd.is_some() { cost(total) } else { "Cost unknown".to_owned() };
-        let sessions = plural(report.total.sessions, "session");
-        let tables = match by {
-            Some(by) => render(&report.rows, by, true),
-            None => By::value_variants().iter().map(|by| render(&report.rows, *by, false)).collect(),
-        };
-        format!("{}  {} tokens in {sessions} over the last {period}\n{tables}", styled(BOLD, cost), count(total.tokens))
-    };
-    if total.cost_is_partial && total.cost_usd.is_some() {
-        text +=
-            &format!("\n{}\n", styled(DIM, "+ marks a sum that leaves out use whose cost the agent does not report."));
+    let mut text = headline(&report);
+    for table in report.tables.iter().filter(|table| !table.groups.is_empty()) {
+        let most = if by.is_some() || table.by == By::Day { usize::MAX } else { TOP };
+        text += &render(table, most, &report.first_day, &places.home);
     }
-    for problem in &report.problems {
-        text += &format!("\n{}\n", styled(WARN, problem));
+    let notes = notes(&report).into_iter().map(|note| styled(DIM, note));
+    for line in notes.chain(report.problems.iter().map(|problem| styled(WARN, problem))) {
+        text += &format!("\n{line}\n");
     }
     output::print(text)
 }
 
-fn render(rows: &[SpendRow], by: By, in_full: bool) -> String {
-    let mut sums = BTreeMap::<&str, Sum>::new();
-    for row in rows {
-        let name = match by {
-            By::Day => Some(&row.day),
-            By::Kind => Some(&row.kind),
-            By::Model => row.model.as_ref(),
-            By::Project => row.project.as_ref(),
-        };
-        sums.entry(name.map_or("(not reported)", String::as_str)).or_default().add(&row.sum);
+fn headline(report: &wire::Spend) -> String {
+    let period = if report.days == 1 { "today".to_owned() } else { format!("over the last {} days", report.days) };
+    if report.rows.is_empty() {
+        return format!("Nothing has been spent {period}, as far as agents' transcripts show.\n");
     }
+    let total = &report.total.sum;
+    let cost = if total.cost_usd.is_some() { cost(total) } else { "Cost unknown".to_owned() };
+    let sessions = report.total.sessions;
+    let sessions = format!("{sessions} session{}", if sessions == 1 { "" } else { "s" });
+    format!("{}  {} tokens in {sessions} {period}\n", styled(BOLD, cost), count(total.tokens))
+}
+
+fn notes(report: &wire::Spend) -> Vec<String> {
+    let total = &report.total.sum;
+    let mut notes = Vec::new();
+    if total.cost_is_list_price {
+        notes.push("~ marks a sum with list prices in it. On a subscription, that is not what you pay.".to_owned());
+    }
+    if total.cost_is_partial && total.cost_usd.is_some() {
+        notes.push("+ marks a sum that leaves out use whose cost is unknown.".to_owned());
+    }
+    if !report.unpriced_models.is_empty() {
+        let models = text::listed(&report.unpriced_models, "or");
+        notes.push(format!("There is no price for {models}. [prices.\"MODEL\"] in mainstay.toml adds one."));
+    }
+    notes
+}
+
+fn render(SpendTable { by, groups }: &SpendTable, most: usize, first_day: &str, home: &Path) -> String {
     // The bars are of cost only where every row has one.
-    let by_cost = sums.values().all(|sum| sum.cost_usd.is_some()) && sums.values().any(|sum| sum.cost_usd > Some(0.0));
+    let by_cost = groups.iter().all(|group| group.sum.cost_usd.is_some())
+        && groups.iter().any(|group| group.sum.cost_usd > Some(0.0));
     let weight = |sum: &Sum| sum.cost_usd.filter(|_| by_cost).unwrap_or(sum.tokens as f64);
-    let largest = sums.values().map(weight).fold(f64::MIN_POSITIVE, f64::max);
-    let mut sums = Vec::from_iter(sums);
-    if by != By::Day {
-        sums.sort_by(|a, b| weight(&b.1).total_cmp(&weight(&a.1)));
-    }
-    let hidden = if in_full || by == By::Day { 0 } else { sums.len().saturating_sub(TOP) };
-    let heading = match by {
-        By::Day => "DAY",
-        By::Kind => "KIND",
-        By::Model => "MODEL",
-        By::Project => "PROJECT",
+    let largest = groups.iter().map(|group| weight(&group.sum)).fold(f64::MIN_POSITIVE, f64::max);
+
+    let name = word(by).to_uppercase();
+    let about: &[&str] = match by {
+        By::Block => &["KIND"],
+        By::Session => &["KIND", "PROJECT"],
+        _ => &[],
     };
-    let mut table =
-        Table::new(&[heading, "COST", "INPUT", "OUTPUT", "CACHE READ", if by_cost { "BY COST" } else { "BY TOKENS" }]);
-    for (name, sum) in &sums[..sums.len() - hidden] {
-        let bar = "█".repeat((weight(sum) / largest * BAR_WIDTH).ceil().max(0.0) as usize);
-        let cells = [(*name).to_owned(), cost(sum), count(sum.input), count(sum.output), count(sum.cache_read)];
-        table.row(cells.map(|cell| (PLAIN, cell)).into_iter().chain([(GOOD, bar)]));
+    let figures = ["COST", "INPUT", "OUTPUT", "CACHE READ", if by_cost { "BY COST" } else { "BY TOKENS" }];
+    let mut table = Table::new(&[&[name.as_str()], about, &figures].concat());
+    for group in groups.iter().take(most) {
+        let sum = &group.sum;
+        let mut cells = vec![(PLAIN, label(*by, group, first_day, home, time::now()))];
+        let project = group.project.as_deref().map_or("-".to_owned(), |project| output::tilde(project, home));
+        cells.extend([group.kind.clone().unwrap_or_default(), project].map(plain).into_iter().take(about.len()));
+        cells.extend([cost(sum), count(sum.input), count(sum.output), count(sum.cache_read)].map(plain));
+        cells.push((GOOD, "█".repeat((weight(sum) / largest * BAR_WIDTH).ceil().max(0.0) as usize)));
+        table.row(cells);
     }
-    let more = (hidden > 0)
-        .then(|| styled(DIM, format!("and {hidden} more; --by {} shows all", heading.to_lowercase())) + "\n");
+    let hidden = groups.len().saturating_sub(most);
+    let more = (hidden > 0).then(|| styled(DIM, format!("and {hidden} more; --by {} shows all", word(by))) + "\n");
     format!("\n{}{}", table.render(false), more.unwrap_or_default())
 }
 
-/// An amount that is not nothing never reads `$0.00`.
-pub fn dollars(usd: f64) -> String {
-    format!("${usd:.*}", if usd != 0.0 && usd.abs() < 0.01 { 4 } else { 2 })
+fn plain(cell: String) -> (Style, String) {
+    (PLAIN, cell)
+}
+
+fn label(by: By, group: &Group, first_day: &str, home: &Path, now: Millis) -> String {
+    let name = group.name.as_deref().map_or(NOT_REPORTED.to_owned(), |name| output::tilde(name, home));
+    match group.ends_at.filter(|end| by == By::Block && *end > now) {
+        _ if group.is_cut => format!("{name} (from {first_day})"),
+        Some(end) => format!("{name} ({} left)", time::span(end - now)),
+        None => name,
+    }
 }
 
 fn cost(sum: &Sum) -> String {
-    sum.cost_usd.map_or_else(|| "unknown".to_owned(), |usd| dollars(usd) + if sum.cost_is_partial { "+" } else { "" })
+    marked(sum.cost_usd, sum.cost_is_list_price, sum.cost_is_partial)
 }
 
-fn plural(number: u64, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+/// `~$1.20+` has list prices in it, and lacks some costs.
+pub fn marked(usd: Option<f64>, is_list_price: bool, is_partial: bool) -> String {
+    let Some(usd) = usd else { return "unknown".to_owned() };
+    format!("{}{}{}", if is_list_price { "~" } else { "" }, dollars(usd), if is_partial { "+" } else { "" })
 }
 
 fn count(tokens: u64) -> String {

@@ -9,6 +9,7 @@ mod last_valid;
 pub mod mode;
 pub mod oauth;
 mod places;
+pub mod prices;
 mod reader;
 pub mod references;
 pub mod secrets;

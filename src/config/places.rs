@@ -111,6 +111,11 @@ impl Places {
         self.state.join("mainstay.sqlite")
     }
 
+    /// What agents have spent.
+    pub fn ledger(&self) -> PathBuf {
+        self.state.join("spend.sqlite")
+    }
+
     pub fn lock(&self) -> PathBuf {
         self.state.join("daemon.lock")
     }
@@ -203,7 +208,8 @@ impl Places {
 
     /// All that is Mainstay's alone. The folders around these are shared with Rig.
     pub fn own(&self) -> Vec<PathBuf> {
-        let database = ["", "-wal", "-shm"].map(|suffix| self.state.join(format!("mainstay.sqlite{suffix}")));
+        let with_logs = |name| ["", "-wal", "-shm"].map(|suffix| self.state.join(format!("{name}.sqlite{suffix}")));
+        let databases = ["mainstay", "spend"].into_iter().flat_map(with_logs);
         let logs = [self.daemon_log(), self.daemon_log().with_added_extension("1")];
         let files = [
             self.token(),
@@ -221,7 +227,7 @@ impl Places {
             [self.spool(), self.plugin_cache(), self.backups(), self.logins(), self.cleanups(), self.last_valid()];
         let is_ours = std::fs::read(self.token())
             .is_ok_and(|ours| std::fs::read(&self.published_token).is_ok_and(|published| published == ours));
-        let mut own: Vec<_> = database.into_iter().chain(logs).chain(files).chain(folders).collect();
+        let mut own: Vec<_> = databases.chain(logs).chain(files).chain(folders).collect();
         if is_ours {
             own.push(self.published_token.clone());
         }
@@ -231,7 +237,7 @@ impl Places {
     /// What no plugin may read. Files are listed as well as their folders, since one may be a symlink.
     pub fn secret(&self) -> Vec<PathBuf> {
         let folders = [&self.config, &self.state, &self.plugins, &self.data, &self.run];
-        let files = [self.socket.clone(), self.published_token.clone(), self.token(), self.database()];
+        let files = [self.socket.clone(), self.published_token.clone(), self.token(), self.database(), self.ledger()];
         folders.into_iter().cloned().chain(files).chain(self.config_files()).collect()
     }
 }

@@ -146,9 +146,17 @@ impl<'a> Field<'a> {
         number.ok_or_else(|| self.problem(&format!("must be a whole number from {} to {}", range.start(), range.end())))
     }
 
+    fn number(&self) -> Option<f64> {
+        self.item.as_float().or(self.item.as_integer().map(|whole| whole as f64))
+    }
+
+    pub fn dollars(self) -> Result<f64, Problem> {
+        let dollars = self.number().filter(|dollars| dollars.is_finite() && *dollars >= 0.0);
+        dollars.ok_or_else(|| self.problem("must be a number of dollars, 0 or more"))
+    }
+
     pub fn seconds(self) -> Result<Duration, Problem> {
-        let number = self.item.as_float().or(self.item.as_integer().map(|whole| whole as f64));
-        let seconds = number.filter(|seconds| *seconds > 0.0).map(|seconds| seconds.min(LONGEST_SECONDS));
+        let seconds = self.number().filter(|seconds| *seconds > 0.0).map(|seconds| seconds.min(LONGEST_SECONDS));
         seconds.map(Duration::from_secs_f64).ok_or_else(|| self.problem("must be a positive number of seconds"))
     }
 }

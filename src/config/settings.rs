@@ -9,6 +9,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::oauth::{self, OauthClient};
+use super::prices::Tariff;
 use super::reader::{Field, File, Problem, Table};
 
 #[derive(Clone, Default, PartialEq)]
@@ -19,6 +20,8 @@ pub struct Settings {
     pub notify_command: Vec<String>,
     /// The Node for plugins and workflows, in place of the one on `PATH`.
     pub node: Option<String>,
+    /// By the model's name. They take the place of list prices.
+    pub prices: BTreeMap<String, Tariff>,
     pub sessions: SessionSettings,
     pub review: ReviewSettings,
     pub workflows: WorkflowSettings,
@@ -71,6 +74,7 @@ impl Settings {
             "node",
             "notify_command",
             "plugins",
+            "prices",
             "review",
             "servers",
             "sessions",
@@ -82,6 +86,7 @@ impl Settings {
             allow_unsandboxed_plugins: root.get("allow_unsandboxed_plugins", Field::boolean)?.unwrap_or(false),
             notify_command: root.get("notify_command", Field::command)?.unwrap_or_default(),
             node: root.get("node", Field::text)?,
+            prices: root.each("prices", |_, model| Tariff::of(&model))?,
             sessions: root.get("sessions", |field| SessionSettings::of(&field.table()?))?.unwrap_or_default(),
             review: root.get("review", |field| ReviewSettings::of(&field.table()?))?.unwrap_or_default(),
             workflows: root.get("workflows", |field| WorkflowSettings::of(&field.table()?))?.unwrap_or_default(),

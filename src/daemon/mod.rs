@@ -37,6 +37,7 @@ use crate::actors::session::observed::owner::ObservedSessions;
 use crate::actors::session::outlet::SessionOutlet;
 use crate::actors::session::reviewer::Reviewer;
 use crate::actors::session::{Sessions, Surroundings, archiving};
+use crate::actors::spending::Spending;
 use crate::actors::store::Store;
 use crate::actors::store::journal::Journal;
 use crate::actors::workflow::owner::Workflows;
@@ -234,6 +235,7 @@ async fn start_actors(
         desktop: Default::default(),
         traces: broadcast::Sender::new(TRACES_QUEUED),
         kinds: AgentKinds::load(places.clone(), configuration.current()).await?,
+        spending: Spending::new(places.clone(), configuration.current(), store.clone()),
         places,
         config: configuration.current(),
         spawner,

@@ -76,18 +76,29 @@ pub async fn list(api: Data<Api>, query: Query<AgentQuery>, paging: Query<PageQu
         let mut observed: Vec<_> = observed.into_iter().filter_map(Listed::into_observed).collect();
         observed.retain(|session| !session.observation.unborn && (all || session.is_current(recently, &live)));
         observed.sort_by_key(|session| (session.started_at, session.key.clone()));
-        let mut agents = Vec::new();
-        for session in observed {
-            let mut agent = Agent::observed(&session, &kinds);
-            if agent.cost_usd.is_none() {
-                agent.cost_usd = database.session_cost(&session.key.kind, &session.key.id)?;
-            }
-            agents.push(agent);
-        }
+        let mut agents: Vec<_> = observed.iter().map(|session| Agent::observed(session, &kinds)).collect();
         agents.extend(driven.iter().map(|listed| Agent::driven(&listed.row, &kinds)));
-        Ok(Encoded::new(&AgentList { cursor: cursor.to_string(), agents, next_page: next_page(found.next) }))
+        Ok(AgentList { cursor: cursor.to_string(), agents, next_page: next_page(found.next) })
     });
-    Ok(Json(read.await?))
+    let mut list = read.await?;
+    list.agents = with_spend(&api, list.agents).await;
+    Ok(Json(blocking(move || Ok(Encoded::new(&list))).await?))
+}
+
+/// Adds what the ledger knows of observed sessions. A ledger that cannot be read costs only that, and `spend` says why.
+async fn with_spend(api: &Api, mut agents: Vec<Agent>) -> Vec<Agent> {
+    let observed = agents.iter().filter(|agent| agent.driven.is_none());
+    let sessions: Vec<_> = observed.map(|agent| (agent.kind.clone(), agent.session_id.clone())).collect();
+    let read = api.services.spending.read(move |ledger| {
+        let Some(ledger) = ledger else { return Ok(Vec::new()) };
+        sessions.iter().map(|(kind, session)| ledger.session_sum(kind, session)).collect()
+    });
+    let kinds = api.services.kinds.current();
+    let observed = agents.iter_mut().filter(|agent| agent.driven.is_none());
+    for (agent, sum) in observed.zip(read.await.unwrap_or_default()) {
+        agent.take_spend(&sum, &kinds);
+    }
+    agents
 }
 
 /// By either id of a session, or by a launch's. The start of an agent's id or a launch's will do, if only one has it.
@@ -112,7 +123,7 @@ async fn find(api: &Api, id: &str) -> Result<Observed, ApiError> {
 
 pub async fn show(api: Data<Api>, id: Path<String>) -> Answer<AgentAnswer> {
     let session = find(&api, &id).await?;
-    let agent = Agent::observed(&session, &api.services.kinds.current());
+    let agent = with_spend(&api, vec![Agent::observed(&session, &api.services.kinds.current())]).await.remove(0);
     Ok(Json(AgentAnswer { agent, profile: session.observation.launch.map(|launch| launch.profile) }))
 }
 

@@ -1,5 +1,6 @@
 //! What agents have spent, and how much of their providers' limits is left.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,8 +16,9 @@ use crate::actors::probe::owner::{FindProbes, Probes, freshen};
 use crate::actors::session::observed::intake::Intake;
 use crate::agents::kinds::Kind;
 use crate::agents::probes::Probe;
+use crate::domain::spend::periods::Calendar;
 use crate::domain::spend::provider::Provider;
-use crate::domain::spend::report::{self, MOST_DAYS, Report};
+use crate::domain::spend::report::{MOST_DAYS, Period, Report};
 use crate::domain::supervision::{State, Status};
 use crate::util::encoded::Encoded;
 use crate::util::time;
@@ -25,6 +27,7 @@ use crate::wire::spend::{Spend, SpendQuery};
 use actix::Addr;
 
 const SCAN_REUSED: Duration = Duration::from_secs(15);
+const TRANSCRIPTS_NAMED: usize = 5;
 
 async fn run_probes(
     services: &Services,
@@ -37,23 +40,43 @@ async fn run_probes(
 }
 
 pub async fn spend(api: Data<Api>, query: Query<SpendQuery>) -> Answer<Encoded<Spend>> {
-    let SpendQuery { refresh, days } = query.read()?;
-    if !(1..=MOST_DAYS).contains(&days) {
+    let SpendQuery { refresh, days, by } = query.read()?;
+    if days.is_some_and(|days| !(1..=MOST_DAYS).contains(&days)) {
         return Err(ApiError::bad_request(format!("days must be from 1 to {MOST_DAYS}.")));
     }
     // An agent that is built in may have been run for the first time since the last look.
-    let kinds: Vec<_> = api.services.kinds.reload().await?.all().map(|kind| kind.name().to_owned()).collect();
+    let kinds = api.services.kinds.reload().await?;
     let fresh = if refresh { Duration::ZERO } else { SCAN_REUSED };
     let scans = run_probes(&api.services, &api.probes, &[Probe::Spend], fresh).await?;
     let failed = scans.iter().filter(|scan| scan.state == State::Failed).map(Status::trouble);
-    let problems = failed.chain(api.services.kinds.current().problems()).collect();
-    let since = time::now().saturating_sub(days * time::DAY);
-    let zone = report::zone(&api.services.config().environment);
-    let report = api.services.store.report(move |database| {
-        let (slices, sessions) = database.spend_since(&kinds, since)?;
-        Ok(Encoded::new(&Spend::from(Report::new(days, zone, slices, sessions, problems))))
+    let mut problems: Vec<_> = failed.chain(kinds.problems()).collect();
+    // The prices may have changed since the last scan.
+    if let Err(error) = api.services.spending.settle().await {
+        problems.push(format!("The sums could not be brought up to date: {error:#}"));
+    }
+    let now = time::now();
+    let period = Period::new(Calendar::of_user(&api.services.config().environment), now, days, by);
+    let report = api.services.spending.read(move |ledger| {
+        let report = match ledger {
+            Some(ledger) => {
+                problems.extend(not_understood(ledger.problems(period.start)?));
+                ledger.report(period, by)?
+            }
+            None => Report::new(period, HashMap::new()),
+        };
+        Ok(Encoded::new(&Spend::new(report, by, problems, now)))
     });
     Ok(Json(report.await?))
+}
+
+/// A sentence for each of the first transcripts, which come with their problems.
+fn not_understood(transcripts: Vec<(String, String)>) -> Vec<String> {
+    let sentence = |(path, problem): &(String, String)| format!("Some use is not counted: {path} {problem}.");
+    let mut sentences: Vec<_> = transcripts.iter().take(TRANSCRIPTS_NAMED).map(sentence).collect();
+    if transcripts.len() > TRANSCRIPTS_NAMED {
+        sentences.push(format!("{} transcripts in all are not understood.", transcripts.len()));
+    }
+    sentences
 }
 
 /// Every bundle, and each built-in kind of which something is known.

@@ -1,11 +1,11 @@
-//! The SQLite database: every query that the daemon makes.
+//! The SQLite databases: every query that the daemon makes. Spend is in [`ledger`], and all else in [`Database`].
 
 pub mod documents;
 pub mod formats;
 mod hooks;
+pub mod ledger;
 mod migrations;
 pub mod sessions;
-pub mod spend;
 mod transcripts;
 mod workflows;
 
@@ -73,6 +73,18 @@ fn decode<T: Format>(columns: &rusqlite::Row, index: usize) -> Option<T> {
     T::decode(columns.get_ref(index).ok()?.as_bytes().ok()?)
 }
 
+/// Makes the file if there is none, so that only the user can read it.
+fn open_private(path: &Path) -> Result<Connection> {
+    // Closing any other descriptor of the file would drop the locks of this process's connections to it.
+    if !path.exists() {
+        File::options().append(true).create(true).mode(0o600).open(path)?;
+    }
+    let connection = Connection::open(path)?;
+    connection.busy_timeout(BUSY_TIMEOUT)?;
+    connection.set_prepared_statement_cache_capacity(STATEMENTS_KEPT);
+    Ok(connection)
+}
+
 /// A change that may have to be tried again.
 pub type Write = Box<dyn Fn(&Database) -> Result<()> + Send>;
 
@@ -81,10 +93,7 @@ impl Database {
     pub fn open(path: &Path) -> Result<Self> {
         let open = || {
             Self::check(path)?;
-            File::options().append(true).create(true).mode(0o600).open(path)?;
-            let mut connection = Connection::open(path)?;
-            connection.busy_timeout(BUSY_TIMEOUT)?;
-            connection.set_prepared_statement_cache_capacity(STATEMENTS_KEPT);
+            let mut connection = open_private(path)?;
             connection.pragma_update(None, "journal_mode", "WAL")?;
             // Otherwise the text of a deleted session would stay in the file's free pages.
             connection.pragma_update(None, "secure_delete", true)?;

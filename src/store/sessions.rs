@@ -123,7 +123,7 @@ impl Database {
         )
     }
 
-    /// Spend is stored by transcript, and stays.
+    /// Its spend is in the ledger, and stays.
     fn delete_session(&self, id: &str) -> Result<()> {
         for table in ["setups", "mutations", "turns", "entries", "spans", "external_calls"] {
             self.change(&format!("DELETE FROM {table} WHERE session = ?"), [id])?;

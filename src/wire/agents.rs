@@ -14,7 +14,11 @@ use crate::domain::bundles::manifest::Brand;
 use crate::domain::sessions::launch::Profile;
 use crate::domain::sessions::observation::Key;
 use crate::domain::sessions::{Observation, Observed, Row, Status};
+use crate::domain::spend::sum::Sum;
 use crate::util::time::Millis;
+
+/// In dollars.
+const ROUNDING: f64 = 1e-8;
 
 /// What the agent of one session is doing.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -86,6 +90,12 @@ pub struct Agent {
     pub color_rgb: Vec<u8>,
     /// `null` if it is not known.
     pub cost_usd: Option<f64>,
+    /// Some of the cost is worked out from list prices, and was not reported by the agent.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub cost_is_list_price: bool,
+    /// Some of what it used has no known cost.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub cost_is_partial: bool,
     /// Set if Mainstay drives the agent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub driven: Option<bool>,
@@ -160,7 +170,20 @@ impl Agent {
             color: brand.color,
             color_rgb: brand.color_rgb.clone(),
             cost_usd: observation.cost_usd,
+            cost_is_list_price: false,
+            cost_is_partial: false,
             driven: None,
+        }
+    }
+
+    /// What its transcripts say counts if its hooks have given no cost. For a built-in kind it also counts if it is
+    /// more, since what those report can begin again when a session is resumed.
+    pub fn take_spend(&mut self, sum: &Sum, kinds: &Kinds) {
+        let is_built_in = kinds.get(&self.kind).is_some_and(|kind| kind.is_built_in);
+        if self.cost_usd.is_none() || is_built_in && sum.cost_usd > self.cost_usd.map(|usd| usd + ROUNDING) {
+            self.cost_usd = sum.cost_usd;
+            self.cost_is_list_price = sum.cost_is_list_price;
+            self.cost_is_partial = sum.cost_is_partial;
         }
     }
 

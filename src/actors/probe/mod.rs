@@ -2,3 +2,4 @@
 
 mod generation;
 pub mod owner;
+mod scan;

@@ -1,6 +1,6 @@
 //! The owner of probes. It keeps one child under the registry for each probe that an agent kind declares.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -17,9 +17,14 @@ use crate::agents::probes::Probe;
 use crate::domain::supervision::{ChildId, Policy, Restart, State, Status};
 use crate::util::time;
 
+/// From a sign of work to the scan that counts it. The signs in between share that scan.
+const SCAN_DELAY: Duration = Duration::from_secs(2);
+
 pub struct Probes {
     services: Services,
     children: HashMap<ChildId, (Arc<Kind>, Child)>,
+    /// The kinds whose transcripts will be scanned shortly.
+    scans_due: HashSet<String>,
     _vital: Vital,
 }
 
@@ -41,7 +46,8 @@ fn has(kind: &Kind, probe: Probe) -> bool {
 
 impl Probes {
     pub fn launch(services: &Services, vital: Vital) -> Addr<Self> {
-        let mut probes = Self { services: services.clone(), children: HashMap::new(), _vital: vital };
+        let mut probes =
+            Self { services: services.clone(), children: HashMap::new(), scans_due: HashSet::new(), _vital: vital };
         probes.reconcile();
         let address = probes.start();
         services.kinds.follow(address.clone().recipient());
@@ -62,6 +68,22 @@ impl Probes {
         for (id, (kind, probe)) in wanted {
             if self.children.get(&id).is_none_or(|(known, _)| !known.is_same(kind)) {
                 self.supervise(id, kind.clone(), probe);
+            }
+        }
+    }
+
+    /// Unless the user has stopped that probe.
+    fn scan(&mut self, kind: &str) -> impl Future<Output = ()> + use<> {
+        let id = child_id(kind, Probe::Spend);
+        // The agent may have been run for the first time.
+        if !self.children.contains_key(&id) {
+            self.reconcile();
+        }
+        let child = self.children.get(&id).map(|(_, child)| child.clone());
+        let supervisor = self.services.supervisor.clone();
+        async move {
+            if let Some(child) = child.filter(|child| child.status().state != State::Stopped) {
+                freshen(&supervisor, child, Duration::ZERO).await;
             }
         }
     }
@@ -114,6 +136,37 @@ impl Handler<CheckAccount> for Probes {
 
     fn handle(&mut self, CheckAccount(kind): CheckAccount, _: &mut Context<Self>) {
         self.services.supervisor.registry.do_send(Control(child_id(&kind, Probe::Account), Verb::Demand));
+    }
+}
+
+/// An agent of this kind has been at work, so its transcripts are worth a scan soon.
+#[derive(Message)]
+#[rtype(result = "()")]
+pub struct ExpectSpend(pub String);
+
+impl Handler<ExpectSpend> for Probes {
+    type Result = ();
+
+    fn handle(&mut self, ExpectSpend(kind): ExpectSpend, ctx: &mut Context<Self>) {
+        if self.scans_due.insert(kind.clone()) {
+            ctx.run_later(SCAN_DELAY, move |probes, _| {
+                probes.scans_due.remove(&kind);
+                actix::spawn(probes.scan(&kind));
+            });
+        }
+    }
+}
+
+/// Is answered when the ledger has all that this kind's transcripts have now.
+#[derive(Message)]
+#[rtype(result = "()")]
+pub struct ScanNow(pub String);
+
+impl Handler<ScanNow> for Probes {
+    type Result = ResponseFuture<()>;
+
+    fn handle(&mut self, ScanNow(kind): ScanNow, _: &mut Context<Self>) -> Self::Result {
+        Box::pin(self.scan(&kind))
     }
 }
 

@@ -6,16 +6,18 @@ mod hooks;
 mod switches;
 mod transcript;
 mod url_patterns;
+mod usage;
 
 use std::path::{Path, PathBuf};
 
+use anyhow::Result;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::native::hooks::Layout;
-use super::native::{Adapter, Cursor, Seen};
+use super::native::usage::{End, Sink, read_lines};
+use super::native::{Adapter, Seen};
 use super::{BuiltIn, Sessions};
-use crate::domain::spend::report;
 use crate::util::files;
 use crate::util::time::Millis;
 
@@ -71,8 +73,8 @@ impl Adapter for Claude {
         hooks::translate(payload)
     }
 
-    fn read_usage(&self, line: &str, cursor: &mut Cursor, reading: &mut report::Reading) {
-        transcript::read_usage(line, cursor, reading);
+    fn read_usage(&self, transcript: &Path, cursor: Value, sink: Sink) -> Result<End> {
+        read_lines::<usage::Reader>(transcript, cursor, sink)
     }
 
     fn read_state(&self, line: &str, seen: &mut Seen) {

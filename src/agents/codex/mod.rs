@@ -3,7 +3,11 @@
 mod client;
 mod transcript;
 mod trust;
+mod usage;
 
+use std::path::Path;
+
+use anyhow::Result;
 use serde_json::Value;
 
 use super::launch::Setting;
@@ -11,9 +15,9 @@ use super::native::event::Event;
 use super::native::hooks::Layout;
 use super::native::json_hooks::{COMMON_EVENTS, JsonHooks};
 use super::native::payload::Payload;
-use super::native::{Adapter, Cursor, Seen};
+use super::native::usage::{End, Sink, read_lines};
+use super::native::{Adapter, Seen};
 use super::{BuiltIn, Sessions};
-use crate::domain::spend::report;
 
 pub const KIND: BuiltIn = BuiltIn {
     name: NAME,
@@ -57,8 +61,8 @@ impl Adapter for Codex {
         if payload.event() == "Interrupt" { payload.envelope(Event::SessionStart) } else { payload.common() }
     }
 
-    fn read_usage(&self, line: &str, _cursor: &mut Cursor, reading: &mut report::Reading) {
-        transcript::read_usage(line, reading);
+    fn read_usage(&self, transcript: &Path, cursor: Value, sink: Sink) -> Result<End> {
+        read_lines::<usage::Reader>(transcript, cursor, sink)
     }
 
     fn read_state(&self, line: &str, seen: &mut Seen) {

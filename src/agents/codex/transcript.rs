@@ -1,79 +1,15 @@
-//! What a line of Codex's transcript says was spent, and what it says of the session and its limits.
+//! What a line of Codex's transcript says of the session and its limits.
 
-use serde::Deserialize;
 use serde_json::Value;
 
-use crate::agents::native::{Seen, mentions};
-use crate::domain::spend::ledger::{Entry, Tokens};
-use crate::domain::spend::report;
+use crate::agents::native::Seen;
+use crate::agents::native::usage::has;
 use crate::domain::spend::windows::{Reading, Time};
 use crate::util::time::parse_time;
 
-#[derive(Deserialize)]
-struct Line<'a> {
-    r#type: &'a str,
-    timestamp: &'a str,
-    payload: Body,
-}
-
-#[derive(Deserialize)]
-struct Body {
-    cwd: Option<String>,
-    session_id: Option<String>,
-    response_id: Option<String>,
-    model: Option<String>,
-    usage: Option<Usage>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Usage {
-    /// Includes the two below.
-    input_tokens: u64,
-    cached_input_tokens: u64,
-    cache_write_input_tokens: u64,
-    output_tokens: u64,
-}
-
-impl Usage {
-    fn tokens(&self) -> Tokens {
-        let cache_read = self.cached_input_tokens;
-        let cache_write = self.cache_write_input_tokens;
-        let input = self.input_tokens.saturating_sub(cache_read).saturating_sub(cache_write);
-        Tokens { input, output: self.output_tokens, cache_read, cache_write }
-    }
-}
-
-/// Each response is also in a `token_count` event, as a running total that a fork inherits. Those are left alone.
-pub fn read_usage(line: &str, reading: &mut report::Reading) {
-    if !mentions(line, "\"token_usage_record\"") && !mentions(line, "\"session_meta\"") {
-        return;
-    }
-    let Ok(Line { r#type, timestamp, payload }) = serde_json::from_str(line) else {
-        // A line with no end may still be growing.
-        if line.ends_with('\n') {
-            reading.bad_lines += 1;
-        }
-        return;
-    };
-    if reading.origin.is_none() {
-        reading.origin = payload.cwd;
-    }
-    if let ("token_usage_record", Some(usage), Some(at)) = (r#type, payload.usage, parse_time(timestamp)) {
-        reading.entries.push(Entry {
-            at,
-            thread: payload.session_id,
-            model: payload.model,
-            tokens: usage.tokens(),
-            response: payload.response_id,
-            ..Entry::default()
-        });
-    }
-}
-
 /// Read without a type, so that one field of a new shape does not cost the others.
 pub fn read_state(line: &str, seen: &mut Seen) {
-    if !mentions(line, "\"token_count\"") {
+    if !has(line.as_bytes(), "\"token_count\"") {
         return;
     }
     let line: Value = serde_json::from_str(line).unwrap_or_default();

@@ -6,25 +6,22 @@ pub(super) mod event;
 pub mod hooks;
 pub(super) mod json_hooks;
 pub(super) mod payload;
+pub mod usage;
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::io::{self, BufRead, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use anyhow::Result;
 use serde_json::Value;
 
 use super::launch::Setting;
-use crate::domain::spend::{report, windows};
+use crate::domain::spend::windows;
 use crate::platform::Environment;
 use crate::util::time::{self, Millis};
 
 /// A native payload carries a tool's whole output.
 pub const PAYLOAD_LIMIT: usize = 32 << 20;
-/// A longer line is an attachment, and is passed over without being held.
-const LINE_LIMIT: u64 = 16 << 20;
-const ENTRIES_AT_ONCE: usize = 5000;
 const TAIL: u64 = 256 << 10;
 
 pub trait Adapter: Sync {
@@ -35,15 +32,10 @@ pub trait Adapter: Sync {
     fn hooks(&self) -> hooks::Layout;
     /// The envelope for a hook's payload, if it means anything to us.
     fn translate(&self, payload: &str) -> Option<Value>;
-    /// Adds what one line of a transcript says was spent.
-    fn read_usage(&self, line: &str, cursor: &mut Cursor, reading: &mut report::Reading);
+    /// Reads what a transcript says was used, from where the last reading ended.
+    fn read_usage(&self, transcript: &Path, cursor: Value, sink: usage::Sink) -> Result<usage::End>;
     /// Notes what one line of a transcript says about the session now. Later lines come later.
     fn read_state(&self, line: &str, seen: &mut Seen);
-
-    /// Reads a transcript from a cursor. A kind whose transcripts are not lines of text does this in its own way.
-    fn read_transcript(&self, transcript: &Path, cursor: Value) -> io::Result<report::Reading> {
-        read_lines(transcript, cursor, &|line, cursor, reading| self.read_usage(line, cursor, reading))
-    }
 
     /// Since when the agent's process has had nothing to do, if it says so somewhere.
     fn idle_since(&self, _folder: &Path, _pid: u32, _session: &str) -> Option<Millis> {
@@ -69,15 +61,6 @@ pub trait Adapter: Sync {
     }
 }
 
-/// Where reading a transcript has got to. This is stored.
-#[derive(Default, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub struct Cursor {
-    offset: u64,
-    /// The last response before the offset, and its time.
-    pub(super) last: Option<(String, Millis)>,
-}
-
 /// What the end of a transcript says.
 #[derive(Default)]
 pub struct Seen {
@@ -89,7 +72,7 @@ pub struct Seen {
     pub windows: Vec<windows::Reading>,
 }
 
-fn open(path: &Path) -> io::Result<File> {
+pub(super) fn open(path: &Path) -> io::Result<File> {
     if path.metadata()?.is_file() { File::open(path) } else { Err(io::Error::other("it is not an ordinary file")) }
 }
 
@@ -107,44 +90,4 @@ pub fn inspect(adapter: &dyn Adapter, transcript: &Path) -> Option<Seen> {
         adapter.read_state(line, &mut seen);
     }
     Some(seen)
-}
-
-/// Reads a transcript from a cursor, until it ends or enough entries are in hand.
-pub fn read_spend(adapter: &dyn Adapter, transcript: &Path, cursor: Value) -> io::Result<report::Reading> {
-    adapter.read_transcript(transcript, cursor)
-}
-
-fn read_lines(
-    transcript: &Path,
-    cursor: Value,
-    read_usage: &dyn Fn(&str, &mut Cursor, &mut report::Reading),
-) -> io::Result<report::Reading> {
-    let mut cursor: Cursor = serde_json::from_value(cursor).unwrap_or_default();
-    let mut reading = report::Reading::default();
-    let mut line = Vec::new();
-    let mut file = BufReader::with_capacity(TAIL as usize, open(transcript)?);
-    file.seek(SeekFrom::Start(cursor.offset))?;
-    while reading.paused_at.is_none() {
-        line.clear();
-        let mut length = file.by_ref().take(LINE_LIMIT).read_until(b'\n', &mut line)? as u64;
-        if length == LINE_LIMIT && !line.ends_with(b"\n") {
-            length += file.skip_until(b'\n')? as u64;
-        } else {
-            let text = str::from_utf8(&line).map_or_else(|_| String::from_utf8_lossy(&line), Into::into);
-            read_usage(text.trim_start_matches('\u{feff}'), &mut cursor, &mut reading);
-            // A line with no end may still be growing. It is read again next time, and its id keeps it from counting twice.
-            if !line.ends_with(b"\n") {
-                break;
-            }
-        }
-        cursor.offset += length;
-        reading.paused_at = (reading.entries.len() >= ENTRIES_AT_ONCE).then_some(cursor.offset);
-    }
-    reading.cursor = serde_json::to_value(cursor)?;
-    Ok(reading)
-}
-
-/// Most lines are prompts and tools' output, and looking for a word is far cheaper than parsing them.
-pub(super) fn mentions(line: &str, word: &str) -> bool {
-    memchr::memmem::find(line.as_bytes(), word.as_bytes()).is_some()
 }

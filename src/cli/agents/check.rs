@@ -12,7 +12,7 @@ use crate::agents::probes::{self, Presence, Probe, Prober};
 use crate::cli::output::{self, BAD, PLAIN, Table, WARN};
 use crate::config::Places;
 use crate::domain::bundles::replay::{self, Severity};
-use crate::domain::spend::report::Reading;
+use crate::domain::spend::reply::Reading;
 use crate::platform::Spawner;
 use crate::util::files;
 

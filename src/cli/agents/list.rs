@@ -103,7 +103,10 @@ pub fn render(agents: &[Agent], home: &Path) -> String {
             or_dash(agent.branch.as_deref().map(|branch| text::shorten(branch, 32))),
             or_dash(agent.model.as_deref().map(|model| text::shorten(model, 32))),
             or_dash(agent.context_pct.map(|percent| format!("{percent}%"))),
-            agent.cost_usd.map_or((DIM, "unknown".to_owned()), |usd| (PLAIN, spend::dollars(usd))),
+            (
+                if agent.cost_usd.is_some() { PLAIN } else { DIM },
+                spend::marked(agent.cost_usd, agent.cost_is_list_price, agent.cost_is_partial),
+            ),
             (PLAIN, output::age(agent.updated_at)),
             (if agent.ask.is_some() { style } else { DIM }, text::shorten(&note(agent), 200)),
         ]);

@@ -1,6 +1,8 @@
-//! What transcripts say was spent, as it is stored and added up.
+//! What transcripts say was used.
 
-use serde_json::Value;
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
 
 use crate::util::time::Millis;
 
@@ -11,58 +13,127 @@ pub struct Stamp {
     pub modified_nanos: i64,
 }
 
-pub struct Transcript {
-    pub stamp: Stamp,
-    pub cursor: Value,
+/// These numbers are stored.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Speed {
+    #[default]
+    Standard = 0,
+    /// OpenAI and Google call it priority.
+    Fast = 1,
+    Ultrafast = 2,
+    Flex = 3,
+    Batch = 4,
 }
 
-#[derive(Clone, Copy, Default)]
+impl Speed {
+    pub const ALL: [Self; 5] = [Self::Standard, Self::Fast, Self::Ultrafast, Self::Flex, Self::Batch];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Standard => "standard",
+            Self::Fast => "fast",
+            Self::Ultrafast => "ultrafast",
+            Self::Flex => "flex",
+            Self::Batch => "batch",
+        }
+    }
+}
+
+/// The four counts do not overlap.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Tokens {
     pub input: u64,
+    /// Includes reasoning.
     pub output: u64,
     pub cache_read: u64,
     pub cache_write: u64,
 }
 
-#[derive(Default)]
-pub struct Entry {
-    pub at: Millis,
-    pub thread: Option<String>,
-    pub model: Option<String>,
-    pub tokens: Tokens,
-    /// `None` if the agent did not say.
-    pub cost_usd: Option<f64>,
-    /// Entries with the same response count once, in whichever transcripts they are.
-    pub response: Option<String>,
-    pub running: Option<RunningCost>,
+impl Tokens {
+    pub fn whole_input(&self) -> u64 {
+        self.input.saturating_add(self.cache_read).saturating_add(self.cache_write)
+    }
+
+    pub fn total(&self) -> u64 {
+        self.whole_input().saturating_add(self.output)
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        self.input = self.input.saturating_add(other.input);
+        self.output = self.output.saturating_add(other.output);
+        self.cache_read = self.cache_read.saturating_add(other.cache_read);
+        self.cache_write = self.cache_write.saturating_add(other.cache_write);
+    }
 }
 
-/// Says that an entry's cost is a total so far. What it adds is that, less the last total of the
-/// same series that came after a response which this transcript also has. So a fork does not pay
-/// again for what it copied.
+/// One request to a model, and its answer.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Response {
+    pub at: Millis,
+    /// As the agent spells it.
+    pub model: Option<String>,
+    pub tokens: Tokens,
+    /// The part of `tokens.cache_write` that is kept for an hour.
+    pub cache_write_1h: u64,
+    pub searches: u64,
+    pub speed: Speed,
+    /// It had to be served in one region, which costs more.
+    pub is_regional: bool,
+    /// It is a subagent's, which may go on after its session's last response.
+    pub is_aside: bool,
+    /// What the agent says that it cost.
+    pub cost_usd: Option<f64>,
+}
+
+impl Response {
+    /// For one to which its agent gave no id. A copy gets the same.
+    pub fn made_up_id(&self) -> String {
+        let Tokens { input, output, cache_read, cache_write } = self.tokens;
+        format!("{} {input} {output} {cache_read} {cache_write}", self.at)
+    }
+}
+
+/// What an agent says that a session has cost so far. It can include requests that are in no transcript.
+///
+/// A session that is resumed or forked goes on from the last of these.
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct RunningCost {
-    /// Begins with the time at which the total was zero.
-    pub series: String,
-    pub after: String,
-}
-
-pub struct Addition {
-    pub kind: String,
-    pub path: String,
-    pub transcript: Transcript,
-    pub origin: Option<String>,
-    pub default_thread: String,
-    pub entries: Vec<Entry>,
-    pub replaces: bool,
-}
-
-/// What was spent in a quarter of an hour, which lies within one day in every time zone.
-pub struct Slice {
+    /// When it was zero.
+    pub since: Millis,
+    /// The time of the last response before it.
     pub at: Millis,
-    pub kind: String,
-    pub model: Option<String>,
-    pub project: Option<String>,
-    pub tokens: Tokens,
-    pub cost_usd: Option<f64>,
-    pub has_unpriced: bool,
+    /// 0 if the agent does not say.
+    pub tokens: u64,
+    pub usd_by_model: BTreeMap<String, f64>,
+}
+
+impl RunningCost {
+    pub fn usd(&self) -> f64 {
+        self.usd_by_model.values().sum()
+    }
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Entry {
+    Response {
+        /// Responses of one kind of agent with the same id count once, in whichever transcripts they are.
+        id: Option<String>,
+        session: Session,
+        response: Response,
+    },
+    RunningCost {
+        /// The id of the last response before it. It belongs to the same session.
+        after: String,
+        cost: RunningCost,
+    },
+}
+
+/// What an entry says of its session.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Session {
+    /// The agent's own id for it. Without one, it is named after the transcript.
+    pub id: Option<String>,
+    /// Where the agent worked. The first that is learned stays.
+    pub folder: Option<String>,
 }

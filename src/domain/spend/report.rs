@@ -1,169 +1,254 @@
-//! Spend: what a probe reports of a transcript, and how it is added up.
+//! The spend of a period, and the ways of dividing it.
 
-use std::collections::BTreeMap;
-use std::ffi::OsStr;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ops::Range;
+use std::rc::Rc;
 
-use jiff::tz::TimeZone;
+use jiff::ToSpan;
+use jiff::civil::Date;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
-use super::ledger::{Entry, Slice, Tokens};
-use crate::platform::Environment;
-use crate::util::json::Keyed;
-use crate::util::text::unless_blank;
-use crate::util::time::{Millis, parse_time};
+use super::costing::Slice;
+use super::periods::{self, Blocks, Calendar};
+use super::sum::Sum;
+use crate::util::time::Millis;
 
-pub const DEFAULT_DAYS: u64 = 30;
-pub const MOST_DAYS: u64 = 365;
+const DEFAULT_DAYS: u64 = 30;
+pub const MOST_DAYS: u64 = 3660;
+/// How many weeks or months a report by those has, unless it is given a number of days.
+const DEFAULT_PERIODS: i32 = 12;
 
-#[derive(Deserialize)]
-pub struct Reply {
-    #[serde(default)]
-    entries: Vec<Keyed<Reported>>,
-    #[serde(default)]
-    cursor: Value,
-    origin: Option<String>,
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+#[schemars(rename = "SpendGrouping")]
+pub enum By {
+    Day,
+    Week,
+    Month,
+    Block,
+    Session,
+    Kind,
+    Model,
+    Project,
 }
 
-#[derive(Deserialize)]
-struct Reported {
-    timestamp: String,
-    cost_usd: Option<f64>,
-    input_tokens: Option<u64>,
-    output_tokens: Option<u64>,
-    cache_read: Option<u64>,
-    cache_write: Option<u64>,
-    thread_id: Option<String>,
-    model: Option<String>,
+/// Whole days in the user's time zone, up to and including today.
+pub struct Period {
+    pub calendar: Calendar,
+    pub days: u64,
+    pub first_day: Date,
+    pub start: Millis,
 }
 
-/// What was read of one transcript, by a probe or an adapter.
-#[derive(Default)]
-pub struct Reading {
-    pub entries: Vec<Entry>,
-    pub cursor: Value,
-    pub origin: Option<String>,
-    /// Timestamps that could not be read. Their entries are left out.
-    pub bad_timestamps: Vec<String>,
-    /// Lines about usage that an adapter could not read.
-    pub bad_lines: usize,
-    /// The offset at which an adapter paused, so as to hold a bounded number of entries.
-    pub paused_at: Option<u64>,
-}
-
-impl From<Reply> for Reading {
-    fn from(Reply { entries, cursor, origin }: Reply) -> Self {
-        let mut reading = Self { cursor, origin: unless_blank(origin), ..Self::default() };
-        for Keyed(entry) in entries {
-            let Some(at) = parse_time(&entry.timestamp) else {
-                reading.bad_timestamps.push(entry.timestamp);
-                continue;
-            };
-            let tokens = Tokens {
-                input: entry.input_tokens.unwrap_or_default(),
-                output: entry.output_tokens.unwrap_or_default(),
-                cache_read: entry.cache_read.unwrap_or_default(),
-                cache_write: entry.cache_write.unwrap_or_default(),
-            };
-            let thread = unless_blank(entry.thread_id);
-            let model = unless_blank(entry.model);
-            reading.entries.push(Entry { at, thread, model, tokens, cost_usd: entry.cost_usd, ..Entry::default() });
-        }
-        reading
+impl Period {
+    pub fn new(calendar: Calendar, now: Millis, days: Option<u64>, by: Option<By>) -> Self {
+        let today = calendar.date(now);
+        let earlier = DEFAULT_PERIODS - 1;
+        let first_day = match (days, by) {
+            (None, Some(By::Week)) => periods::week(today.saturating_sub(earlier.weeks())).start,
+            (None, Some(By::Month)) => periods::month(today.saturating_sub(earlier.months())).start,
+            _ => today.saturating_sub((days.unwrap_or(DEFAULT_DAYS).clamp(1, MOST_DAYS) as i32 - 1).days()),
+        };
+        let days = (today.duration_since(first_day).as_hours() / 24 + 1).cast_unsigned();
+        Self { start: calendar.start_of(first_day), calendar, days, first_day }
     }
 }
 
-#[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
+/// A session, as its spend knows it.
+pub struct Spender {
+    pub kind: String,
+    pub session: String,
+    pub project: Option<String>,
+    /// When it first spent anything, to the quarter of an hour.
+    pub began_at: Millis,
+}
+
+/// What one session spent on one model, within one day and one block.
+struct Cell {
+    spender: Rc<Spender>,
+    model: Option<Rc<str>>,
+    day: Date,
+    block: Option<Range<Millis>>,
+    sum: Sum,
+}
+
+/// One line of a table.
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Sum {
-    /// Null when nothing that was used has a reported cost.
-    pub cost_usd: Option<f64>,
-    /// Some of what was used has no reported cost, so the real cost is higher.
-    pub cost_is_partial: bool,
-    /// Includes what was written to the cache.
-    pub input: u64,
-    pub output: u64,
-    pub cache_read: u64,
-    pub cache_write: u64,
-    /// `input` and `output` together.
-    pub tokens: u64,
+#[schemars(rename = "SpendGroup")]
+pub struct Group {
+    /// A local date or time for a length of time, and otherwise the id, kind, model or folder. Null if not reported.
+    pub name: Option<String>,
+    /// Of a block or a session.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kind: Option<String>,
+    /// Of a session.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub project: Option<String>,
+    /// Of a length of time or a session.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub starts_at: Option<Millis>,
+    /// Of a length of time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ends_at: Option<Millis>,
+    /// It began before the period, and only its part within the period is counted.
+    pub is_cut: bool,
+    #[serde(flatten)]
+    pub sum: Sum,
 }
 
-impl Sum {
-    pub fn add(&mut self, other: &Self) {
-        // Rounded far below a cent, so that 0.1 and 0.2 make 0.3.
-        let total = [self.cost_usd, other.cost_usd].into_iter().flatten().reduce(|a, b| a + b);
-        self.cost_usd = total.map(|usd| (usd * 1e9).round() / 1e9);
-        self.cost_is_partial |= other.cost_is_partial;
-        self.input = self.input.saturating_add(other.input);
-        self.output = self.output.saturating_add(other.output);
-        self.cache_read = self.cache_read.saturating_add(other.cache_read);
-        self.cache_write = self.cache_write.saturating_add(other.cache_write);
-        self.tokens = self.tokens.saturating_add(other.tokens);
-    }
-
-    fn of(slice: &Slice) -> Self {
-        let Tokens { input, output, cache_read, cache_write } = slice.tokens;
-        let input = input.saturating_add(cache_write);
-        Self {
-            cost_usd: slice.cost_usd,
-            cost_is_partial: slice.has_unpriced,
-            input,
-            output,
-            cache_read,
-            cache_write,
-            tokens: input.saturating_add(output),
-        }
-    }
-}
-
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "SpendRow")]
 pub struct Row {
-    /// In local time.
+    /// In local time, as `2026-01-31`.
     pub day: String,
     pub kind: String,
     pub model: Option<String>,
     pub project: Option<String>,
+    #[serde(flatten)]
     pub sum: Sum,
 }
 
 pub struct Report {
-    pub days: u64,
-    pub utc_offset_mins: i32,
-    pub total: Sum,
-    pub sessions: u64,
-    pub rows: Vec<Row>,
-    pub problems: Vec<String>,
-}
-
-/// The user's own. A daemon in the background has `TZ` only in what the login shell has exported.
-pub fn zone(environment: &Environment) -> TimeZone {
-    let name = environment.get(OsStr::new("TZ")).and_then(|name| name.to_str());
-    let named = name.and_then(|name| TimeZone::get(name.trim_start_matches(':')).or(TimeZone::posix(name)).ok());
-    named.unwrap_or_else(TimeZone::system)
-}
-
-fn local_day(at: Millis, zone: &TimeZone) -> String {
-    jiff::Timestamp::from_millisecond(at.cast_signed())
-        .unwrap_or_default()
-        .to_zoned_datetime(zone.clone())
-        .strftime("%F")
-        .to_string()
+    pub period: Period,
+    /// By the kind, since each has an account of its own. Empty unless the report is by block.
+    blocks: HashMap<String, Blocks>,
+    cells: Vec<Cell>,
+    /// Where in `cells` the current day's are, by the number of the spender, the model and the start of the block.
+    open_cells: HashMap<(i64, Option<Rc<str>>, Option<Millis>), usize>,
+    day: Date,
+    day_ends_at: Millis,
+    pub unpriced_models: BTreeSet<String>,
 }
 
 impl Report {
-    pub fn new(days: u64, zone: TimeZone, slices: Vec<Slice>, sessions: u64, problems: Vec<String>) -> Self {
-        let mut sums = BTreeMap::<_, Sum>::new();
-        // Nothing used costs nothing, which is not the same as an unknown cost.
-        let mut total = Sum { cost_usd: slices.is_empty().then_some(0.0), ..Sum::default() };
-        for slice in slices {
-            let sum = Sum::of(&slice);
-            total.add(&sum);
-            sums.entry((local_day(slice.at, &zone), slice.kind, slice.model, slice.project)).or_default().add(&sum);
+    pub fn new(period: Period, blocks: HashMap<String, Blocks>) -> Self {
+        Self {
+            day: period.first_day,
+            day_ends_at: 0,
+            period,
+            blocks,
+            cells: Vec::new(),
+            open_cells: HashMap::new(),
+            unpriced_models: BTreeSet::new(),
         }
-        let rows =
-            sums.into_iter().map(|((day, kind, model, project), sum)| Row { day, kind, model, project, sum }).collect();
-        let utc_offset_mins = zone.to_offset(jiff::Timestamp::now()).seconds() / 60;
-        Self { days, utc_offset_mins, total, sessions, rows, problems }
+    }
+
+    /// Slices must come oldest first. `number` tells one spender from another.
+    pub fn add(&mut self, number: i64, spender: &Rc<Spender>, slice: Slice) {
+        if slice.at >= self.day_ends_at {
+            self.day = self.period.calendar.date(slice.at);
+            self.day_ends_at = self.period.calendar.span(&periods::day(self.day)).end;
+            self.open_cells.clear();
+        }
+        let block = self.blocks.get(&spender.kind).and_then(|blocks| blocks.around(slice.at));
+        let key = (number, slice.model.clone(), block.as_ref().map(|block| block.start));
+        let position = *self.open_cells.entry(key).or_insert_with(|| {
+            let model = slice.model.clone();
+            self.cells.push(Cell { spender: spender.clone(), model, day: self.day, block, sum: Sum::default() });
+            self.cells.len() - 1
+        });
+        self.cells[position].sum.add(&slice.sum());
+        self.unpriced_models.extend(slice.unpriced.filter(|name| !name.is_empty()));
+    }
+
+    pub fn total(&self) -> Sum {
+        // Nothing used costs nothing, which is not the same as an unknown cost.
+        let mut total = Sum { cost_usd: self.cells.is_empty().then_some(0.0), ..Sum::default() };
+        for cell in &self.cells {
+            total.add(&cell.sum);
+        }
+        total
+    }
+
+    pub fn sessions(&self) -> u64 {
+        self.sums(|cell| (&cell.spender.kind, &cell.spender.session)).count() as u64
+    }
+
+    pub fn rows(&self) -> Vec<Row> {
+        let sums = self.sums(|cell| (cell.day, &cell.spender.kind, &cell.model, &cell.spender.project));
+        let row = |(cell, sum): (&Cell, Sum)| Row {
+            day: cell.day.to_string(),
+            kind: cell.spender.kind.clone(),
+            model: cell.model.as_deref().map(str::to_owned),
+            project: cell.spender.project.clone(),
+            sum,
+        };
+        sums.map(row).collect()
+    }
+
+    /// Lengths of time come oldest first, and all else dearest first.
+    pub fn groups(&self, by: By) -> Vec<Group> {
+        let named = |name: Option<&str>, sum| Group { name: name.map(str::to_owned), sum, ..Group::default() };
+        let mut groups: Vec<_> = match by {
+            By::Day => return self.by_dates(periods::day, "%F"),
+            By::Week => return self.by_dates(periods::week, "%F"),
+            By::Month => return self.by_dates(periods::month, "%Y-%m"),
+            By::Block => return self.by_block(),
+            By::Session => self.by_session(),
+            By::Kind => {
+                self.sums(|cell| &cell.spender.kind).map(|(cell, sum)| named(Some(&cell.spender.kind), sum)).collect()
+            }
+            By::Model => self.sums(|cell| &cell.model).map(|(cell, sum)| named(cell.model.as_deref(), sum)).collect(),
+            By::Project => {
+                let sums = self.sums(|cell| &cell.spender.project);
+                sums.map(|(cell, sum)| named(cell.spender.project.as_deref(), sum)).collect()
+            }
+        };
+        let cost = |group: &Group| group.sum.cost_usd.unwrap_or(0.0);
+        groups.sort_by(|a, b| cost(b).total_cmp(&cost(a)).then(b.sum.tokens.cmp(&a.sum.tokens)));
+        groups
+    }
+
+    /// The sum of the cells that have each key, with the oldest of them, in the order of the keys.
+    fn sums<'a, K: Ord>(&'a self, key: impl Fn(&'a Cell) -> K) -> impl Iterator<Item = (&'a Cell, Sum)> {
+        let mut sums = BTreeMap::new();
+        for cell in &self.cells {
+            sums.entry(key(cell)).or_insert((cell, Sum::default())).1.add(&cell.sum);
+        }
+        sums.into_values()
+    }
+
+    fn lasting(&self, name: String, span: Range<Millis>, sum: Sum) -> Group {
+        let is_cut = span.start < self.period.start;
+        Group {
+            name: Some(name),
+            starts_at: Some(span.start),
+            ends_at: Some(span.end),
+            is_cut,
+            sum,
+            ..Group::default()
+        }
+    }
+
+    fn by_dates(&self, around: fn(Date) -> Range<Date>, format: &str) -> Vec<Group> {
+        let group = |(cell, sum): (&Cell, Sum)| {
+            let dates = around(cell.day);
+            self.lasting(dates.start.strftime(format).to_string(), self.period.calendar.span(&dates), sum)
+        };
+        self.sums(|cell| around(cell.day).start).map(group).collect()
+    }
+
+    fn by_block(&self) -> Vec<Group> {
+        let group = |(cell, sum): (&Cell, Sum)| {
+            let block = cell.block.clone()?;
+            let kind = Some(cell.spender.kind.clone());
+            Some(Group { kind, ..self.lasting(self.period.calendar.minute(block.start), block, sum) })
+        };
+        self.sums(|cell| (cell.block.as_ref().map(|block| block.start), &cell.spender.kind)).filter_map(group).collect()
+    }
+
+    fn by_session(&self) -> Vec<Group> {
+        let group = |(Cell { spender, .. }, sum): (&Cell, Sum)| Group {
+            name: Some(spender.session.clone()),
+            kind: Some(spender.kind.clone()),
+            project: spender.project.clone(),
+            starts_at: Some(spender.began_at),
+            ends_at: None,
+            is_cut: spender.began_at < self.period.start,
+            sum,
+        };
+        self.sums(|cell| (&cell.spender.kind, &cell.spender.session)).map(group).collect()
     }
 }

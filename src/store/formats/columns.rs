@@ -97,7 +97,6 @@ mod tests {
         for Typed { column: Column { table, name, condition, .. }, shape, .. } in columns() {
             places.insert(format!("{table}.{name} where {condition}"), shape(&mut generator).into());
         }
-        places.insert("transcripts.cursor".into(), generator.subschema_for::<crate::agents::native::Cursor>().into());
         places.insert(
             "a line of the spool".into(),
             generator.subschema_for::<crate::agents::spool::Entry<Value>>().into(),

@@ -1,6 +1,7 @@
 //! The schema, as the steps that build it. A released step is never edited; add another.
 
 mod one_session;
+mod own_ledger;
 
 use anyhow::{Result, ensure};
 use rusqlite::{Connection, Transaction};
@@ -142,6 +143,7 @@ const STEPS: &[Step] = &[
     CREATE INDEX spend_by_series ON spend (series, cost) WHERE series IS NOT NULL;
 "),
     Step::Code(one_session::apply),
+    Step::Code(own_ledger::apply),
 ];
 
 pub const CURRENT: usize = STEPS.len();

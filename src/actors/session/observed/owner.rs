@@ -16,7 +16,7 @@ use super::writer::Writer;
 use crate::actors::Services;
 use crate::actors::agent_kinds::KindsChanged;
 use crate::actors::lifeline::{Lifeline, Vital};
-use crate::actors::probe::owner::{CheckAccount, Probes};
+use crate::actors::probe::owner::{CheckAccount, ExpectSpend, Probes};
 use crate::actors::projects::Projects;
 use crate::actors::registry::{Changed, Child, Control, Spec, Verb};
 use crate::actors::session::notify;
@@ -233,6 +233,10 @@ impl Handler<Written> for ObservedSessions {
         for session in changed {
             if self.note_windows(&session) {
                 kinds_with_new_limits.insert(session.key.kind.clone());
+            }
+            // A bundle's hooks give its cost, and its probe is a program.
+            if kinds.get(&session.key.kind).is_some_and(|kind| kind.is_built_in) {
+                self.probes.do_send(ExpectSpend(session.key.kind.clone()));
             }
             if !session.observation.unborn {
                 self.services

@@ -1,0 +1,198 @@
+//! The ledger: what agents have spent, in a database of its own. SQLite has one writer for each file, and the first
+//! scan of a year's transcripts must not keep sessions' changes waiting.
+//!
+//! `responses` and `running_costs` are the history, which outlasts the transcripts. `slices` is worked out from them
+//! and the prices, so that a report reads little.
+
+mod recording;
+mod reports;
+mod settling;
+mod transcripts;
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use rusqlite::{Connection, OpenFlags, Row};
+
+use super::{BUSY_TIMEOUT, open_private};
+use crate::domain::spend::ledger::Tokens;
+pub use transcripts::{Progress, Transcript};
+
+/// In KiB. The index of responses is in no order, so a long scan needs all of it at hand.
+const CACHE: i32 = 20 << 10;
+/// The size to which the write-ahead log is cut back after such a scan.
+const LOG_KEPT: u32 = 1 << 20;
+
+/// `PRAGMA user_version` is the number of these that a ledger has had. A released step is never edited.
+const STEPS: &[&str] = &["
+    CREATE TABLE transcripts (
+        id INTEGER PRIMARY KEY,
+        kind TEXT NOT NULL,
+        path TEXT, -- NULL once a bundle's file has gone.
+        size INTEGER NOT NULL DEFAULT 0,
+        modified INTEGER NOT NULL DEFAULT 0,
+        cursor TEXT NOT NULL DEFAULT 'null',
+        folder TEXT,
+        opening INTEGER, -- The time of a bundle's first entry, by which a file is known again.
+        problem TEXT,
+        UNIQUE (kind, path)
+    ) STRICT;
+    CREATE INDEX transcripts_by_opening ON transcripts (opening) WHERE opening IS NOT NULL;
+    CREATE INDEX transcripts_with_problem ON transcripts (modified) WHERE problem IS NOT NULL;
+    CREATE TABLE sessions (
+        id INTEGER PRIMARY KEY,
+        kind TEXT NOT NULL,
+        name TEXT NOT NULL,
+        transcript INTEGER NOT NULL, -- A bundle's entries go with their file. 0 for those that have ids.
+        folder TEXT,
+        project TEXT,
+        parent INTEGER, -- The session whose responses it has copies of, up to `forked_at`.
+        forked_at INTEGER,
+        began_at INTEGER,
+        is_stale INTEGER NOT NULL DEFAULT 1, -- Its slices have to be worked out again.
+        UNIQUE (kind, name, transcript)
+    ) STRICT;
+    CREATE INDEX sessions_by_transcript ON sessions (transcript) WHERE transcript != 0;
+    CREATE INDEX sessions_stale ON sessions (id) WHERE is_stale;
+    CREATE TABLE responses (
+        session INTEGER NOT NULL,
+        at INTEGER NOT NULL,
+        key INTEGER NOT NULL UNIQUE,
+        model TEXT,
+        input INTEGER NOT NULL,
+        output INTEGER NOT NULL,
+        cache_read INTEGER NOT NULL,
+        cache_write INTEGER NOT NULL,
+        cache_write_1h INTEGER NOT NULL,
+        searches INTEGER NOT NULL,
+        speed INTEGER NOT NULL,
+        is_regional INTEGER NOT NULL,
+        is_aside INTEGER NOT NULL,
+        cost REAL,
+        PRIMARY KEY (session, at, key)
+    ) STRICT, WITHOUT ROWID;
+    CREATE TABLE running_costs (
+        session INTEGER NOT NULL,
+        at INTEGER NOT NULL,
+        since INTEGER NOT NULL,
+        tokens INTEGER NOT NULL,
+        usd_by_model TEXT NOT NULL,
+        PRIMARY KEY (session, at, since)
+    ) STRICT, WITHOUT ROWID;
+    CREATE TABLE slices (
+        at INTEGER NOT NULL,
+        session INTEGER NOT NULL,
+        number INTEGER NOT NULL,
+        model TEXT,
+        input INTEGER NOT NULL,
+        output INTEGER NOT NULL,
+        cache_read INTEGER NOT NULL,
+        cache_write INTEGER NOT NULL,
+        cost REAL,
+        is_list_price INTEGER NOT NULL,
+        unpriced TEXT,
+        PRIMARY KEY (at, session, number)
+    ) STRICT, WITHOUT ROWID;
+    CREATE INDEX slices_by_session ON slices (session);
+    CREATE TABLE prices (version TEXT NOT NULL) STRICT;
+    INSERT INTO prices VALUES ('');
+"];
+
+pub struct Ledger(Connection);
+
+impl Ledger {
+    /// Makes it if there is none. One from a newer version is not written to.
+    pub fn open(path: &Path) -> Result<Self> {
+        let open = || {
+            let mut connection = open_private(path)?;
+            let version = version(&connection)?;
+            connection.pragma_update(None, "journal_mode", "WAL")?;
+            connection.pragma_update(None, "journal_size_limit", LOG_KEPT)?;
+            connection.pragma_update(None, "cache_size", -CACHE)?;
+            for (number, step) in (1u32..).zip(STEPS).skip(version) {
+                let change = connection.transaction()?;
+                change.execute_batch(step)?;
+                change.pragma_update(None, "user_version", number)?;
+                change.commit()?;
+            }
+            anyhow::Ok(Self(connection))
+        };
+        open().with_context(|| format!("cannot open {}", path.display()))
+    }
+
+    /// Opens it only to read, as it is at this moment. `None` if nothing has been written yet.
+    pub fn peek(path: &Path) -> Result<Option<Self>> {
+        if !path.exists() {
+            return Ok(None);
+        }
+        let open = || {
+            let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+            connection.busy_timeout(BUSY_TIMEOUT)?;
+            connection.execute_batch("BEGIN")?;
+            anyhow::Ok((version(&connection)? == STEPS.len()).then_some(Self(connection)))
+        };
+        open().with_context(|| format!("cannot open {}", path.display()))
+    }
+
+    /// Keeps all that `work` writes, or none of it.
+    pub fn change<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.0.execute_batch("BEGIN")?;
+        let outcome = work().and_then(|value| Ok(self.0.execute_batch("COMMIT").map(|()| value)?));
+        if !self.0.is_autocommit() {
+            self.0.execute_batch("ROLLBACK")?;
+        }
+        outcome
+    }
+
+    /// Within a [`Ledger::change`]: keeps what has been written so far.
+    pub fn commit(&self) -> Result<()> {
+        Ok(self.0.execute_batch("COMMIT; BEGIN")?)
+    }
+
+    /// Gives back the memory of the cache.
+    pub fn rest(&self) -> Result<()> {
+        Ok(self.0.release_memory()?)
+    }
+
+    pub fn is_empty(&self) -> Result<bool> {
+        let query = "SELECT NOT EXISTS (SELECT 1 FROM transcripts UNION ALL SELECT 1 FROM sessions)";
+        Ok(self.0.query_row(query, [], |row| row.get(0))?)
+    }
+
+    fn execute(&self, statement: &str, params: impl rusqlite::Params) -> Result<usize> {
+        Ok(self.0.prepare_cached(statement)?.execute(params)?)
+    }
+
+    fn all<T>(
+        &self,
+        query: &str,
+        params: impl rusqlite::Params,
+        read: impl FnMut(&Row) -> rusqlite::Result<T>,
+    ) -> Result<Vec<T>> {
+        Ok(self.0.prepare_cached(query)?.query_map(params, read)?.collect::<Result<_, _>>()?)
+    }
+}
+
+fn version(connection: &Connection) -> Result<usize> {
+    let version = connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? as usize;
+    ensure!(version <= STEPS.len(), "it was written by a newer version of Mainstay. Upgrade Mainstay to use it");
+    Ok(version)
+}
+
+fn signed(count: u64) -> i64 {
+    count.try_into().unwrap_or(i64::MAX)
+}
+
+fn unsigned(row: &Row, column: usize) -> rusqlite::Result<u64> {
+    row.get(column).map(i64::cast_unsigned)
+}
+
+/// From four columns, beginning with this one.
+fn tokens(row: &Row, first: usize) -> rusqlite::Result<Tokens> {
+    Ok(Tokens {
+        input: unsigned(row, first)?,
+        output: unsigned(row, first + 1)?,
+        cache_read: unsigned(row, first + 2)?,
+        cache_write: unsigned(row, first + 3)?,
+    })
+}
