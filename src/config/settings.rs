@@ -8,6 +8,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::notifications::NotificationSettings;
 use super::oauth::{self, OauthClient};
 use super::prices::Tariff;
 use super::reader::{Field, File, Problem, Table};
@@ -16,8 +17,9 @@ use super::reader::{Field, File, Problem, Table};
 pub struct Settings {
     /// Run plugins on a kernel that cannot confine them.
     pub allow_unsandboxed_plugins: bool,
-    /// A program and its arguments, run when an agent starts to wait for the user. Empty for none.
+    /// A program and its arguments, run for each notice that `notifications` gives it. Empty for none.
     pub notify_command: Vec<String>,
+    pub notifications: NotificationSettings,
     /// The Node for plugins and workflows, in place of the one on `PATH`.
     pub node: Option<String>,
     /// By the model's name. They take the place of list prices.
@@ -72,6 +74,7 @@ impl Settings {
         root.only(&[
             "allow_unsandboxed_plugins",
             "node",
+            "notifications",
             "notify_command",
             "plugins",
             "prices",
@@ -85,6 +88,7 @@ impl Settings {
         Ok(Self {
             allow_unsandboxed_plugins: root.get("allow_unsandboxed_plugins", Field::boolean)?.unwrap_or(false),
             notify_command: root.get("notify_command", Field::command)?.unwrap_or_default(),
+            notifications: root.get("notifications", NotificationSettings::of)?.unwrap_or_default(),
             node: root.get("node", Field::text)?,
             prices: root.each("prices", |_, model| Tariff::of(&model))?,
             sessions: root.get("sessions", |field| SessionSettings::of(&field.table()?))?.unwrap_or_default(),
