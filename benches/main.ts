@@ -6,13 +6,14 @@ import { events } from "./events.ts";
 import { gateways } from "./gateways.ts";
 import * as growth from "./growth.ts";
 import { hooks } from "./hooks.ts";
+import { spend } from "./spend.ts";
 import { supervisors } from "./supervisors.ts";
 import { BINARY, IS_SMOKE, SECTIONS } from "./support/options.ts";
 import { clearPlaces } from "./support/place.ts";
 import { type Each, timed } from "./support/sampling.ts";
 
 const SECTION_LIMIT_MS = 600_000;
-const ALL: Each<() => Promise<void>> = { supervisors, hooks, gateways, events, ...growth };
+const ALL: Each<() => Promise<void>> = { supervisors, hooks, gateways, events, spend, ...growth };
 
 process.on("exit", clearPlaces);
 for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => process.exit(1));

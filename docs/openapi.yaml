@@ -1156,11 +1156,26 @@ paths:
       - name: days
         in: query
         required: false
+        description: Whole local days, of which today is the last. The default is 30, or by week or month the last 12 of those.
         schema:
           type: integer
           minimum: 1
-          maximum: 365
-          default: 30
+          maximum: 3660
+      - name: by
+        in: query
+        required: false
+        description: The one table that is wanted, in place of those by day, kind, model and project.
+        schema:
+          type: string
+          enum:
+          - day
+          - week
+          - month
+          - block
+          - session
+          - kind
+          - model
+          - project
       responses:
         '200':
           description: The sums of the last `days`.
@@ -2043,6 +2058,11 @@ paths:
                     - name
                     - description
                     - location
+                maxCostUsd:
+                  type:
+                  - number
+                  - 'null'
+                  description: The run fails, and all subagents and workflows stop, when they have cost this much from now on.
                 mutationId:
                   type: string
               required:
@@ -2162,6 +2182,11 @@ paths:
                     - name
                     - description
                     - location
+                maxCostUsd:
+                  type:
+                  - number
+                  - 'null'
+                  description: The run fails, and all subagents and workflows stop, when they have cost this much from now on.
                 mutationId:
                   type: string
               required:
@@ -2943,6 +2968,11 @@ paths:
                   - full_access
                   - null
                   description: From the least permission to the most.
+                maxCostUsd:
+                  type:
+                  - number
+                  - 'null'
+                  description: The workflow fails, and all of its agents stop, when they have cost this much.
               required:
               - file
       responses:
@@ -3590,6 +3620,12 @@ components:
           - number
           - 'null'
           description: '`null` if it is not known.'
+        costIsListPrice:
+          type: boolean
+          description: Some of the cost is worked out from list prices, and was not reported by the agent.
+        costIsPartial:
+          type: boolean
+          description: Some of what it used has no known cost.
         driven:
           type: boolean
           description: Set if Mainstay drives the agent.
@@ -6495,6 +6531,14 @@ components:
         treeTokens:
           type: integer
           description: Its own tokens and those of its subagents.
+        costUsd:
+          type: number
+        costIsListPrice:
+          type: boolean
+          description: Set if some of the cost is worked out from list prices, and was not reported by the agent.
+        costIsPartial:
+          type: boolean
+          description: Set if some of what it used has no known cost.
         activity:
           $ref: '#/components/schemas/Activity'
         activeTurn:
@@ -6669,6 +6713,14 @@ components:
         treeTokens:
           type: integer
           description: Its own tokens and those of its subagents.
+        costUsd:
+          type: number
+        costIsListPrice:
+          type: boolean
+          description: Set if some of the cost is worked out from list prices, and was not reported by the agent.
+        costIsPartial:
+          type: boolean
+          description: Set if some of what it used has no known cost.
       required:
       - id
       - projectId
@@ -6870,6 +6922,9 @@ components:
       properties:
         days:
           type: integer
+        firstDay:
+          type: string
+          description: In local time, as `2026-01-31`.
         utcOffsetMins:
           type: integer
           description: How far the local time of the rows is ahead of UTC now.
@@ -6879,17 +6934,100 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/SpendRow'
+          description: One for each day, kind, model and project.
+        tables:
+          type: array
+          items:
+            $ref: '#/components/schemas/SpendTable'
+        unpricedModels:
+          type: array
+          items:
+            type: string
+          description: The models whose use has no cost in these sums.
         problems:
           type: array
           items:
             type: string
+          description: Why some use may be missing from these sums.
       required:
       - days
+      - firstDay
       - utcOffsetMins
       - total
       - rows
+      - tables
+      - unpricedModels
       - problems
       description: The sums of the last `days`.
+    SpendGroup:
+      type: object
+      properties:
+        name:
+          type:
+          - string
+          - 'null'
+          description: A local date or time for a length of time, and otherwise the id, kind, model or folder. Null if not reported.
+        kind:
+          type: string
+          description: Of a block or a session.
+        project:
+          type: string
+          description: Of a session.
+        startsAt:
+          type: integer
+          description: Of a length of time or a session.
+        endsAt:
+          type: integer
+          description: Of a length of time.
+        isCut:
+          type: boolean
+          description: It began before the period, and only its part within the period is counted.
+        costUsd:
+          type:
+          - number
+          - 'null'
+          description: Null when nothing that was used has a known cost.
+        costIsPartial:
+          type: boolean
+          description: Some of what was used has no known cost, so the real cost is higher.
+        costIsListPrice:
+          type: boolean
+          description: Some of the cost is worked out from list prices, and was not reported by the agent.
+        input:
+          type: integer
+          description: Includes what was written to the cache.
+        output:
+          type: integer
+        cacheRead:
+          type: integer
+        cacheWrite:
+          type: integer
+        tokens:
+          type: integer
+          description: '`input` and `output` together.'
+      required:
+      - name
+      - isCut
+      - costUsd
+      - costIsPartial
+      - costIsListPrice
+      - input
+      - output
+      - cacheRead
+      - cacheWrite
+      - tokens
+      description: One line of a table.
+    SpendGrouping:
+      type: string
+      enum:
+      - day
+      - week
+      - month
+      - block
+      - session
+      - kind
+      - model
+      - project
     SpendRow:
       type: object
       properties:
@@ -6910,10 +7048,13 @@ components:
           type:
           - number
           - 'null'
-          description: Null when nothing that was used has a reported cost.
+          description: Null when nothing that was used has a known cost.
         costIsPartial:
           type: boolean
-          description: Some of what was used has no reported cost, so the real cost is higher.
+          description: Some of what was used has no known cost, so the real cost is higher.
+        costIsListPrice:
+          type: boolean
+          description: Some of the cost is worked out from list prices, and was not reported by the agent.
         input:
           type: integer
           description: Includes what was written to the cache.
@@ -6933,11 +7074,25 @@ components:
       - project
       - costUsd
       - costIsPartial
+      - costIsListPrice
       - input
       - output
       - cacheRead
       - cacheWrite
       - tokens
+    SpendTable:
+      type: object
+      properties:
+        by:
+          $ref: '#/components/schemas/SpendGrouping'
+        groups:
+          type: array
+          items:
+            $ref: '#/components/schemas/SpendGroup'
+          description: Lengths of time come oldest first, and all else dearest first.
+      required:
+      - by
+      - groups
     SpendTotal:
       type: object
       properties:
@@ -6945,10 +7100,13 @@ components:
           type:
           - number
           - 'null'
-          description: Null when nothing that was used has a reported cost.
+          description: Null when nothing that was used has a known cost.
         costIsPartial:
           type: boolean
-          description: Some of what was used has no reported cost, so the real cost is higher.
+          description: Some of what was used has no known cost, so the real cost is higher.
+        costIsListPrice:
+          type: boolean
+          description: Some of the cost is worked out from list prices, and was not reported by the agent.
         input:
           type: integer
           description: Includes what was written to the cache.
@@ -6966,6 +7124,7 @@ components:
       required:
       - costUsd
       - costIsPartial
+      - costIsListPrice
       - input
       - output
       - cacheRead
@@ -7502,6 +7661,14 @@ components:
           $ref: '#/components/schemas/WorkflowCounts'
         totalTokens:
           type: integer
+        costUsd:
+          type: number
+        costIsListPrice:
+          type: boolean
+          description: Set if some of the cost is worked out from list prices, and was not reported by the agent.
+        costIsPartial:
+          type: boolean
+          description: Set if some of what it used has no known cost.
         error:
           type: string
         resumedFrom:

@@ -27,6 +27,11 @@ export function childOf({ type, data }: Envelope): Child | undefined {
   return type === "supervisor_changed" ? (data.child as Child | undefined) : undefined;
 }
 
+export function probeFinished(event: Envelope, name: string): boolean {
+  const child = childOf(event);
+  return child?.kind === "probe" && child.state === "idle" && child.id.endsWith(`/${name}`);
+}
+
 export function endsTurn({ type }: Envelope): boolean {
   return type === "run_finished" || type === "run_error";
 }
@@ -94,7 +99,7 @@ export class Live {
     });
     this.kinds = this.get(signal, "/agent-kinds", { after: ({ type }) => type === "session_created" });
     this.agents = this.get(signal, "/agents", {
-      after: ({ type }) => type === "agent_changed",
+      after: (event) => event.type === "agent_changed" || probeFinished(event, "spend"),
       minIntervalMs: 2000,
     });
   }

@@ -10,12 +10,14 @@ export type {
   Server,
   Skills,
   Spend,
+  SpendGroup,
+  SpendGrouping,
   SpendRow,
   Workflow,
   WorkflowDetails,
 } from "../sdk/connect/src/wire/generated.ts";
 
-export type Sum = Pick<generated.SpendRow, "costUsd" | "costIsPartial" | "tokens">;
+export type Sum = Pick<generated.SpendRow, "costUsd" | "costIsPartial" | "costIsListPrice" | "tokens">;
 
 /** The part of JSON Schema from which the page makes a tool's form. */
 export interface Schema {

@@ -42,6 +42,12 @@ export const memory = (pids: number[]) => mebibytes(pids, "Pss");
 /** The part of it that is no copy of a file, and that the kernel therefore cannot drop. */
 export const anonymousMemory = (pids: number[]) => mebibytes(pids, "Pss_Anon");
 
+/** The most that a process has had resident, in MiB. */
+export const peakMemory = (pid: number) => field(read(`${pid}/status`), "VmHWM") / 1024;
+
+/** All that a process has handed to `write` and its relatives, in MiB. */
+export const written = (pid: number) => field(read(`${pid}/io`), "wchar") / 2 ** 20;
+
 /** Starts to follow a counter that each thread has. A thread that ends meanwhile counts as `ended`. */
 function meter(pids: number[], counter: (thread: string) => number, ended: number): () => number {
   const sample = () => {

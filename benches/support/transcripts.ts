@@ -41,7 +41,11 @@ function exchange({ id: sessionId, cwd, series, startedAt }: Session, turn: numb
     gitBranch: "main",
   });
   const above = { parentUuid: uuid(number * 3 - 1), isSidechain: false };
-  const result = { type: "tool_result", tool_use_id: `toolu_${hex(number)}`, content: CODE.repeat(turn % 11) };
+  const result = {
+    type: "tool_result",
+    tool_use_id: `toolu_${hex(number)}`,
+    content: CODE.repeat(turn % 19),
+  };
   const written = 200 + (scramble(number) % 3000);
   const usage = {
     input_tokens: 1 + (turn % 7),
@@ -71,7 +75,12 @@ function exchange({ id: sessionId, cwd, series, startedAt }: Session, turn: numb
     type: "assistant",
     ...shared(line),
   });
-  const call = { type: "tool_use", id: `toolu_${hex(number + 1)}`, name: "Read", input: { file_path: "src/main.rs" } };
+  const call = {
+    type: "tool_use",
+    id: `toolu_${hex(number + 1)}`,
+    name: "Read",
+    input: { file_path: "src/main.rs" },
+  };
   const lines = [
     { ...above, type: "user", message: { role: "user", content: [result] }, ...shared(0) },
     ...(turn % 3 === 0 ? [response(1, { type: "text", text: "I will read the next file." })] : []),
@@ -88,6 +97,12 @@ export function session(index: number, count: number): Session {
 
 export function exchanges(session: Session, from: number, to: number): string {
   return Array.from({ length: to - from }, (_, turn) => exchange(session, from + turn)).join("");
+}
+
+/** The line with which Claude Code exits: what the session and those that it is a fork of have cost. */
+export function runningCost({ id, series, startedAt }: Session, usd: number): string {
+  const modelUsage = { [`${MODELS[series % MODELS.length]}`]: { costUSD: usd } };
+  return `${JSON.stringify({ type: "cost-state", sessionId: id, startTime: startedAt, modelUsage })}\n`;
 }
 
 /** Returns the path of the transcript. */

@@ -10,6 +10,7 @@ use tokio::sync::{Mutex, Semaphore, watch};
 use super::blocking;
 use super::store::Store;
 use crate::config::{Config, Places};
+use crate::domain::spend::ledger::Entry;
 use crate::domain::spend::projects::ProjectFinder;
 use crate::store::documents::Collection;
 use crate::store::ledger::Ledger;
@@ -50,9 +51,25 @@ impl Spending {
         .await
     }
 
+    /// Adds an entry that is in no transcript. It is written before any later report is made.
+    pub fn record(&self, kind: String, entry: Entry) {
+        let spending = self.clone();
+        actix::spawn(async move {
+            let written = spending.write(move |ledger| {
+                let mut recorder = ledger.recorder(&kind, "")?;
+                recorder.record(entry)?;
+                recorder.finish()
+            });
+            // Now, while its folder is still there to say which project it is in.
+            if let Err(error) = written.await.and(spending.settle().await) {
+                tracing::warn!("cannot store what a session has spent: {error:#}");
+            }
+        });
+    }
+
     /// Brings the sums up to date with what has been written, and with the prices.
     pub async fn settle(&self) -> Result<()> {
-        if !self.places.ledger().exists() {
+        if self.writer.try_lock().is_ok() && !self.places.ledger().exists() {
             return Ok(());
         }
         let read = self.store.run(|database| {

@@ -30,7 +30,7 @@ pub fn read(session: &Observed, kind: Option<&Kind>) -> Signs {
 }
 
 /// The branch that is checked out at or above a directory, or the start of a detached commit's hash.
-fn branch(cwd: &Path) -> Option<String> {
+pub fn branch(cwd: &Path) -> Option<String> {
     let read = |path: &Path| files::read_text(path, 4096).ok();
     let top = cwd.ancestors().find(|folder| folder.is_absolute() && folder.join(".git").exists())?;
     // In a worktree, `.git` is a file that says where the real one is.

@@ -9,6 +9,7 @@ use hyper::Method;
 use super::launch;
 use super::output::{self, BOLD, DIM, GOOD, PLAIN, Table, WARN, styled, word};
 use crate::config::Places;
+use crate::domain::spend::budget::Cost;
 use crate::domain::spend::report::{By, Group, MOST_DAYS};
 use crate::domain::spend::sum::{Sum, dollars};
 use crate::util::text;
@@ -124,13 +125,19 @@ fn label(by: By, group: &Group, first_day: &str, home: &Path, now: Millis) -> St
 }
 
 fn cost(sum: &Sum) -> String {
-    marked(sum.cost_usd, sum.cost_is_list_price, sum.cost_is_partial)
+    marked(*sum)
 }
 
 /// `~$1.20+` has list prices in it, and lacks some costs.
-pub fn marked(usd: Option<f64>, is_list_price: bool, is_partial: bool) -> String {
-    let Some(usd) = usd else { return "unknown".to_owned() };
+pub fn marked(cost: impl Into<Cost>) -> String {
+    let Cost { usd: Some(usd), is_list_price, is_partial } = cost.into() else { return "unknown".to_owned() };
     format!("{}{}{}", if is_list_price { "~" } else { "" }, dollars(usd), if is_partial { "+" } else { "" })
+}
+
+/// The value of `--max-cost`.
+pub fn parse_dollars(text: &str) -> Result<f64, &'static str> {
+    let dollars = text.trim().trim_start_matches('$').parse::<f64>().ok();
+    dollars.filter(|dollars| dollars.is_finite() && *dollars > 0.0).ok_or("expected dollars above 0, such as 2.50")
 }
 
 fn count(tokens: u64) -> String {

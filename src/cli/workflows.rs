@@ -11,14 +11,15 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::client::{Client, absolute, encode};
 use super::events::Follower;
-use super::launch;
 use super::output::{self, BAD, BOLD, DIM, GOOD, PLAIN, Table, WARN, styled, word};
 use super::pick::{self, Candidate};
 use super::sessions::{chosen_mode, questions};
+use super::{launch, spend};
 use crate::config::Places;
 use crate::config::mode::Mode;
 use crate::domain::workflows::{Counts, LogLine, Status};
 use crate::wire::Empty;
+use crate::wire::cost::KnownCost;
 use crate::wire::events::{self as types, Envelope};
 use crate::wire::workflows::{NewWorkflow, Workflow, WorkflowAnswer, WorkflowCall, WorkflowDetails, WorkflowList};
 
@@ -41,6 +42,9 @@ pub enum Command {
         /// How much its agents may do [default: that of a new session, or of the workflow that is resumed]
         #[arg(long)]
         mode: Option<Mode>,
+        /// Stop it and all of its agents when they have cost this many dollars
+        #[arg(long, value_name = "USD", value_parser = spend::parse_dollars)]
+        max_cost: Option<f64>,
         /// Print the run's id, and leave it running
         #[arg(short, long)]
         detach: bool,
@@ -63,6 +67,8 @@ struct Report<'a> {
     result: Option<&'a Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<&'a str>,
+    #[serde(flatten)]
+    cost: KnownCost,
 }
 
 pub async fn run(places: &Places, command: Command, json: bool) -> Result<()> {
@@ -74,7 +80,7 @@ pub async fn run(places: &Places, command: Command, json: bool) -> Result<()> {
             let answer = stop(&client, &find(&client, &id).await?).await?;
             output::report(json, &answer, format!("The run has ended as {}.", word(answer.workflow.status)))
         }
-        Command::Run { file, args, resume, mode, detach } => {
+        Command::Run { file, args, resume, mode, max_cost, detach } => {
             let resume = match resume {
                 Some(id) => Some(find(&client, &id).await?),
                 None => None,
@@ -83,10 +89,16 @@ pub async fn run(places: &Places, command: Command, json: bool) -> Result<()> {
             let permission_mode = if resume.is_some() { mode } else { chosen_mode(mode, &std::env::current_dir()?)? };
             let file = absolute(&file)?.into();
             let cwd = Some(absolute(".".as_ref())?.into());
-            let new = NewWorkflow { file, cwd, args, resume, permission_mode };
+            let new = NewWorkflow { file, cwd, args, resume, permission_mode, max_cost_usd: max_cost };
             let WorkflowAnswer { workflow } = client.submit("/workflows", &new).await?;
             if detach {
-                let report = Report { id: &workflow.id, status: workflow.status, result: None, error: None };
+                let report = Report {
+                    id: &workflow.id,
+                    status: workflow.status,
+                    result: None,
+                    error: None,
+                    cost: workflow.cost,
+                };
                 return output::report(json, &report, &workflow.id);
             }
             let progress = Progress { id: workflow.id, ..Progress::default() };
@@ -124,7 +136,7 @@ fn conclude(workflow: &Workflow, json: bool) -> Result<()> {
     let error = workflow.error.as_deref();
     if json || is_completed {
         let result = Some(workflow.result.as_ref().unwrap_or(&Value::Null));
-        let report = Report { id: &workflow.id, status: workflow.status, result, error };
+        let report = Report { id: &workflow.id, status: workflow.status, result, error, cost: workflow.cost };
         output::report(json, &report, result_text(workflow)?)?;
     }
     if is_completed {
@@ -141,7 +153,7 @@ fn list(answer: &WorkflowList, json: bool) -> Result<()> {
     if json || answer.workflows.is_empty() {
         return output::report(json, answer, "No workflow has run. `mainstay workflows run FILE` runs one.");
     }
-    let mut table = Table::new(&["ID", "NAME", "STATUS", "AGENTS", "TOKENS", "AGE", ""]);
+    let mut table = Table::new(&["ID", "NAME", "STATUS", "AGENTS", "TOKENS", "COST", "AGE", ""]);
     for workflow in &answer.workflows {
         let status = word(workflow.status);
         let note = if workflow.status == Status::Running { &workflow.phase } else { &workflow.error };
@@ -151,6 +163,7 @@ fn list(answer: &WorkflowList, json: bool) -> Result<()> {
             (output::tone(&status), status),
             (PLAIN, counts(workflow.agents)),
             (PLAIN, workflow.total_tokens.to_string()),
+            (PLAIN, spend::marked(workflow.cost)),
             (PLAIN, output::age(workflow.created_at)),
             (DIM, note.clone().unwrap_or_default()),
         ]);
@@ -186,12 +199,14 @@ fn show(details: &WorkflowDetails, json: bool) -> Result<()> {
     }
     let workflow = &details.workflow;
     let status = word(workflow.status);
-    let facts = format!("{} · {} tokens · {}", counts(workflow.agents), workflow.total_tokens, workflow.file.display());
+    let mut facts = vec![counts(workflow.agents), format!("{} tokens", workflow.total_tokens)];
+    facts.extend(workflow.cost.cost_usd.map(|_| spend::marked(workflow.cost)));
+    facts.push(workflow.file.display().to_string());
     output::print(format!(
         "{}  {}  {}\n",
         styled(BOLD, &workflow.name),
         styled(output::tone(&status), &status),
-        styled(DIM, facts)
+        styled(DIM, facts.join(" · "))
     ))?;
     let mut table = Table::new(&["PHASE", "SESSION", "AGENT"]);
     for call in &details.calls {

@@ -255,7 +255,10 @@ async fn start_actors(
     let (observed, intake) =
         ObservedSessions::launch(services.clone(), projects.clone(), outlet.clone(), probes.clone(), lifeline.clone())
             .await?;
+    let (workflow_charges, charges) = tokio::sync::mpsc::unbounded_channel();
     let sessions = Sessions::launch(Surroundings {
+        probes: probes.clone(),
+        workflow_charges,
         services: services.clone(),
         projects: projects.clone(),
         models: models.clone(),
@@ -266,7 +269,8 @@ async fn start_actors(
     })
     .await?;
     archiving::resume(&sessions);
-    let workflows = Workflows::launch(services.clone(), sessions.clone(), runtime.clone(), lifeline.clone()).await?;
+    let workflows =
+        Workflows::launch(services.clone(), sessions.clone(), runtime.clone(), charges, lifeline.clone()).await?;
 
     let host = Host {
         services: services.clone(),

@@ -17,7 +17,7 @@ use crate::actors::blocking;
 use crate::actors::registry::{Child, Verb};
 use crate::actors::session::observed::detached::{Detached, FirstStart, Typed};
 use crate::actors::session::observed::owner::{Detach, FindDetached};
-use crate::agents::{feed, kinds, spool};
+use crate::agents::{feed, kinds, signs, spool};
 use crate::domain::bundles::envelope;
 use crate::domain::sessions::Observed;
 use crate::domain::sessions::launch::{Plan, Tag};
@@ -77,7 +77,9 @@ pub async fn list(api: Data<Api>, query: Query<AgentQuery>, paging: Query<PageQu
         observed.retain(|session| !session.observation.unborn && (all || session.is_current(recently, &live)));
         observed.sort_by_key(|session| (session.started_at, session.key.clone()));
         let mut agents: Vec<_> = observed.iter().map(|session| Agent::observed(session, &kinds)).collect();
-        agents.extend(driven.iter().map(|listed| Agent::driven(&listed.row, &kinds)));
+        for Listed { row, .. } in &driven {
+            agents.push(Agent { branch: signs::branch(&row.cwd), ..Agent::driven(row, &kinds) });
+        }
         Ok(AgentList { cursor: cursor.to_string(), agents, next_page: next_page(found.next) })
     });
     let mut list = read.await?;

@@ -23,12 +23,12 @@ fn user() -> Parent {
 }
 
 pub async fn start(api: Data<Api>, body: Body<NewWorkflow, BODY_LIMIT>) -> Answer<WorkflowAnswer, ACCEPTED> {
-    let NewWorkflow { file, cwd, args, resume, permission_mode: mode } = body.read().await?;
+    let NewWorkflow { file, cwd, args, resume, permission_mode: mode, max_cost_usd } = body.read().await?;
     require!(file.is_absolute(), Invalid, "file must be an absolute path.");
     let beside = file.ancestors().skip(1).find(|folder| folder.is_dir()).map(PathBuf::from);
     let cwd = crate::gateway::project(cwd.or(beside)).await.map_err(ApiError::bad_request)?;
     let caller = Parent { cwd: cwd.as_deref().map(PathBuf::from).unwrap_or_default(), ..user() };
-    let id = api.workflows.start(caller, StartRequest { file, args, resume, mode }).await?;
+    let id = api.workflows.start(caller, StartRequest { file, args, resume, mode, max_cost_usd }).await?;
     Ok(Json(WorkflowAnswer { workflow: api.workflows.show(&user(), &id).await?.workflow }))
 }
 

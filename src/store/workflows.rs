@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::formats::Format;
 use super::{Database, Page, Paged, decode};
+use crate::domain::spend::budget::Cost;
 use crate::domain::workflows::{Call, LogLine, Script, Workflow};
 
 impl Database {
@@ -65,6 +66,13 @@ impl Database {
             next = self.workflow(None, &id)?.and_then(|workflow| workflow.resumed_from);
         }
         Ok(calls)
+    }
+
+    /// For a cost that is known only after the workflow has ended.
+    pub fn charge_workflow(&self, id: &str, cost: Cost) -> Result<()> {
+        let Some(mut workflow) = self.workflow(None, id)? else { return Ok(()) };
+        workflow.cost.add(cost);
+        self.change("UPDATE workflows SET run = ? WHERE id = ?", [&workflow.encode()?, id])
     }
 
     pub fn add_workflow_line(&self, workflow: &str, line: &LogLine) -> Result<()> {

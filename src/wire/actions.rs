@@ -30,6 +30,9 @@ pub struct NewMessage {
     pub external_tools: Option<Vec<Tool>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub skills: Option<Vec<DurableSkill>>,
+    /// The run fails, and all subagents and workflows stop, when they have cost this much from now on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_cost_usd: Option<f64>,
 }
 
 impl From<NewMessage> for Submission {
@@ -42,6 +45,7 @@ impl From<NewMessage> for Submission {
             system_prompt: message.system_prompt,
             external_tools: message.external_tools,
             skills: message.skills,
+            max_cost_usd: message.max_cost_usd,
         }
     }
 }

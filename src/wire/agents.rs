@@ -197,12 +197,17 @@ impl Agent {
             Status::Error => Activity::Failed,
             Status::Idle | Status::Aborted | Status::Archived => Activity::Idle,
         };
+        let context = row.tokens.map(|tokens| tokens.last_context_tokens).zip(row.context_window);
         let observation = Observation {
             parent: row.parent_session_id.clone(),
             state: State { activity, compacting: false },
             updated_at: row.updated_at,
             since: row.updated_at,
             cwd: Some(row.cwd.to_string_lossy().into_owned()),
+            context_window: row.context_window,
+            context_pct: context
+                .and_then(|(tokens, window)| Some(tokens.saturating_mul(100).checked_div(window)?.min(100))),
+            cost_usd: row.cost.usd,
             task: row.title.clone(),
             ask: question.map(|question| if question.is_permission() { Ask::Permission } else { Ask::Question }),
             question: question.map(|question| question.question.clone()),
@@ -211,6 +216,8 @@ impl Agent {
         Self {
             session_id: row.id.clone(),
             model: Some(row.model_id.clone()),
+            cost_is_list_price: row.cost.is_list_price,
+            cost_is_partial: row.cost.is_partial && row.cost.usd.is_some(),
             driven: Some(true),
             ..Self::observed(&Observed::of(row, observation), kinds)
         }

@@ -9,6 +9,7 @@ pub mod actions;
 pub mod agents;
 pub mod apps;
 pub mod catalog;
+pub mod cost;
 pub mod daemon;
 pub mod errors;
 pub mod events;

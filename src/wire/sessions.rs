@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::cost::KnownCost;
 use super::models::Model;
 use super::{CHOSEN_ID, Empty};
 use crate::config::mode::Mode;
@@ -74,6 +75,9 @@ pub struct SessionRow {
     /// Its own tokens and those of its subagents.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tree_tokens: Option<u64>,
+    /// Only of a driven session.
+    #[serde(flatten)]
+    pub cost: KnownCost,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -117,6 +121,7 @@ impl SessionRow {
             workflow_id: row.workflow_id,
             depth: row.depth,
             tree_tokens: row.tree_tokens,
+            cost: row.cost.into(),
         }
     }
 }

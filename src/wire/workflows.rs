@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::cost::KnownCost;
 use crate::config::mode::Mode;
 use crate::domain::workflows::{self as domain, Counts, LogLine, Status};
 use crate::util::time::Millis;
@@ -26,6 +27,8 @@ pub struct Workflow {
     pub phase: Option<String>,
     pub agents: Counts,
     pub total_tokens: u64,
+    #[serde(flatten)]
+    pub cost: KnownCost,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -51,6 +54,7 @@ impl From<domain::Workflow> for Workflow {
             phase: workflow.phase,
             agents: workflow.agents,
             total_tokens: workflow.total_tokens,
+            cost: workflow.cost.into(),
             error: workflow.error,
             resumed_from: workflow.resumed_from,
             parent_session_id: workflow.parent_session_id,
@@ -108,6 +112,9 @@ pub struct NewWorkflow {
     pub resume: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub permission_mode: Option<Mode>,
+    /// The workflow fails, and all of its agents stop, when they have cost this much.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_cost_usd: Option<f64>,
 }
 
 /// The workflow.

@@ -3,10 +3,10 @@
 import assert from "node:assert/strict";
 import { appendFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { assertHas, assertMentions, assertOmits } from "../support/assertions.mjs";
+import { assertHas } from "../support/assertions.mjs";
 import { writeFile } from "../support/files.mjs";
 import { scenario, subject } from "../support/scenario.mjs";
-import { entry, Ledger, refreshedSpend } from "./support/ledger.mjs";
+import { refreshedSpend } from "./support/ledger.mjs";
 import { recording } from "./support/recordings.mjs";
 import { jsonLines } from "./support/text.mjs";
 
@@ -31,7 +31,7 @@ const KINDS = [
     file: ([{ payload }]) => `sessions/2026/01/02/rollout-2026-01-02T03-04-05-${payload.id}.jsonl`,
   },
 ];
-const [CLAUDE, CODEX] = KINDS;
+const [CLAUDE] = KINDS;
 
 /** A recorded transcript and the path where its agent would keep it. */
 function transcript(world, { kind, variable, file }, suffix = "") {
@@ -103,7 +103,7 @@ for (const agent of KINDS) {
       assertHas(await total(daemon), responses(count));
     });
 
-    scenario("a truncated transcript counts what is left", async (world) => {
+    scenario("a transcript that is cut back keeps what was spent", async (world) => {
       const { path, lines, text } = transcript(world, agent);
       writeFile(path, text);
       const daemon = await world.serve();
@@ -111,7 +111,7 @@ for (const agent of KINDS) {
 
       writeFile(path, jsonLines(lines.slice(0, 2)));
 
-      assertHas(await total(daemon), responses(1));
+      assertHas(await total(daemon), responses(count));
     });
 
     scenario("unknown, broken and very long lines are skipped", async (world) => {
@@ -157,11 +157,18 @@ subject("the cost of the built-in kinds", () => {
     await assertDollars(daemon, "0.002240");
   });
 
-  scenario("a Claude session that has not reported its cost yet has none", async (world) => {
-    const { path, lines } = transcript(world, CLAUDE);
-    writeFile(path, jsonLines(lines.filter((line) => line.type !== "cost-state")));
-    assertHas(await total(await world.serve()), { ...responses(9), costUsd: null });
-  });
+  scenario(
+    "a Claude session that has not reported its cost yet has the same at list prices",
+    async (world) => {
+      const { path, lines } = transcript(world, CLAUDE);
+      writeFile(path, jsonLines(lines.filter((line) => line.type !== "cost-state")));
+      assertHas(await total(await world.serve()), {
+        ...responses(9),
+        costUsd: 0.002016,
+        costIsListPrice: true,
+      });
+    },
+  );
 
   scenario("the tokens of Claude's subagents count", async (world) => {
     const { path, lines, text } = transcript(world, CLAUDE);
@@ -173,22 +180,5 @@ subject("the cost of the built-in kinds", () => {
     };
     writeFile(path.replace(/\.jsonl$/, "/subagents/agent-a1.jsonl"), jsonLines([line]));
     assertHas(await total(await world.serve()), { ...responses(10), sessions: 1 });
-  });
-
-  scenario("Codex's cost is unknown, never zero", async (world) => {
-    addTranscript(world, CODEX);
-
-    const report = await refreshedSpend(await world.serve());
-
-    assert.deepEqual([report.total.costUsd, report.rows[0].costUsd], [null, null]);
-    const text = await world.output(["spend", "--by", "kind"]);
-    assertMentions(text, /codex.*unknown/);
-    assertOmits(text, "$0");
-  });
-
-  scenario("a total that leaves out an unknown cost says that it is partial", async (world) => {
-    addTranscript(world, CODEX);
-    new Ledger(world).append("alpha/a.jsonl", entry(2));
-    assertHas(await total(await world.serve()), { costUsd: 2, costIsPartial: true });
   });
 });

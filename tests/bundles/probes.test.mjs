@@ -62,7 +62,7 @@ subject("transcripts", () => {
     await assertCost(daemon, 12);
   });
 
-  scenario("a renamed file counts once, and a deleted one not at all", async (world) => {
+  scenario("a renamed file counts once, and a deleted one still counts", async (world) => {
     const { ledger, daemon } = await serveRead(world);
     ledger.append("alpha/b.jsonl", entry(4));
 
@@ -70,7 +70,7 @@ subject("transcripts", () => {
     await assertCost(daemon, 7);
 
     rmSync(ledger.path("alpha/moved.jsonl"));
-    await assertCost(daemon, 4);
+    await assertCost(daemon, 7);
   });
 
   scenario("a file that grows while it is probed loses and doubles nothing", async (world) => {

@@ -11,7 +11,7 @@ import {
 import type { Live } from "../live.ts";
 import { agentKindMark, agentKindOf, brand } from "../marks.ts";
 import { type Child, type Description, h } from "../ui/dom.ts";
-import { compact, count, dotted, money, span } from "../ui/format.ts";
+import { compact, count, dotted, span } from "../ui/format.ts";
 import { icon } from "../ui/icons.ts";
 import {
   badge,
@@ -29,6 +29,7 @@ import {
 import { address } from "../ui/route.ts";
 import { Cell, closeWith, now, type Render, redraw } from "../ui/screen.ts";
 import { showError } from "../ui/toasts.ts";
+import { cost } from "../usage/spend.ts";
 import { deletion } from "./deletion.ts";
 import { draftOf, forgetForm, restoreDraft, sendMessage, setDraft } from "./drafts.ts";
 import { isWorking, lookOf, MODES, sessionLookOf, titleOf } from "./looks.ts";
@@ -150,7 +151,7 @@ export function chat(live: Live, id: string, signal: AbortSignal): Render {
       modelId !== "default" && modelId,
       where ?? session.cwd,
       !!tokens?.totalTokens && `${compact(tokens.totalTokens)} tokens`,
-      !!agent?.costUsd && money(agent.costUsd),
+      !!(agent ?? session).costUsd && cost(agent ?? session),
     );
     const isAtDialog = !isDriven && pendingUserInputs.length > 0;
     const elsewhere = takesMessages

@@ -20,6 +20,7 @@ import {
 import { address } from "../ui/route.ts";
 import { now, type Render } from "../ui/screen.ts";
 import { showError } from "../ui/toasts.ts";
+import { cost } from "../usage/spend.ts";
 import type { Workflow, WorkflowDetails } from "../wire.ts";
 
 const CALLS_STEP = 30;
@@ -70,6 +71,7 @@ export function workflowPanel(live: Live, id: string, signal: AbortSignal): Rend
         ["Failed", agents.failed || undefined],
         ["Reused", agents.reused || undefined],
         ["Tokens", compact(totalTokens)],
+        ["Cost", details.workflow.costUsd !== undefined && cost(details.workflow)],
       ]),
       result !== undefined &&
         listing("Result", typeof result === "string" ? result : JSON.stringify(result, null, 2)),

@@ -4,7 +4,7 @@ import { type Child, h } from "../ui/dom.ts";
 import { compact, date, money, percent } from "../ui/format.ts";
 import type { Cell } from "../ui/screen.ts";
 import type { Spend, SpendRow, Sum } from "../wire.ts";
-import { cost, dayOf, sum, todayOf } from "./spend.ts";
+import { cost, dayOf, sum } from "./spend.ts";
 
 /** More colours than this cannot be told apart. Further models share a grey. */
 const SERIES_LIMIT = 5;
@@ -38,14 +38,12 @@ function gridStep(most: number): number {
   return ([1, 1.5, 2, 2.5, 3, 4, 5].find((factor) => factor * power * GRID_LINES >= most) ?? 10) * power;
 }
 
-/** Noon of each day, oldest first. The daemon counts back in whole 24 hours, which can reach into one day more. */
-function daysOf(spend: Spend): number[] {
-  const { days, rows } = spend;
-  const today = new Date(`${todayOf(spend)}T12:00`);
-  const noon = (back: number) =>
-    new Date(today.getFullYear(), today.getMonth(), today.getDate() - back, 12).getTime();
-  const length = days + Number(rows.some(({ day }) => day === dayOf(noon(days))));
-  return Array.from({ length }, (_, at) => noon(length - 1 - at));
+/** Noon of each day, oldest first. */
+function daysOf({ days, firstDay }: Spend): number[] {
+  const first = new Date(`${firstDay}T12:00`);
+  return Array.from({ length: days }, (_, later) =>
+    new Date(first.getFullYear(), first.getMonth(), first.getDate() + later, 12).getTime(),
+  );
 }
 
 /** `picked` is the position of the day under the pointer, or the one that the arrow keys have reached. */

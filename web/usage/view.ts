@@ -1,6 +1,6 @@
 // Usage: spend by day, model and project, and what is left of each account's limits.
 
-import { endsTurn, type Live } from "../live.ts";
+import { endsTurn, type Live, probeFinished } from "../live.ts";
 import { type Child, h } from "../ui/dom.ts";
 import { compact, count, dotted, percent } from "../ui/format.ts";
 import { icon } from "../ui/icons.ts";
@@ -19,11 +19,12 @@ import {
 import { Cell, type Render, slot } from "../ui/screen.ts";
 import { showError } from "../ui/toasts.ts";
 import type { Provider, Spend } from "../wire.ts";
+import { breakdown } from "./breakdown.ts";
 import { amountOf, chart, type Measure, seriesColour, shares } from "./chart.ts";
 import { providerCard } from "./limits.ts";
-import { cost, probeFinished, spendQuery } from "./spend.ts";
+import { cost, shortNames, spendQuery } from "./spend.ts";
 
-const PERIODS = [7, 30, 90];
+const PERIODS = [7, 30, 90, 365];
 const SHARES_STEP = 8;
 
 export function usage(live: Live, signal: AbortSignal): Render {
@@ -95,10 +96,13 @@ function spendSection(
   const query = spendQuery(live, signal, days);
   const picked = new Cell<number | undefined>(undefined);
   const folds = new Folds();
+  const measureOf = (spend?: Spend) => chosen.value ?? (spend?.total.costUsd === null ? "tokens" : "cost");
+  const details = breakdown(live, signal, days, () => measureOf(query.read()));
 
   function table(spend: Spend, by: "model" | "project", measure: Measure): Child {
     const ranked = shares(spend.rows, by, measure);
     const most = Math.max(...ranked.map((share) => amountOf(share, measure)));
+    const names = shortNames(ranked.map(({ name }) => name));
     const rows = folds.list(by, [...ranked.entries()], SHARES_STEP, ([rank, share]) =>
       h(
         "div.share",
@@ -106,7 +110,7 @@ function spendSection(
         h(
           "span.share-name",
           { title: share.name },
-          by === "model" ? [h("i.swatch"), share.name] : share.name.split("/").at(-1) || "/",
+          by === "model" ? [h("i.swatch"), share.name] : names.get(share.name),
         ),
         h("span.meter", h("i", { style: { width: percent(amountOf(share, measure), most) } })),
         h("span.hint", `${compact(share.tokens)} tokens`),
@@ -131,11 +135,12 @@ function spendSection(
       ];
     }
     const { total } = spend;
-    const measure = chosen.value ?? (total.costUsd === null ? "tokens" : "cost");
+    const measure = measureOf(spend);
     const note = dotted(
       `${compact(total.tokens)} tokens`,
       count(total.sessions, "session"),
-      total.costIsPartial && "some agents report no cost",
+      total.costIsListPrice && "~ at list prices, which are not what a subscription costs",
+      total.costIsPartial && `+ without ${spend.unpricedModels.join(", ") || "some use"}, which has no price`,
     );
     return [
       problems,
@@ -158,6 +163,7 @@ function spendSection(
         chart(spend, measure, picked),
       ),
       h("div.pair", table(spend, "model", measure), table(spend, "project", measure)),
+      details(),
     ];
   };
 }

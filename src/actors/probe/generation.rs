@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use actix::prelude::*;
 use anyhow::{Result, anyhow};
-use futures_util::StreamExt;
 
 use super::scan::Scan;
 use crate::actors::Services;

@@ -4,10 +4,10 @@ use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use actix::WeakAddr;
+use actix::{Addr, WeakAddr};
 use anyhow::Result;
 use parking_lot::Mutex;
-use tokio::sync::{Notify, Semaphore, broadcast};
+use tokio::sync::{Notify, Semaphore, broadcast, mpsc};
 
 use super::messages::{Act, Describe, LimitMode, TakeSnapshot};
 use super::models::Models;
@@ -19,9 +19,11 @@ use super::subagents::AT_ONCE;
 use super::{Mutation, SessionHandle, modes};
 use crate::actors::Services;
 use crate::actors::lifeline::Lifeline;
+use crate::actors::probe::owner::Probes;
 use crate::actors::projects::Projects;
 use crate::domain::sessions::transcript::Window;
 use crate::domain::sessions::{Action, Facts, Row, Session, Setup};
+use crate::domain::spend::budget::Cost;
 use crate::store::Damaged;
 use crate::util::refusal::{Refusable, Refusal};
 use crate::wire::sessions::{self as wire, SessionSnapshot};
@@ -40,6 +42,9 @@ pub struct Surroundings {
     pub models: Models,
     pub reviewer: Reviewer,
     pub intake: Intake,
+    pub probes: Addr<Probes>,
+    /// Takes the id of a workflow, and what one of its agents has just cost.
+    pub workflow_charges: mpsc::UnboundedSender<(String, Cost)>,
     pub outlet: Arc<SessionOutlet>,
     pub lifeline: Lifeline,
 }
@@ -116,6 +121,11 @@ impl Sessions {
     }
 
     /// The ids of sessions that have just been stopped, for whoever runs things on their behalf.
+    pub(super) fn charge_workflow(&self, workflow: &str, cost: Cost) {
+        // Nobody listens once the daemon is ending.
+        let _ = self.surroundings().workflow_charges.send((workflow.to_owned(), cost));
+    }
+
     pub fn follow_stops(&self) -> broadcast::Receiver<String> {
         self.0.stops.subscribe()
     }

@@ -22,6 +22,7 @@ use crate::domain::sessions::questions::{Answers, Question};
 use crate::domain::sessions::transcript::{Transcript, Window};
 use crate::domain::sessions::tree::Parent;
 use crate::domain::sessions::{Action, Goal, Row, RunEnd, RunOutcome, Setup};
+use crate::domain::spend::budget::Cost;
 use crate::protocol::acp::messages::{PromptAnswer, Update};
 use crate::protocol::acp::tool::Report;
 use crate::protocol::acp::{Agent, Wanted};
@@ -512,6 +513,28 @@ pub struct ForgetNews(pub String);
 #[derive(Message)]
 #[rtype(result = "()")]
 pub struct SubagentSpent(pub u64);
+
+#[derive(Message)]
+#[rtype(result = "()")]
+pub struct SubagentCharged(pub Cost);
+
+/// Has the agent's transcripts counted. The answer comes once the session has been told of the result.
+#[derive(Message)]
+#[rtype(result = "Pending<()>")]
+pub struct CountCost;
+
+/// What the transcripts of one of the agent's own sessions come to.
+#[derive(Message)]
+#[rtype(result = "()")]
+pub struct CostCounted {
+    pub agent_session: String,
+    pub whole: Cost,
+}
+
+/// A count that nobody waited for is over.
+#[derive(Message)]
+#[rtype(result = "()")]
+pub struct CountEnded;
 
 /// Stops a subagent, and all below it, for a parent that needs no news of that.
 #[derive(Message)]

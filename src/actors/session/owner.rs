@@ -4,6 +4,7 @@
 mod agent;
 mod calls;
 mod clients;
+mod cost;
 mod family;
 mod notices;
 mod prompts;
@@ -24,10 +25,13 @@ use crate::actors::registry::Child;
 use crate::domain::sessions::{RunEnd, RunOutcome, Session, Setup, Status};
 use crate::protocol::acp::Agent;
 use crate::util::time;
+use cost::Counting;
 use family::Family;
 
 /// How long an agent has to end its turn once it has been told to.
 const STOP_PATIENCE: Duration = Duration::from_secs(5);
+/// An agent may write its last response down after it has answered, or while it is being killed.
+const TRANSCRIPT_LAG: Duration = Duration::from_secs(1);
 /// A tree can finish a hundred subagents in the time that an ordinary session keeps its process.
 const SUBAGENT_IDLE: Duration = Duration::from_secs(10);
 /// How long an unused session stays in memory, and one whose agent has run stays in `status`.
@@ -47,6 +51,7 @@ pub struct SessionActor {
     has_old_tools: bool,
     has_wait_notice: bool,
     family: Family,
+    counting: Counting,
     /// The patience for a stop during a run, and the idle time between runs.
     timer: Option<SpawnHandle>,
 }
@@ -123,6 +128,7 @@ impl SessionActor {
             has_old_tools: false,
             has_wait_notice: false,
             family: Family::default(),
+            counting: Counting::No,
             timer: None,
         })
     }
@@ -192,6 +198,7 @@ impl SessionActor {
             let _ = follower.send(end.clone());
         }
         self.tell_parent_of_end(end);
+        ctx.run_later(TRANSCRIPT_LAG, |actor, _| actor.count_in_background());
         self.tell_user_of_end(end);
         self.cancel_timer(ctx);
         let projects = self.sessions.surroundings().projects.clone();

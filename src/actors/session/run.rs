@@ -2,6 +2,7 @@
 //! It is dropped as soon as its run ends, whoever ends it.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use actix::Message;
 use anyhow::{Context, Result, anyhow, ensure};
@@ -20,6 +21,9 @@ use crate::domain::sessions::{RunOutcome, external, prompt};
 use crate::protocol::acp::Agent;
 use crate::protocol::acp::messages::{PromptAnswer, StopReason};
 use crate::util::time;
+
+/// How long the end of a turn waits for its cost.
+const COUNT_PATIENCE: Duration = Duration::from_secs(2);
 
 struct RunTask {
     session: SessionHandle,
@@ -137,7 +141,10 @@ impl RunTask {
         let prompt = SendPrompt { agent: agent.clone(), number, inputs, are_steers, instructions, recap, undelivered };
         let answer = self.ask(prompt).await?;
         let answer = self.steer_until(&agent, answer).await;
-        self.ask(PromptAnswered { number, duration: time::now().saturating_sub(began), answer }).await?
+        let duration = time::now().saturating_sub(began);
+        // A count that takes longer, as behind the first scan, reaches the session later.
+        let _ = tokio::time::timeout(COUNT_PATIENCE, self.ask(CountCost).await?).await;
+        self.ask(PromptAnswered { number, duration, answer }).await?
     }
 
     /// Waits for the answer to a prompt. An agent that can take steers during its turn is handed them meanwhile.

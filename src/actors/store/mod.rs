@@ -1,6 +1,6 @@
 //! The actor that owns the database. It has a thread of its own, so a slow disk delays no other actor.
 //!
-//! Its connection makes every write, and the short reads that a write depends on. Lists and reports take a [`Reader`].
+//! Its connection makes every write, and the short reads that a write depends on. Lists take a [`Reader`].
 
 pub mod journal;
 mod reader;
@@ -57,17 +57,7 @@ impl Store {
 
     /// A connection for one list or snapshot.
     pub async fn reader(&self) -> Result<Reader> {
-        self.readers.for_list().await
-    }
-
-    /// Runs a query that may take seconds. It holds up neither writes nor lists.
-    pub async fn report<T, Q>(&self, query: Q) -> Result<T>
-    where
-        T: Send + 'static,
-        Q: FnOnce(&Database) -> Result<T> + Send + 'static,
-    {
-        let reader = self.readers.for_report().await?;
-        self.run(|_| reader.begin()).await?.run(query).await
+        self.readers.open().await
     }
 
     /// Takes what has been deleted out of the write-ahead log too, where it would stay until it was overwritten.

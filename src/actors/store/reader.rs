@@ -9,15 +9,13 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use crate::actors::blocking;
 use crate::store::Database;
 
-/// How many run at once. Further ones wait their turn. The two sorts are counted apart, so that no list waits for a report.
-const LISTS_AT_ONCE: usize = 4;
-const REPORTS_AT_ONCE: usize = 2;
+/// Further ones wait their turn.
+const AT_ONCE: usize = 4;
 
 #[derive(Clone)]
 pub(super) struct Readers {
     path: Arc<PathBuf>,
-    lists: Arc<Semaphore>,
-    reports: Arc<Semaphore>,
+    places: Arc<Semaphore>,
 }
 
 pub struct Reader {
@@ -27,23 +25,11 @@ pub struct Reader {
 
 impl Readers {
     pub fn new(path: PathBuf) -> Self {
-        Self {
-            path: Arc::new(path),
-            lists: Arc::new(Semaphore::new(LISTS_AT_ONCE)),
-            reports: Arc::new(Semaphore::new(REPORTS_AT_ONCE)),
-        }
+        Self { path: Arc::new(path), places: Arc::new(Semaphore::new(AT_ONCE)) }
     }
 
-    pub async fn for_list(&self) -> Result<Reader> {
-        self.open(&self.lists).await
-    }
-
-    pub async fn for_report(&self) -> Result<Reader> {
-        self.open(&self.reports).await
-    }
-
-    async fn open(&self, places: &Arc<Semaphore>) -> Result<Reader> {
-        let place = places.clone().acquire_owned().await?;
+    pub async fn open(&self) -> Result<Reader> {
+        let place = self.places.clone().acquire_owned().await?;
         let path = self.path.clone();
         blocking(move || Ok(Reader { database: Database::peek(&path)?, _place: place })).await
     }

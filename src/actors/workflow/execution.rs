@@ -18,6 +18,7 @@ use crate::actors::notices::{self, Notice};
 use crate::actors::registry::{Child, Spec};
 use crate::actors::session::messages::AddNews;
 use crate::actors::session::subagents::{AT_ONCE, NEWS_LENGTH};
+use crate::domain::spend::budget::Cost;
 use crate::domain::supervision::{ChildId, Policy, Restart, State};
 use crate::domain::workflows::{Call, Counts, LogLine, Script, Status, Workflow};
 use crate::util::{text, time};
@@ -88,6 +89,8 @@ impl Execution {
         if is_stopping {
             return execution.end(End::Recalled);
         }
+        // The last daemon may have died while it was ending the workflow at its budget.
+        execution.charge(Cost::default());
         actix::spawn(execution.clone().follow_child());
         let start = Box::new(move |link| drop(WorkflowGeneration::new(link, execution.clone()).start()));
         supervisor.supervise(Spec { child, policy: POLICY, start, observer: None });
@@ -138,6 +141,22 @@ impl Execution {
         self.services().journal.write(Box::new(move |database| database.save_workflow_call(&id, &call)));
         self.services().events.publish(WORKFLOW_CALL, |_| event);
         self.store_and_announce(None);
+    }
+
+    /// Adds what one of its agents has cost, and ends at its budget.
+    pub fn charge(self: &Arc<Self>, cost: Cost) {
+        let mut progress = self.progress.lock();
+        let before = progress.workflow.cost;
+        progress.workflow.cost.add(cost);
+        let has_changed = progress.workflow.cost != before;
+        let why_to_stop = progress.workflow.budget.as_mut().and_then(|budget| budget.charge(cost));
+        drop(progress);
+        if has_changed {
+            self.store_and_announce(None);
+        }
+        if let Some(why) = why_to_stop {
+            self.end(End::Failed(why));
+        }
     }
 
     pub fn log(&self, text: &str) {

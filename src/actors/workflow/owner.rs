@@ -17,12 +17,14 @@ use crate::config::mode::Mode;
 use crate::domain::plugins::manifest::has_extension;
 use crate::domain::plugins::runtime::Runtime;
 use crate::domain::sessions::tree::Parent;
+use crate::domain::spend::budget::{Budget, Cost};
 use crate::domain::workflows::{Call, Script, Status, Workflow};
 use crate::store::Page;
 use crate::util::refusal::{Refusable, Refusal, require};
 use crate::util::{files, ids, time};
 use crate::wire::paging::next_page;
 use crate::wire::workflows::{self as wire, WorkflowCall, WorkflowDetails, WorkflowList};
+use tokio::sync::mpsc;
 
 const SCRIPT_LIMIT: u64 = 512 << 10;
 const MOST_RUNNING: usize = 64;
@@ -43,6 +45,7 @@ pub struct StartRequest {
     pub resume: Option<String>,
     /// By default that of the workflow that is resumed, or else that of a new session.
     pub mode: Option<Mode>,
+    pub max_cost_usd: Option<f64>,
 }
 
 impl Workflows {
@@ -51,6 +54,7 @@ impl Workflows {
         services: Services,
         sessions: Sessions,
         runtime: Arc<Runtime>,
+        charges: mpsc::UnboundedReceiver<(String, Cost)>,
         lifeline: Lifeline,
     ) -> Result<Arc<Self>> {
         let workflows = Arc::new(Self { services, sessions, runtime, lifeline, running: Mutex::default() });
@@ -60,6 +64,7 @@ impl Workflows {
             }
         }
         actix::spawn(workflows.clone().follow_stops());
+        actix::spawn(workflows.clone().follow_charges(charges));
         Ok(workflows)
     }
 
@@ -91,9 +96,21 @@ impl Workflows {
         }
     }
 
+    /// The queue is short, since it is emptied on the thread that fills it.
+    async fn follow_charges(self: Arc<Self>, mut charges: mpsc::UnboundedReceiver<(String, Cost)>) {
+        while let Some((id, cost)) = charges.recv().await {
+            let execution = self.running.lock().get(&id).cloned();
+            match execution {
+                Some(execution) => execution.charge(cost),
+                None => self.services.journal.write(Box::new(move |database| database.charge_workflow(&id, cost))),
+            }
+        }
+    }
+
     /// Returns the id of a new workflow, whose agents have no more permission than `caller`.
     pub async fn start(self: &Arc<Self>, caller: Parent, request: StartRequest) -> Refusable<String> {
-        let StartRequest { file, args, resume, mode } = request;
+        let StartRequest { file, args, resume, mode, max_cost_usd } = request;
+        let budget = max_cost_usd.map(Budget::of).transpose()?;
         let is_off_here = modes::project_defaults(vec![caller.cwd.clone()]).await?.workflows == Some(false);
         require!(
             self.services.config().has_workflows() && !is_off_here,
@@ -118,6 +135,7 @@ impl Workflows {
             file,
             cwd: caller.cwd.clone(),
             created_at: time::now(),
+            budget,
             resumed_from: resume,
             parent_session_id: caller.session.clone(),
             ..Workflow::default()

@@ -125,7 +125,7 @@ impl Usage<'_> {
             },
             is_regional: self.inference_geo == Some("us"),
             is_aside,
-            cost_usd: None,
+            ..Response::default()
         })
     }
 }

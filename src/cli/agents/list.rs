@@ -9,6 +9,7 @@ use anyhow::Result;
 use crate::cli::output::{self, BAD, DIM, GOOD, PLAIN, Table, WARN, word};
 use crate::cli::{events, launch, spend};
 use crate::config::Places;
+use crate::domain::spend::budget::Cost;
 use crate::util::text;
 use crate::wire::agents::{Agent, AgentList, AgentStatus, Phase};
 
@@ -105,7 +106,11 @@ pub fn render(agents: &[Agent], home: &Path) -> String {
             or_dash(agent.context_pct.map(|percent| format!("{percent}%"))),
             (
                 if agent.cost_usd.is_some() { PLAIN } else { DIM },
-                spend::marked(agent.cost_usd, agent.cost_is_list_price, agent.cost_is_partial),
+                spend::marked(Cost {
+                    usd: agent.cost_usd,
+                    is_list_price: agent.cost_is_list_price,
+                    is_partial: agent.cost_is_partial,
+                }),
             ),
             (PLAIN, output::age(agent.updated_at)),
             (if agent.ask.is_some() { style } else { DIM }, text::shorten(&note(agent), 200)),

@@ -16,6 +16,7 @@ use crate::domain::supervision::State;
 use crate::http::Overview;
 use crate::platform::sandbox::Landlock;
 use crate::platform::{Spawner, login_shell};
+use crate::store::ledger::Ledger;
 use crate::store::{Database, formats};
 
 const MOST_ROWS_NAMED: usize = 20;
@@ -135,6 +136,10 @@ fn database(report: &mut Report, places: &Places) {
             report.add("database", Status::Warn, detail);
         }
         checked => report.outcome("database", checked.map(|_| places.database().display().to_string())),
+    }
+    if let Err(error) = Ledger::peek(&places.ledger()) {
+        let advice = "Restore it from a backup, or move it away to count again from the transcripts that are left";
+        report.add("spend", Status::Fail, format!("{error:#}. {advice}"));
     }
 }
 

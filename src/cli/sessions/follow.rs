@@ -17,7 +17,8 @@ use crate::domain::sessions::transcript::{Block, Message, Outcome, Role};
 use crate::platform::terminal;
 use crate::util::text;
 use crate::wire::Empty;
-use crate::wire::actions::Aborted;
+use crate::wire::actions::{Aborted, NewMessage};
+use crate::wire::cost::KnownCost;
 use crate::wire::events::{self as types, Envelope};
 use crate::wire::session_events::{AgentEvent, RunEvent, StopReason};
 use crate::wire::sessions::SessionSnapshot;
@@ -130,9 +131,12 @@ struct Report<'a> {
     text: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<&'a str>,
+    /// Of the whole session.
+    #[serde(flatten)]
+    cost: KnownCost,
 }
 
-pub async fn run(client: &Client, id: &str, prompt: String, json: bool) -> Result<()> {
+pub async fn run(client: &Client, id: &str, prompt: NewMessage, json: bool) -> Result<()> {
     let mut interrupts = signal(SignalKind::interrupt())?;
     let mut follower = Follower::open(client).await?;
     let run_id = super::send(client, id, prompt).await?.run_id;
@@ -185,7 +189,9 @@ pub async fn run(client: &Client, id: &str, prompt: String, json: bool) -> Resul
             Ending::Aborted => ("aborted", None),
             Ending::Failed(why) => ("error", why.as_deref()),
         };
-        output::json(&Report { session_id: id, run_id: &run_id, status, text: shown.text.trim_end(), error })?;
+        // The daemon may be what has ended.
+        let cost = super::describe(client, id).await.map(|session| session.row.cost).unwrap_or_default();
+        output::json(&Report { session_id: id, run_id: &run_id, status, text: shown.text.trim_end(), error, cost })?;
     } else {
         shown.end_line()?;
     }

@@ -13,7 +13,7 @@ use hyper::Method;
 use super::client::{Client, absolute, encode};
 use super::events::Follower;
 use super::pick::{self, Candidate};
-use super::{launch, output, projects};
+use super::{launch, output, projects, spend};
 use crate::config::Places;
 use crate::config::defaults::{self, Defaults};
 use crate::config::mode::Mode;
@@ -57,6 +57,9 @@ pub struct Exec {
     /// Go on in this session
     #[arg(long, value_name = "ID", conflicts_with = "settings")]
     session: Option<String>,
+    /// Stop it, its subagents and its workflows when they have cost this many dollars
+    #[arg(long, value_name = "USD", value_parser = spend::parse_dollars)]
+    max_cost: Option<f64>,
     #[command(flatten)]
     settings: Settings,
 }
@@ -102,8 +105,8 @@ pub enum Command {
     Models { kind: Option<String> },
 }
 
-pub async fn exec(places: &Places, Exec { prompt, session, settings }: Exec, json: bool) -> Result<()> {
-    let prompt = message(prompt)?;
+pub async fn exec(places: &Places, Exec { prompt, session, max_cost, settings }: Exec, json: bool) -> Result<()> {
+    let prompt = NewMessage { text: message(prompt)?, max_cost_usd: max_cost, ..NewMessage::default() };
     let client = launch::daemon(places)?;
     let id = match session {
         Some(word) => find_id(&client, &word).await?,
@@ -124,12 +127,12 @@ pub async fn run(places: &Places, command: Command, json: bool) -> Result<()> {
             output::report(json, &answer, &answer.session.row.id)
         }
         Command::Send { id, text, wait } => {
-            let text = message(text)?;
+            let message = NewMessage { text: message(text)?, ..NewMessage::default() };
             let id = find_id(client, &id).await?;
             if wait {
-                return follow::run(client, &id, text, json).await;
+                return follow::run(client, &id, message, json).await;
             }
-            output::report(json, &send(client, &id, text).await?, "Sent.")
+            output::report(json, &send(client, &id, message).await?, "Sent.")
         }
         Command::Answer { id, answers, request } => {
             let session = describe(client, &find_id(client, &id).await?).await?;
@@ -157,8 +160,8 @@ pub async fn run(places: &Places, command: Command, json: bool) -> Result<()> {
     }
 }
 
-async fn send(client: &Client, id: &str, text: String) -> Result<Sent> {
-    client.submit(&route(id, "messages"), &NewMessage { text, ..NewMessage::default() }).await
+async fn send(client: &Client, id: &str, message: NewMessage) -> Result<Sent> {
+    client.submit(&route(id, "messages"), &message).await
 }
 
 /// Returns when the run has ended. The daemon bounds that wait, by killing an agent that does not yield.

@@ -107,6 +107,7 @@ fn print_heading(session: &SessionRow) -> Result<()> {
     let mut facts = vec![session.id.clone(), session.provider_id.clone(), session.model_id.clone()];
     facts.extend(session.effort.clone());
     facts.push(session.permission_mode.to_string());
+    facts.extend(session.cost.cost_usd.map(|_| crate::cli::spend::marked(session.cost)));
     facts.push(session.cwd.display().to_string());
     output::print(format!("{title}  {}\n{}\n", styled(style, status), styled(DIM, facts.join(" · "))))
 }

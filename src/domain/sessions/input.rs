@@ -68,6 +68,7 @@ pub struct Submission {
     pub system_prompt: Option<Option<String>>,
     pub external_tools: Option<Vec<Tool>>,
     pub skills: Option<Vec<DurableSkill>>,
+    pub max_cost_usd: Option<f64>,
 }
 
 /// A user's message. This is stored while it waits to be handed over.
@@ -94,7 +95,8 @@ impl Submission {
 
     /// The message, and the session's setup as the submission leaves it.
     pub fn check(self, setup: &Setup) -> Refusable<(Input, Setup)> {
-        let Self { text, content, display_text, client_submission_id, system_prompt, external_tools, skills } = self;
+        let Self { text, content, display_text, client_submission_id, system_prompt, external_tools, skills, .. } =
+            self;
         let id = client_submission_id.unwrap_or_else(ids::fresh);
         require!(
             (1..=LONGEST_ID).contains(&id.len()),

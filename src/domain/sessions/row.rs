@@ -11,6 +11,7 @@ use super::input::Input;
 use super::questions::{InboxItem, ItemStatus};
 use super::transcript::Group;
 use crate::config::mode::Mode;
+use crate::domain::spend::budget::{Budget, Cost, Meter};
 use crate::util::time::Millis;
 
 /// What lists show of a session.
@@ -50,6 +51,10 @@ pub struct Row {
     pub depth: u8,
     /// The tokens of this session and of all below it.
     pub tree_tokens: Option<u64>,
+    /// Of a driven session and all below it. An observed one's is in the ledger.
+    pub cost: Cost,
+    /// Of a driven session, in tokens.
+    pub context_window: Option<u64>,
 }
 
 impl Row {
@@ -149,6 +154,9 @@ pub struct Facts {
     pub last_word: Option<String>,
     /// The number of the newest hook event whose message is in the transcript.
     pub recorded_message: u64,
+    pub meter: Option<Meter>,
+    /// For it and all below it, until a client begins another run.
+    pub budget: Option<Budget>,
 }
 
 /// A subagent's place in its tree.

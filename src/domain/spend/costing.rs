@@ -4,7 +4,7 @@
 //! has grown by is shared among the responses in between, so that it counts on the days when it was spent.
 
 use std::collections::{BTreeMap, HashMap};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::ledger::{Response, RunningCost, Speed, Tokens};
 use super::prices::{Model, Prices};
@@ -18,7 +18,7 @@ const SLICE: Millis = 15 * MINUTE;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Slice {
     pub at: Millis,
-    pub model: Option<Rc<str>>,
+    pub model: Option<Arc<str>>,
     pub tokens: Tokens,
     pub cost_usd: Option<f64>,
     pub is_list_price: bool,
@@ -41,7 +41,7 @@ impl Slice {
     }
 }
 
-type Slices = BTreeMap<(Millis, Option<Rc<str>>), Slice>;
+type Slices = BTreeMap<(Millis, Option<Arc<str>>), Slice>;
 
 /// The responses that one running cost is the first to include.
 struct Stretch {
@@ -122,7 +122,7 @@ impl<'a> Costing<'a> {
     }
 }
 
-fn slice_for(slices: &mut Slices, at: Millis, model: Option<Rc<str>>) -> &mut Slice {
+fn slice_for(slices: &mut Slices, at: Millis, model: Option<Arc<str>>) -> &mut Slice {
     let at = at - at % SLICE;
     slices.entry((at, model.clone())).or_insert_with(|| Slice { at, model, ..Slice::default() })
 }
@@ -133,7 +133,7 @@ fn unpriced_name(model: Option<&Model>, speed: Speed) -> String {
 }
 
 /// By the model's name.
-fn growth(prices: &Prices, before: &RunningCost, after: &RunningCost) -> BTreeMap<Rc<str>, f64> {
+fn growth(prices: &Prices, before: &RunningCost, after: &RunningCost) -> BTreeMap<Arc<str>, f64> {
     let mut grown = BTreeMap::new();
     for (spelling, usd) in &after.usd_by_model {
         let added = usd - before.usd_by_model.get(spelling).unwrap_or(&0.0);
@@ -144,7 +144,7 @@ fn growth(prices: &Prices, before: &RunningCost, after: &RunningCost) -> BTreeMa
     grown
 }
 
-fn share_out(grown: BTreeMap<Rc<str>, f64>, at: Millis, slices: &mut Slices) {
+fn share_out(grown: BTreeMap<Arc<str>, f64>, at: Millis, slices: &mut Slices) {
     if grown.is_empty() {
         return;
     }

@@ -82,6 +82,8 @@ pub struct Response {
     pub is_regional: bool,
     /// It is a subagent's, which may go on after its session's last response.
     pub is_aside: bool,
+    /// It is the sum of a turn's requests, so its input is not the size of a context.
+    pub is_several: bool,
     /// What the agent says that it cost.
     pub cost_usd: Option<f64>,
 }

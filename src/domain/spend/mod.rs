@@ -3,6 +3,7 @@
 //! Transcripts give [`ledger`] entries, which say what was used. [`costing`] prices those of one session, and sums them
 //! by the quarter of an hour. A [`report`] adds such sums up.
 
+pub mod budget;
 pub mod costing;
 pub mod ledger;
 pub mod models;

@@ -1,7 +1,7 @@
 //! List prices: those of the embedded table, and the user's own.
 
 use std::collections::{BTreeMap, HashMap};
-use std::rc::Rc;
+use std::sync::{Arc, LazyLock};
 
 use serde::Deserialize;
 
@@ -26,7 +26,7 @@ struct Table {
 struct Listed {
     /// Models that cost the same.
     names: Vec<String>,
-    prices: Rc<[Rule]>,
+    prices: Arc<[Rule]>,
 }
 
 /// Of the rules that fit a response, the last counts.
@@ -55,32 +55,40 @@ impl Rule {
 /// A model, however it is spelled.
 #[derive(Clone)]
 pub struct Model {
-    pub name: Rc<str>,
-    rules: Rc<[Rule]>,
-    own: Option<Rc<Tariff>>,
+    pub name: Arc<str>,
+    rules: Arc<[Rule]>,
+    own: Option<Arc<Tariff>>,
 }
 
+/// By the key of each name.
+static LISTED: LazyLock<HashMap<String, Model>> = LazyLock::new(|| {
+    let table: Table = serde_json::from_str(TABLE).expect("the embedded table of prices is valid");
+    let mut by_key = HashMap::new();
+    for Listed { names, prices } in table.models {
+        for name in names {
+            by_key.insert(models::key(&name), Model { name: name.into(), rules: prices.clone(), own: None });
+        }
+    }
+    by_key
+});
+
 pub struct Prices {
-    by_key: HashMap<String, Model>,
+    /// The models that the user has priced, by key.
+    own: HashMap<String, Model>,
 }
 
 impl Prices {
     /// Changes whenever any cost may.
     pub fn version(own: &BTreeMap<String, Tariff>) -> String {
-        ids::digest(format!("{METHOD} {} {TABLE}", serde_json::to_string(own).unwrap_or_default()))
+        static OF_TABLE: LazyLock<String> = LazyLock::new(|| ids::digest(TABLE));
+        ids::digest(format!("{METHOD} {} {}", *OF_TABLE, serde_json::to_string(own).unwrap_or_default()))
     }
 
     pub fn new(own: &BTreeMap<String, Tariff>) -> Self {
-        let table: Table = serde_json::from_str(TABLE).expect("the embedded table of prices is valid");
-        let mut prices = Self { by_key: HashMap::new() };
-        for Listed { names, prices: rules } in table.models {
-            for name in names {
-                prices.by_key.insert(models::key(&name), Model { name: name.into(), rules: rules.clone(), own: None });
-            }
-        }
+        let mut prices = Self { own: HashMap::new() };
         for (spelling, tariff) in own {
-            let model = Model { own: Some(Rc::new(tariff.clone())), ..prices.model(spelling) };
-            prices.by_key.insert(models::key(&model.name), model);
+            let model = Model { own: Some(Arc::new(tariff.clone())), ..prices.model(spelling) };
+            prices.own.insert(models::key(&model.name), model);
         }
         prices
     }
@@ -89,9 +97,9 @@ impl Prices {
     pub fn model(&self, spelling: &str) -> Model {
         let bare = models::bare(spelling);
         let undated = models::undated(bare);
-        let mut names = [bare, undated, undated.trim_end_matches("-preview")].into_iter();
-        let known = names.find_map(|name| self.by_key.get(&models::key(name)));
-        known.cloned().unwrap_or_else(|| Model { name: undated.into(), rules: Rc::default(), own: None })
+        let mut names = [bare, undated, undated.trim_end_matches("-preview")].into_iter().map(models::key);
+        let known = names.find_map(|key| self.own.get(&key).or_else(|| LISTED.get(&key)));
+        known.cloned().unwrap_or_else(|| Model { name: undated.into(), rules: Arc::default(), own: None })
     }
 }
 
@@ -113,7 +121,7 @@ impl Model {
 
 fn cost(tariff: &Tariff, response: &Response, speed_factor: f64) -> f64 {
     let Response { tokens, searches, .. } = *response;
-    let long = tariff.long_context.as_ref().filter(|long| tokens.whole_input() > long.above);
+    let long = tariff.long_context.as_ref().filter(|long| tokens.whole_input() > long.above && !response.is_several);
     let Rates { input, output, cache_read, cache_write, cache_write_1h, searches: search } =
         *long.map_or(&tariff.rates, |long| &long.rates);
     let kept_long = response.cache_write_1h.min(tokens.cache_write);

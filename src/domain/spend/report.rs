@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use jiff::ToSpan;
 use jiff::civil::Date;
@@ -67,11 +68,14 @@ pub struct Spender {
 /// What one session spent on one model, within one day and one block.
 struct Cell {
     spender: Rc<Spender>,
-    model: Option<Rc<str>>,
+    model: Option<Arc<str>>,
     day: Date,
     block: Option<Range<Millis>>,
     sum: Sum,
 }
+
+/// The number of the spender, the model, and the start of the block.
+type CellKey = (i64, Option<Arc<str>>, Option<Millis>);
 
 /// One line of a table.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
@@ -115,8 +119,8 @@ pub struct Report {
     /// By the kind, since each has an account of its own. Empty unless the report is by block.
     blocks: HashMap<String, Blocks>,
     cells: Vec<Cell>,
-    /// Where in `cells` the current day's are, by the number of the spender, the model and the start of the block.
-    open_cells: HashMap<(i64, Option<Rc<str>>, Option<Millis>), usize>,
+    /// Where in `cells` the current day's are.
+    open_cells: HashMap<CellKey, usize>,
     day: Date,
     day_ends_at: Millis,
     pub unpriced_models: BTreeSet<String>,

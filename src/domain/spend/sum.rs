@@ -31,9 +31,7 @@ impl Sum {
     }
 
     pub fn add(&mut self, other: &Self) {
-        // Rounded far below a cent, so that 0.1 and 0.2 make 0.3.
-        let total = [self.cost_usd, other.cost_usd].into_iter().flatten().reduce(|a, b| a + b);
-        self.cost_usd = total.map(|usd| (usd * 1e9).round() / 1e9);
+        self.cost_usd = add_dollars(self.cost_usd, other.cost_usd);
         self.cost_is_partial |= other.cost_is_partial;
         self.cost_is_list_price |= other.cost_is_list_price;
         self.input = self.input.saturating_add(other.input);
@@ -42,6 +40,11 @@ impl Sum {
         self.cache_write = self.cache_write.saturating_add(other.cache_write);
         self.tokens = self.tokens.saturating_add(other.tokens);
     }
+}
+
+/// Rounded far below a cent, so that 0.1 and 0.2 make 0.3.
+pub fn add_dollars(a: Option<f64>, b: Option<f64>) -> Option<f64> {
+    [a, b].into_iter().flatten().reduce(|a, b| a + b).map(|usd| (usd * 1e9).round() / 1e9)
 }
 
 /// An amount that is not nothing never reads `$0.00`.

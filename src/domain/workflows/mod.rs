@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::domain::sessions::tree::Parent;
+use crate::domain::spend::budget::{Budget, Cost};
 use crate::util::time::Millis;
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -34,6 +35,8 @@ pub struct Workflow {
     pub phase: Option<String>,
     pub agents: Counts,
     pub total_tokens: u64,
+    pub cost: Cost,
+    pub budget: Option<Budget>,
     pub error: Option<String>,
     pub resumed_from: Option<String>,
     pub parent_session_id: Option<String>,

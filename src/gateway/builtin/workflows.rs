@@ -82,7 +82,11 @@ async fn start(exchange: &Exchange<'_>, params: Object) -> Ran {
     let (parent, _) = delegator(exchange).await?;
     let file = parent.cwd.join(files::expand_home(&path, &gateway.services.places.home));
     let mode = resume.is_none().then_some(parent.mode);
-    let id = gateway.workflows.start(parent, StartRequest { file, args, resume, mode }).await.map_err(failed)?;
+    let id = gateway
+        .workflows
+        .start(parent, StartRequest { file, args, resume, mode, max_cost_usd: None })
+        .await
+        .map_err(failed)?;
     report(exchange, Named { id, wait_sec: if background == Some(false) { LONGEST_WAIT } else { 0.0 } }).await
 }
 

@@ -33,6 +33,8 @@ pub enum Update {
     #[serde(rename = "usage_update")]
     Usage {
         used: Option<u64>,
+        size: Option<u64>,
+        cost: Option<RunningCost>,
     },
     #[serde(rename = "session_info_update")]
     SessionInfo {
@@ -99,6 +101,19 @@ pub enum StopReason {
     #[default]
     #[serde(other)]
     EndTurn,
+}
+
+/// Of the whole session.
+#[derive(Deserialize)]
+pub struct RunningCost {
+    amount: Option<f64>,
+    currency: Option<String>,
+}
+
+impl RunningCost {
+    pub fn in_dollars(&self) -> Option<f64> {
+        self.amount.filter(|_| self.currency.as_deref().is_none_or(|currency| currency == "USD"))
+    }
 }
 
 #[derive(Deserialize)]

@@ -45,7 +45,7 @@ macro_rules! formats {
             }
 
             fn decode(json: &[u8]) -> Option<Self> {
-                let mut deserializer = serde_json::Deserializer::from_slice(json);
+                let mut deserializer = serde_json::Deserializer::from_str(str::from_utf8(json).ok()?);
                 let decoded = <$on_disk>::deserialize(&mut deserializer).ok()?;
                 deserializer.end().ok().map(|()| decoded)
             }

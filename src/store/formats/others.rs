@@ -6,9 +6,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::sessions::StoredCost;
 use crate::config::mode::Mode;
 use crate::domain::projects::{Group, Presence, Project, Stage, Workspace, git};
 use crate::domain::sessions::tree::Parent;
+use crate::domain::spend::budget::{Budget, Cost};
 use crate::domain::spend::provider::Provider;
 use crate::domain::spend::windows::Windows;
 use crate::domain::workflows::{Call, Counts, Script, Status, Workflow};
@@ -88,6 +90,9 @@ pub struct StoredWorkflow {
     agents: Counts,
     #[serde(default)]
     total_tokens: u64,
+    #[serde(default, with = "StoredCost", skip_serializing_if = "Cost::is_nothing")]
+    cost: Cost,
+    budget: Option<Budget>,
     error: Option<String>,
     resumed_from: Option<String>,
     parent_session_id: Option<String>,

@@ -15,44 +15,70 @@ use crate::domain::sessions::input::Input;
 use crate::domain::sessions::launch::{Plan, Tag};
 use crate::domain::sessions::questions::InboxItem;
 use crate::domain::sessions::{Facts, Goal, Lineage, Observation, Origin, Row, Setup, Status, Tokens, Turn, Unread};
+use crate::domain::spend::budget::{Budget, Cost, Meter};
 use crate::domain::spend::windows::Reading;
 use crate::platform::identity::Identity;
 use crate::util::time::Millis;
 
+/// What is absent is left out, since a list decodes every row.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(remote = "Row", rename_all = "camelCase")]
 pub struct StoredRow {
     id: String,
     project_id: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
     workspace_id: Option<String>,
     cwd: PathBuf,
+    #[serde(skip_serializing_if = "Option::is_none")]
     order_key: Option<String>,
     archived: bool,
     status: Status,
     provider_id: String,
     model_id: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
     effort: Option<String>,
     permission_mode: Mode,
+    #[serde(skip_serializing_if = "Option::is_none")]
     title: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     draft: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     draft_updated_at: Option<Millis>,
     created_at: Millis,
     updated_at: Millis,
+    #[serde(skip_serializing_if = "Option::is_none")]
     last_message_at: Option<Millis>,
     last_event_id: String,
     track_unread: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
     unread: Option<Unread>,
-    #[serde(rename = "sessionTokenCount")]
+    #[serde(rename = "sessionTokenCount", skip_serializing_if = "Option::is_none")]
     tokens: Option<Tokens>,
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     inbox_items: Vec<InboxItem>,
     origin: Origin,
+    #[serde(skip_serializing_if = "Option::is_none")]
     agent_session_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     parent_session_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     workflow_id: Option<String>,
     #[serde(default)]
     depth: u8,
+    #[serde(skip_serializing_if = "Option::is_none")]
     tree_tokens: Option<u64>,
+    #[serde(default, with = "StoredCost", skip_serializing_if = "Cost::is_nothing")]
+    cost: Cost,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    context_window: Option<u64>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(remote = "Cost")]
+pub struct StoredCost {
+    usd: Option<f64>,
+    is_list_price: bool,
+    is_partial: bool,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -85,6 +111,8 @@ pub struct StoredFacts {
     last_word: Option<String>,
     #[serde(default)]
     recorded_message: u64,
+    meter: Option<Meter>,
+    budget: Option<Budget>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]

@@ -68,6 +68,7 @@ const STEPS: &[&str] = &["
         speed INTEGER NOT NULL,
         is_regional INTEGER NOT NULL,
         is_aside INTEGER NOT NULL,
+        is_several INTEGER NOT NULL,
         cost REAL,
         PRIMARY KEY (session, at, key)
     ) STRICT, WITHOUT ROWID;

@@ -10,7 +10,7 @@ use super::{Ledger, Transcript, signed, tokens, unsigned};
 use crate::domain::spend::ledger::{Entry, Response, RunningCost, Session, Tokens};
 use crate::util::time::Millis;
 
-const INSERT: &str = "INSERT OR IGNORE INTO responses VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+const INSERT: &str = "INSERT OR IGNORE INTO responses VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
 
 /// Records the entries of one transcript. [`Recorder::finish`] must follow.
 pub struct Recorder<'a> {
@@ -115,22 +115,23 @@ impl Recorder<'_> {
 
     /// Says whether it was new.
     fn insert(&mut self, session: i64, at: Millis, key: i64, response: &Response) -> Result<bool> {
-        let Response { model, tokens, cache_write_1h, searches, speed, is_regional, is_aside, cost_usd, .. } = response;
+        let tokens = &response.tokens;
         let added = self.insert.execute(params![
             session,
             signed(at),
             key,
-            model,
+            response.model,
             signed(tokens.input),
             signed(tokens.output),
             signed(tokens.cache_read),
             signed(tokens.cache_write),
-            signed(*cache_write_1h),
-            signed(*searches),
-            *speed as u8,
-            is_regional,
-            is_aside,
-            cost_usd,
+            signed(response.cache_write_1h),
+            signed(response.searches),
+            response.speed as u8,
+            response.is_regional,
+            response.is_aside,
+            response.is_several,
+            response.cost_usd,
         ])?;
         Ok(added == 1)
     }

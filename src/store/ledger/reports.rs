@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use rusqlite::Row;
@@ -78,7 +79,7 @@ impl Ledger {
 fn slice(row: &Row) -> rusqlite::Result<Slice> {
     Ok(Slice {
         at: unsigned(row, 0)?,
-        model: row.get_ref(1)?.as_str_or_null()?.map(Rc::from),
+        model: row.get_ref(1)?.as_str_or_null()?.map(Arc::from),
         tokens: tokens(row, 2)?,
         cost_usd: row.get(6)?,
         is_list_price: row.get(7)?,

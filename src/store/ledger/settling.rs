@@ -50,7 +50,7 @@ impl Ledger {
         let mut costing = Costing::new(prices, costs);
         let mut query = self.0.prepare_cached(
             "SELECT at, model, input, output, cache_read, cache_write, cache_write_1h, searches, speed, is_regional,
-                    is_aside, cost
+                    is_aside, is_several, cost
              FROM responses WHERE session = ? ORDER BY at",
         )?;
         for response in query.query_map([session], response)? {
@@ -107,7 +107,8 @@ fn response(row: &Row) -> rusqlite::Result<Response> {
         speed: Speed::ALL.into_iter().find(|known| *known as u8 == speed).unwrap_or_default(),
         is_regional: row.get(9)?,
         is_aside: row.get(10)?,
-        cost_usd: row.get(11)?,
+        is_several: row.get(11)?,
+        cost_usd: row.get(12)?,
     })
 }
 

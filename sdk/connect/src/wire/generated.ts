@@ -421,6 +421,7 @@ export type ServerLayer = "global" | "runtime" | "project";
  */
 export type ServerStatus = "connected" | "starting" | "idle" | "stopped" | "failed" | "disabled" | "blocked";
 export type SkillSource = ("plugin" | "builtin" | "user" | "project") | "durable";
+export type SpendGrouping = "day" | "week" | "month" | "block" | "session" | "kind" | "model" | "project";
 /**
  * Which sessions are meant. A session comes with all below it.
  */
@@ -609,7 +610,10 @@ export interface Schemas {
   SpanKind: SpanKind;
   SpanOutcome: SpanOutcome;
   Spend: Spend;
+  SpendGroup: SpendGroup;
+  SpendGrouping: SpendGrouping;
   SpendRow: SpendRow;
+  SpendTable: SpendTable;
   SpendTotal: SpendTotal;
   Statistics: Statistics;
   StatusChanged: StatusChanged;
@@ -771,6 +775,14 @@ export interface Agent {
    * `null` if it is not known.
    */
   costUsd: number | null;
+  /**
+   * Some of the cost is worked out from list prices, and was not reported by the agent.
+   */
+  costIsListPrice?: boolean;
+  /**
+   * Some of what it used has no known cost.
+   */
+  costIsPartial?: boolean;
   /**
    * Set if Mainstay drives the agent.
    */
@@ -1154,6 +1166,15 @@ export interface SessionRow {
    * Its own tokens and those of its subagents.
    */
   treeTokens?: number;
+  costUsd?: number;
+  /**
+   * Set if some of the cost is worked out from list prices, and was not reported by the agent.
+   */
+  costIsListPrice?: boolean;
+  /**
+   * Set if some of what it used has no known cost.
+   */
+  costIsPartial?: boolean;
 }
 export interface Unread {
   reason: Attention;
@@ -1539,6 +1560,15 @@ export interface Session {
    * Its own tokens and those of its subagents.
    */
   treeTokens?: number;
+  costUsd?: number;
+  /**
+   * Set if some of the cost is worked out from list prices, and was not reported by the agent.
+   */
+  costIsListPrice?: boolean;
+  /**
+   * Set if some of what it used has no known cost.
+   */
+  costIsPartial?: boolean;
   activity: Activity;
   activeTurn?: ActiveTurn;
   /**
@@ -1759,6 +1789,15 @@ export interface Workflow {
   phase?: string;
   agents: WorkflowCounts;
   totalTokens: number;
+  costUsd?: number;
+  /**
+   * Set if some of the cost is worked out from list prices, and was not reported by the agent.
+   */
+  costIsListPrice?: boolean;
+  /**
+   * Set if some of what it used has no known cost.
+   */
+  costIsPartial?: boolean;
   error?: string;
   resumedFrom?: string;
   parentSessionId?: string;
@@ -2316,22 +2355,41 @@ export interface SkippedSkill {
 export interface Spend {
   days: number;
   /**
+   * In local time, as `2026-01-31`.
+   */
+  firstDay: string;
+  /**
    * How far the local time of the rows is ahead of UTC now.
    */
   utcOffsetMins: number;
   total: SpendTotal;
+  /**
+   * One for each day, kind, model and project.
+   */
   rows: SpendRow[];
+  tables: SpendTable[];
+  /**
+   * The models whose use has no cost in these sums.
+   */
+  unpricedModels: string[];
+  /**
+   * Why some use may be missing from these sums.
+   */
   problems: string[];
 }
 export interface SpendTotal {
   /**
-   * Null when nothing that was used has a reported cost.
+   * Null when nothing that was used has a known cost.
    */
   costUsd: number | null;
   /**
-   * Some of what was used has no reported cost, so the real cost is higher.
+   * Some of what was used has no known cost, so the real cost is higher.
    */
   costIsPartial: boolean;
+  /**
+   * Some of the cost is worked out from list prices, and was not reported by the agent.
+   */
+  costIsListPrice: boolean;
   /**
    * Includes what was written to the cache.
    */
@@ -2354,13 +2412,76 @@ export interface SpendRow {
   model: string | null;
   project: string | null;
   /**
-   * Null when nothing that was used has a reported cost.
+   * Null when nothing that was used has a known cost.
    */
   costUsd: number | null;
   /**
-   * Some of what was used has no reported cost, so the real cost is higher.
+   * Some of what was used has no known cost, so the real cost is higher.
    */
   costIsPartial: boolean;
+  /**
+   * Some of the cost is worked out from list prices, and was not reported by the agent.
+   */
+  costIsListPrice: boolean;
+  /**
+   * Includes what was written to the cache.
+   */
+  input: number;
+  output: number;
+  cacheRead: number;
+  cacheWrite: number;
+  /**
+   * `input` and `output` together.
+   */
+  tokens: number;
+}
+export interface SpendTable {
+  by: SpendGrouping;
+  /**
+   * Lengths of time come oldest first, and all else dearest first.
+   */
+  groups: SpendGroup[];
+}
+/**
+ * One line of a table.
+ */
+export interface SpendGroup {
+  /**
+   * A local date or time for a length of time, and otherwise the id, kind, model or folder. Null if not reported.
+   */
+  name: string | null;
+  /**
+   * Of a block or a session.
+   */
+  kind?: string;
+  /**
+   * Of a session.
+   */
+  project?: string;
+  /**
+   * Of a length of time or a session.
+   */
+  startsAt?: number;
+  /**
+   * Of a length of time.
+   */
+  endsAt?: number;
+  /**
+   * It began before the period, and only its part within the period is counted.
+   */
+  isCut: boolean;
+  /**
+   * Null when nothing that was used has a known cost.
+   */
+  costUsd: number | null;
+  /**
+   * Some of what was used has no known cost, so the real cost is higher.
+   */
+  costIsPartial: boolean;
+  /**
+   * Some of the cost is worked out from list prices, and was not reported by the agent.
+   */
+  costIsListPrice: boolean;
   /**
    * Includes what was written to the cache.
    */

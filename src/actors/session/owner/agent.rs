@@ -143,6 +143,7 @@ impl Receive<LoadFailed> for SessionActor {
 impl Receive<AgentUpdate> for SessionActor {
     fn receive(&mut self, AgentUpdate { agent, agent_session, update }: AgentUpdate) {
         if self.is_prompting(&agent) && agent.session() == Some(agent_session) {
+            self.meter_update(&update);
             self.session.take_update(update);
         }
     }

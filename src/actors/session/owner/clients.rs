@@ -14,6 +14,7 @@ use crate::config::mode::Mode;
 use crate::domain::sessions::input::Submission;
 use crate::domain::sessions::transcript::{Transcript, Window};
 use crate::domain::sessions::{Receipt, Row, RunEnd};
+use crate::domain::spend::budget::Budget;
 use crate::domain::supervision::ChildId;
 use crate::util::refusal::{Refusable, Refusal, require};
 use crate::wire::Empty;
@@ -42,7 +43,12 @@ impl SessionActor {
     }
 
     fn submit(&mut self, submission: Submission) -> Refusable<Sent> {
+        let budget = submission.max_cost_usd.map(Budget::of).transpose()?;
+        let begins_run = self.session.run_id().is_none();
         let Receipt { run_id, event_id, delivery } = self.session.submit(submission)?;
+        if begins_run || budget.is_some() {
+            self.session.set_budget(budget);
+        }
         Ok(Sent { session_id: self.id().to_owned(), run_id, event_id, delivery })
     }
 }

@@ -34,7 +34,7 @@ pub(super) struct Family {
 }
 
 impl SessionActor {
-    fn tell_parent<M>(&self, message: M)
+    pub(super) fn tell_parent<M>(&self, message: M)
     where
         M: Message<Result: Send> + Send + 'static,
         Self: Receive<M>,

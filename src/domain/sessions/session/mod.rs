@@ -4,6 +4,7 @@
 mod actions;
 mod asking;
 mod calls;
+mod cost;
 mod delivery;
 mod observed;
 mod run;

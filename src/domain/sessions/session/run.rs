@@ -42,6 +42,8 @@ pub(super) struct Run {
     pub outgoing: Vec<String>,
     compaction: Option<Compaction>,
     is_stopping: bool,
+    /// Why it is being stopped, if that makes it a failure.
+    stopped_for: Option<String>,
     over: CancellationToken,
 }
 
@@ -157,6 +159,18 @@ impl Turn {
 impl Session {
     pub fn run_id(&self) -> Option<&str> {
         self.facts.turn.as_ref().map(|turn| turn.run_id.as_str())
+    }
+
+    /// Stops the run, which then fails for this reason. With no run, the reason is a notice.
+    pub fn stop_for(&mut self, why: String) {
+        match &mut self.run {
+            None => self.notice(&why),
+            Some(run) if run.is_stopping && run.stopped_for.is_none() => {}
+            Some(run) => {
+                run.stopped_for = Some(why);
+                self.stop(None);
+            }
+        }
     }
 
     pub fn is_stopping(&self) -> bool {
@@ -393,7 +407,9 @@ impl Session {
         if self.run.is_none() {
             return;
         }
-        let outcome = if self.is_stopping() { RunOutcome::Stopped } else { outcome };
+        let stopped_for = self.run.as_mut().and_then(|run| run.stopped_for.take());
+        let outcome =
+            if self.is_stopping() { stopped_for.map_or(RunOutcome::Stopped, RunOutcome::Failed) } else { outcome };
         self.finish_block();
         let is_stopped = outcome == RunOutcome::Stopped;
         self.end_compaction(if is_stopped { CompactionStatus::Cancelled } else { CompactionStatus::Failed });

@@ -43,7 +43,10 @@ impl Session {
         let is_manual_compaction =
             self.facts.turn.as_ref().is_some_and(|turn| turn.is_compaction) && self.is_compacting();
         match update {
-            Update::Usage { used } => self.count_tokens(used, 0),
+            Update::Usage { used, size, .. } => {
+                self.row.context_window = size.or(self.row.context_window);
+                self.count_tokens(used, 0);
+            }
             Update::Notice { title, description } => {
                 self.notice([title.unwrap_or_default(), description.unwrap_or_default()].join("\n").trim());
             }

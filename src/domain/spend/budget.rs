@@ -1,0 +1,158 @@
+//! What a driven session or a workflow has cost so far, and the most that it may.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::sum::{Sum, add_dollars, dollars};
+use crate::util::refusal::{Refusable, require};
+
+/// Of a session or a workflow, with all below it. Also a change to that.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Cost {
+    /// `None` while none of it is known.
+    pub usd: Option<f64>,
+    pub is_list_price: bool,
+    pub is_partial: bool,
+}
+
+impl Cost {
+    pub const UNKNOWN: Self = Self { usd: None, is_list_price: false, is_partial: true };
+
+    pub fn is_nothing(&self) -> bool {
+        *self == Self::default()
+    }
+
+    pub fn add(&mut self, other: Self) {
+        self.usd = add_dollars(self.usd, other.usd);
+        self.is_list_price |= other.is_list_price;
+        self.is_partial |= other.is_partial;
+    }
+}
+
+impl From<Sum> for Cost {
+    fn from(sum: Sum) -> Self {
+        Self { usd: sum.cost_usd, is_list_price: sum.cost_is_list_price, is_partial: sum.cost_is_partial }
+    }
+}
+
+/// This is stored.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Budget {
+    most_usd: f64,
+    spent_usd: f64,
+}
+
+impl Budget {
+    pub fn of(most_usd: f64) -> Refusable<Self> {
+        require!(most_usd.is_finite() && most_usd > 0.0, Invalid, "maxCostUsd must be a number above 0.");
+        Ok(Self { most_usd, spent_usd: 0.0 })
+    }
+
+    /// Returns why all work under it has to stop, if it has.
+    pub fn charge(&mut self, cost: Cost) -> Option<String> {
+        self.spent_usd = add_dollars(Some(self.spent_usd), cost.usd)?;
+        let most = dollars(self.most_usd);
+        if self.spent_usd >= self.most_usd {
+            return Some(format!("Stopped at its cost limit of {most}, having spent {}.", dollars(self.spent_usd)));
+        }
+        cost.is_partial.then(|| {
+            format!(
+                "Stopped, because its cost limit of {most} cannot be kept: an agent reports no cost, and its use has no \
+                 price. `mainstay spend` names a model that lacks one."
+            )
+        })
+    }
+}
+
+/// Follows the cost of one of an agent's own sessions, of which there are two accounts. Each can lag, so the higher
+/// counts. This is stored.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Meter {
+    pub agent_session: String,
+    /// The running cost that the agent gave last.
+    last_report: f64,
+    /// All by which that has grown.
+    reported: f64,
+    /// The part of that which [`Meter::close_turn`] has handed out.
+    closed: f64,
+    /// What its tokens come to.
+    counted: Option<f64>,
+}
+
+impl Meter {
+    pub fn of(agent_session: String) -> Self {
+        Self { agent_session, ..Self::default() }
+    }
+
+    fn usd(&self) -> Option<f64> {
+        if self.reported > self.counted.unwrap_or(0.0) { Some(self.reported) } else { self.counted }
+    }
+
+    /// Returns what this adds to the cost.
+    fn after(&mut self, change: impl FnOnce(&mut Self)) -> Option<f64> {
+        let before = self.usd();
+        change(self);
+        self.usd().filter(|usd| Some(*usd) != before).map(|usd| usd - before.unwrap_or(0.0))
+    }
+
+    /// Takes the agent's running cost, which begins again from nothing after a kill. An agent gives 0 for no price.
+    pub fn report(&mut self, running_usd: f64) -> Cost {
+        let usd = self.after(|meter| {
+            if running_usd > 0.0 {
+                meter.reported += running_usd - if running_usd >= meter.last_report { meter.last_report } else { 0.0 };
+                meter.last_report = running_usd;
+            }
+        });
+        Cost { usd, ..Cost::default() }
+    }
+
+    /// Takes what all of its tokens so far come to.
+    pub fn count(&mut self, whole: Cost) -> Cost {
+        let usd = self.after(|meter| meter.counted = whole.usd.or(meter.counted));
+        Cost {
+            usd,
+            is_list_price: usd.is_some() && whole.is_list_price,
+            is_partial: whole.is_partial && self.reported == 0.0,
+        }
+    }
+
+    /// What the agent has reported since the last call. `None` if it never reports.
+    pub fn close_turn(&mut self) -> Option<f64> {
+        let closed = std::mem::replace(&mut self.closed, self.reported);
+        (self.reported > 0.0).then_some(self.reported - closed)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn listed(usd: f64) -> Cost {
+        Cost { usd: Some(usd), is_list_price: true, is_partial: false }
+    }
+
+    #[test]
+    fn the_two_accounts_of_a_cost_count_once() {
+        let mut meter = Meter::default();
+        let added = [meter.count(listed(1.0)), meter.report(0.5), meter.report(3.0), meter.count(listed(3.0))];
+        assert_eq!(added.map(|cost| cost.usd), [Some(1.0), None, Some(2.0), None]);
+    }
+
+    #[test]
+    fn a_running_cost_that_begins_again_is_added() {
+        let mut meter = Meter::default();
+        assert_eq!(
+            [2.0, 2.0, 0.0, 0.5, 1.0].map(|usd| meter.report(usd).usd),
+            [Some(2.0), None, None, Some(0.5), Some(0.5)]
+        );
+        assert_eq!([meter.close_turn(), meter.close_turn()], [Some(3.0), Some(0.0)]);
+    }
+
+    #[test]
+    fn a_budget_ends_at_its_amount_or_at_a_cost_that_is_unknown() {
+        let mut budget = Budget::of(0.3).unwrap();
+        assert_eq!(budget.charge(listed(0.1)), None);
+        assert!(budget.charge(Cost::UNKNOWN).unwrap().contains("cannot be kept"));
+        assert_eq!(budget.charge(listed(0.2)).unwrap(), "Stopped at its cost limit of $0.30, having spent $0.30.");
+    }
+}
