@@ -26,7 +26,8 @@ const MODELS = [
 
 /** The program itself. Its launcher's package names builds that a lock file cannot have. */
 const PROGRAM = join(CHECKOUT, "node_modules/@ccusage/ccusage-linux-x64/bin/ccusage");
-const skip = `${process.platform}-${process.arch}` !== "linux-x64" && "ccusage is installed only on x86-64 Linux";
+const skip =
+  `${process.platform}-${process.arch}` !== "linux-x64" && "ccusage is installed only on x86-64 Linux";
 const comparison = (name, body) => scenario(name, body, { skip });
 
 function ccusage(world, ...words) {

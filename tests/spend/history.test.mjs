@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { copyFileSync, mkdirSync, renameSync, rmSync, statSync, utimesSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { assertCost, entry, Ledger } from "../bundles/support/ledger.mjs";
+import { feed } from "../bundles/support/sessions.mjs";
 import { DAY, fromNow, HOUR, MINUTE } from "../bundles/support/text.mjs";
 import { assertHas, assertMentions, assertStatus } from "../support/assertions.mjs";
 import { writeFile } from "../support/files.mjs";
@@ -129,7 +130,7 @@ subject("the history of spend", () => {
           transcript_path: writeClaude(world, "s", lines),
           hook_event_name: "PostToolUse",
         };
-        await world.output(["hooks", "feed", "--source", "claude"], { input: JSON.stringify(event) });
+        await feed(world, event, { source: "claude" });
         await eventually("its cost", async () =>
           (await world.output(["agents", "list"])).includes(`~$${dollars}`),
         );
