@@ -4,9 +4,9 @@ import assert from "node:assert/strict";
 import { copyFileSync, mkdirSync, renameSync, rmSync, statSync, utimesSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { assertCost, entry, Ledger } from "../bundles/support/ledger.mjs";
-import { feed } from "../bundles/support/sessions.mjs";
+import { tryFeed } from "../bundles/support/sessions.mjs";
 import { DAY, fromNow, HOUR, MINUTE } from "../bundles/support/text.mjs";
-import { assertHas, assertMentions, assertStatus } from "../support/assertions.mjs";
+import { assertExit, assertHas, assertMentions, assertStatus } from "../support/assertions.mjs";
 import { writeFile } from "../support/files.mjs";
 import { scenario, subject } from "../support/scenario.mjs";
 import { eventually } from "../support/wait.mjs";
@@ -130,7 +130,7 @@ subject("the history of spend", () => {
           transcript_path: writeClaude(world, "s", lines),
           hook_event_name: "PostToolUse",
         };
-        await feed(world, event, { source: "claude" });
+        assertExit(await tryFeed(world, event, { source: "claude" }), 0);
         await eventually("its cost", async () =>
           (await world.output(["agents", "list"])).includes(`~$${dollars}`),
         );
