@@ -5,7 +5,6 @@ use serde_json::Value;
 use super::limits::Bucket;
 use crate::agents::native::Seen;
 use crate::agents::native::usage::has;
-use crate::util::time::parse_time;
 
 /// Read without a type, so that one field of a new shape does not cost the others.
 pub fn read_state(line: &str, seen: &mut Seen) {
