@@ -11,13 +11,13 @@ use anyhow::{Context, Result};
 
 use super::hooks::is_wanted;
 use super::output::{BAD, DIM, PLAIN, WARN, styled};
-use super::spend::dollars;
 use crate::agents::native::status::Status;
 use crate::agents::native::{Adapter, PAYLOAD_LIMIT};
 use crate::agents::repeats::Report;
 use crate::agents::{BuiltIn, spool};
 use crate::config::Places;
 use crate::daemon;
+use crate::domain::spend::sum::dollars;
 use crate::domain::spend::windows::{NEARLY_USED, Reading};
 use crate::platform::system;
 use crate::protocol::mcp::jsonrpc;

@@ -38,6 +38,7 @@ use crate::actors::session::observed::owner::ObservedSessions;
 use crate::actors::session::outlet::SessionOutlet;
 use crate::actors::session::reviewer::Reviewer;
 use crate::actors::session::{Sessions, Surroundings, archiving};
+use crate::actors::spending::Spending;
 use crate::actors::store::Store;
 use crate::actors::store::journal::Journal;
 use crate::actors::workflow::owner::Workflows;
@@ -236,6 +237,7 @@ async fn start_actors(
         popups: Popups::start(),
         traces: broadcast::Sender::new(TRACES_QUEUED),
         kinds: AgentKinds::load(places.clone(), configuration.current()).await?,
+        spending: Spending::new(places.clone(), configuration.current(), store.clone()),
         places,
         config: configuration.current(),
         spawner,
@@ -251,8 +253,12 @@ async fn start_actors(
     let reviewer = Reviewer::new(services.clone());
     let outlet = SessionOutlet::new(services.clone(), models.clone());
     let (observed, intake) =
-        ObservedSessions::launch(services.clone(), projects.clone(), outlet.clone(), lifeline.clone()).await?;
+        ObservedSessions::launch(services.clone(), projects.clone(), outlet.clone(), probes.clone(), lifeline.clone())
+            .await?;
+    let (workflow_charges, charges) = tokio::sync::mpsc::unbounded_channel();
     let sessions = Sessions::launch(Surroundings {
+        probes: probes.clone(),
+        workflow_charges,
         services: services.clone(),
         projects: projects.clone(),
         models: models.clone(),
@@ -263,7 +269,8 @@ async fn start_actors(
     })
     .await?;
     archiving::resume(&sessions);
-    let workflows = Workflows::launch(services.clone(), sessions.clone(), runtime.clone(), lifeline.clone()).await?;
+    let workflows =
+        Workflows::launch(services.clone(), sessions.clone(), runtime.clone(), charges, lifeline.clone()).await?;
 
     let host = Host {
         services: services.clone(),

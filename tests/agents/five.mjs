@@ -1,7 +1,8 @@
 // All five agents that Mainstay has hooks for. hooked.mjs has Claude Code and Codex.
 
-import { rmSync } from "node:fs";
-import { writeFile } from "../support/files.mjs";
+import { globSync, rmSync } from "node:fs";
+import { readText, writeFile } from "../support/files.mjs";
+import { eventually } from "../support/wait.mjs";
 import { HOOKED_AGENTS } from "./hooked.mjs";
 import { configureGemini, configureOpencode, configureQwen, inHome } from "./installed.mjs";
 import { call } from "./model.mjs";
@@ -64,6 +65,11 @@ const QWEN = {
     ...(fork ? ["--resume", fork, "--fork-session"] : []),
     prompt,
   ],
+  /** It writes an answer to its transcript some time after the turn's end. */
+  hasSaved: (world, answer) =>
+    eventually("the answer to be saved", () =>
+      globSync(inHome(world, ".qwen/projects/*/chats/*.jsonl")).some((chat) => readText(chat).includes(`[{"text":"${answer}"}]`)),
+    ),
   /** Without a terminal it does not report its end. */
   leavesUnannounced: true,
   shell: (command) => call("run_shell_command", { command }),

@@ -41,6 +41,7 @@ for (const agent of FIVE_AGENTS) {
     await send("SAY second");
     await turn("second");
 
+    await agent.hasSaved?.(world, "second");
     process.kill(before.pid, "SIGKILL");
     await stage.daemon.reaches(`session/${launchId}`, "running", { after: 1 });
     // The new process has not drawn its screen yet, and the message must wait for that.
@@ -90,7 +91,9 @@ for (const agent of FIVE_AGENTS) {
 
         assertExit(await stage.trySend("SAY hello"), 1, "Nothing was typed", "dialog");
 
-        assert.deepEqual(stage.turnRequests(), []);
+        // Gemini answers its first prompt behind the dialog.
+        const text = agent.kind === "gemini" ? "SAY hello" : "SAY";
+        assert.equal(occurrences(stage.turnRequests(), text), 0);
       },
     );
 

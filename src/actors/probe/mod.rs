@@ -3,3 +3,4 @@
 pub mod account;
 mod generation;
 pub mod owner;
+mod scan;

@@ -8,16 +8,18 @@ mod status;
 mod switches;
 mod transcript;
 mod url_patterns;
+mod usage;
 
 use std::path::{Path, PathBuf};
 
+use anyhow::Result;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::BuiltIn;
 use super::native::hooks::Layout;
-use super::native::{Adapter, Cursor, Seen, folder_in};
-use crate::domain::spend::report;
+use super::native::usage::{End, Sink, read_lines};
+use super::native::{Adapter, Seen, folder_in};
 use crate::platform::Environment;
 use crate::util::files;
 use crate::util::time::Millis;
@@ -69,8 +71,8 @@ impl Adapter for Claude {
         hooks::translate(payload)
     }
 
-    fn read_usage(&self, line: &str, cursor: &mut Cursor, reading: &mut report::Reading) {
-        transcript::read_usage(line, cursor, reading);
+    fn read_usage(&self, transcript: &Path, cursor: Value, sink: Sink) -> Result<End> {
+        read_lines::<usage::Reader>(transcript, cursor, sink)
     }
 
     fn read_state(&self, line: &str, seen: &mut Seen) {

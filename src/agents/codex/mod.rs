@@ -5,9 +5,11 @@ mod client;
 mod limits;
 mod transcript;
 mod trust;
+mod usage;
 
 use std::path::{Path, PathBuf};
 
+use anyhow::Result;
 use serde_json::Value;
 
 use super::BuiltIn;
@@ -17,8 +19,8 @@ use super::native::hooks::Layout;
 use super::native::json_hooks::{COMMON_EVENTS, JsonHooks};
 use super::native::json_syntax::Syntax;
 use super::native::payload::Payload;
-use super::native::{Adapter, Cursor, Seen, folder_in};
-use crate::domain::spend::report;
+use super::native::usage::{End, Sink, read_lines};
+use super::native::{Adapter, Seen, folder_in};
 use crate::platform::Environment;
 
 pub const KIND: BuiltIn =
@@ -64,8 +66,8 @@ impl Adapter for Codex {
         if payload.event() == "Interrupt" { payload.envelope(Event::SessionStart) } else { payload.common() }
     }
 
-    fn read_usage(&self, line: &str, _cursor: &mut Cursor, reading: &mut report::Reading) {
-        transcript::read_usage(line, reading);
+    fn read_usage(&self, transcript: &Path, cursor: Value, sink: Sink) -> Result<End> {
+        read_lines::<usage::Reader>(transcript, cursor, sink)
     }
 
     fn read_state(&self, line: &str, seen: &mut Seen) {

@@ -4,16 +4,18 @@ mod client;
 mod hooks;
 mod switches;
 mod transcript;
+mod usage;
 
 use std::path::{Path, PathBuf};
 
+use anyhow::Result;
 use serde_json::Value;
 
 use super::BuiltIn;
 use super::clients::path_in_variable;
 use super::native::hooks::Layout;
-use super::native::{Adapter, Cursor, Seen, folder_in};
-use crate::domain::spend::report;
+use super::native::usage::{End, Sink};
+use super::native::{Adapter, Seen, folder_in};
 use crate::platform::Environment;
 
 pub const KIND: BuiltIn =
@@ -49,7 +51,9 @@ impl Adapter for Gemini {
         hooks::translate(payload)
     }
 
-    fn read_usage(&self, _line: &str, _cursor: &mut Cursor, _reading: &mut report::Reading) {}
+    fn read_usage(&self, transcript: &Path, cursor: Value, sink: Sink) -> Result<End> {
+usage::read(transcript, cursor, sink)
+}
 
     fn read_state(&self, line: &str, seen: &mut Seen) {
         transcript::read_state(line, seen);

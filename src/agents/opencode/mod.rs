@@ -2,15 +2,17 @@
 
 mod client;
 mod plugin;
+mod usage;
 
 use std::path::{Path, PathBuf};
 
+use anyhow::Result;
 use serde_json::Value;
 
 use super::BuiltIn;
 use super::native::hooks::Layout;
-use super::native::{Adapter, Cursor, Seen, folder_in};
-use crate::domain::spend::report;
+use super::native::usage::{End, Sink};
+use super::native::{Adapter, Seen, folder_in};
 use crate::platform::Environment;
 
 pub const KIND: BuiltIn =
@@ -46,7 +48,9 @@ impl Adapter for Opencode {
         None
     }
 
-    fn read_usage(&self, _line: &str, _cursor: &mut Cursor, _reading: &mut report::Reading) {}
+    fn read_usage(&self, transcript: &Path, cursor: Value, sink: Sink) -> Result<End> {
+usage::read(transcript, cursor, sink)
+}
 
     /// The plugin reports all of it, and names no transcript.
     fn read_state(&self, _line: &str, _seen: &mut Seen) {}

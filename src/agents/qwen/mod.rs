@@ -3,16 +3,18 @@
 mod client;
 mod hooks;
 mod transcript;
+mod usage;
 
 use std::path::{Path, PathBuf};
 
+use anyhow::Result;
 use serde_json::Value;
 
 use super::BuiltIn;
 use super::clients::path_in_variable;
 use super::native::hooks::Layout;
-use super::native::{Adapter, Cursor, Seen, folder_in};
-use crate::domain::spend::report;
+use super::native::usage::{End, Sink, read_lines};
+use super::native::{Adapter, Seen, folder_in};
 use crate::platform::Environment;
 
 pub const KIND: BuiltIn =
@@ -52,7 +54,9 @@ impl Adapter for Qwen {
         hooks::translate(payload)
     }
 
-    fn read_usage(&self, _line: &str, _cursor: &mut Cursor, _reading: &mut report::Reading) {}
+    fn read_usage(&self, transcript: &Path, cursor: Value, sink: Sink) -> Result<End> {
+read_lines::<usage::Reader>(transcript, cursor, sink)
+}
 
     fn read_state(&self, line: &str, seen: &mut Seen) {
         transcript::read_state(line, seen);

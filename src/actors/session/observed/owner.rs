@@ -19,7 +19,7 @@ use crate::actors::Services;
 use crate::actors::agent_kinds::KindsChanged;
 use crate::actors::lifeline::{Lifeline, Vital};
 use crate::actors::probe::account;
-use crate::actors::probe::owner::check_account;
+use crate::actors::probe::owner::{ExpectSpend, Probes, check_account};
 use crate::actors::projects::Projects;
 use crate::actors::registry::{Changed, Child, Control, Spec, Verb};
 use crate::actors::session::outlet::SessionOutlet;
@@ -39,6 +39,7 @@ const POLICY: Policy = Policy { restart: Restart::Transient, lazy: false, revive
 pub struct ObservedSessions {
     services: Services,
     intake: Intake,
+    probes: Addr<Probes>,
     /// By the name of the child: a session's id, or a launch's.
     watched: HashMap<String, Watched>,
     /// What each live session last said of its provider's limits.
@@ -82,6 +83,7 @@ impl ObservedSessions {
         services: Services,
         projects: Projects,
         outlet: Arc<SessionOutlet>,
+        probes: Addr<Probes>,
         lifeline: Lifeline,
     ) -> Result<(Addr<Self>, Intake)> {
         let (launches, sessions) =
@@ -93,6 +95,7 @@ impl ObservedSessions {
         let mut owner = Self {
             services,
             intake: intake.clone(),
+            probes,
             watched: HashMap::new(),
             windows: HashMap::new(),
             versions: HashMap::new(),
@@ -248,6 +251,10 @@ impl Handler<Written> for ObservedSessions {
                 if session.observation.ended {
                     ended.extend(session.observation.windows.iter().cloned());
                 }
+            }
+            // A bundle's hooks give its cost, and its probe is a program.
+            if kinds.get(&session.key.kind).is_some_and(|kind| kind.is_built_in) {
+                self.probes.do_send(ExpectSpend(session.key.kind.clone()));
             }
             if !session.observation.unborn {
                 self.services
