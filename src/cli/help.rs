@@ -84,6 +84,7 @@ hooks install claude --status-line
 hooks uninstall
 hooks feed --source my-agent
 spend --days 7 --by model
+spend --by block
 providers --refresh
 coverage
 service install
