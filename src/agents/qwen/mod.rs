@@ -13,7 +13,7 @@ use serde_json::Value;
 use super::BuiltIn;
 use super::clients::path_in_variable;
 use super::native::hooks::Layout;
-use super::native::usage::{End, Sink, read_lines};
+use super::native::usage::{End, Sink};
 use super::native::{Adapter, Seen, folder_in};
 use crate::platform::Environment;
 
@@ -55,7 +55,7 @@ impl Adapter for Qwen {
     }
 
     fn read_usage(&self, transcript: &Path, cursor: Value, sink: Sink) -> Result<End> {
-read_lines::<usage::Reader>(transcript, cursor, sink)
+usage::read(transcript, cursor, sink)
 }
 
     fn read_state(&self, line: &str, seen: &mut Seen) {

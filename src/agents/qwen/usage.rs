@@ -3,16 +3,20 @@
 //! A response is there twice, as a message and as an event of telemetry. Only the events are read, since they also
 //! cover subagents and compaction.
 
-use serde::{Deserialize, Serialize};
+use std::path::Path;
 
-use crate::agents::native::usage::{Line, LineReader, Sign, has, with_reasoning};
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::agents::native::usage::{End, Line, LineReader, Sign, Sink, has, read_lines, with_reasoning};
 use crate::domain::spend::ledger::{Entry, Response, Session, Tokens};
 use crate::util::time::parse_time;
 
 const RESPONSE: &str = "\"qwen-code.api_response\"";
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct Reader {}
+struct Reader {}
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -57,6 +61,14 @@ impl Event {
         let tokens = Tokens { input, output: self.output_token_count, cache_read, cache_write: 0 };
         with_reasoning(tokens, self.thoughts_token_count.unwrap_or(0), self.total_token_count)
     }
+}
+
+pub fn read(chat: &Path, cursor: Value, sink: Sink) -> Result<End> {
+    // `qwen serve` keeps a list of a session's prompts beside its chat.
+    if chat.to_string_lossy().ends_with(".ledger.jsonl") {
+        return Ok(End { cursor, problem: None });
+    }
+    read_lines::<Reader>(chat, cursor, sink)
 }
 
 impl LineReader for Reader {
