@@ -31,7 +31,10 @@ pub fn find(kind: &Kind, home: &Path) -> BTreeMap<String, Stamp> {
             if file.is_file()
                 && let Some(path) = path.to_str()
             {
-                found.insert(path.to_owned(), if is_database(kind, path) { database_stamp(path, &file) } else { stamp(&file) });
+                found.insert(
+                    path.to_owned(),
+                    if is_database(kind, path) { database_stamp(path, &file) } else { stamp(&file) },
+                );
             }
         };
         if fixed == glob.len() {
@@ -46,7 +49,10 @@ pub fn find(kind: &Kind, home: &Path) -> BTreeMap<String, Stamp> {
 }
 
 fn stamp(file: &fs::Metadata) -> Stamp {
-    Stamp { size: file.len(), modified_nanos: file.mtime().saturating_mul(1_000_000_000).saturating_add(file.mtime_nsec()) }
+    Stamp {
+        size: file.len(),
+        modified_nanos: file.mtime().saturating_mul(1_000_000_000).saturating_add(file.mtime_nsec()),
+    }
 }
 
 /// A database changes in place, so its size does not tell whether a cursor still holds. Its reader sees to that.
@@ -58,7 +64,10 @@ fn is_database(kind: &Kind, path: &str) -> bool {
 fn database_stamp(path: &str, file: &fs::Metadata) -> Stamp {
     let own = stamp(file);
     let log = fs::metadata(format!("{path}-wal")).ok().filter(|log| log.len() > 0).map(|log| stamp(&log));
-    log.map_or(own, |log| Stamp { size: own.size + log.size, modified_nanos: own.modified_nanos.max(log.modified_nanos) })
+    log.map_or(own, |log| Stamp {
+        size: own.size + log.size,
+        modified_nanos: own.modified_nanos.max(log.modified_nanos),
+    })
 }
 
 /// Follows no symlink below `top`.

@@ -179,7 +179,7 @@ impl Agent {
     /// What its transcripts say counts if its hooks have given no cost. For a built-in kind it also counts if it is
     /// more, since what those report can begin again when a session is resumed.
     pub fn take_spend(&mut self, sum: &Sum, kinds: &Kinds) {
-        let is_built_in = kinds.get(&self.kind).is_some_and(|kind| kind.is_built_in);
+        let is_built_in = kinds.get(&self.kind).is_some_and(|kind| kind.is_built_in());
         if self.cost_usd.is_none() || is_built_in && sum.cost_usd > self.cost_usd.map(|usd| usd + ROUNDING) {
             self.cost_usd = sum.cost_usd;
             self.cost_is_list_price = sum.cost_is_list_price;

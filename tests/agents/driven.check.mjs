@@ -11,7 +11,7 @@ import { writeFile } from "../support/files.mjs";
 import { allGone, inspect } from "../support/processes.mjs";
 import { eventually } from "../support/wait.mjs";
 import { CLAUDE, CODEX, DRIVEN_AGENTS, driven } from "./driven.mjs";
-import { HOOKED_AGENTS } from "./hooked.mjs";
+import { FIVE_AGENTS } from "./five.mjs";
 import { inHome } from "./installed.mjs";
 import { call, ENDLESS, occurrences } from "./model.mjs";
 import { installWitness, PLUGIN, SKILL, SKILL_BODY, TOOL } from "./witness.mjs";
@@ -140,20 +140,19 @@ for (const agent of DRIVEN_AGENTS) {
   });
 }
 
-for (const agent of [CLAUDE, CODEX]) {
+for (const agent of FIVE_AGENTS) {
   driven(
     `${agent.name} is counted once when Mainstay's hooks are installed`,
     [agent],
     async (stage, model) => {
       const { world, daemon } = stage;
-      const hooked = HOOKED_AGENTS.find(({ kind }) => kind === agent.kind);
       await world.output(["hooks", "install", agent.kind]);
-      await hooked.trustHooks?.(world);
+      await agent.trustHooks?.(world);
       const chat = await stage.create({ providerId: agent.kind });
       assert.equal(await chat.reply("SAY driven"), "driven");
 
       // This one shows that the hooks work, and its events come after any of the driven session's.
-      const outside = world.spawn(agent.kind, hooked.headless("SAY observed"));
+      const outside = world.spawn(agent.kind, agent.headless("SAY observed"));
       outside.process.stdin.end();
       await outside.finished();
       const sessions = await eventually("the observed session", async () => {

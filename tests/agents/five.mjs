@@ -28,7 +28,8 @@ const GEMINI = {
   },
   model: GEMINI_MODEL,
   program: /^\S+ --max-old-space-size=\d+ \S+\/gemini /,
-  headless: (prompt, { resume } = {}) => [
+  headless: (prompt, { resume, fork } = {}, world) => [
+    ...(fork ? ["--session-file", ...globSync(inHome(world, ".gemini/tmp/*/chats/*.jsonl"))] : []),
     "--yolo",
     ...(resume ? ["--resume", resume] : []),
     "--prompt",
@@ -40,6 +41,7 @@ const GEMINI = {
   write: (file_path) => call("write_file", { file_path, content: "x" }),
   ask: (question) =>
     call("ask_user", { questions: [{ question, header: "Q", type: "choice", options: OPTIONS }] }),
+  delegate: (prompt) => call("invoke_agent", { agent_name: "generalist", prompt }),
   dialog: /Allow\s*execution/,
   approval: "\r",
   withdrawTrust: (world) => Object.assign(world.env, { GEMINI_CLI_TRUST_WORKSPACE: "" }),
@@ -58,6 +60,7 @@ const QWEN = {
   kind: "qwen",
   configure: configureQwen,
   model: "scripted",
+  isUnpriced: true,
   program: /^\S+ --expose-gc \S+\/cli\.js /,
   headless: (prompt, { resume, fork } = {}) => [
     "--yolo",
@@ -68,7 +71,9 @@ const QWEN = {
   /** It writes an answer to its transcript some time after the turn's end. */
   hasSaved: (world, answer) =>
     eventually("the answer to be saved", () =>
-      globSync(inHome(world, ".qwen/projects/*/chats/*.jsonl")).some((chat) => readText(chat).includes(`[{"text":"${answer}"}]`)),
+      globSync(inHome(world, ".qwen/projects/*/chats/*.jsonl")).some((chat) =>
+        readText(chat).includes(`[{"text":"${answer}"}]`),
+      ),
     ),
   /** Without a terminal it does not report its end. */
   leavesUnannounced: true,
@@ -112,6 +117,7 @@ const OPENCODE = {
     writeFile(inHome(world, ".config/opencode/node_modules/.keep"), "");
   },
   model: "m",
+  isUnpriced: true,
   headless: (prompt, { resume, fork } = {}) => [
     "run",
     ...(resume ? ["--session", resume] : []),

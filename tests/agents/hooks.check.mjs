@@ -1,10 +1,10 @@
-// An agent that the user starts is seen through its own hooks, and its spend is read from its transcripts.
+// An agent that the user starts is seen through its own hooks.
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { readlinkSync } from "node:fs";
 import { basename } from "node:path";
-import { assertExit, assertHas, assertMentions } from "../support/assertions.mjs";
+import { assertExit, assertMentions } from "../support/assertions.mjs";
 import { readText, writeFile } from "../support/files.mjs";
 import { scenario } from "../support/scenario.mjs";
 import { eventually } from "../support/wait.mjs";
@@ -12,15 +12,8 @@ import { FIVE_AGENTS } from "./five.mjs";
 import { setUp } from "./hooked.mjs";
 import { ENDLESS } from "./model.mjs";
 
-/** What the scripted model reports for each response, with the cached tokens taken out of the input. */
-const PER_RESPONSE = { input: 60, cacheRead: 40, cacheWrite: 0, output: 10 };
-
-function tokensOf(responses) {
-  return Object.fromEntries(Object.entries(PER_RESPONSE).map(([name, count]) => [name, count * responses]));
-}
-
-function startHeadless(world, agent, prompt, session) {
-  const program = world.spawn(agent.kind, agent.headless(prompt, session));
+function startHeadless(world, agent, prompt) {
+  const program = world.spawn(agent.kind, agent.headless(prompt));
   program.process.stdin.end();
   return program;
 }
@@ -67,45 +60,6 @@ for (const agent of FIVE_AGENTS) {
     assertMentions(row.lastMessage, "through-the-gate");
     assert.equal((await world.json(["agents", "list"])).agents.length, gone ? 1 : 0);
   });
-
-  if (!agent.shellTool)
-    scenario(
-      `${agent.name}'s spend is what the model served, through resumes, forks and rescans`,
-      async (world) => {
-        const { daemon, shows, requests } = await setUp(world, agent);
-        async function spends(prompt, session) {
-          const outcome = await startHeadless(world, agent, prompt, session).finished();
-          assertExit(outcome, 0);
-          const spend = await world.json(["spend", "--refresh"]);
-          assertHas(spend.total, tokensOf(requests().length));
-          assert.deepEqual(spend.problems, []);
-          for (const row of spend.rows) {
-            assertHas(row, { kind: agent.kind, model: agent.model, project: world.scratch() });
-          }
-          // Claude reports a running total, which a resume and a fork both carry on.
-          if (agent.kind === "codex") assert.equal(spend.total.costUsd, null);
-          else {
-            const reported = JSON.parse(outcome.stdout).total_cost_usd;
-            assert.ok(
-              reported > 0 && Math.abs(spend.total.costUsd - reported) < 1e-9,
-              `${spend.total.costUsd} for ${reported}`,
-            );
-          }
-          return spend;
-        }
-
-        await spends(`${agent.shell("echo one")}\n${agent.shell("echo two")}`);
-        assert.equal(requests().length, 3);
-        const { sessionId } = await shows({ ended: true });
-        await spends("SAY resumed", { resume: sessionId });
-        const spend = await spends("SAY forked", { fork: sessionId });
-        assertHas(spend.total, { ...tokensOf(5), sessions: 2 });
-
-        assert.deepEqual(await world.json(["spend", "--refresh"]), spend);
-        await daemon.kill("SIGKILL");
-        assert.deepEqual(await world.json(["spend", "--refresh"]), spend);
-      },
-    );
 
   scenario(`${agent.name} does not show as running after kill -9 in a turn`, async (world) => {
     const { daemon, shows, modelGets } = await setUp(world, agent);

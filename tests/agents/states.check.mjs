@@ -67,7 +67,8 @@ for (const agent of OTHER_AGENTS) {
     },
   );
 
-  if (agent.delegate) {
+  // No hook of Gemini's tells of one.
+  if (agent.kind !== "gemini") {
     detached(`${agent.name} shows a subagent under its session`, agent, async (_, stage) => {
       await stage.run(agent.delegate("SAY helped"), "--mode", "yolo");
 

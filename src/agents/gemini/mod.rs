@@ -52,8 +52,8 @@ impl Adapter for Gemini {
     }
 
     fn read_usage(&self, transcript: &Path, cursor: Value, sink: Sink) -> Result<End> {
-usage::read(transcript, cursor, sink)
-}
+        usage::read(transcript, cursor, sink)
+    }
 
     fn read_state(&self, line: &str, seen: &mut Seen) {
         transcript::read_state(line, seen);

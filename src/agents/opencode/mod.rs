@@ -49,8 +49,8 @@ impl Adapter for Opencode {
     }
 
     fn read_usage(&self, transcript: &Path, cursor: Value, sink: Sink) -> Result<End> {
-usage::read(transcript, cursor, sink)
-}
+        usage::read(transcript, cursor, sink)
+    }
 
     /// The plugin reports all of it, and names no transcript.
     fn read_state(&self, _line: &str, _seen: &mut Seen) {}

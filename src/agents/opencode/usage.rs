@@ -118,7 +118,8 @@ pub fn read(file: &Path, cursor: Value, sink: Sink) -> Result<End> {
     }
     let mut cursor = Cursor::resumed(cursor, &snapshot)?;
     cursor.advance(&snapshot, sink)?;
-    let has_newer = snapshot.table_exists(None, "session_message")? && snapshot.prepare(ONLY_IN_NEWER_TABLE)?.exists([])?;
+    let has_newer =
+        snapshot.table_exists(None, "session_message")? && snapshot.prepare(ONLY_IN_NEWER_TABLE)?.exists([])?;
     let problem = match cursor.unreadable {
         0 => has_newer.then(|| "has sessions in a format that Mainstay does not know".to_owned()),
         1 => Some("has a message that cannot be read".to_owned()),
@@ -132,7 +133,8 @@ impl Cursor {
     fn resumed(stored: Value, database: &Connection) -> Result<Self> {
         let cursor: Self = serde_json::from_value(stored).unwrap_or_default();
         let Some((number, id)) = &cursor.last else { return Ok(Self::default()) };
-        let holds = database.prepare("SELECT 1 FROM message WHERE rowid = ? AND id = ?")?.exists(params![number, id])?;
+        let holds =
+            database.prepare("SELECT 1 FROM message WHERE rowid = ? AND id = ?")?.exists(params![number, id])?;
         Ok(if holds { cursor } else { Self::default() })
     }
 
@@ -180,4 +182,118 @@ fn root_of(database: &Connection, id: &str) -> Result<Session> {
         root.id = Some(parent);
     }
     Ok(root)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    /// opencode's database, which stays open as it does while opencode runs.
+    struct Opencode {
+        folder: tempfile::TempDir,
+        database: Connection,
+        cursor: Value,
+    }
+
+    impl Opencode {
+        fn new() -> Self {
+            let folder = tempfile::tempdir().unwrap();
+            let database = Connection::open(folder.path().join("opencode.db")).unwrap();
+            let schema = "PRAGMA journal_mode = WAL;
+                CREATE TABLE session (id text PRIMARY KEY, parent_id text, directory text);
+                CREATE TABLE message (id text PRIMARY KEY, session_id text, data text);
+                INSERT INTO session VALUES ('s', NULL, '/shop')";
+            database.execute_batch(schema).unwrap();
+            Self { folder, database, cursor: Value::Null }
+        }
+
+        fn write(&self, id: &str, data: &Value) {
+            let statement = "INSERT INTO message VALUES (?1, 's', ?2) ON CONFLICT DO UPDATE SET data = ?2";
+            self.database.execute(statement, [id, &data.to_string()]).unwrap();
+        }
+
+        /// What is new since the last reading.
+        fn read(&mut self) -> (Vec<Response>, Option<String>) {
+            let mut responses = Vec::new();
+            let end = read(&self.folder.path().join("opencode.db"), self.cursor.take(), &mut |entry| {
+                let Entry::Response { response, .. } = entry else { panic!("{entry:?}") };
+                responses.push(response);
+                Ok(())
+            });
+            let End { cursor, problem } = end.unwrap();
+            self.cursor = cursor;
+            (responses, problem)
+        }
+
+        fn read_times(&mut self) -> Vec<Millis> {
+            self.read().0.iter().map(|response| response.at).collect()
+        }
+    }
+
+    fn answer(created: Millis, completed: Option<Millis>) -> Value {
+        let tokens = json!({"input": 60, "output": 10, "reasoning": 5, "cache": {"read": 40, "write": 7}});
+        json!({"role": "assistant", "time": {"created": created, "completed": completed}, "tokens": tokens, "cost": 0})
+    }
+
+    #[test]
+    fn a_row_is_read_once_when_it_is_complete_even_behind_later_ones() {
+        let mut opencode = Opencode::new();
+        opencode.write("slow", &answer(1, None));
+        opencode.write("quick", &answer(2, Some(3)));
+        assert_eq!(opencode.read_times(), [2]);
+        assert!(opencode.read_times().is_empty());
+        opencode.write("slow", &answer(1, Some(4)));
+        assert_eq!(opencode.read_times(), [1]);
+        assert!(opencode.read_times().is_empty());
+    }
+
+    #[test]
+    fn a_row_that_takes_the_number_of_a_deleted_one_is_read() {
+        let mut opencode = Opencode::new();
+        opencode.write("undone", &answer(1, Some(2)));
+        assert_eq!(opencode.read_times(), [1]);
+        opencode.database.execute("DELETE FROM message", []).unwrap();
+        opencode.write("again", &answer(3, Some(4)));
+        assert_eq!(opencode.read_times(), [3]);
+    }
+
+    #[test]
+    fn reasoning_is_output_and_a_cost_of_zero_is_no_cost() {
+        let mut opencode = Opencode::new();
+        let mut priced = answer(3, Some(4));
+        priced["cost"] = 0.5.into();
+        opencode.write("unpriced", &answer(1, Some(2)));
+        opencode.write("priced", &priced);
+        let read: Vec<_> = opencode.read().0.iter().map(|response| (response.tokens, response.cost_usd)).collect();
+        let tokens = Tokens { input: 60, output: 15, cache_read: 40, cache_write: 7 };
+        assert_eq!(read, [(tokens, None), (tokens, Some(0.5))]);
+    }
+
+    #[test]
+    fn a_write_under_way_holds_up_no_reading() {
+        let mut opencode = Opencode::new();
+        opencode.write("done", &answer(1, Some(2)));
+        opencode.database.execute_batch("BEGIN IMMEDIATE").unwrap();
+        opencode.write("uncommitted", &answer(3, Some(4)));
+        assert_eq!(opencode.read_times(), [1]);
+    }
+
+    #[test]
+    fn what_is_not_understood_is_reported() {
+        let newer =
+            "CREATE TABLE session_message (session_id, type); INSERT INTO session_message VALUES ('t', 'assistant')";
+        for (change, problem) in [
+            ("INSERT INTO message VALUES ('odd', 's', '[]')", "has a message that cannot be read"),
+            (newer, "has sessions in a format that Mainstay does not know"),
+            ("DROP TABLE message", "is in a format that Mainstay does not know"),
+        ] {
+            let mut opencode = Opencode::new();
+            opencode.database.execute_batch(change).unwrap();
+            for _ in 0..2 {
+                assert_eq!(opencode.read().1.as_deref(), Some(problem));
+            }
+        }
+    }
 }

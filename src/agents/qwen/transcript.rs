@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::agents::native::{Seen, mentions};
+use crate::agents::native::Seen;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -19,7 +19,7 @@ struct Usage {
 }
 
 pub fn read_state(line: &str, seen: &mut Seen) {
-    if mentions(line, "\"usageMetadata\"")
+    if line.contains("\"usageMetadata\"")
         && let Ok(answer) = serde_json::from_str::<Answer>(line)
     {
         seen.model = answer.model;

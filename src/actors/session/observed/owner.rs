@@ -253,7 +253,7 @@ impl Handler<Written> for ObservedSessions {
                 }
             }
             // A bundle's hooks give its cost, and its probe is a program.
-            if kinds.get(&session.key.kind).is_some_and(|kind| kind.is_built_in) {
+            if kinds.get(&session.key.kind).is_some_and(|kind| kind.is_built_in()) {
                 self.probes.do_send(ExpectSpend(session.key.kind.clone()));
             }
             if !session.observation.unborn {
