@@ -107,6 +107,7 @@ pub fn prepare(
             environment.insert(name.into(), value.into());
         }
     }
+    kind.add_commands(&mut environment);
     environment.extend([("MAINSTAY_BIN".into(), (&own).into()), (DRIVEN_VARIABLE.into(), kind.name().into())]);
 
     let is_in_environment = acp.env.values().any(|value| value.contains(ENTRY_PLACEHOLDER));

@@ -24,6 +24,8 @@ pub struct Kind {
     pub folder: PathBuf,
     pub adapter: Option<&'static dyn Adapter>,
     pub is_built_in: bool,
+    /// For a bundle: the folder of the commands that its programs expect.
+    commands: Option<PathBuf>,
 }
 
 /// A bundle that could not be loaded.
@@ -66,7 +68,7 @@ impl Kind {
         &self.manifest.kind
     }
 
-    fn load(folder: &Path, name: &str) -> Result<Self> {
+    fn load(folder: &Path, name: &str, places: &Places) -> Result<Self> {
         let manifest = Manifest::parse(&files::read_text(&folder.join(MANIFEST), MANIFEST_LIMIT)?)?;
         ensure!(manifest.kind == name, "kind `{}` must equal the name of its directory, `{name}`", manifest.kind);
         check_name(name)?;
@@ -75,12 +77,25 @@ impl Kind {
             "setup-doc {:?} must be an existing file",
             manifest.setup_doc
         );
-        Ok(Self { manifest, folder: folder.to_owned(), adapter: None, is_built_in: false })
+        Ok(Self {
+            manifest,
+            folder: folder.to_owned(),
+            adapter: None,
+            is_built_in: false,
+            commands: Some(places.bundle_commands()),
+        })
     }
 
     /// A program as the manifest names it: a path from the bundle if it has a `/`, else a name for `PATH`.
     pub fn program(&self, word: &str) -> PathBuf {
         if word.contains('/') { self.folder.join(word).components().collect() } else { word.into() }
+    }
+
+    /// Lets a bundle's programs call `rimz`. Most do not, so a failure here stops none of them.
+    pub fn add_commands(&self, environment: &mut Environment) {
+        if let Some(Err(error)) = self.commands.as_ref().map(|folder| super::rimz::put_on_path(folder, environment)) {
+            tracing::warn!("the programs of the bundle {} cannot call rimz: {error:#}", self.name());
+        }
     }
 
     pub fn is_same(&self, other: &Self) -> bool {
@@ -101,7 +116,7 @@ impl Kinds {
             }
         }
         match files::optional(files::entries(&places.agents)) {
-            Ok(entries) => kinds.add_bundles(entries.unwrap_or_default()),
+            Ok(entries) => kinds.add_bundles(entries.unwrap_or_default(), places),
             Err(error) => kinds.invalid.push(Invalid {
                 name: "agents.d".into(),
                 manifest: places.agents.clone(),
@@ -111,7 +126,7 @@ impl Kinds {
         kinds
     }
 
-    fn add_bundles(&mut self, entries: Vec<DirEntry>) {
+    fn add_bundles(&mut self, entries: Vec<DirEntry>, places: &Places) {
         let bundles = entries.iter().filter(|entry| entry.path().join(MANIFEST).symlink_metadata().is_ok());
         for (index, entry) in bundles.enumerate() {
             let folder = entry.path();
@@ -119,7 +134,7 @@ impl Kinds {
             // Even a broken bundle hides the built-in kind of its name, since it is the bundle that the user means.
             self.valid.shift_remove(&name);
             let loaded = if index < MOST_BUNDLES {
-                Kind::load(&folder, &name)
+                Kind::load(&folder, &name, places)
             } else {
                 Err(anyhow!("at most {MOST_BUNDLES} bundles are loaded"))
             };
@@ -136,7 +151,10 @@ impl Kinds {
 
     fn build_in(&mut self, manifest: &str, folder: PathBuf, adapter: Option<&'static dyn Adapter>) {
         let manifest = Manifest::parse(manifest).expect("a built-in manifest is valid");
-        self.valid.insert(manifest.kind.clone(), Arc::new(Kind { manifest, folder, adapter, is_built_in: true }));
+        self.valid.insert(
+            manifest.kind.clone(),
+            Arc::new(Kind { manifest, folder, adapter, is_built_in: true, commands: None }),
+        );
     }
 
     /// Those whose hooks can report.

@@ -35,6 +35,7 @@ impl Tag {
         let argv = argv(kind, &self.profile, start)?;
         let program = platform::find_program(&kind.program(&argv[0]).to_string_lossy(), &environment, cwd);
         let program = program.map_err(|why| anyhow!("cannot start {}: {why}", kind.manifest.display_name))?;
+        kind.add_commands(&mut environment);
         environment.insert(TAG_VARIABLE.into(), serde_json::to_string(self)?.into());
         environment.insert("MAINSTAY_BIN".into(), OsString::from(platform::system::own_path()?));
         Ok(Command::new(program, environment, cwd).arguments(&argv[1..]))

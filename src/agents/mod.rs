@@ -13,6 +13,7 @@ pub mod kinds;
 pub mod launch;
 pub mod native;
 pub mod probes;
+pub mod rimz;
 pub mod scaffold;
 pub mod signs;
 pub mod spool;

@@ -112,11 +112,10 @@ impl Prober<'_> {
             &self.kind.folder,
         )
         .await;
-        let command = Command::new(
-            program.map_err(|why| format!("could not start: {why}"))?,
-            self.environment.clone(),
-            &self.kind.folder,
-        );
+        let mut environment = self.environment.clone();
+        self.kind.add_commands(&mut environment);
+        let command =
+            Command::new(program.map_err(|why| format!("could not start: {why}"))?, environment, &self.kind.folder);
         self.spawner
             .ask(&format!("probe/{}/{probe}", self.kind.name()), command.arguments(arguments), request, TIMEOUT)
             .await

@@ -152,6 +152,11 @@ impl Places {
         self.state.join("plugin-cache")
     }
 
+    /// Holds a link named `rimz`, for the `PATH` of bundles' programs.
+    pub fn bundle_commands(&self) -> PathBuf {
+        self.state.join("bundle-commands")
+    }
+
     /// What `connect` has changed in agents' settings.
     pub fn connections(&self) -> PathBuf {
         self.state.join("connections.json")
@@ -217,8 +222,15 @@ impl Places {
             self.door(),
             self.settings(),
         ];
-        let folders =
-            [self.spool(), self.plugin_cache(), self.backups(), self.logins(), self.cleanups(), self.last_valid()];
+        let folders = [
+            self.spool(),
+            self.plugin_cache(),
+            self.backups(),
+            self.logins(),
+            self.cleanups(),
+            self.last_valid(),
+            self.bundle_commands(),
+        ];
         let is_ours = std::fs::read(self.token())
             .is_ok_and(|ours| std::fs::read(&self.published_token).is_ok_and(|published| published == ours));
         let mut own: Vec<_> = database.into_iter().chain(logs).chain(files).chain(folders).collect();

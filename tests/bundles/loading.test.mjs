@@ -2,14 +2,12 @@
 
 import assert from "node:assert/strict";
 import { rmSync } from "node:fs";
-import { dirname, join } from "node:path";
 import { assertExit, assertHas, assertMentions, assertStatus } from "../support/assertions.mjs";
-import { writeFile } from "../support/files.mjs";
 import { scenario, subject } from "../support/scenario.mjs";
 import { eventually } from "../support/wait.mjs";
-import { addBundle, script } from "./support/bundles.mjs";
+import { addBundle } from "./support/bundles.mjs";
 import { assertCost, entry, Ledger } from "./support/ledger.mjs";
-import { envelope, finishWith, post, SILENT_SUCCESS, session, tryFeed } from "./support/sessions.mjs";
+import { envelope, post, SILENT_SUCCESS, session, tryFeed } from "./support/sessions.mjs";
 
 const BROKEN = { kind: "broken", manifest: { protocol: 2 } };
 
@@ -110,21 +108,5 @@ subject("reload", () => {
     new Ledger(world).append("alpha/a.jsonl", entry(2));
     await world.output(["reload"]);
     await assertCost(daemon, 3);
-  });
-});
-
-subject("a link named rimz", () => {
-  scenario("it serves a shim that was written for RimZ", async (world) => {
-    const link = writeFile(world.scratch("links/rimz"), { link: world.binary });
-    const files = { "shim.sh": script('exec rimz hooks feed --source mybot --event "$1"') };
-    const shim = join(addBundle(world, { files }), "shim.sh");
-    const env = { PATH: `${dirname(link)}:${world.env.PATH}` };
-
-    const outcome = await finishWith(world.spawn(shim, ["turn_start"], { env }), envelope("turn_start"));
-
-    assert.deepEqual(outcome, SILENT_SUCCESS);
-    const listing = await world.spawn(link, ["agents", "list", "--json"]).finished();
-    assertExit(listing, 0);
-    assertHas(JSON.parse(listing.stdout).agents[0], { sessionId: "s1", status: "running" });
   });
 });

@@ -7,13 +7,14 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::agents::coverage::{self, Claim, count};
-use crate::agents::kinds::{self, MANIFEST};
+use crate::agents::kinds::{self, Kind, MANIFEST};
 use crate::agents::probes::{self, Presence, Probe, Prober};
+use crate::agents::rimz;
 use crate::cli::output::{self, BAD, PLAIN, Table, WARN};
 use crate::config::Places;
 use crate::domain::bundles::replay::{self, Severity};
 use crate::domain::spend::report::Reading;
-use crate::platform::Spawner;
+use crate::platform::{Environment, Spawner, system};
 use crate::util::files;
 
 const REPLAY_LIMIT: u64 = 256 << 20;
@@ -24,6 +25,9 @@ struct Report<'a> {
     coverage: Concerns,
     lifecycle: Lifecycle,
     probes: &'a [Checked],
+    /// What it takes for a shim that calls `rimz` to reach Mainstay, if it takes anything.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rimz: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     replay: Option<&'a replay::Report>,
 }
@@ -80,6 +84,7 @@ pub async fn run(
         probes.push(check(&prober, probe, argv, spend_file.as_deref()).await);
     }
 
+    let rimz = rimz_advice(kind, places, prober.environment)?;
     let concerns = coverage::concerns(kind);
     let lifecycle = coverage::lifecycle(kind);
     let [wired, partial, unsupported] =
@@ -92,6 +97,7 @@ pub async fn run(
             coverage: Concerns { wired, partial, unsupported },
             lifecycle: Lifecycle { native, derived, absent },
             probes: &probes,
+            rimz: rimz.as_deref(),
             replay: replayed.as_ref(),
         })?;
     } else {
@@ -105,6 +111,9 @@ pub async fn run(
                 crate::util::text::one_line(detail)
             ))?;
         }
+        if let Some(advice) = &rimz {
+            output::say(format!("rimz: {advice}"))?;
+        }
         if let (Some(file), Some(report)) = (replay_file, &replayed) {
             show_replay(file, report)?;
         }
@@ -112,6 +121,23 @@ pub async fn run(
     let is_rejected = replayed.iter().flat_map(|report| &report.rows).any(|row| row.result == Severity::Error);
     ensure!(!is_rejected && probes.iter().all(|probe| probe.status != "failed"), "agent plugin check failed");
     Ok(())
+}
+
+fn rimz_advice(kind: &Kind, places: &Places, environment: &Environment) -> Result<Option<String>> {
+    let Some(caller) = rimz::caller_in(&kind.folder) else { return Ok(None) };
+    let found = match rimz::found_in(environment) {
+        Some(program) if program == Path::new(&system::own_path()?) => return Ok(None),
+        Some(program) => format!("which on your PATH is {}", program.display()),
+        None => "which is not on your PATH".to_owned(),
+    };
+    let folder = places.bundle_commands();
+    rimz::link(&folder)?;
+    Ok(Some(format!(
+        "{} calls `rimz`, {found}. Its events reach Mainstay when Mainstay starts the agent. \
+         To start the agent yourself, first run this, or add it to your profile:\n  export PATH={}:\"$PATH\"",
+        caller.strip_prefix(&kind.folder).unwrap_or(&caller).display(),
+        shlex::try_quote(&folder.to_string_lossy())?
+    )))
 }
 
 async fn check(prober: &Prober<'_>, probe: Probe, argv: &[String], spend_file: Option<&Path>) -> Checked {
