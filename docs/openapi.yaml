@@ -3575,6 +3575,9 @@ components:
           type: string
         detached:
           type: boolean
+        tmux:
+          description: Where it runs, if that is in tmux.
+          $ref: '#/components/schemas/TmuxPane'
         emblem:
           type: string
         color:
@@ -7166,6 +7169,23 @@ components:
       enum:
       - idle
       - ready
+    TmuxPane:
+      type: object
+      properties:
+        pane:
+          type: string
+          description: Its id, such as `%3`.
+        socket:
+          type: string
+          description: The path of its server's socket.
+        serverPid:
+          type: integer
+          description: A later server on that socket gives the same ids to other panes.
+      required:
+      - pane
+      - socket
+      - serverPid
+      description: A pane of tmux.
     TokenCount:
       type: object
       properties:

@@ -12,6 +12,7 @@ use crate::domain::bundles::lifecycle::Activity;
 use crate::domain::sessions::Observed;
 use crate::domain::sessions::launch::Tag;
 use crate::domain::sessions::observation::Key;
+use crate::domain::sessions::pane::Pane;
 use crate::platform::identity::{self, Identity};
 use crate::util::time::Millis;
 
@@ -26,6 +27,7 @@ pub struct Event<'a> {
     envelope: Envelope,
     process: Option<Identity>,
     launch: Option<Tag>,
+    pane: Option<Pane>,
     /// It came from an agent's hook, and not from a launch or over HTTP.
     is_from_hook: bool,
 }
@@ -33,7 +35,7 @@ pub struct Event<'a> {
 impl<'a> Event<'a> {
     /// The error says why the entry is dropped.
     pub fn decode(entry: Entry<Value>, kinds: &'a Kinds) -> Result<Self, String> {
-        let Entry { at, kind, envelope, ancestors, process, launch } = entry;
+        let Entry { at, kind, envelope, ancestors, process, launch, pane } = entry;
         let kind = kinds.require(&kind).map_err(|error| error.to_string())?;
         let envelope = envelope::decode(&envelope, &kind.manifest).map_err(|dropped| match dropped {
             Dropped::Rejected(why) => why,
@@ -44,7 +46,7 @@ impl<'a> Event<'a> {
         }
         let process = process.or_else(|| identity::find(&ancestors, &kind.manifest.process_names));
         let launch = launch.filter(|launch| launch.kind == kind.name());
-        Ok(Self { kind, at, envelope, process, launch, is_from_hook: !ancestors.is_empty() })
+        Ok(Self { kind, at, envelope, process, launch, pane, is_from_hook: !ancestors.is_empty() })
     }
 
     /// Its kind and name, if the kind's manifest does not declare it.
@@ -99,7 +101,7 @@ impl Fold {
     /// Says whether the event counts. One that has no meaning in its session's state is ignored.
     pub fn apply(&mut self, event: Event) -> bool {
         let key = event.key();
-        let Event { kind, at, envelope, mut process, launch, is_from_hook } = event;
+        let Event { kind, at, envelope, mut process, launch, mut pane, is_from_hook } = event;
         let known = self.sessions.get(&key);
         let Some(mut session) = Observed::after(known, envelope, &kind.manifest, at) else { return false };
         let before = known.map(|known| &known.observation);
@@ -124,6 +126,7 @@ impl Fold {
                 if let Some(stand_in) = self.take_stand_in(&key.with_id(&launch.id)) {
                     process = process.or(stand_in.observation.process);
                     session.observation.cwd = session.observation.cwd.or(stand_in.observation.cwd);
+                    pane = pane.or(stand_in.observation.pane.filter(|_| !launch.detached));
                     session.model = session.model.or(stand_in.model);
                     session.effort = session.effort.or(stand_in.effort);
                 }
@@ -135,6 +138,10 @@ impl Fold {
                 }
             }
             _ => {}
+        }
+        let has_moved = had_ended || process.is_some() && process != session.observation.process;
+        if has_moved || pane.is_some() {
+            session.observation.pane = pane;
         }
         session.observation.process = process.or(old_process);
         if begins_to_wait {

@@ -1,40 +1,49 @@
 //! Reading what no hook reports of a session: its branch, its transcript, and its agent's own status.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::kinds::Kind;
-use super::native;
+use super::native::{self, command};
 use crate::domain::sessions::Observed;
 use crate::domain::sessions::observation::{Signs, TranscriptSigns};
-use crate::util::files;
+use crate::domain::sessions::signs::{Doing, Stance};
+use crate::util::branch;
 
 pub fn read(session: &Observed, kind: Option<&Kind>) -> Signs {
     let observation = &session.observation;
     let mut signs =
-        Signs { branch: observation.cwd.as_deref().and_then(|cwd| branch(Path::new(cwd))), ..Signs::default() };
+        Signs { branch: observation.cwd.as_deref().and_then(|cwd| branch::of(Path::new(cwd))), ..Signs::default() };
     let Some(kind) = kind.filter(|_| observation.parent.is_none()) else { return signs };
     let Some(adapter) = kind.adapter else { return signs };
     let seen = observation.transcript.as_deref().and_then(|path| native::inspect(adapter, Path::new(path)));
     signs.transcript = seen.map(|seen| TranscriptSigns {
         modified_at: seen.modified_at,
         interrupted_at: seen.interrupted_at,
+        failure: seen.failed_turn,
         model: seen.model,
         context_tokens: seen.context_tokens,
         context_window: seen.context_window,
         windows: seen.windows,
     });
-    if let Some(process) = observation.process.filter(|_| observation.state.is_running()) {
-        signs.idle_since = adapter.idle_since(&kind.folder, process.pid, &session.key.id);
+    if observation.is_busy() {
+        let stated = status_file(session, kind).and_then(|file| adapter.read_stance(&file, &session.key.id));
+        signs.stance = stated.or_else(|| {
+            let (agent, command) = (observation.process?, awaited_command(session, kind)?);
+            Some(Stance { doing: Doing::Work, since: command::started_at(agent, command, observation.updated_at)? })
+        });
     }
     signs
 }
 
-/// The branch that is checked out at or above a directory, or the start of a detached commit's hash.
-fn branch(cwd: &Path) -> Option<String> {
-    let read = |path: &Path| files::read_text(path, 4096).ok();
-    let top = cwd.ancestors().find(|folder| folder.is_absolute() && folder.join(".git").exists())?;
-    // In a worktree, `.git` is a file that says where the real one is.
-    let elsewhere = read(&top.join(".git")).and_then(|text| Some(top.join(text.strip_prefix("gitdir:")?.trim())));
-    let head = read(&elsewhere.unwrap_or_else(|| top.join(".git")).join("HEAD"))?;
-    Some(head.trim().strip_prefix("ref: refs/heads/").map_or_else(|| head.chars().take(7).collect(), str::to_owned))
+pub fn status_file(session: &Observed, kind: &Kind) -> Option<PathBuf> {
+    kind.adapter?.status_file(&kind.folder, session.observation.process?.pid)
+}
+
+/// The command that the session waits to be allowed, if only its process will show that it has been.
+pub fn awaited_command<'a>(Observed { observation, .. }: &'a Observed, kind: &Kind) -> Option<&'a str> {
+    let tool = kind.adapter?.silent_shell_tool()?;
+    observation
+        .asked_call
+        .as_deref()
+        .filter(|_| observation.is_waiting() && observation.asked_about.as_deref() == Some(tool))
 }

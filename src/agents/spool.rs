@@ -14,6 +14,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::domain::sessions::launch::Tag;
+use crate::domain::sessions::pane::Pane;
 use crate::platform::identity::{Ancestor, Identity};
 use crate::util::time::Millis;
 use crate::util::{files, text};
@@ -42,6 +43,8 @@ pub struct Entry<E> {
     pub process: Option<Identity>,
     #[serde(default)]
     pub launch: Option<Tag>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pane: Option<Pane>,
 }
 
 /// The entry that lists a launch until the agent's own hooks have named its session.
@@ -57,6 +60,7 @@ pub fn launched(tag: &Tag, cwd: &Path, session: Option<&str>, process: Option<Id
         ancestors: Vec::new(),
         process,
         launch: Some(tag.clone()),
+        pane: Pane::own().filter(|_| !tag.detached),
     }
 }
 

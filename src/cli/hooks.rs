@@ -15,6 +15,7 @@ use crate::agents::native::hooks::Hooks;
 use crate::agents::{BUILT_IN, BuiltIn, feed, spool};
 use crate::config::Places;
 use crate::daemon;
+use crate::domain::sessions::pane::Pane;
 use crate::platform::identity;
 use crate::util::{files, text, time};
 
@@ -82,8 +83,15 @@ fn take_event(places: &Places, kind: String, event: Option<&str>) -> Result<()> 
     }
     let Some(envelope) = feed::envelope(&kind, &input, event)? else { return Ok(()) };
     let launch = std::env::var(TAG_VARIABLE).ok().and_then(|tag| serde_json::from_str(&tag).ok());
-    let entry =
-        spool::Entry { at: time::now(), kind, envelope, ancestors: identity::ancestors(event), process: None, launch };
+    let entry = spool::Entry {
+        at: time::now(),
+        kind,
+        envelope,
+        ancestors: identity::ancestors(event),
+        process: None,
+        launch,
+        pane: Pane::own(),
+    };
     let spooled = spool::append(&places.spool(), &entry);
     if !has_daemon {
         launch::revive_in_background(places)?;

@@ -54,8 +54,15 @@ pub async fn hook(
         None => Some("it is empty, or is not the event that was named".to_owned()),
         Some(Err(error)) => Some(error.to_string()),
         Some(Ok(envelope)) => {
-            let entry =
-                spool::Entry { at: time::now(), kind, envelope, ancestors: Vec::new(), process: None, launch: None };
+            let entry = spool::Entry {
+                at: time::now(),
+                kind,
+                envelope,
+                ancestors: Vec::new(),
+                process: None,
+                launch: None,
+                pane: None,
+            };
             api.intake.submit(entry).await?
         }
     };
@@ -165,7 +172,8 @@ async fn detached(api: &Api, id: &str) -> Result<(Child, Arc<Detached>), ApiErro
     Err(ApiError::refused(if observation.ended {
         format!("That session has ended. `mainstay agents resume {} --detach` starts it again.", key.id)
     } else {
-        "That session runs in a terminal of yours. Only one that was started with --detach can be reached from here."
+        "That session runs in a terminal of yours. Only one that was started with --detach can be reached from here, \
+         and `agents attach` also goes to one in tmux."
             .into()
     }))
 }

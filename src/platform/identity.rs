@@ -7,7 +7,8 @@ use rustix::process::{Pid, PidfdFlags};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::tree::Stat;
+use super::tree::{Family, Stat};
+use crate::util::time::{self, Millis};
 
 /// An agent runs its hook through a shell or two, and no deeper than this.
 const MOST_ANCESTORS: usize = 6;
@@ -30,6 +31,13 @@ pub struct Ancestor {
     names: Vec<String>,
 }
 
+/// A process that another has started.
+pub struct Started {
+    pub at: Millis,
+    /// Its start, with spaces between the words.
+    pub command_line: String,
+}
+
 impl Identity {
     pub fn of(pid: u32) -> Option<Self> {
         Stat::of(pid).map(|stat| Self { pid, started: stat.started })
@@ -37,6 +45,21 @@ impl Identity {
 
     pub fn is_alive(self) -> bool {
         Stat::of(self.pid).is_some_and(|stat| stat.started == self.started && !stat.has_exited())
+    }
+
+    /// Its children that it has started since a time, and all that is below those.
+    pub fn started_since(self, since: Millis) -> Vec<Started> {
+        let Some(booted_at) = booted_at().filter(|_| self.is_alive()) else { return Vec::new() };
+        let family = Family::now();
+        let mut found = Vec::new();
+        for child in family.children(self.pid).into_iter().filter_map(Self::of) {
+            let at = booted_at + child.started * 1000 / rustix::param::clock_ticks_per_second();
+            if at >= since {
+                let tree = [child.pid].into_iter().chain(family.descendants(child.pid));
+                found.extend(tree.map(|pid| Started { at, command_line: command_line(pid).replace('\0', " ") }));
+            }
+        }
+        found
     }
 
     /// Waits for the end without polling. Where the kernel cannot tell, this waits for ever.
@@ -57,6 +80,21 @@ impl Identity {
     }
 }
 
+/// Its start, with NUL after each word. Empty if the process has ended.
+fn command_line(pid: u32) -> String {
+    let mut line = [0; COMMAND_LINE_READ];
+    let length = File::open(format!("/proc/{pid}/cmdline")).and_then(|mut file| file.read(&mut line)).unwrap_or(0);
+    String::from_utf8_lossy(&line[..length]).into_owned()
+}
+
+/// The time from which the kernel counts the starts of processes.
+fn booted_at() -> Option<Millis> {
+    let mut up = std::mem::MaybeUninit::<libc::timespec>::uninit();
+    // SAFETY: the call is given room for a `timespec`, and has filled that when it returns 0.
+    let up = unsafe { (libc::clock_gettime(libc::CLOCK_BOOTTIME, up.as_mut_ptr()) == 0).then(|| up.assume_init())? };
+    time::now().checked_sub(up.tv_sec as u64 * 1000 + up.tv_nsec as u64 / 1_000_000)
+}
+
 /// This process's ancestors, nearest first, without the shim: those at the near end whose command
 /// lines show that they exist only to feed this `event`.
 pub fn ancestors(event: Option<&str>) -> Vec<Ancestor> {
@@ -64,9 +102,7 @@ pub fn ancestors(event: Option<&str>) -> Vec<Ancestor> {
     let mut pid = std::os::unix::process::parent_id();
     for _ in 0..MOST_ANCESTORS {
         let Some(stat) = Stat::of(pid).filter(|_| pid > 1) else { break };
-        let mut line = [0; COMMAND_LINE_READ];
-        let length = File::open(format!("/proc/{pid}/cmdline")).and_then(|mut file| file.read(&mut line)).unwrap_or(0);
-        let line = String::from_utf8_lossy(&line[..length]);
+        let line = command_line(pid);
         let words: Vec<_> = line.split_terminator('\0').collect();
         let is_last = |event| words.len() > 1 && line.split(['\0', ' ']).rfind(|word| !word.is_empty()) == Some(event);
         let is_shim = event.is_some_and(is_last) || words.get(1) == Some(&"-c") && line.contains("hooks feed");

@@ -1,5 +1,6 @@
 //! Text, time, ids, files and JSON: what any program needs.
 
+pub mod branch;
 pub mod encoded;
 pub mod files;
 pub mod ids;

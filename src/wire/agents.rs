@@ -13,6 +13,7 @@ use crate::domain::bundles::lifecycle::{Activity, State};
 use crate::domain::bundles::manifest::Brand;
 use crate::domain::sessions::launch::Profile;
 use crate::domain::sessions::observation::Key;
+use crate::domain::sessions::pane::Pane;
 use crate::domain::sessions::{Observation, Observed, Row, Status};
 use crate::util::time::Millis;
 
@@ -81,6 +82,9 @@ pub struct Agent {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub launch_id: Option<String>,
     pub detached: bool,
+    /// Where it runs, if that is in tmux.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tmux: Option<Pane>,
     pub emblem: String,
     pub color: u8,
     pub color_rgb: Vec<u8>,
@@ -155,6 +159,7 @@ impl Agent {
             usage: Some(observation.usage).filter(|usage| !usage.is_empty()),
             context: Some(observation.context).filter(|context| !context.is_empty()),
             pid: observation.process.filter(|_| !observation.ended).map(|process| process.pid),
+            tmux: observation.pane.filter(|_| !observation.ended),
             launch_id: observation.launch.map(|launch| launch.id),
             emblem: brand.emblem.clone(),
             color: brand.color,

@@ -82,23 +82,6 @@ subject("a session's row", () => {
     assert.equal(await costAfter("context", { total_cost_usd: 0.25 }), 0.25);
   });
 
-  scenario("the branch is that of the repository or worktree around its folder", async (world) => {
-    const daemon = await serveBundle(world);
-    writeFile(world.scratch("repo/.git/HEAD"), "ref: refs/heads/fix/parser\n");
-    writeFile(world.scratch("repo/src/main.c"), "");
-    writeFile(world.scratch("repo/.git/worktrees/side/HEAD"), "ref: refs/heads/side-line\n");
-    writeFile(world.scratch("side/.git"), `gitdir: ${world.scratch("repo/.git/worktrees/side")}\n`);
-
-    await post(
-      daemon,
-      envelope("session_start", { cwd: world.scratch("repo/src") }),
-      envelope("session_start", { session_id: "s2", cwd: world.scratch("side") }),
-    );
-
-    assert.equal((await session(daemon, "s1")).branch, "fix/parser");
-    assert.equal((await session(daemon, "s2")).branch, "side-line");
-  });
-
   scenario("a subagent has its own row and never moves its parent", async (world) => {
     const daemon = await serveBundle(world);
     const child = { agent_id: "child" };

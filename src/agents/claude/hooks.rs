@@ -8,14 +8,13 @@ use serde_json::Value;
 use crate::agents::clients::document::Document;
 use crate::agents::native::hooks::Layout;
 use crate::agents::native::json_hooks::{COMMON_EVENTS, JsonHooks, Placed};
-use crate::agents::native::payload::{Payload, text};
-use crate::domain::bundles::envelope::Ask;
-use crate::protocol::mcp::jsonrpc::Object;
+use crate::agents::native::payload::Payload;
+use crate::domain::bundles::envelope::{Ask, Manner};
 
 pub const LAYOUT: Layout = Layout {
     file: "settings.json",
     format: &JsonHooks {
-        events: &[&COMMON_EVENTS, &["PostToolUseFailure", "StopFailure", "Notification"]],
+        events: &[&COMMON_EVENTS, &["PostToolUseFailure", "StopFailure", "Notification", "Elicitation"]],
         timeout: 3,
         obstacle,
     },
@@ -30,18 +29,19 @@ pub fn translate(payload: &str) -> Option<Value> {
     let payload = Payload::parse(payload)?;
     match (payload.event().as_str(), payload.text("tool_name").as_deref()) {
         ("PreToolUse" | "PermissionRequest", Some("AskUserQuestion")) => {
-            payload.awaiting(Ask::Question, first_question(&payload))
+            payload.awaiting(Ask::Question, payload.first_question())
         }
         ("PreToolUse" | "PermissionRequest", Some("ExitPlanMode")) => payload.awaiting(Ask::PlanApproval, None),
-        // Its other notifications repeat what another hook has said, with less detail.
-        ("Notification", _) if payload.text("notification_type").as_deref() == Some("elicitation_dialog") => {
-            payload.awaiting(Ask::Question, payload.text("message"))
+        ("Elicitation", _) => payload.awaiting(Ask::Question, payload.text("message")),
+        // It comes some seconds into any dialog, also one that has no hook of its own.
+        ("Notification", _) => {
+            let ask = match payload.text("notification_type")?.as_str() {
+                "permission_prompt" | "worker_permission_prompt" => Ask::Permission,
+                "elicitation_dialog" | "elicitation_url_dialog" => Ask::Question,
+                _ => return None,
+            };
+            payload.awaiting_as(Manner::Reminder, ask, payload.text("message"))
         }
         _ => payload.common(),
     }
-}
-
-fn first_question(payload: &Payload) -> Option<String> {
-    let questions: Vec<Object> = payload.object("tool_input").get("questions")?;
-    text(questions.first()?, "question")
 }

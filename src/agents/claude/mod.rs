@@ -3,21 +3,21 @@
 mod allow_rules;
 mod client;
 mod hooks;
+mod process_status;
 mod switches;
 mod transcript;
 mod url_patterns;
 
 use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
 use serde_json::Value;
 
 use super::native::hooks::Layout;
 use super::native::{Adapter, Cursor, Seen};
 use super::{BuiltIn, Sessions};
+use crate::domain::sessions::signs::Stance;
 use crate::domain::spend::report;
 use crate::util::files;
-use crate::util::time::Millis;
 
 pub const KIND: BuiltIn = BuiltIn {
     name: NAME,
@@ -37,18 +37,8 @@ const MANAGED_FOLDER: &str = "/etc/claude-code";
 const PROJECT_SETTINGS: [&str; 2] = ["settings.json", "settings.local.json"];
 /// A project's servers.
 const PROJECT_SERVERS: &str = ".mcp.json";
-const STATUS_LIMIT: u64 = 64 << 10;
 
 struct Claude;
-
-/// What Claude keeps in a file for each of its processes.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct ProcessStatus {
-    session_id: String,
-    status: String,
-    status_updated_at: Millis,
-}
 
 impl Adapter for Claude {
     fn kind(&self) -> &'static str {
@@ -79,11 +69,12 @@ impl Adapter for Claude {
         transcript::read_state(line, seen);
     }
 
-    /// Esc before the first token leaves no trace in the transcript, but shows in the process's status.
-    fn idle_since(&self, folder: &Path, pid: u32, session: &str) -> Option<Millis> {
-        let bytes = files::read(&folder.join(format!("sessions/{pid}.json")), STATUS_LIMIT).ok()?;
-        let process: ProcessStatus = serde_json::from_slice(&bytes).ok()?;
-        (process.session_id == session && process.status == "idle").then_some(process.status_updated_at)
+    fn status_file(&self, folder: &Path, pid: u32) -> Option<PathBuf> {
+        Some(process_status::file(folder, pid))
+    }
+
+    fn read_stance(&self, status_file: &Path, session: &str) -> Option<Stance> {
+        process_status::read(status_file, session)
     }
 
     fn asking_meta(&self, folder: &Path, cwd: &Path) -> Option<Value> {

@@ -1,16 +1,16 @@
 //! Codex.
 
 mod client;
+mod hooks;
 mod transcript;
 mod trust;
+mod turn;
 
 use serde_json::Value;
 
 use super::launch::Setting;
-use super::native::event::Event;
 use super::native::hooks::Layout;
 use super::native::json_hooks::{COMMON_EVENTS, JsonHooks};
-use super::native::payload::Payload;
 use super::native::{Adapter, Cursor, Seen};
 use super::{BuiltIn, Sessions};
 use crate::domain::spend::report;
@@ -52,9 +52,7 @@ impl Adapter for Codex {
     }
 
     fn translate(&self, payload: &str) -> Option<Value> {
-        let payload = Payload::parse(payload)?;
-        // An interrupted turn neither succeeded nor failed, and a start is the one event that leads to idle.
-        if payload.event() == "Interrupt" { payload.envelope(Event::SessionStart) } else { payload.common() }
+        hooks::translate(payload)
     }
 
     fn read_usage(&self, line: &str, _cursor: &mut Cursor, reading: &mut report::Reading) {
@@ -63,6 +61,11 @@ impl Adapter for Codex {
 
     fn read_state(&self, line: &str, seen: &mut Seen) {
         transcript::read_state(line, seen);
+        turn::read(line, seen);
+    }
+
+    fn silent_shell_tool(&self) -> Option<&'static str> {
+        Some("Bash")
     }
 
     fn setting(&self, setting: Setting, value: &str) -> Option<[String; 2]> {

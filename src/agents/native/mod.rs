@@ -1,6 +1,7 @@
 //! The machinery of built-in kinds that have hooks and transcripts. A kind's [`Adapter`] does in Rust what a bundle's
 //! shim and spend probe do.
 
+pub mod command;
 pub mod dialog;
 pub(super) mod event;
 pub mod hooks;
@@ -16,6 +17,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::launch::Setting;
+use crate::domain::sessions::signs::{Failure, Stance};
 use crate::domain::spend::{report, windows};
 use crate::platform::Environment;
 use crate::util::time::{self, Millis};
@@ -45,8 +47,17 @@ pub trait Adapter: Sync {
         read_lines(transcript, cursor, &|line, cursor, reading| self.read_usage(line, cursor, reading))
     }
 
-    /// Since when the agent's process has had nothing to do, if it says so somewhere.
-    fn idle_since(&self, _folder: &Path, _pid: u32, _session: &str) -> Option<Millis> {
+    /// The file in which a process of the agent's says what it is doing, if it keeps one.
+    fn status_file(&self, _folder: &Path, _pid: u32) -> Option<PathBuf> {
+        None
+    }
+
+    fn read_stance(&self, _status_file: &Path, _session: &str) -> Option<Stance> {
+        None
+    }
+
+    /// The name of its shell tool, if nothing but a command's process shows that the user has allowed that command.
+    fn silent_shell_tool(&self) -> Option<&'static str> {
         None
     }
 
@@ -84,6 +95,9 @@ pub struct Seen {
     pub modified_at: Millis,
     pub interrupted_at: Option<Millis>,
     pub model: Option<String>,
+    pub failed_turn: Option<Failure>,
+    /// The latest turn has proposed a plan.
+    pub has_plan: bool,
     pub context_tokens: Option<u64>,
     pub context_window: Option<u64>,
     pub windows: Vec<windows::Reading>,

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::event::{Event, Session};
-use crate::domain::bundles::envelope::{Ask, kept};
+use crate::domain::bundles::envelope::{Ask, CALL, MANNER, Manner, kept};
 use crate::protocol::mcp::jsonrpc::Object;
 use crate::util::text::whole_characters;
 
@@ -46,8 +46,29 @@ impl Payload {
         event.in_session(session)
     }
 
+    /// Of a tool that puts questions to the user.
+    pub fn first_question(&self) -> Option<String> {
+        let questions: Vec<Object> = self.object("tool_input").get("questions")?;
+        text(questions.first()?, "question")
+    }
+
     pub fn awaiting(&self, ask: Ask, question: Option<String>) -> Option<Value> {
-        self.envelope(Event::AwaitingInput { ask, question, tool: self.text("tool_name") })
+        self.about_call(Event::AwaitingInput { ask, question, tool: self.text("tool_name") })
+    }
+
+    pub fn awaiting_as(&self, manner: Manner, ask: Ask, question: Option<String>) -> Option<Value> {
+        let mut envelope = self.awaiting(ask, question)?;
+        envelope[MANNER] = serde_json::to_value(manner).ok()?;
+        Some(envelope)
+    }
+
+    /// A request for permission has no id of its call, so a call is known by what it acts on.
+    fn about_call(&self, event: Event) -> Option<Value> {
+        let mut envelope = self.envelope(event)?;
+        if let Some(subject) = self.subject() {
+            envelope[CALL] = subject.into();
+        }
+        Some(envelope)
     }
 
     /// The events that mean the same for all those agents.
@@ -62,8 +83,10 @@ impl Payload {
             // Without the tool's name: it is a sign of life, and the tool may yet be refused.
             "PreToolUse" => Event::ToolUse { tool_name: None, is_error: None },
             "PermissionRequest" => return self.awaiting(Ask::Permission, Some(self.permission_question())),
-            "PostToolUse" => Event::ToolUse { tool_name: self.text("tool_name"), is_error: None },
-            "PostToolUseFailure" => Event::ToolUse { tool_name: self.text("tool_name"), is_error: Some(true) },
+            name @ ("PostToolUse" | "PostToolUseFailure") => {
+                let is_error = (name == "PostToolUseFailure").then_some(true);
+                return self.about_call(Event::ToolUse { tool_name: self.text("tool_name"), is_error });
+            }
             "Stop" => Event::TurnEnd { last_assistant_message: self.text("last_assistant_message") },
             "StopFailure" => Event::TurnFailed { errored: true, error_message: self.text("error") },
             "SubagentStart" => Event::SubagentStart { agent_id: self.text("agent_id")? },
@@ -81,9 +104,13 @@ impl Payload {
 
     /// The tool and what it is to act on, as in `Bash: make`.
     fn permission_question(&self) -> String {
-        let input = self.object("tool_input");
-        let subject = ["command", "file_path", "url", "description"].iter().find_map(|key| text(&input, key));
+        let subject = self.subject().or_else(|| text(&self.object("tool_input"), "description"));
         [self.text("tool_name"), subject].into_iter().flatten().collect::<Vec<_>>().join(": ")
+    }
+
+    fn subject(&self) -> Option<String> {
+        let input = self.object("tool_input");
+        ["command", "file_path", "url"].iter().find_map(|key| text(&input, key))
     }
 }
 

@@ -13,7 +13,7 @@ use crate::cli::{launch, signals};
 use crate::config::Places;
 use crate::platform::terminal::{RawMode, Size};
 use crate::wire::Empty;
-use crate::wire::agents::{TerminalInput, TerminalSize};
+use crate::wire::agents::{Agent, AgentAnswer, TerminalInput, TerminalSize};
 
 /// Ctrl-], as a plain terminal sends it and as one does whose extended keys the agent has switched on.
 const DETACH_KEYS: [&[u8]; 3] = [b"\x1d", b"\x1b[93;5u", b"\x1b[27;5;93~"];
@@ -24,6 +24,12 @@ const RESTORE: &str =
 pub async fn run(places: &Places, id: &str) -> Result<()> {
     let client = launch::daemon(places)?;
     let route = format!("/agents/{}", encode(id));
+    // A launch can have a terminal before it has a row. For any other failure, the next request says what is wrong.
+    if let Ok(AgentAnswer { agent: Agent { tmux: Some(pane), detached: false, pid, .. }, .. }) =
+        client.get(&route).await
+    {
+        return super::tmux::go_to(&pane, pid).await;
+    }
     let mut output = client.stream(&format!("{route}/terminal")).await?.into_data_stream();
     let mut resized = signal(SignalKind::window_change())?;
     let told_to_end = signals::told_to_end()?;

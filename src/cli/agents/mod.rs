@@ -5,6 +5,7 @@ pub mod bundles;
 mod check;
 pub mod list;
 mod run;
+mod tmux;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -40,7 +41,7 @@ pub enum Command {
         #[arg(short, long)]
         detach: bool,
     },
-    /// Join a detached agent's terminal; Ctrl-] leaves it running
+    /// Go to an agent's tmux pane, or join a detached agent's terminal, which Ctrl-] leaves running
     Attach { id: String },
     /// Type a message to a detached agent
     Send {

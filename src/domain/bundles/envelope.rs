@@ -16,6 +16,10 @@ pub const SIZE_LIMIT: usize = 1 << 20;
 pub const BY: &str = "mainstay_by";
 /// Where a built-in adapter names the tool that a question is about.
 pub const ABOUT: &str = "mainstay_about";
+/// Where it says what a tool's call acts on, such as its command.
+pub const CALL: &str = "mainstay_call";
+/// Where it gives the [`Manner`] of a wait.
+pub const MANNER: &str = "mainstay_manner";
 pub const EVENTS: [&str; 11] = [
     "session_start",
     "turn_start",
@@ -70,6 +74,19 @@ pub struct Detail {
     pub by: Option<String>,
     /// The tool that has been used, or that the question is about.
     pub tool: Option<String>,
+    /// What that tool acts on.
+    pub call: Option<String>,
+    pub manner: Option<Manner>,
+}
+
+/// How a wait differs from the usual one, which is news and holds up a turn.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Manner {
+    /// Another event may have told of it already, and in more detail.
+    Reminder,
+    /// The turn is done, and the user may leave the question unanswered.
+    AfterTurn,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -168,7 +185,8 @@ struct CompactionEnd {
 
 /// Only the fields of this one event are looked at. `None` for an event that is not known.
 fn own_fields(name: &str, value: &Value, manifest: &Manifest) -> Result<Option<Event>, String> {
-    let mut detail = Detail { by: value[BY].as_str().map(str::to_owned), ..Detail::default() };
+    let own = |key: &str| value[key].as_str().map(str::to_owned);
+    let mut detail = Detail { by: own(BY), call: own(CALL), ..Detail::default() };
     let signal = match name {
         "session_start" => Signal::Registered,
         "turn_start" => {
@@ -189,7 +207,8 @@ fn own_fields(name: &str, value: &Value, manifest: &Manifest) -> Result<Option<E
         "awaiting_input" => {
             let Awaiting { ask, question } = typed(value)?;
             (detail.ask, detail.question) = (Some(ask), unless_blank(question));
-            detail.tool = value[ABOUT].as_str().map(str::to_owned);
+            detail.tool = own(ABOUT);
+            detail.manner = Manner::deserialize(&value[MANNER]).ok();
             Signal::AwaitingInput
         }
         "compaction_start" => Signal::Compacting,

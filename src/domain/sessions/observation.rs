@@ -5,8 +5,10 @@ use std::collections::HashSet;
 use serde_json::{Map, Value};
 
 use super::launch::Tag;
+use super::pane::Pane;
+use super::signs::{Doing, Failure, Stance};
 use super::{Origin, Row};
-use crate::domain::bundles::envelope::{Ask, Detail, Envelope, Event, Shared, kept};
+use crate::domain::bundles::envelope::{Ask, Detail, Envelope, Event, Manner, Shared, kept};
 use crate::domain::bundles::lifecycle::{Activity, Signal, State};
 use crate::domain::bundles::manifest::Manifest;
 use crate::domain::spend::windows::Reading;
@@ -24,8 +26,8 @@ const STALE_WITH_TRANSCRIPT: Millis = 2 * MINUTE;
 const ABANDONED_AFTER: Millis = 24 * 60 * MINUTE;
 /// How long the list still shows a session whose process vanished, and a subagent that is done.
 pub const STILL_LISTED: Millis = 10 * MINUTE;
-/// An agent that has just gone idle may have a hook on its way that says why.
-const HOOK_IN_FLIGHT: Millis = 1000;
+/// An agent that has just gone idle, or begun to wait, may have a hook on its way that says why.
+pub const HOOK_IN_FLIGHT: Millis = 1000;
 const LONGEST_FIELD: usize = 4096;
 
 /// What an agent knows a session by.
@@ -67,6 +69,7 @@ pub struct Observation {
     pub events: u64,
     pub process: Option<Identity>,
     pub launch: Option<Tag>,
+    pub pane: Option<Pane>,
     pub cwd: Option<String>,
     /// Where it began, and so where it is resumed. An agent's `cwd` can follow its shell.
     pub first_cwd: Option<String>,
@@ -79,6 +82,9 @@ pub struct Observation {
     pub asked_by: Option<String>,
     /// The tool that the question is about.
     pub asked_about: Option<String>,
+    /// What that tool is to act on.
+    pub asked_call: Option<String>,
+    pub asked_manner: Option<Manner>,
     pub error: Option<String>,
     pub last_message: Option<String>,
     /// The number of the event that brought the last message.
@@ -112,13 +118,13 @@ pub struct Observed {
 pub struct Signs {
     pub branch: Option<String>,
     pub transcript: Option<TranscriptSigns>,
-    /// Since when the agent's own status file says that it is idle.
-    pub idle_since: Option<Millis>,
+    pub stance: Option<Stance>,
 }
 
 pub struct TranscriptSigns {
     pub modified_at: Millis,
     pub interrupted_at: Option<Millis>,
+    pub failure: Option<Failure>,
     pub model: Option<String>,
     pub context_tokens: Option<u64>,
     pub context_window: Option<u64>,
@@ -152,6 +158,11 @@ impl Observation {
         !self.ended && self.state.activity == Activity::Waiting
     }
 
+    /// Whether it waits in the middle of a turn.
+    pub fn is_held_up(&self) -> bool {
+        self.is_waiting() && self.asked_manner != Some(Manner::AfterTurn)
+    }
+
     /// Whether it has a run.
     pub fn is_busy(&self) -> bool {
         self.is_waiting() || !self.has_exited() && self.state.is_running()
@@ -177,15 +188,26 @@ impl Observation {
         !self.ended && self.process.is_some_and(|process| !process.is_alive())
     }
 
-    /// A question is not answered by another subagent's work, nor by the result of another tool that ran beside it.
+    /// A question is not answered by another subagent's work, nor by the result of another call that ran beside it.
     fn waits_despite(&self, used: &Detail) -> bool {
-        let is_other_tool =
-            self.asked_about.as_ref().zip(used.tool.as_ref()).is_some_and(|(asked, used)| asked != used);
-        self.ask.is_some() && (self.asked_by != used.by || is_other_tool)
+        let differs =
+            |asked: &Option<String>, used: &Option<String>| asked.is_some() && used.is_some() && asked != used;
+        let is_other_call = differs(&self.asked_about, &used.tool) || differs(&self.asked_call, &used.call);
+        self.ask.is_some() && (self.asked_by != used.by || is_other_call)
+    }
+
+    /// Whether this only repeats the open question. A reminder of a permission can be about any dialog, and one of a
+    /// question is about no tool.
+    fn knows_of(&self, wait: &Detail) -> bool {
+        let is_same = wait.ask == Some(Ask::Permission) || self.ask == wait.ask && self.asked_about.is_none();
+        wait.manner == Some(Manner::Reminder) && self.is_waiting() && self.asked_manner.is_none() && is_same
     }
 
     fn signal(&mut self, signal: Signal, at: Millis) {
-        let state = self.state.after(signal);
+        let is_left_unanswered = self.asked_manner.take() == Some(Manner::AfterTurn) && signal == Signal::Ended;
+        let before =
+            if is_left_unanswered { self.state.after(Signal::TurnEnded { errored: false }) } else { self.state };
+        let state = before.after(signal);
         if state.status() != self.state.status() {
             self.since = at;
         }
@@ -218,6 +240,8 @@ impl Observation {
             self.question = keep(detail.question);
             self.asked_by = keep(detail.by);
             self.asked_about = keep(detail.tool).filter(|_| detail.ask.is_some());
+            self.asked_call = keep(detail.call).filter(|_| detail.ask.is_some());
+            self.asked_manner = detail.manner;
         }
         if let Some(prompt) = keep(detail.prompt) {
             self.task = Some(prompt);
@@ -231,9 +255,39 @@ impl Observation {
         }
     }
 
+    /// Follows the agent where its hooks have not.
+    fn take_stance(&mut self, Stance { doing, since }: Stance, now: Millis) {
+        let is_news = since >= self.updated_at;
+        let at = since.min(now).max(self.updated_at);
+        let has_no_hook = at + HOOK_IN_FLIGHT <= now;
+        match doing {
+            Doing::Nothing if self.is_busy() && is_news && has_no_hook => self.signal(Signal::Registered, at),
+            Doing::Work if self.is_waiting() && is_news => self.signal(Signal::ToolUsed { edit: false }, at),
+            Doing::Wait(ask, question) if has_no_hook => {
+                let is_another = self.is_waiting() && is_news && question.is_some() && question != self.question;
+                // Hooks that have come since do not disprove it: other work can go on beside a dialog.
+                if self.state.is_running() || is_another {
+                    let wait = Detail { ask: Some(ask), question, ..Detail::default() };
+                    self.take_signal(Signal::AwaitingInput, wait, at);
+                }
+            }
+            Doing::Nothing | Doing::Work | Doing::Wait(..) => {}
+        }
+    }
+
+    fn take_failure(&mut self, Failure { at, why }: Failure, now: Millis) {
+        if self.is_busy() && at >= self.since {
+            self.signal(Signal::TurnEnded { errored: true }, at.min(now).max(self.updated_at));
+        }
+        // An agent that exits on a failure has reported its end first.
+        if self.state.activity == Activity::Failed {
+            self.error.get_or_insert(why);
+        }
+    }
+
     /// The session is over although it has not said so.
     pub fn lose(&mut self, now: Millis) {
-        if self.state.is_running() || self.state.activity == Activity::Waiting {
+        if self.state.is_running() || self.is_held_up() {
             self.error = Some("Its process is gone.".into());
         }
         let was_unborn = self.unborn;
@@ -397,9 +451,8 @@ impl Observed {
         if observation.ended {
             return;
         }
-        let idle_since = signs.idle_since.filter(|_| observation.state.is_running());
-        if let Some(at) = idle_since.filter(|at| *at >= observation.updated_at && at + HOOK_IN_FLIGHT <= now) {
-            observation.signal(Signal::Registered, at);
+        if let Some(stance) = signs.stance {
+            observation.take_stance(stance, now);
         }
         observation.stale = observation.state.is_running() && now > last_sign + patience;
         observation.state.compacting &= now < observation.updated_at + COMPACTING_SHOWN;
@@ -417,6 +470,9 @@ impl Observed {
         if !transcript.windows.is_empty() {
             observation.windows = transcript.windows;
         }
+        if let Some(failure) = transcript.failure {
+            observation.take_failure(failure, now);
+        }
         if let Some(at) = transcript.interrupted_at.filter(|at| observation.is_busy() && *at >= observation.since) {
             let earliest = observation.updated_at;
             observation.signal(Signal::Registered, at.clamp(earliest, now.max(earliest)));
@@ -427,7 +483,9 @@ impl Observed {
 /// Whether an event has no meaning for a session in this state.
 fn is_ignored(known: Option<&Observation>, event: &Event, manifest: &Manifest) -> bool {
     match event {
-        Event::Signal(Signal::AwaitingInput, _) => !manifest.capabilities.native_ask_ui,
+        Event::Signal(Signal::AwaitingInput, detail) => {
+            !manifest.capabilities.native_ask_ui || known.is_some_and(|known| known.knows_of(detail))
+        }
         Event::Signal(Signal::Compacting | Signal::CompactionEnded(_) | Signal::SubagentStopped { .. }, _) => {
             known.is_none_or(|known| known.unborn)
         }
@@ -451,6 +509,7 @@ mod tests {
         let transcript = TranscriptSigns {
             modified_at,
             interrupted_at,
+            failure: None,
             model: None,
             context_tokens: None,
             context_window: None,
@@ -461,7 +520,7 @@ mod tests {
 
     #[test]
     fn time_and_the_agents_files_change_a_running_session() {
-        let idle_since = |at| Signs { idle_since: Some(at), ..Signs::default() };
+        let idle_since = |since| Signs { stance: Some(Stance { doing: Doing::Nothing, since }), ..Signs::default() };
         // The session's last event was at one minute. Each case has the minute of the review.
         for (signs, minute, status, stale, ended) in [
             (Signs::default(), 11, "running", false, false),

@@ -7,12 +7,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::config::mode::Mode;
-use crate::domain::bundles::envelope::Ask;
+use crate::domain::bundles::envelope::{Ask, Manner};
 use crate::domain::bundles::lifecycle::State;
 use crate::domain::sessions::activity::{Activity, Task};
 use crate::domain::sessions::external::{DurableSkill, Tool};
 use crate::domain::sessions::input::Input;
 use crate::domain::sessions::launch::{Plan, Tag};
+use crate::domain::sessions::pane::Pane;
 use crate::domain::sessions::questions::InboxItem;
 use crate::domain::sessions::{Facts, Goal, Lineage, Observation, Origin, Row, Setup, Status, Tokens, Turn, Unread};
 use crate::domain::spend::windows::Reading;
@@ -108,6 +109,7 @@ pub struct StoredObservation {
     events: u64,
     process: Option<Identity>,
     launch: Option<Tag>,
+    pane: Option<Pane>,
     cwd: Option<String>,
     first_cwd: Option<String>,
     branch: Option<String>,
@@ -117,6 +119,8 @@ pub struct StoredObservation {
     question: Option<String>,
     asked_by: Option<String>,
     asked_about: Option<String>,
+    asked_call: Option<String>,
+    asked_manner: Option<Manner>,
     error: Option<String>,
     last_message: Option<String>,
     #[serde(default, rename = "said_in")]

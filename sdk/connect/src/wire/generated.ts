@@ -625,6 +625,7 @@ export interface Schemas {
   TimelineScope: TimelineScope;
   TitleChanged: TitleChanged;
   TitleStatus: TitleStatus;
+  TmuxPane: TmuxPane;
   TokenCount: TokenCount;
   Tool: Tool;
   ToolAnswer: ToolAnswer;
@@ -764,6 +765,10 @@ export interface Agent {
   pid?: number;
   launchId?: string;
   detached: boolean;
+  /**
+   * Where it runs, if that is in tmux.
+   */
+  tmux?: TmuxPane;
   emblem: string;
   color: number;
   colorRgb: number[];
@@ -775,6 +780,23 @@ export interface Agent {
    * Set if Mainstay drives the agent.
    */
   driven?: boolean;
+}
+/**
+ * A pane of tmux.
+ */
+export interface TmuxPane {
+  /**
+   * Its id, such as `%3`.
+   */
+  pane: string;
+  /**
+   * The path of its server's socket.
+   */
+  socket: string;
+  /**
+   * A later server on that socket gives the same ids to other panes.
+   */
+  serverPid: number;
 }
 /**
  * The session's agent, and the settings of its launch.

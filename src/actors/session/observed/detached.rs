@@ -14,6 +14,7 @@ use crate::agents::spool;
 use crate::domain::bundles::envelope::Ask;
 use crate::domain::sessions::Observed;
 use crate::domain::sessions::launch::Plan;
+use crate::domain::sessions::pane;
 use crate::platform::{Command, Environment};
 
 pub struct Detached {
@@ -42,6 +43,8 @@ impl FirstStart {
 impl Detached {
     pub fn new(plan: Plan, mut environment: Environment, first: Option<FirstStart>) -> Arc<Self> {
         environment.entry("TERM".into()).or_insert_with(|| "xterm-256color".into());
+        // Its terminal is the daemon's, wherever it was launched from.
+        environment.retain(|name, _| !pane::VARIABLES.iter().any(|variable| name == variable));
         Arc::new(Self { plan, environment, first: Mutex::new(first), screen: Arc::default() })
     }
 
@@ -70,7 +73,8 @@ impl Detached {
             && kind.and_then(|kind| kind.manifest.launch.as_ref()).is_some_and(|launch| launch.typed_answers);
         let is_at_dialog = |Observed { observation, .. }: &Observed| {
             let is_answered = can_answer && observation.ask == Some(Ask::Question);
-            observation.is_live() && observation.is_waiting() && !is_answered
+            // Only the screen shows whether a question after the turn is still there.
+            observation.is_live() && observation.is_held_up() && !is_answered
         };
         if has_known_dialogs {
             self.screen.first_screen().await?;

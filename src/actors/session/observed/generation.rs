@@ -13,6 +13,8 @@ use super::detached::Detached;
 use super::intake::Intake;
 use crate::actors::program::{Gone, Program};
 use crate::actors::registry::Link;
+use crate::agents::kinds::Kinds;
+use crate::agents::signs;
 use crate::domain::sessions::Observed;
 use crate::domain::supervision::Ending;
 use crate::platform::{Command, Termination};
@@ -21,6 +23,8 @@ use crate::util::time;
 /// The least time between two looks at one session, and the same after a look has failed.
 const REVIEW_INTERVAL: Duration = Duration::from_millis(100);
 const REVIEW_RETRY: Duration = Duration::from_secs(5);
+/// The longest time between two looks for a command that may have been allowed. Nothing announces a new process.
+const COMMAND_LOOK: Duration = Duration::from_secs(10);
 
 pub struct ObservedGeneration {
     link: Link,
@@ -101,20 +105,27 @@ impl Handler<Gone> for ObservedGeneration {
     }
 }
 
+fn time_to_review(session: &Observed, kinds: &Kinds) -> Option<Duration> {
+    let kind = kinds.get(&session.key.kind).filter(|kind| kind.adapter.is_some());
+    let now = time::now();
+    let due = session.observation.next_review(kind.is_some() && session.observation.transcript.is_some(), now)?;
+    let wait = Duration::from_millis(due.saturating_sub(now));
+    let awaits_command = kind.is_some_and(|kind| signs::awaited_command(session, kind).is_some());
+    Some(if awaits_command { wait.min(COMMAND_LOOK) } else { wait })
+}
+
 /// Has the session reviewed whenever there could be something to find.
 async fn look_out(intake: Intake, mut latest: watch::Receiver<Option<Observed>>) {
     loop {
         let live = latest.borrow_and_update().clone().filter(|session| session.observation.is_live());
-        let Some(Observed { key, observation, .. }) = live else {
+        let Some(session) = live else {
             if latest.changed().await.is_err() {
                 return;
             }
             continue;
         };
-        let has_adapter = intake.services().kinds.current().get(&key.kind).is_some_and(|kind| kind.adapter.is_some());
-        let now = time::now();
-        let due = observation.next_review(has_adapter && observation.transcript.is_some(), now);
-        let timer = due.map(|at| tokio::time::sleep(Duration::from_millis(at.saturating_sub(now))));
+        let timer = time_to_review(&session, &intake.services().kinds.current()).map(tokio::time::sleep);
+        let Observed { key, observation, .. } = session;
         tokio::select! {
             changed = latest.changed() => if changed.is_ok() { continue } else { return },
             Some(()) = OptionFuture::from(observation.process.map(|process| process.ended())) => {}

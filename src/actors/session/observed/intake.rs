@@ -231,11 +231,11 @@ impl Turn {
             let lost_before = lost.clone();
             let look = blocking(move || {
                 let mut dead = HashSet::new();
-                let mut changed = Vec::new();
+                let mut found = Folded::default();
                 let mut sessions = stored;
                 for session in sessions.iter_mut().filter(|session| !session.observation.ended) {
                     let before = session.clone();
-                    review(session, &kinds);
+                    found.began_waiting.extend(review(session, &kinds));
                     if before.observation.has_lost_process() {
                         dead.insert(session.key.clone());
                         if lost_before.contains(&session.key) && !session.observation.ended {
@@ -243,17 +243,17 @@ impl Turn {
                         }
                     }
                     if *session != before {
-                        changed.push(session.clone());
+                        found.changed.push(session.clone());
                     }
                 }
-                Ok((sessions, changed, dead))
+                Ok((sessions, found, dead))
             });
-            let (sessions, changed, dead) = look.await?;
+            let (sessions, found, dead) = look.await?;
             if lost.is_empty() && !dead.is_empty() {
                 lost = dead;
                 continue;
             }
-            self.writer.write(Folded { changed, ..Folded::default() }, None).await?;
+            self.writer.write(found, None).await?;
             return Ok(sessions);
         }
     }
@@ -340,7 +340,7 @@ impl Turn {
         blocking(move || {
             let mut folded = fold.finish(time::now());
             for session in &mut folded.changed {
-                review(session, &kinds);
+                folded.began_waiting.extend(review(session, &kinds));
             }
             Ok((folded, dropped))
         })
@@ -366,8 +366,12 @@ impl Turn {
     }
 }
 
-/// This reads files.
-fn review(session: &mut Observed, kinds: &Kinds) {
+/// This reads files. Returns the session if that shows a wait of which no hook has told.
+fn review(session: &mut Observed, kinds: &Kinds) -> Option<Observed> {
+    let wait_of =
+        |Observed { observation, .. }: &Observed| observation.is_waiting().then(|| observation.question.clone());
+    let before = wait_of(session);
     let signs = signs::read(session, kinds.get(&session.key.kind).map(AsRef::as_ref));
     session.review(signs, time::now());
+    (session.observation.is_waiting() && wait_of(session) != before).then(|| session.clone())
 }

@@ -9,4 +9,5 @@ pub mod intake;
 mod notices;
 pub mod owner;
 mod screen;
+mod status_files;
 mod writer;

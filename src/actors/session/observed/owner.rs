@@ -13,6 +13,7 @@ use super::detached::Detached;
 use super::generation::ObservedGeneration;
 use super::intake::Intake;
 use super::notices;
+use super::status_files::StatusFiles;
 use super::writer::Writer;
 use crate::actors::Services;
 use crate::actors::agent_kinds::KindsChanged;
@@ -40,6 +41,7 @@ pub struct ObservedSessions {
     probes: Addr<Probes>,
     /// By the name of the child: a session's id, or a launch's.
     watched: HashMap<String, Watched>,
+    status_files: StatusFiles,
     /// What each live session last said of its provider's limits.
     windows: HashMap<Key, Vec<Reading>>,
     lifeline: Lifeline,
@@ -93,6 +95,7 @@ impl ObservedSessions {
             intake: intake.clone(),
             probes,
             watched: HashMap::new(),
+            status_files: StatusFiles::watch(intake.clone()),
             windows: HashMap::new(),
             _vital: lifeline.vital("agent catalog"),
             lifeline,
@@ -156,6 +159,7 @@ impl ObservedSessions {
     }
 
     fn track(&mut self, session: Observed, ctx: &mut Context<Self>) {
+        self.status_files.track(&session, &self.services.kinds.current());
         let name = self.child_name(&session.key);
         let is_live = session.observation.is_live();
         let launch = session.observation.detached_launch().filter(|_| session.observation.parent.is_none());
@@ -226,6 +230,7 @@ impl Handler<Written> for ObservedSessions {
         let Written { changed, removed, .. } = written;
         let kinds = self.services.kinds.current();
         for key in removed {
+            self.status_files.forget(&key);
             let name = self.child_name(&key);
             if self.watched.get(&name).is_some_and(|watched| watched.detached.is_none()) {
                 self.retire(&name);

@@ -97,7 +97,8 @@ impl Session {
         }
         // Hooks may say nothing of an interruption, so a new prompt is the end of the run before.
         if now.is_busy() && now.task != before.task {
-            self.end(RunOutcome::Stopped);
+            let was_done = before.is_waiting() && !before.is_held_up();
+            self.end(if was_done { RunOutcome::Completed } else { RunOutcome::Stopped });
         }
         if now.is_busy() && self.run.is_none() && self.require_workspace().is_ok() {
             self.begin_observed_run(now.task.as_deref());
