@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow, ensure};
 use indexmap::IndexMap;
 
-use super::native::Adapter;
+use super::native::{Adapter, account};
 use super::{BUILT_IN, BuiltIn, Sessions};
 use crate::config::Places;
 use crate::domain::bundles::manifest::{self, Manifest};
@@ -96,6 +96,11 @@ impl Kind {
         if let Some(Err(error)) = self.commands.as_ref().map(|folder| super::rimz::put_on_path(folder, environment)) {
             tracing::warn!("the programs of the bundle {} cannot call rimz: {error:#}", self.name());
         }
+    }
+
+    /// Its account probe, if that is built in.
+    pub fn account_reader(&self) -> Option<account::Reader> {
+        self.adapter?.account_reader()
     }
 
     pub fn is_same(&self, other: &Self) -> bool {

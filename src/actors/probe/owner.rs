@@ -35,6 +35,7 @@ fn has(kind: &Kind, probe: Probe) -> bool {
     match (probe, kind.adapter) {
         // A machine without that agent has nothing to read.
         (Probe::Spend, Some(_)) => kind.folder.is_dir(),
+        (Probe::Account, Some(_)) => kind.account_reader().is_some() && kind.folder.is_dir(),
         _ => probe.argv(kind).is_some(),
     }
 }
@@ -104,17 +105,25 @@ impl Handler<FindProbes> for Probes {
     }
 }
 
-/// Has this kind's account probe run now, if it has one.
+/// Asks for the account probes that are built in. Their agents may have been run for the first time since the last look.
 #[derive(Message)]
-#[rtype(result = "()")]
-pub struct CheckAccount(pub String);
+#[rtype(result = "Vec<Child>")]
+pub struct FindAccountReaders;
 
-impl Handler<CheckAccount> for Probes {
-    type Result = ();
+impl Handler<FindAccountReaders> for Probes {
+    type Result = MessageResult<FindAccountReaders>;
 
-    fn handle(&mut self, CheckAccount(kind): CheckAccount, _: &mut Context<Self>) {
-        self.services.supervisor.registry.do_send(Control(child_id(&kind, Probe::Account), Verb::Demand));
+    fn handle(&mut self, _: FindAccountReaders, _: &mut Context<Self>) -> Self::Result {
+        self.reconcile();
+        let kinds = self.services.kinds.current();
+        let ids = kinds.all().filter(|kind| kind.is_built_in).map(|kind| child_id(kind.name(), Probe::Account));
+        MessageResult(ids.filter_map(|id| Some(self.children.get(&id)?.1.clone())).collect())
     }
+}
+
+/// Has this kind's account probe run now, if it has one.
+pub fn check_account(supervisor: &Supervisor, kind: &str) {
+    supervisor.registry.do_send(Control(child_id(kind, Probe::Account), Verb::Demand));
 }
 
 /// Waits until a probe's reading is no older than `fresh`, running it if need be. A `fresh` of zero

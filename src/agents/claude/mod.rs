@@ -1,9 +1,11 @@
 //! Claude Code.
 
+mod account;
 mod allow_rules;
 mod client;
 mod hooks;
 mod process_status;
+mod status;
 mod switches;
 mod transcript;
 mod url_patterns;
@@ -75,6 +77,14 @@ impl Adapter for Claude {
 
     fn read_stance(&self, status_file: &Path, session: &str) -> Option<Stance> {
         process_status::read(status_file, session)
+    }
+
+    fn account_reader(&self) -> Option<super::native::account::Reader> {
+        Some(account::read)
+    }
+
+    fn status_reader(&self) -> Option<super::native::status::Reader> {
+        Some(status::read)
     }
 
     fn asking_meta(&self, folder: &Path, cwd: &Path) -> Option<Value> {

@@ -1,7 +1,9 @@
 //! Codex.
 
+mod account;
 mod client;
 mod hooks;
+mod limits;
 mod transcript;
 mod trust;
 mod turn;
@@ -66,6 +68,10 @@ impl Adapter for Codex {
 
     fn silent_shell_tool(&self) -> Option<&'static str> {
         Some("Bash")
+    }
+
+    fn account_reader(&self) -> Option<super::native::account::Reader> {
+        Some(account::read)
     }
 
     fn setting(&self, setting: Setting, value: &str) -> Option<[String; 2]> {

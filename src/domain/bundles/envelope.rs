@@ -16,6 +16,8 @@ pub const SIZE_LIMIT: usize = 1 << 20;
 pub const BY: &str = "mainstay_by";
 /// Where a built-in adapter names the tool that a question is about.
 pub const ABOUT: &str = "mainstay_about";
+/// Marks a `context` event that an agent sends whether or not it is at work, as from its status line.
+pub const PASSIVE: &str = "mainstay_passive";
 /// Where it says what a tool's call acts on, such as its command.
 pub const CALL: &str = "mainstay_call";
 /// Where it gives the [`Manner`] of a wait.
@@ -116,6 +118,9 @@ pub struct Shared {
     pub cache_write_input_tokens: Option<u64>,
     pub total_cost_usd: Option<f64>,
     pub rate_limits: Option<Keyed<RateLimits>>,
+    /// See [`PASSIVE`].
+    #[serde(default, rename = "mainstay_passive")]
+    pub is_passive: bool,
 }
 
 #[derive(Deserialize)]
