@@ -10,6 +10,7 @@ pub mod mode;
 pub mod notifications;
 pub mod oauth;
 mod places;
+pub mod prices;
 mod reader;
 pub mod references;
 pub mod secrets;

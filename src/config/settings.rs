@@ -10,6 +10,7 @@ use serde::Serialize;
 
 use super::notifications::NotificationSettings;
 use super::oauth::{self, OauthClient};
+use super::prices::Tariff;
 use super::reader::{Field, File, Problem, Table};
 
 #[derive(Clone, Default, PartialEq)]
@@ -21,6 +22,8 @@ pub struct Settings {
     pub notifications: NotificationSettings,
     /// The Node for plugins and workflows, in place of the one on `PATH`.
     pub node: Option<String>,
+    /// By the model's name. They take the place of list prices.
+    pub prices: BTreeMap<String, Tariff>,
     pub sessions: SessionSettings,
     pub review: ReviewSettings,
     pub workflows: WorkflowSettings,
@@ -74,6 +77,7 @@ impl Settings {
             "notifications",
             "notify_command",
             "plugins",
+            "prices",
             "review",
             "servers",
             "sessions",
@@ -86,6 +90,7 @@ impl Settings {
             notify_command: root.get("notify_command", Field::command)?.unwrap_or_default(),
             notifications: root.get("notifications", NotificationSettings::of)?.unwrap_or_default(),
             node: root.get("node", Field::text)?,
+            prices: root.each("prices", |_, model| Tariff::of(&model))?,
             sessions: root.get("sessions", |field| SessionSettings::of(&field.table()?))?.unwrap_or_default(),
             review: root.get("review", |field| ReviewSettings::of(&field.table()?))?.unwrap_or_default(),
             workflows: root.get("workflows", |field| WorkflowSettings::of(&field.table()?))?.unwrap_or_default(),

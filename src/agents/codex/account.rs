@@ -7,7 +7,7 @@ use std::path::Path;
 use serde::Deserialize;
 
 use super::limits::Bucket;
-use crate::agents::native::{self, account::Sources, mentions};
+use crate::agents::native::{self, account::Sources, usage::has};
 use crate::domain::spend::provider::{Account, Findings};
 use crate::util::json::Keyed;
 use crate::util::time;
@@ -74,6 +74,6 @@ fn origin(transcript: &Path) -> Option<Origin> {
 
 fn buckets(transcript: &Path) -> Vec<Bucket> {
     let tail = native::tail(transcript, TAIL).unwrap_or_default();
-    let lines = tail.lines().filter(|line| mentions(line, "\"used_percent\""));
+    let lines = tail.lines().filter(|line| has(line.as_bytes(), "\"used_percent\""));
     lines.filter_map(|line| Bucket::of(&serde_json::from_str(line).ok()?)).collect()
 }

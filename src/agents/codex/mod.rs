@@ -6,16 +6,21 @@ mod hooks;
 mod limits;
 mod transcript;
 mod trust;
+mod usage;
 mod turn;
 
+use std::path::Path;
+
+use anyhow::Result;
 use serde_json::Value;
 
 use super::launch::Setting;
 use super::native::hooks::Layout;
 use super::native::json_hooks::{COMMON_EVENTS, JsonHooks};
-use super::native::{Adapter, Cursor, Seen};
+use super::native::payload::Payload;
+use super::native::usage::{End, Sink, read_lines};
+use super::native::{Adapter, Seen};
 use super::{BuiltIn, Sessions};
-use crate::domain::spend::report;
 
 pub const KIND: BuiltIn = BuiltIn {
     name: NAME,
@@ -57,8 +62,8 @@ impl Adapter for Codex {
         hooks::translate(payload)
     }
 
-    fn read_usage(&self, line: &str, _cursor: &mut Cursor, reading: &mut report::Reading) {
-        transcript::read_usage(line, reading);
+    fn read_usage(&self, transcript: &Path, cursor: Value, sink: Sink) -> Result<End> {
+        read_lines::<usage::Reader>(transcript, cursor, sink)
     }
 
     fn read_state(&self, line: &str, seen: &mut Seen) {

@@ -2,13 +2,13 @@
 
 use serde_json::Value;
 
-use crate::agents::native::{Seen, mentions};
+use crate::agents::native::Seen;
 use crate::domain::bundles::envelope::kept;
 use crate::domain::sessions::signs::Failure;
 use crate::util::time::parse_time;
 
 pub fn read(line: &str, seen: &mut Seen) {
-    if !mentions(line, "\"task_") && !mentions(line, "\"Plan\"") {
+    if !line.contains("\"task_") && !line.contains("\"Plan\"") {
         return;
     }
     let line: Value = serde_json::from_str(line).unwrap_or_default();

@@ -13,7 +13,7 @@ use crate::agents::rimz;
 use crate::cli::output::{self, BAD, PLAIN, Table, WARN};
 use crate::config::Places;
 use crate::domain::bundles::replay::{self, Severity};
-use crate::domain::spend::report::Reading;
+use crate::domain::spend::reply::Reading;
 use crate::platform::{Environment, Spawner, system};
 use crate::util::files;
 

@@ -20,7 +20,7 @@ use crate::actors::Services;
 use crate::actors::agent_kinds::KindsChanged;
 use crate::actors::lifeline::{Lifeline, Vital};
 use crate::actors::probe::account;
-use crate::actors::probe::owner::check_account;
+use crate::actors::probe::owner::{ExpectSpend, Probes, check_account};
 use crate::actors::projects::Projects;
 use crate::actors::registry::{Changed, Child, Control, Spec, Verb};
 use crate::actors::session::outlet::SessionOutlet;
@@ -40,6 +40,7 @@ const POLICY: Policy = Policy { restart: Restart::Transient, lazy: false, revive
 pub struct ObservedSessions {
     services: Services,
     intake: Intake,
+    probes: Addr<Probes>,
     /// By the name of the child: a session's id, or a launch's.
     watched: HashMap<String, Watched>,
     status_files: StatusFiles,
@@ -84,6 +85,7 @@ impl ObservedSessions {
         services: Services,
         projects: Projects,
         outlet: Arc<SessionOutlet>,
+        probes: Addr<Probes>,
         lifeline: Lifeline,
     ) -> Result<(Addr<Self>, Intake)> {
         let (launches, sessions) =
@@ -95,6 +97,7 @@ impl ObservedSessions {
         let mut owner = Self {
             services,
             intake: intake.clone(),
+            probes,
             watched: HashMap::new(),
             status_files: StatusFiles::watch(intake.clone()),
             windows: HashMap::new(),
@@ -253,6 +256,10 @@ impl Handler<Written> for ObservedSessions {
                 if session.observation.ended {
                     ended.extend(session.observation.windows.iter().cloned());
                 }
+            }
+            // A bundle's hooks give its cost, and its probe is a program.
+            if kinds.get(&session.key.kind).is_some_and(|kind| kind.is_built_in) {
+                self.probes.do_send(ExpectSpend(session.key.kind.clone()));
             }
             if !session.observation.unborn {
                 self.services
