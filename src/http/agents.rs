@@ -17,7 +17,7 @@ use crate::actors::blocking;
 use crate::actors::registry::{Child, Verb};
 use crate::actors::session::observed::detached::{Detached, FirstStart, Typed};
 use crate::actors::session::observed::owner::{Detach, FindDetached};
-use crate::agents::{feed, kinds, signs, spool};
+use crate::agents::{feed, kinds, spool};
 use crate::domain::bundles::envelope;
 use crate::domain::sessions::Observed;
 use crate::domain::sessions::launch::{Plan, Tag};

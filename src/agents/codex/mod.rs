@@ -6,8 +6,8 @@ mod hooks;
 mod limits;
 mod transcript;
 mod trust;
-mod usage;
 mod turn;
+mod usage;
 
 use std::path::Path;
 
@@ -17,7 +17,6 @@ use serde_json::Value;
 use super::launch::Setting;
 use super::native::hooks::Layout;
 use super::native::json_hooks::{COMMON_EVENTS, JsonHooks};
-use super::native::payload::Payload;
 use super::native::usage::{End, Sink, read_lines};
 use super::native::{Adapter, Seen};
 use super::{BuiltIn, Sessions};
