@@ -108,6 +108,8 @@ export function configureQwen(world, model, mcpServers) {
     security: { auth: { selectedType: "openai" } },
     privacy: { usageStatisticsEnabled: false },
     general: { enableAutoUpdate: false },
+    // It would have the next prompt guessed after a turn, and record that nowhere.
+    ui: { enableFollowupSuggestions: false },
     mcpServers,
   };
   Object.assign(world.env, {

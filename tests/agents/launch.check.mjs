@@ -55,7 +55,8 @@ for (const agent of FIVE_AGENTS) {
     assertHas(after, { launchId, sessionId: before.sessionId });
     assert.notEqual(after.pid, before.pid);
     assert.deepEqual([occurrences(request, "SAY first"), occurrences(request, "SAY second")], [1, 1]);
-    assert.equal(turnRequests().length, 3);
+    // Qwen also has a subagent look for things to remember.
+    assert.equal(turnRequests().filter((it) => !occurrences(it, "managed memory extraction")).length, 3);
 
     await world.output(["agents", "stop", launchId]);
     await allGone([after.pid]);

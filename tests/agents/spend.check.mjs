@@ -69,7 +69,6 @@ for (const agent of OTHER_AGENTS) {
     });
     await eventually("all that was served", async () => {
       const { total } = await world.json(["spend", "--refresh"]);
-      // In a terminal, Qwen also has the next prompt guessed, and records that nowhere.
       assertHas(total, { ...tokensOf(stage.turnRequests().length), sessions: 1 });
       return true;
     });

@@ -1,6 +1,7 @@
 // Gemini, Qwen and opencode each tell of questions, refusals, failures and subagents in a way of their own.
 
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { assertHas, assertMentions } from "../support/assertions.mjs";
 import { allGone } from "../support/processes.mjs";
@@ -64,6 +65,23 @@ for (const agent of OTHER_AGENTS) {
       await world.output(["agents", "send", sessionId, "SEEN not an option"]);
 
       await stage.shows({ sessionId, status: "success", lastMessage: "SEEN yes", ended: false });
+    },
+  );
+
+  detached(
+    `${agent.name} no longer waits while a command that was allowed runs`,
+    agent,
+    async (world, stage) => {
+      execFileSync("mkfifo", [world.scratch("gate")]);
+      await stage.run(agent.shell("cat gate | tee passed"), "--mode", "ask");
+      await stage.shows({ status: "waiting", ask: "permission" });
+      await eventually("the dialog", async () => agent.dialog.test(await stage.screen()));
+
+      await pressUntilAnswered(stage, agent.approval);
+
+      await stage.shows({ status: "running" });
+      await world.spawn("/bin/sh", ["-c", "echo through > gate"]).finished();
+      await stage.shows({ status: "success" });
     },
   );
 

@@ -2,9 +2,11 @@
 
 mod account;
 mod client;
+mod hooks;
 mod limits;
 mod transcript;
 mod trust;
+mod turn;
 mod usage;
 
 use std::path::{Path, PathBuf};
@@ -14,11 +16,9 @@ use serde_json::Value;
 
 use super::BuiltIn;
 use super::launch::Setting;
-use super::native::event::Event;
 use super::native::hooks::Layout;
 use super::native::json_hooks::{COMMON_EVENTS, JsonHooks};
 use super::native::json_syntax::Syntax;
-use super::native::payload::Payload;
 use super::native::usage::{End, Sink, read_lines};
 use super::native::{Adapter, Seen, folder_in};
 use crate::platform::Environment;
@@ -61,9 +61,7 @@ impl Adapter for Codex {
     }
 
     fn translate(&self, payload: &str) -> Option<Value> {
-        let payload = Payload::parse(payload)?;
-        // An interrupted turn neither succeeded nor failed, and a start is the one event that leads to idle.
-        if payload.event() == "Interrupt" { payload.envelope(Event::SessionStart) } else { payload.common() }
+        hooks::translate(payload)
     }
 
     fn read_usage(&self, transcript: &Path, cursor: Value, sink: Sink) -> Result<End> {
@@ -72,6 +70,11 @@ impl Adapter for Codex {
 
     fn read_state(&self, line: &str, seen: &mut Seen) {
         transcript::read_state(line, seen);
+        turn::read(line, seen);
+    }
+
+    fn silent_shell_tool(&self) -> Option<&'static str> {
+        Some("Bash")
     }
 
     fn account_reader(&self) -> Option<super::native::account::Reader> {

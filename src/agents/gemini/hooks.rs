@@ -12,11 +12,11 @@ use crate::agents::native::hooks::Layout;
 use crate::agents::native::json_hooks::{JsonHooks, Placed};
 use crate::agents::native::json_syntax::Syntax;
 use crate::agents::native::payload::{Payload, text};
-use crate::domain::bundles::envelope::Ask;
+use crate::domain::bundles::envelope::{Ask, CALL};
 use crate::util::json::Lenient;
 
 const HOOK_NAME: &str = "mainstay";
-const SHELL: &str = "run_shell_command";
+pub const SHELL: &str = "run_shell_command";
 /// The answer of a turn in which the model said nothing.
 const NO_ANSWER: &str = "[no response text]";
 
@@ -64,7 +64,7 @@ pub fn translate(payload: &str) -> Option<Value> {
         }
         // Without the tool's name: it is a sign of life, and the tool may yet be refused.
         "BeforeTool" => Event::ToolUse { tool_name: None, is_error: None },
-        "Notification" if payload.text("notification_type")? == "ToolPermission" => confirmation(&payload)?,
+        "Notification" if payload.text("notification_type")? == "ToolPermission" => return confirmation(&payload),
         "AfterTool" => {
             let error: Option<Value> = payload.object("tool_response").get("error");
             Event::ToolUse { tool_name, is_error: Some(error.is_some_and(|error| !error.is_null())) }
@@ -77,7 +77,7 @@ pub fn translate(payload: &str) -> Option<Value> {
 }
 
 /// The payload tells the sort of tool, and not its name.
-fn confirmation(payload: &Payload) -> Option<Event> {
+fn confirmation(payload: &Payload) -> Option<Value> {
     let details = payload.object("details");
     let detail = |key| text(&details, key);
     let (ask, words, tool) = match detail("type").unwrap_or_default().as_str() {
@@ -90,14 +90,18 @@ fn confirmation(payload: &Payload) -> Option<Event> {
         _ => (Ask::Permission, [detail("title"), detail("prompt")], None),
     };
     let question = words.into_iter().flatten().collect::<Vec<_>>().join(": ");
-    Some(Event::AwaitingInput { ask, question: Some(question), tool })
+    let mut envelope = payload.envelope(Event::AwaitingInput { ask, question: Some(question), tool })?;
+    if let Some(command) = detail("command") {
+        envelope[CALL] = command.into();
+    }
+    Some(envelope)
 }
 
 /// Only the transcript tells a failed turn from another, and which model answered.
 fn turn_end(payload: &Payload) -> Option<Value> {
     let seen = payload.transcript(&Gemini);
-    let event = match seen.failure {
-        Some(why) => Event::TurnFailed { errored: true, error_message: Some(why) },
+    let event = match seen.failed_turn {
+        Some(failure) => Event::TurnFailed { errored: true, error_message: Some(failure.why) },
         None => Event::TurnEnd {
             last_assistant_message: payload.text("prompt_response").filter(|answer| answer != NO_ANSWER),
         },

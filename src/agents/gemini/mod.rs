@@ -59,6 +59,10 @@ impl Adapter for Gemini {
         transcript::read_state(line, seen);
     }
 
+    fn silent_shell_tool(&self) -> Option<&'static str> {
+        Some(hooks::SHELL)
+    }
+
     fn shows_prompt(&self, screen: &str) -> bool {
         screen.contains("Type your message") || screen.contains("? for shortcuts")
     }

@@ -5,6 +5,7 @@ use serde_json::value::RawValue;
 
 use crate::agents::native::Seen;
 use crate::domain::bundles::envelope::kept;
+use crate::domain::sessions::signs::Failure;
 use crate::util::time::parse_time;
 
 /// What Gemini notes after Esc, in a turn or at a dialog.
@@ -32,17 +33,17 @@ pub fn read_state(line: &str, seen: &mut Seen) {
     let Ok(message) = serde_json::from_str::<Message>(line) else { return };
     let note = || message.content.and_then(|content| serde_json::from_str::<String>(content.get()).ok());
     match message.r#type {
-        "user" => (seen.interrupted_at, seen.failure) = (None, None),
+        "user" => (seen.interrupted_at, seen.failed_turn) = (None, None),
         "info" if note().as_deref() == Some(CANCELLED) => seen.interrupted_at = parse_time(message.timestamp),
         "error" => {
-            if let Some(why) = note().filter(|note| note.starts_with(FAILED)) {
-                seen.interrupted_at = parse_time(message.timestamp);
-                seen.failure = Some(kept(&why));
+            let why = note().filter(|note| note.starts_with(FAILED));
+            if let Some((at, why)) = parse_time(message.timestamp).zip(why) {
+                seen.failed_turn = Some(Failure { at, why: kept(&why) });
             }
         }
         // A cancelled tool's message is written again after the note, so this leaves the interruption.
         "gemini" => {
-            seen.failure = None;
+            seen.failed_turn = None;
             if let (Some(model), Some(tokens)) = (message.model, message.tokens) {
                 seen.context_tokens = tokens.total;
                 seen.context_window = Some(context_window(&model));

@@ -2,6 +2,7 @@
 //! shim and spend probe do.
 
 pub mod account;
+pub mod command;
 pub mod dialog;
 pub(super) mod event;
 pub mod hooks;
@@ -20,6 +21,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::launch::Setting;
+use crate::domain::sessions::signs::{Failure, Stance};
 use crate::domain::spend::windows;
 use crate::platform::Environment;
 use crate::util::time::{self, Millis};
@@ -41,8 +43,17 @@ pub trait Adapter: Sync {
     /// Notes what one line of a transcript says about the session now. Later lines come later.
     fn read_state(&self, line: &str, seen: &mut Seen);
 
-    /// Since when the agent's process has had nothing to do, if it says so somewhere.
-    fn idle_since(&self, _folder: &Path, _pid: u32, _session: &str) -> Option<Millis> {
+    /// The file in which a process of the agent's says what it is doing, if it keeps one.
+    fn status_file(&self, _folder: &Path, _pid: u32) -> Option<PathBuf> {
+        None
+    }
+
+    fn read_stance(&self, _status_file: &Path, _session: &str) -> Option<Stance> {
+        None
+    }
+
+    /// The name of its shell tool, if nothing but a command's process shows that the user has allowed that command.
+    fn silent_shell_tool(&self) -> Option<&'static str> {
         None
     }
 
@@ -87,9 +98,10 @@ pub(super) fn folder_in(variable: &str, home: &Path, environment: &Environment) 
 pub struct Seen {
     pub modified_at: Millis,
     pub interrupted_at: Option<Millis>,
-    /// Why the last turn failed, if it did.
-    pub failure: Option<String>,
     pub model: Option<String>,
+    pub failed_turn: Option<Failure>,
+    /// The latest turn has proposed a plan.
+    pub has_plan: bool,
     pub context_tokens: Option<u64>,
     pub context_window: Option<u64>,
     pub windows: Vec<windows::Reading>,

@@ -12,7 +12,7 @@ use crate::agents::native::hooks::Layout;
 use crate::agents::native::json_hooks::{COMMON_EVENTS, JsonHooks, Placed};
 use crate::agents::native::json_syntax::Syntax;
 use crate::agents::native::payload::Payload;
-use crate::domain::bundles::envelope::Ask;
+use crate::domain::bundles::envelope::{Ask, DURING};
 use crate::util::time::parse_time;
 
 pub const LAYOUT: Layout = Layout {
@@ -72,9 +72,9 @@ fn prompt(payload: &Payload) -> Option<Value> {
 /// For an event that must not begin a turn, nor end a later one: Qwen does chores between turns, and does not wait
 /// for all its hooks.
 fn in_turn(payload: &Payload, event: Event) -> Option<Value> {
-    let during = Some(parse_time(&payload.text("timestamp")?)?);
-    let session = Session { during, ..payload.session(&event)? };
-    event.in_session(session)
+    let mut envelope = payload.about_call(event)?;
+    envelope[DURING] = parse_time(&payload.text("timestamp")?)?.into();
+    Some(envelope)
 }
 
 /// Only the transcript tells of a change of model.
