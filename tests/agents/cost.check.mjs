@@ -23,11 +23,11 @@ for (const agent of DRIVEN_AGENTS) {
   driven(
     `${agent.name} shows its cost as soon as its turn has ended, as spend does`,
     [agent],
-    async (stage, model) => {
+    async (stage) => {
       const { costUsd } = await stage.world.json([...words(stage), agent.shell("true")]);
 
       const { total } = await stage.world.json(["spend", "--refresh"]);
-      assertHas(total, { output: 10 * model.turnRequests().length, costIsPartial: false });
+      assertHas(total, { output: 20, costIsPartial: false });
       assert.ok(costUsd > 0 && Math.abs(costUsd - total.costUsd) < 1e-8, `${costUsd} and ${total.costUsd}`);
       const { agents } = await stage.daemon.get("/agents");
       assertHas(agents[0], { costUsd, branch: "main" });

@@ -3,8 +3,10 @@
 import assert from "node:assert/strict";
 import { addScriptbot } from "../bundles/support/bundles.mjs";
 import { tokenCount, writeRollout } from "../bundles/support/limits.mjs";
-import { HOUR } from "../bundles/support/text.mjs";
+import { DAY, HOUR } from "../bundles/support/text.mjs";
 import { openStage } from "../sessions/support/stage.mjs";
+import { response, writeClaude } from "../spend/support/transcripts.mjs";
+import { assertMentions } from "../support/assertions.mjs";
 import { go, gone, inBrowser, press, sees, transcriptOf, visit } from "./support/browser.mjs";
 import { skipSpendInterval, writeTurns } from "./support/spending.mjs";
 
@@ -66,6 +68,32 @@ inBrowser("usage", () => {
     await gone(codex.getByText("% used"));
     await gone(codex.getByRole("meter"));
   });
+
+  visit(
+    "sums are marked as in the CLI, and two projects with one name are told apart",
+    async (world, visitor) => {
+      const unpriced = response("c", { cwd: "/home/me/shop", model: "own" });
+      writeClaude(world, "first-session", [response("a", { cwd: "/work/shop", at: Date.now() - 3 * DAY })]);
+      writeClaude(world, "second-session", [response("b", { cwd: "/home/me/shop" }), unpriced]);
+      await world.serve();
+      const page = await visitor.open("usage");
+      await press(page, "7 days");
+
+      const spend = page.getByRole("region", { name: "Spend" });
+      await sees(spend, "Last 7 days", "~$10.00+", "list prices", "without own");
+      assertMentions(await world.output(["spend", "--days", "7"]), "~$10.00+", /me\/shop +~\$5\.00\+/);
+      assert.equal(await spend.locator(".column").count(), 7);
+      await sees(
+        page.getByRole("region", { name: "By project" }),
+        /me\/shop.*~\$5\.00\+.*work\/shop.*~\$5\.00$/s,
+      );
+      await sees(page.getByRole("region", { name: "By model" }), /own.*Unknown/s);
+      const breakdown = page.getByRole("region", { name: "Breakdown" });
+      await sees(breakdown, "me/shop · claude · second-s");
+      await press(page, "5 hours");
+      await sees(breakdown, /claude · .* left/);
+    },
+  );
 
   visit("today is the daemon's, and counts a turn that ended under another view", async (world, visitor) => {
     // It is noon for the daemon, and another date for the browser.

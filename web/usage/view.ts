@@ -53,7 +53,7 @@ export function usage(live: Live, signal: AbortSignal): Render {
       "div.page",
       pageHead(
         "Usage",
-        "What your agents report in their transcripts.",
+        "What your agents’ transcripts say they have used.",
         segments(
           "Period",
           days,

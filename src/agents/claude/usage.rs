@@ -141,8 +141,8 @@ impl LineReader for Reader {
                 entries.extend(self.running_cost(record));
                 return Line::Other;
             }
-            Ok(_) => return Line::Other,
-            Err(_) => None,
+            Err(_) if has(line, "\"assistant\"") => None,
+            Ok(_) | Err(_) => return Line::Other,
         };
         understood.map_or(Line::Unreadable, |()| Line::Usage)
     }
