@@ -17,7 +17,7 @@ use crate::actors::blocking;
 use crate::actors::registry::{Child, Verb};
 use crate::actors::session::observed::detached::{Detached, FirstStart, Typed};
 use crate::actors::session::observed::owner::{Detach, FindDetached};
-use crate::agents::{feed, kinds, signs, spool};
+use crate::agents::{feed, kinds, spool};
 use crate::domain::bundles::envelope;
 use crate::domain::sessions::Observed;
 use crate::domain::sessions::launch::{Plan, Tag};
@@ -26,7 +26,7 @@ use crate::domain::supervision::State;
 use crate::platform::terminal::Size;
 use crate::store::sessions::Listed;
 use crate::util::encoded::Encoded;
-use crate::util::{text, time};
+use crate::util::{branch, text, time};
 use crate::wire::Empty;
 use crate::wire::agents::*;
 use crate::wire::paging::{PageQuery, next_page};
@@ -54,8 +54,15 @@ pub async fn hook(
         None => Some("it is empty, or is not the event that was named".to_owned()),
         Some(Err(error)) => Some(error.to_string()),
         Some(Ok(envelope)) => {
-            let entry =
-                spool::Entry { at: time::now(), kind, envelope, ancestors: Vec::new(), process: None, launch: None };
+            let entry = spool::Entry {
+                at: time::now(),
+                kind,
+                envelope,
+                ancestors: Vec::new(),
+                process: None,
+                launch: None,
+                pane: None,
+            };
             api.intake.submit(entry).await?
         }
     };
@@ -78,7 +85,7 @@ pub async fn list(api: Data<Api>, query: Query<AgentQuery>, paging: Query<PageQu
         observed.sort_by_key(|session| (session.started_at, session.key.clone()));
         let mut agents: Vec<_> = observed.iter().map(|session| Agent::observed(session, &kinds)).collect();
         for Listed { row, .. } in &driven {
-            agents.push(Agent { branch: signs::branch(&row.cwd), ..Agent::driven(row, &kinds) });
+            agents.push(Agent { branch: branch::of(&row.cwd), ..Agent::driven(row, &kinds) });
         }
         Ok(AgentList { cursor: cursor.to_string(), agents, next_page: next_page(found.next) })
     });
@@ -178,7 +185,8 @@ async fn detached(api: &Api, id: &str) -> Result<(Child, Arc<Detached>), ApiErro
     Err(ApiError::refused(if observation.ended {
         format!("That session has ended. `mainstay agents resume {} --detach` starts it again.", key.id)
     } else {
-        "That session runs in a terminal of yours. Only one that was started with --detach can be reached from here."
+        "That session runs in a terminal of yours. Only one that was started with --detach can be reached from here, \
+         and `agents attach` also goes to one in tmux."
             .into()
     }))
 }
