@@ -5,10 +5,17 @@ import { appendFileSync, statSync, symlinkSync } from "node:fs";
 import { cpuDuring, peakMemory, sum, written } from "./support/accounting.ts";
 import { Mainstay } from "./support/mainstay.ts";
 import { installed, scaled, startPeers } from "./support/options.ts";
-import { type Command, Place } from "./support/place.ts";
-import { atMost, count, type Goal, growthRow, OWN, row, table } from "./support/report.ts";
+import { type Command, clearPlaces, Place } from "./support/place.ts";
+import { atMost, beside, count, type Goal, growthRow, OWN, row, table } from "./support/report.ts";
 import { type Each, each, interleave, median } from "./support/sampling.ts";
-import { exchanges, runningCost, session, writeTranscript } from "./support/transcripts.ts";
+import {
+  essays,
+  exchanges,
+  runningCost,
+  type Session,
+  session,
+  writeTranscript,
+} from "./support/transcripts.ts";
 
 const SESSIONS = scaled(1000);
 const TURNS = 500;
@@ -17,7 +24,9 @@ const TURNS_FORKED = 50;
 const ROUNDS = 3;
 const REPORTS = 9;
 const PEER = "ccusage";
-const NO_GOAL: Goal = { text: "none", ratio: () => Number.NaN };
+const WITHIN_64: Goal = { text: "at most 64", ratio: (own) => own / 64, isMet: (ratio) => ratio <= 1 };
+
+type Writer = (session: Session) => string;
 
 interface Total {
   costUsd: number;
@@ -32,11 +41,11 @@ interface Scan {
 }
 
 /** A home with transcripts of this many sessions, and the paths of those. */
-function history(sessions: number): { place: Place; files: string[] } {
+function history(sessions: number, write: Writer): { place: Place; files: string[] } {
   const place = new Place();
   const files = Array.from({ length: sessions }, (_, index) => {
     const one = session(index, sessions);
-    return writeTranscript(place, one, exchanges(one, 0, TURNS));
+    return writeTranscript(place, one, write(one));
   });
   return { place, files };
 }
@@ -86,44 +95,42 @@ async function measurePeer(place: Place, own: Total): Promise<{ cpu: number; wal
   return { cpu, wall: median(await place.time("wall", ROUNDS, command)) };
 }
 
-export async function spend(): Promise<void> {
-  const { place, files } = history(SESSIONS);
+/** Prints one table, and returns the processor time of the first scan. */
+async function besidePeer(title: string, write: Writer): Promise<number> {
+  const { place, files } = history(SESSIONS, write);
   const gibibytes = sum(files.map((file) => statSync(file).size)) / 2 ** 30;
-  table(`Spend: ${count(SESSIONS * TURNS)} responses in ${gibibytes.toFixed(2)} GiB of transcripts`);
+  table(`Spend of ${count(SESSIONS * TURNS)} responses ${title}, ${gibibytes.toFixed(2)} GiB`);
   const { daemon, total } = await firstScan(place);
   const [peak, bytes] = [peakMemory(daemon.pid), written(daemon.pid)];
+  const ledger = statSync(daemon.place.path("home/state/spend.sqlite")).size / 2 ** 20;
   const peers = await startPeers({ [PEER]: () => measurePeer(place, total) });
-  const scans = await scanCpu({ small: history(Math.ceil(SESSIONS / 10)).place, large: place });
+  const scan = await scanCpu({ [OWN]: place });
 
-  const cpu = { [OWN]: scans.large ?? Number.NaN, ...each(peers, ({ cpu }) => cpu) };
-  row("First scan: CPU", "ms", cpu, atMost(0.5, PEER));
-  row(
-    "First scan: peak memory",
-    "MiB",
-    { [OWN]: peak },
-    { ...NO_GOAL, text: "at most 64", ratio: (own) => own / 64, isMet: (ratio) => ratio <= 1 },
-  );
-  row("First scan: written", "MiB", { [OWN]: bytes }, NO_GOAL);
-  row(
-    "The ledger",
-    "MiB",
-    { [OWN]: statSync(daemon.place.path("home/state/spend.sqlite")).size / 2 ** 20 },
-    NO_GOAL,
-  );
-
+  row("First scan: CPU", "ms", { ...scan, ...each(peers, ({ cpu }) => cpu) }, atMost(0.5, PEER));
+  row("First scan: peak memory", "MiB", { [OWN]: peak }, WITHIN_64);
+  row("First scan: written", "MiB", { [OWN]: bytes, "the ledger": ledger }, beside("the ledger"));
   const newest = session(SESSIONS - 1, SESSIONS);
+  let turn = TURNS;
   for (const by of ["day", "block", "session"]) {
     const command: Command = [daemon.binary, "spend", "--days", "365", "--refresh", "--by", by];
-    const took = await interleave({ [OWN]: command }, REPORTS, (_, round) => {
-      const turn = TURNS + round + REPORTS * by.length;
-      appendFileSync(files.at(-1) ?? "", exchanges(newest, turn, turn + 1));
+    const took = await interleave({ [OWN]: command }, REPORTS, () => {
+      appendFileSync(files.at(-1) ?? "", exchanges(newest, turn, ++turn));
       return daemon.place.time("wall", 1, command);
     });
     row(`A later report by ${by}`, "ms", { ...took, ...each(peers, ({ wall }) => wall) }, atMost(0.02, PEER));
   }
+  clearPlaces();
+  return scan[OWN] ?? Number.NaN;
+}
+
+export async function spend(): Promise<void> {
+  await besidePeer("that are each one long line", (one) => essays(one, TURNS));
+  const write: Writer = (one) => exchanges(one, 0, TURNS);
+  const large = await besidePeer("as Claude Code writes them", write);
 
   table("More spend", "A tenth", "All");
-  growthRow(`First scan of ${count(SESSIONS * TURNS)} responses: CPU`, "ms", "linear", scans);
+  const tenth = await scanCpu({ small: history(Math.ceil(SESSIONS / 10), write).place });
+  growthRow(`First scan of ${count(SESSIONS * TURNS)} responses: CPU`, "ms", "linear", { ...tenth, large });
   const sizes = { small: Math.ceil(FORKS / 10), large: FORKS };
   const homes = each(sizes, forked);
   const costs = new Map([

@@ -9,6 +9,7 @@ const DAY = 86_400_000;
 const HISTORY = 90 * DAY;
 const BETWEEN_RESPONSES = 20_000;
 const CODE = 'fn main() {\n    println!("the usage of a line");\n}\n';
+const PROSE = "All is well. ".repeat(138);
 
 export interface Session {
   id: string;
@@ -97,6 +98,33 @@ export function session(index: number, count: number): Session {
 
 export function exchanges(session: Session, from: number, to: number): string {
   return Array.from({ length: to - from }, (_, turn) => exchange(session, from + turn)).join("");
+}
+
+/** Responses that are each one line with a long text and little else, which is where ccusage does best. */
+export function essays({ id: sessionId, cwd, series, startedAt }: Session, turns: number): string {
+  const lines = Array.from({ length: turns }, (_, turn) => {
+    const number = series * 100_000 + turn;
+    const usage = { input_tokens: 10, output_tokens: 500, cache_read_input_tokens: 9000 };
+    const content = [{ type: "text", text: PROSE }];
+    const message = {
+      id: `msg_${hex(number)}${number}`,
+      model: MODELS[0],
+      role: "assistant",
+      content,
+      usage,
+    };
+    const timestamp = new Date(startedAt + turn * BETWEEN_RESPONSES).toISOString();
+    const line = {
+      type: "assistant",
+      timestamp,
+      sessionId,
+      cwd,
+      version: "2.1.358",
+      requestId: `req_${number}`,
+    };
+    return `${JSON.stringify({ ...line, message })}\n`;
+  });
+  return lines.join("");
 }
 
 /** The line with which Claude Code exits: what the session and those that it is a fork of have cost. */

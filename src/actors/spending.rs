@@ -44,7 +44,6 @@ impl Spending {
             // It is not put back after a failure, so the next writer begins afresh.
             let ledger = writer.take().map_or_else(|| Ledger::open(&path), Ok)?;
             let value = ledger.change(|| work(&ledger))?;
-            ledger.rest()?;
             *writer = Some(ledger);
             Ok(value)
         })
@@ -56,7 +55,7 @@ impl Spending {
         let spending = self.clone();
         actix::spawn(async move {
             let written = spending.write(move |ledger| {
-                let mut recorder = ledger.recorder(&kind, "")?;
+                let mut recorder = ledger.recorder(&kind, "");
                 recorder.record(entry)?;
                 recorder.finish()
             });

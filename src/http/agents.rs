@@ -11,7 +11,7 @@ use futures_util::StreamExt;
 
 use super::Api;
 use super::input::{Body, Query};
-use super::output::{ACCEPTED, Answer, ByteStream, CREATED, Json};
+use super::output::{LongAnswer, Prepared, ACCEPTED, Answer, ByteStream, CREATED, Json};
 use super::reply::ApiError;
 use crate::actors::blocking;
 use crate::actors::registry::{Child, Verb};
@@ -69,7 +69,7 @@ pub async fn hook(
     Ok(Json(HookAnswer { accepted: reason.is_none(), reason }))
 }
 
-pub async fn list(api: Data<Api>, query: Query<AgentQuery>, paging: Query<PageQuery>) -> Answer<Encoded<AgentList>> {
+pub async fn list(api: Data<Api>, query: Query<AgentQuery>, paging: Query<PageQuery>) -> LongAnswer<AgentList> {
     let AgentQuery { all } = query.read()?;
     let page = paging.read()?.page()?;
     let unended = api.intake.review(|database| database.observed_unended()).await?;
@@ -91,7 +91,7 @@ pub async fn list(api: Data<Api>, query: Query<AgentQuery>, paging: Query<PageQu
     });
     let mut list = read.await?;
     list.agents = with_spend(&api, list.agents).await;
-    Ok(Json(blocking(move || Ok(Encoded::new(&list))).await?))
+    Ok(blocking(move || Ok(Prepared::new(&list))).await?)
 }
 
 /// Adds what the ledger knows of observed sessions. A ledger that cannot be read costs only that, and `spend` says why.

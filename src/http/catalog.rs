@@ -4,7 +4,7 @@ use actix_web::web::{Data, Path};
 
 use super::Api;
 use super::input::{Body, Query};
-use super::output::{Answer, Json};
+use super::output::{LongAnswer, Prepared, Answer, Json};
 use crate::actors::events::PROTOCOL_VERSION;
 use crate::store::sessions::{Among, Listed};
 use crate::util::encoded::Encoded;
@@ -22,7 +22,7 @@ fn encoded_row(Listed { row, observation }: Listed) -> Encoded<SessionRow> {
     Encoded::new(&SessionRow::new(row, observation.as_ref()))
 }
 
-pub async fn catalog(api: Data<Api>, paging: Query<PageQuery>) -> Answer<Encoded<CatalogSnapshot>> {
+pub async fn catalog(api: Data<Api>, paging: Query<PageQuery>) -> LongAnswer<CatalogSnapshot> {
     let page = paging.read()?.page()?;
     api.projects.check_presence().await?;
     let offers = api.models.drivable_offers().await?;
@@ -33,7 +33,7 @@ pub async fn catalog(api: Data<Api>, paging: Query<PageQuery>) -> Answer<Encoded
     let read = api.services.journal.read_on(reader, move |database| {
         let sessions = database.top_sessions(false, true, page, encoded_row)?;
         let workspaces = workspaces.iter().filter(|workspace| workspace.group.archived_at.is_none());
-        Ok(Encoded::new(&CatalogSnapshot {
+        Ok(Prepared::new(&CatalogSnapshot {
             cursor: cursor.to_string(),
             protocol_version: PROTOCOL_VERSION,
             identity: Identity { version: crate::VERSION.into() },
@@ -47,28 +47,28 @@ pub async fn catalog(api: Data<Api>, paging: Query<PageQuery>) -> Answer<Encoded
             terminal_groups: Vec::new(),
         }))
     });
-    Ok(Json(read.await?))
+    Ok(read.await?)
 }
 
 pub async fn sessions(
     api: Data<Api>,
     query: Query<SessionQuery>,
     paging: Query<PageQuery>,
-) -> Answer<Encoded<SessionList<Encoded<SessionRow>>>> {
+) -> LongAnswer<SessionList<Encoded<SessionRow>>> {
     let SessionQuery { archived } = query.read()?;
     let page = paging.read()?.page()?;
     let read = api.services.journal.snapshot(move |database, cursor| {
         let found = database.top_sessions(archived, true, page, encoded_row)?;
-        Ok(Encoded::new(&SessionList {
+        Ok(Prepared::new(&SessionList {
             cursor: cursor.to_string(),
             sessions: found.items,
             next_page: next_page(found.next),
         }))
     });
-    Ok(Json(read.await?))
+    Ok(read.await?)
 }
 
-pub async fn timeline(api: Data<Api>, body: Body<TimelineRequest, BODY_LIMIT>) -> Answer<Encoded<Timeline>> {
+pub async fn timeline(api: Data<Api>, body: Body<TimelineRequest, BODY_LIMIT>) -> LongAnswer<Timeline> {
     let TimelineRequest { scope, include_archived, since, paging } = body.read().await?;
     let page = paging.page()?;
     let read = api.services.journal.snapshot(move |database, cursor| {
@@ -86,11 +86,11 @@ pub async fn timeline(api: Data<Api>, body: Body<TimelineRequest, BODY_LIMIT>) -
                 agents.push(Lane::new(row, spans));
             }
         }
-        Ok(Encoded::new(&Timeline { cursor: cursor.to_string(), scope, agents, next_page: next_page(sessions.next) }))
+        Ok(Prepared::new(&Timeline { cursor: cursor.to_string(), scope, agents, next_page: next_page(sessions.next) }))
     });
     let timeline = read.await?;
     api.services.events.let_lead().await;
-    Ok(Json(timeline))
+    Ok(timeline)
 }
 
 pub async fn kinds(api: Data<Api>) -> Answer<AgentKindList> {

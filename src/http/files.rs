@@ -6,7 +6,7 @@ use base64::engine::general_purpose::STANDARD;
 
 use super::Api;
 use super::input::{Body, Query};
-use super::output::{Answer, Json};
+use super::output::{LongAnswer, Prepared, Answer, Json};
 use super::reply::ApiError;
 use crate::actors::blocking;
 use crate::actors::projects::Location;
@@ -27,14 +27,14 @@ fn refusal(error: anyhow::Error) -> ApiError {
     }
 }
 
-pub async fn read(api: Data<Api>, location: Location, query: Query<FileQuery>) -> Answer<Encoded<FileContent>> {
+pub async fn read(api: Data<Api>, location: Location, query: Query<FileQuery>) -> LongAnswer<FileContent> {
     let root = api.projects.group(&location)?.path;
     let FileQuery { path } = query.read()?;
     let read = blocking(move || {
         let bytes = files::read(&root, &path, FILE_LIMIT)?;
-        Ok(Encoded::new(&FileContent { content: STANDARD.encode(&bytes), hash: ids::digest(&bytes) }))
+        Ok(Prepared::new(&FileContent { content: STANDARD.encode(&bytes), hash: ids::digest(&bytes) }))
     });
-    Ok(Json(read.await.map_err(refusal)?))
+    Ok(read.await.map_err(refusal)?)
 }
 
 pub async fn write(api: Data<Api>, location: Location, body: Body<WriteFile, BODY_LIMIT>) -> Answer<FileWritten> {

@@ -1,5 +1,8 @@
 //! What a handler answers with. The type in its signature is what the OpenAPI document says of the route.
 
+use std::marker::PhantomData;
+
+use actix_web::http::header::ContentType;
 use actix_web::body::BoxBody;
 use actix_web::http::{StatusCode, header};
 use actix_web::web::Bytes;
@@ -17,6 +20,9 @@ pub const CONFLICT: u16 = 409;
 /// What most handlers return.
 pub type Answer<T, const STATUS: u16 = OK> = Result<Json<T, STATUS>, ApiError>;
 
+/// What the handlers of long lists return.
+pub type LongAnswer<T> = Result<Prepared<T>, ApiError>;
+
 /// A wire type, sent with this status.
 pub struct Json<T, const STATUS: u16 = OK>(pub T);
 
@@ -25,6 +31,23 @@ impl<T: Serialize, const STATUS: u16> Responder for Json<T, STATUS> {
 
     fn respond_to(self, _: &HttpRequest) -> HttpResponse {
         reply::json(StatusCode::from_u16(STATUS).expect("a route's status has three digits"), &self.0)
+    }
+}
+
+/// A large wire type that was encoded on a thread which has time for it.
+pub struct Prepared<T>(Vec<u8>, PhantomData<fn() -> T>);
+
+impl<T: Serialize> Prepared<T> {
+    pub fn new(value: &T) -> Self {
+        Self(serde_json::to_vec(value).expect("our own types have only strings as keys"), PhantomData)
+    }
+}
+
+impl<T> Responder for Prepared<T> {
+    type Body = BoxBody;
+
+    fn respond_to(self, _: &HttpRequest) -> HttpResponse {
+        HttpResponse::Ok().content_type(ContentType::json()).insert_header((header::CACHE_CONTROL, "no-store")).body(self.0)
     }
 }
 

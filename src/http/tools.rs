@@ -10,7 +10,7 @@ use actix_web::web::Data;
 
 use super::Api;
 use super::input::{Body, Query};
-use super::output::{Answer, Json};
+use super::output::{LongAnswer, Prepared, Answer, Json};
 use super::reply::ApiError;
 use crate::actors::blocking;
 use crate::actors::directory::Provider;
@@ -66,9 +66,9 @@ pub async fn call(
     Ok(Json(ToolAnswer { result: ToolResult(result) }))
 }
 
-pub async fn skills(api: Data<Api>, query: Query<ProjectQuery>) -> Answer<Encoded<Skills>> {
+pub async fn skills(api: Data<Api>, query: Query<ProjectQuery>) -> LongAnswer<Skills> {
     let project = project(query.read()?.cwd).await?;
     api.services.directory.await_starts("plugin").await;
     let catalog = api.services.skills(project).await?;
-    Ok(Json(blocking(move || Ok(Encoded::new(&Skills::from(&catalog)))).await?))
+    Ok(blocking(move || Ok(Prepared::new(&Skills::from(&catalog)))).await?)
 }

@@ -9,7 +9,7 @@ use futures_util::future::join_all;
 
 use super::Api;
 use super::input::Query;
-use super::output::{Answer, Json};
+use super::output::{LongAnswer, Prepared, Answer, Json};
 use super::reply::ApiError;
 use crate::actors::probe::owner::{FindAccountReaders, FindProbes, Probes, freshen};
 use crate::actors::session::observed::intake::Intake;
@@ -43,7 +43,7 @@ async fn run_probes(
     Ok(join_all(children.into_iter().map(|child| freshen(&services.supervisor, child, fresh))).await)
 }
 
-pub async fn spend(api: Data<Api>, query: Query<SpendQuery>) -> Answer<Encoded<Spend>> {
+pub async fn spend(api: Data<Api>, query: Query<SpendQuery>) -> LongAnswer<Spend> {
     let SpendQuery { refresh, days, by } = query.read()?;
     if days.is_some_and(|days| !(1..=MOST_DAYS).contains(&days)) {
         return Err(ApiError::bad_request(format!("days must be from 1 to {MOST_DAYS}.")));
@@ -68,9 +68,9 @@ pub async fn spend(api: Data<Api>, query: Query<SpendQuery>) -> Answer<Encoded<S
             }
             None => Report::new(period, HashMap::new()),
         };
-        Ok(Encoded::new(&Spend::new(report, by, problems, now)))
+        Ok(Prepared::new(&Spend::new(report, by, problems, now)))
     });
-    Ok(Json(report.await?))
+    Ok(report.await?)
 }
 
 /// A sentence for each of the first transcripts, which come with their problems.

@@ -79,7 +79,7 @@ for (const agent of HOOKED_AGENTS) {
           assertHas(row, { kind: agent.kind, model: agent.model, project: world.scratch() });
         }
         // Claude reports a running total, which a resume and a fork both carry on.
-        if (agent.kind === "codex") assert.equal(spend.total.costUsd, null);
+        if (agent.kind === "codex") assertHas(spend.total, { costIsListPrice: true, costIsPartial: false });
         else {
           const reported = JSON.parse(outcome.stdout).total_cost_usd;
           assert.ok(

@@ -22,8 +22,9 @@ use crate::util::{text, time};
 const PROBES_AT_ONCE: usize = 8;
 /// A scan gives up after this many timeouts, since someone may be waiting for it.
 const MOST_HANGS: usize = 8;
-/// Each commit rewrites most of the index of responses, so there are few.
-const ENTRIES_A_COMMIT: usize = 100_000;
+/// A long scan commits after this many entries, and then each time that it has read twice as many. Each commit rewrites
+/// the index of responses, so commits at even steps would cost more than the entries do.
+const FIRST_COMMIT: usize = 1 << 17;
 
 #[derive(Clone)]
 pub struct Scan {
@@ -107,7 +108,7 @@ impl Scan {
                 ledger.remove_entries(&transcript)?;
             }
             let default_session = transcripts::default_session(&kind, &path);
-            let mut recorder = ledger.recorder(kind.name(), &default_session)?.owned_by(&transcript);
+            let mut recorder = ledger.recorder(kind.name(), &default_session).owned_by(&transcript);
             entries.into_iter().try_for_each(|entry| recorder.record(entry))?;
             recorder.finish()?;
             ledger.save_progress(&transcript, &Progress { stamp, cursor, problem })?;
@@ -144,13 +145,13 @@ impl BuiltInScan<'_> {
         let mut transcript = self.ledger.transcript(self.kind.name(), path)?;
         let cursor = if *has_only_grown { transcript.cursor.take() } else { Value::Null };
         let default_session = transcripts::default_session(&self.kind, path);
-        let mut recorder = self.ledger.recorder(self.kind.name(), &default_session)?;
+        let mut recorder = self.ledger.recorder(self.kind.name(), &default_session);
         let mut recorded = Ok(());
         let read = self.adapter.read_usage(path.as_ref(), cursor, &mut |entry| {
             self.entries += 1;
             recorded = recorder.record(entry);
-            if recorded.is_ok() && self.entries.is_multiple_of(ENTRIES_A_COMMIT) {
-                recorded = self.ledger.commit();
+            if recorded.is_ok() && self.entries >= FIRST_COMMIT && self.entries.is_power_of_two() {
+                recorded = recorder.commit();
             }
             ensure!(recorded.is_ok() && !self.link.is_ending(), "the scan was cut short");
             Ok(())

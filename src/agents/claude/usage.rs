@@ -2,7 +2,9 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
+use memchr::memmem::Finder;
 use serde::{Deserialize, Serialize};
 
 use crate::agents::native::usage::{Line, LineReader, Sign, has};
@@ -13,6 +15,9 @@ use crate::util::time::{Millis, parse_time};
 pub const NO_MODEL: &str = "<synthetic>";
 /// The steps of a response that its own counts leave out.
 const EXTRA_STEPS: [&str; 2] = ["advisor_message", "compaction"];
+
+/// Most lines are prompts and tools' output, and looking for a word is far cheaper than parsing them.
+static WANTED: LazyLock<[Finder; 2]> = LazyLock::new(|| ["\"usage\"", "\"cost-state\""].map(Finder::new));
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Reader {
@@ -132,7 +137,7 @@ impl Usage<'_> {
 
 impl LineReader for Reader {
     fn read(&mut self, line: &[u8], entries: &mut Vec<Entry>) -> Line {
-        if !has(line, "\"usage\"") && !has(line, "\"cost-state\"") {
+        if WANTED.iter().all(|word| word.find(line).is_none()) {
             return Line::Other;
         }
         let understood = match serde_json::from_slice::<Record>(line) {
@@ -175,7 +180,7 @@ impl Reader {
             let response = step.response(at, model, record.is_sidechain)?;
             entries.push(Entry::Response { id: Some(format!("{id}/{number}")), session: session.clone(), response });
         }
-        self.last = Some(id.clone());
+        self.last.get_or_insert_default().clone_from(&id);
         entries.push(Entry::Response { id: Some(id), session, response });
         Some(())
     }

@@ -69,12 +69,21 @@ struct Cursor<R> {
 
 impl<R: LineReader> Cursor<R> {
     fn read(&mut self, line: &[u8], entries: &mut Vec<Entry>) {
+        self.offset += line.len() as u64;
+        let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line);
         match self.reader.read(line, entries) {
             Line::Usage => self.has_usage = true,
             Line::Unreadable => self.unreadable += 1,
             Line::Other if self.has_usage || line.trim_ascii().is_empty() => {}
             Line::Other => self.sign = self.sign.max(R::classify(line)),
         }
+    }
+
+    /// A last line with no end may still be growing. It counts if it can be read, and is read again next time.
+    fn read_unfinished(&mut self, line: &[u8], entries: &mut Vec<Entry>) -> Result<End> {
+        let (before, known) = (self.end()?, entries.len());
+        self.read(line, entries);
+        Ok(if entries.len() > known { End { problem: self.end()?.problem, ..before } } else { before })
     }
 
     fn end(&self) -> Result<End> {
@@ -103,31 +112,34 @@ pub fn read_lines<R: LineReader>(transcript: &Path, cursor: Value, sink: Sink) -
 
 fn read_from<R: LineReader>(mut cursor: Cursor<R>, source: impl Read, sink: Sink) -> Result<End> {
     let mut source = BufReader::with_capacity(BUFFER, source);
-    let mut line = Vec::new();
     let mut entries = Vec::new();
+    let mut line = Vec::new();
     loop {
+        // Lines that are whole in the buffer are read where they are.
+        let buffered = source.fill_buf()?;
+        let mut start = 0;
+        for end in memchr::memchr_iter(b'\n', buffered) {
+            cursor.read(&buffered[start..=end], &mut entries);
+            start = end + 1;
+        }
+        source.consume(start);
         line.clear();
         let length = source.by_ref().take(LINE_LIMIT).read_until(b'\n', &mut line)? as u64;
-        let is_whole = line.ends_with(b"\n");
-        if !is_whole && length == LINE_LIMIT {
+        let mut end = None;
+        if line.ends_with(b"\n") {
+            cursor.read(&line, &mut entries);
+        } else if length == LINE_LIMIT {
             cursor.offset += length + source.skip_until(b'\n')? as u64;
-            continue;
+        } else {
+            end = Some(cursor.read_unfinished(&line, &mut entries)?);
         }
-        // A line with no end may still be growing. It counts if it can be read, and is read again next time.
-        let end = if is_whole { None } else { Some(cursor.end()?) };
-        cursor.read(line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&line), &mut entries);
-        cursor.offset += length;
-        let was_understood = !entries.is_empty();
         entries.drain(..).try_for_each(&mut *sink)?;
-        match end {
-            Some(end) if was_understood => return Ok(End { problem: cursor.end()?.problem, ..end }),
-            Some(end) => return Ok(end),
-            None => {}
+        if let Some(end) = end {
+            return Ok(end);
         }
     }
 }
 
-/// Most lines are prompts and tools' output, and looking for a word is far cheaper than parsing them.
 pub fn has(line: &[u8], word: &str) -> bool {
     memchr::memmem::find(line, word.as_bytes()).is_some()
 }

@@ -3,7 +3,7 @@
 //! A response costs what its agent says, or else its list price. Where the agent gives only a running cost, what that
 //! has grown by is shared among the responses in between, so that it counts on the days when it was spent.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::ledger::{Response, RunningCost, Speed, Tokens};
@@ -47,35 +47,50 @@ type Slices = BTreeMap<(Millis, Option<Arc<str>>), Slice>;
 struct Stretch {
     cost: RunningCost,
     slices: Slices,
+    /// The time of the session's own first response after the running cost before it.
+    begins_at: Option<Millis>,
 }
 
 pub struct Costing<'a> {
     prices: &'a Prices,
-    by_spelling: HashMap<String, Model>,
+    by_spelling: BTreeMap<String, Model>,
     stretches: Vec<Stretch>,
-    /// The stretch that the responses have reached.
-    current: usize,
-    /// Those that no running cost includes.
+    /// What follows the last running cost, and what none includes.
     others: Slices,
+    others_begin_at: Option<Millis>,
+    /// Subagents' responses, whose stretch is known only when all of the session's own are.
+    asides: Vec<Response>,
 }
 
 impl<'a> Costing<'a> {
     /// `costs` are the session's, oldest first.
     pub fn new(prices: &'a Prices, costs: Vec<RunningCost>) -> Self {
-        let stretches = costs.into_iter().map(|cost| Stretch { cost, slices: Slices::new() }).collect();
-        Self { prices, by_spelling: HashMap::new(), stretches, current: 0, others: Slices::new() }
+        let stretches = costs.into_iter().map(|cost| Stretch { cost, slices: Slices::new(), begins_at: None }).collect();
+        Self { prices, by_spelling: BTreeMap::new(), stretches, others: Slices::new(), others_begin_at: None, asides: Vec::new() }
     }
 
-    /// Responses must come oldest first.
-    pub fn add(&mut self, response: &Response) {
-        // A subagent that outlived its session's last response is in the same running cost.
-        while !response.is_aside
-            && self.stretches.get(self.current).is_some_and(|stretch| stretch.cost.at < response.at)
-        {
-            self.current += 1;
+    pub fn add(&mut self, response: Response) {
+        let stretch = self.stretch_at(response.at);
+        if response.is_aside && stretch > 0 {
+            return self.asides.push(response);
         }
+        let begins_at = self.beginning_of(stretch);
+        *begins_at = Some(begins_at.unwrap_or(response.at).min(response.at));
+        self.count(&response, stretch);
+    }
+
+    /// The number of the first running cost that is not before a time.
+    fn stretch_at(&self, at: Millis) -> usize {
+        self.stretches.partition_point(|stretch| stretch.cost.at < at)
+    }
+
+    fn beginning_of(&mut self, stretch: usize) -> &mut Option<Millis> {
+        self.stretches.get_mut(stretch).map_or(&mut self.others_begin_at, |stretch| &mut stretch.begins_at)
+    }
+
+    fn count(&mut self, response: &Response, stretch: usize) {
         let model = response.model.as_deref().map(|spelling| self.model(spelling));
-        let stretch = self.stretches.get_mut(self.current).filter(|stretch| stretch.cost.since <= response.at);
+        let stretch = self.stretches.get_mut(stretch).filter(|stretch| stretch.cost.since <= response.at);
         let slices = stretch.map_or(&mut self.others, |stretch| &mut stretch.slices);
         let slice = slice_for(slices, response.at, model.as_ref().map(|model| model.name.clone()));
         slice.tokens.add(&response.tokens);
@@ -99,10 +114,16 @@ impl<'a> Costing<'a> {
     }
 
     /// `inherited` are the running costs of the sessions that this one is a fork of, newest first.
-    pub fn finish(self, inherited: &[RunningCost]) -> Vec<Slice> {
+    pub fn finish(mut self, inherited: &[RunningCost]) -> Vec<Slice> {
+        for response in std::mem::take(&mut self.asides) {
+            // A subagent that outlived its session's last response is in the same running cost.
+            let stretch = self.stretch_at(response.at);
+            let has_begun = self.beginning_of(stretch).is_some_and(|at| at <= response.at);
+            self.count(&response, if has_begun { stretch } else { stretch - 1 });
+        }
         let mut all = Vec::from_iter(self.others.into_values());
         let mut previous: Option<RunningCost> = None;
-        for Stretch { cost, mut slices } in self.stretches {
+        for Stretch { cost, mut slices, .. } in self.stretches {
             let seen = slices.values().map(|slice| slice.tokens.total()).fold(0, u64::saturating_add);
             let can_follow = |earlier: &RunningCost| {
                 let has_room = cost.tokens == 0 || cost.tokens >= earlier.tokens.saturating_add(seen);
@@ -199,7 +220,7 @@ mod tests {
         let prices = Prices::new(&BTreeMap::new());
         let mut costing = Costing::new(&prices, costs.to_vec());
         for response in responses {
-            costing.add(response);
+            costing.add(response.clone());
         }
         let mut slices = costing.finish(inherited);
         slices.sort_by_key(|slice| slice.at);

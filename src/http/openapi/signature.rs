@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 use super::schemas::{Schemas, reference, without_null};
 use crate::actors::projects::Location;
 use crate::http::input::{Action, Body, Described, IfMatch, LastEventId, McpSessionId, Query};
-use crate::http::output::{ByteStream, EventStream, Json, McpAnswer, McpStream, NoBody, PageFile, Png, TextStream};
+use crate::http::output::{ByteStream, EventStream, Json, McpAnswer, McpStream, NoBody, PageFile, Png, Prepared, TextStream};
 use crate::http::reply::ApiError;
 use crate::wire::events::{Hello, Update};
 use crate::wire::mcp::JsonRpcBody;
@@ -158,6 +158,12 @@ impl<T: JsonSchema, const STATUS: u16> Output for Json<T, STATUS> {
         let schema = schemas.answer::<T>();
         let description = schemas.description_of(&schema);
         signature.add_response(STATUS, description, "application/json", json!({"schema": schema}));
+    }
+}
+
+impl<T: JsonSchema> Output for Prepared<T> {
+    fn describe(signature: &mut Signature, schemas: &mut Schemas) {
+        Json::<T>::describe(signature, schemas);
     }
 }
 

@@ -1,26 +1,27 @@
 //! The ledger: what agents have spent, in a database of its own. SQLite has one writer for each file, and the first
 //! scan of a year's transcripts must not keep sessions' changes waiting.
 //!
-//! `responses` and `running_costs` are the history, which outlasts the transcripts. `slices` is worked out from them
+//! `batches` of responses and `running_costs` are the history, which outlasts the transcripts. `slices` is worked out from them
 //! and the prices, so that a report reads little.
 
+mod batch;
+mod index;
 mod recording;
 mod reports;
 mod settling;
 mod transcripts;
 
+use std::cell::RefCell;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use rusqlite::{Connection, OpenFlags, Row};
 
+use self::index::Index;
 use super::{BUSY_TIMEOUT, open_private};
-use crate::domain::spend::ledger::Tokens;
 pub use transcripts::{Progress, Transcript};
 
-/// In KiB. The index of responses is in no order, so a long scan needs all of it at hand.
-const CACHE: i32 = 20 << 10;
-/// The size to which the write-ahead log is cut back after such a scan.
+/// The size to which the write-ahead log is cut back after a long scan.
 const LOG_KEPT: u32 = 1 << 20;
 
 /// `PRAGMA user_version` is the number of these that a ledger has had. A released step is never edited.
@@ -54,24 +55,9 @@ const STEPS: &[&str] = &["
     ) STRICT;
     CREATE INDEX sessions_by_transcript ON sessions (transcript) WHERE transcript != 0;
     CREATE INDEX sessions_stale ON sessions (id) WHERE is_stale;
-    CREATE TABLE responses (
-        session INTEGER NOT NULL,
-        at INTEGER NOT NULL,
-        key INTEGER NOT NULL UNIQUE,
-        model TEXT,
-        input INTEGER NOT NULL,
-        output INTEGER NOT NULL,
-        cache_read INTEGER NOT NULL,
-        cache_write INTEGER NOT NULL,
-        cache_write_1h INTEGER NOT NULL,
-        searches INTEGER NOT NULL,
-        speed INTEGER NOT NULL,
-        is_regional INTEGER NOT NULL,
-        is_aside INTEGER NOT NULL,
-        is_several INTEGER NOT NULL,
-        cost REAL,
-        PRIMARY KEY (session, at, key)
-    ) STRICT, WITHOUT ROWID;
+    CREATE TABLE batches (id INTEGER PRIMARY KEY, session INTEGER NOT NULL, responses BLOB NOT NULL) STRICT;
+    CREATE INDEX batches_by_session ON batches (session);
+    CREATE TABLE keys (bucket INTEGER PRIMARY KEY, entries BLOB NOT NULL) STRICT;
     CREATE TABLE running_costs (
         session INTEGER NOT NULL,
         at INTEGER NOT NULL,
@@ -99,9 +85,17 @@ const STEPS: &[&str] = &["
     INSERT INTO prices VALUES ('');
 "];
 
-pub struct Ledger(Connection);
+pub struct Ledger {
+    connection: Connection,
+    /// Is loaded and saved within one change.
+    index: RefCell<Index>,
+}
 
 impl Ledger {
+    fn on(connection: Connection) -> Self {
+        Self { connection, index: RefCell::default() }
+    }
+
     /// Makes it if there is none. One from a newer version is not written to.
     pub fn open(path: &Path) -> Result<Self> {
         let open = || {
@@ -109,14 +103,13 @@ impl Ledger {
             let version = version(&connection)?;
             connection.pragma_update(None, "journal_mode", "WAL")?;
             connection.pragma_update(None, "journal_size_limit", LOG_KEPT)?;
-            connection.pragma_update(None, "cache_size", -CACHE)?;
             for (number, step) in (1u32..).zip(STEPS).skip(version) {
                 let change = connection.transaction()?;
                 change.execute_batch(step)?;
                 change.pragma_update(None, "user_version", number)?;
                 change.commit()?;
             }
-            anyhow::Ok(Self(connection))
+            anyhow::Ok(Self::on(connection))
         };
         open().with_context(|| format!("cannot open {}", path.display()))
     }
@@ -130,38 +123,40 @@ impl Ledger {
             let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
             connection.busy_timeout(BUSY_TIMEOUT)?;
             connection.execute_batch("BEGIN")?;
-            anyhow::Ok((version(&connection)? == STEPS.len()).then_some(Self(connection)))
+            anyhow::Ok((version(&connection)? == STEPS.len()).then_some(Self::on(connection)))
         };
         open().with_context(|| format!("cannot open {}", path.display()))
     }
 
-    /// Keeps all that `work` writes, or none of it.
+    /// Keeps all that `work` writes, or none of it. Afterwards the ledger holds next to no memory.
     pub fn change<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        self.0.execute_batch("BEGIN")?;
-        let outcome = work().and_then(|value| Ok(self.0.execute_batch("COMMIT").map(|()| value)?));
-        if !self.0.is_autocommit() {
-            self.0.execute_batch("ROLLBACK")?;
+        self.connection.execute_batch("BEGIN")?;
+        let outcome = work().and_then(|value| self.commit().map(|()| value));
+        self.index.take();
+        if !self.connection.is_autocommit() {
+            self.connection.execute_batch("ROLLBACK")?;
         }
+        self.connection.release_memory()?;
         outcome
     }
 
-    /// Within a [`Ledger::change`]: keeps what has been written so far.
-    pub fn commit(&self) -> Result<()> {
-        Ok(self.0.execute_batch("COMMIT; BEGIN")?)
+    /// Keeps what has been written so far, and goes on.
+    fn commit(&self) -> Result<()> {
+        self.index.borrow_mut().save(&self.connection)?;
+        Ok(self.connection.execute_batch("COMMIT; BEGIN")?)
     }
 
-    /// Gives back the memory of the cache.
-    pub fn rest(&self) -> Result<()> {
-        Ok(self.0.release_memory()?)
+    fn mark_stale(&self, session: i64) -> Result<()> {
+        self.execute("UPDATE sessions SET is_stale = 1 WHERE id = ? AND NOT is_stale", [session]).map(drop)
     }
 
     pub fn is_empty(&self) -> Result<bool> {
         let query = "SELECT NOT EXISTS (SELECT 1 FROM transcripts UNION ALL SELECT 1 FROM sessions)";
-        Ok(self.0.query_row(query, [], |row| row.get(0))?)
+        Ok(self.connection.query_row(query, [], |row| row.get(0))?)
     }
 
     fn execute(&self, statement: &str, params: impl rusqlite::Params) -> Result<usize> {
-        Ok(self.0.prepare_cached(statement)?.execute(params)?)
+        Ok(self.connection.prepare_cached(statement)?.execute(params)?)
     }
 
     fn all<T>(
@@ -170,7 +165,7 @@ impl Ledger {
         params: impl rusqlite::Params,
         read: impl FnMut(&Row) -> rusqlite::Result<T>,
     ) -> Result<Vec<T>> {
-        Ok(self.0.prepare_cached(query)?.query_map(params, read)?.collect::<Result<_, _>>()?)
+        Ok(self.connection.prepare_cached(query)?.query_map(params, read)?.collect::<Result<_, _>>()?)
     }
 }
 
@@ -188,12 +183,3 @@ fn unsigned(row: &Row, column: usize) -> rusqlite::Result<u64> {
     row.get(column).map(i64::cast_unsigned)
 }
 
-/// From four columns, beginning with this one.
-fn tokens(row: &Row, first: usize) -> rusqlite::Result<Tokens> {
-    Ok(Tokens {
-        input: unsigned(row, first)?,
-        output: unsigned(row, first + 1)?,
-        cache_read: unsigned(row, first + 2)?,
-        cache_write: unsigned(row, first + 3)?,
-    })
-}

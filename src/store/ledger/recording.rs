@@ -3,57 +3,57 @@
 use std::collections::HashMap;
 
 use anyhow::{Context, Result};
-use rusqlite::{CachedStatement, params};
+use indexmap::IndexMap;
+use rusqlite::params;
 use sha2::{Digest, Sha256};
 
-use super::{Ledger, Transcript, signed, tokens, unsigned};
-use crate::domain::spend::ledger::{Entry, Response, RunningCost, Session, Tokens};
+use super::batch::Batch;
+use super::{Ledger, Transcript, signed};
+use crate::domain::spend::ledger::{Entry, Response, RunningCost, Session};
 use crate::util::time::Millis;
 
-const INSERT: &str = "INSERT OR IGNORE INTO responses VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+/// When more batches than this are in memory, all are put away.
+const MOST_BATCHES: usize = 32;
 
 /// Records the entries of one transcript. [`Recorder::finish`] must follow.
 pub struct Recorder<'a> {
     ledger: &'a Ledger,
-    insert: CachedStatement<'a>,
     kind: &'a str,
     /// The transcript that owns the entries, or 0.
     owner: i64,
     /// The name of the session of entries that give none.
     default_session: &'a str,
-    sessions: HashMap<String, Known>,
-    /// The key and the tokens of the last response, which the next lines often repeat.
-    last: Option<(i64, Tokens)>,
+    /// The last session, which the next entry nearly always names too, and the id of its row.
+    last_session: Option<(Session, i64)>,
+    batches: IndexMap<i64, Batch>,
+    /// For each session, the batch that takes its new responses.
+    open_batches: HashMap<i64, i64>,
     /// For each session that has copies, whose the last of them is and its time.
     forks: HashMap<i64, (i64, Millis)>,
-}
-
-#[derive(Clone, Copy)]
-struct Known {
-    id: i64,
-    has_folder: bool,
+    earliest: Option<Millis>,
 }
 
 /// The copy of a response that counts.
 struct Original {
+    batch: i64,
     session: i64,
-    at: Millis,
-    tokens: Tokens,
+    response: Response,
 }
 
 impl Ledger {
     /// For entries that have ids, and so belong to no transcript.
-    pub fn recorder<'a>(&'a self, kind: &'a str, default_session: &'a str) -> Result<Recorder<'a>> {
-        Ok(Recorder {
+    pub fn recorder<'a>(&'a self, kind: &'a str, default_session: &'a str) -> Recorder<'a> {
+        Recorder {
             ledger: self,
-            insert: self.0.prepare_cached(INSERT)?,
             kind,
             owner: 0,
             default_session,
-            sessions: HashMap::new(),
-            last: None,
+            last_session: None,
+            batches: IndexMap::new(),
+            open_batches: HashMap::new(),
             forks: HashMap::new(),
-        })
+            earliest: None,
+        }
     }
 }
 
@@ -64,117 +64,125 @@ impl Recorder<'_> {
     }
 
     pub fn record(&mut self, entry: Entry) -> Result<()> {
+        if self.batches.len() > MOST_BATCHES {
+            self.save_batches()?;
+        }
         match entry {
             Entry::Response { id, session, response } => {
-                let key = id.map_or_else(|| fastrand::i64(..), |id| self.key(&id));
-                self.record_response(key, &session, &response)
+                let session = self.session(session)?;
+                self.earliest = Some(self.earliest.unwrap_or(response.at).min(response.at));
+                match id {
+                    Some(id) => self.record_once(self.key(&id), session, response),
+                    None => self.open_batch(session).map(|batch| batch.add(0, &response)),
+                }
             }
             Entry::RunningCost { after, cost } => self.record_running_cost(self.key(&after), &cost),
         }
     }
 
-    pub fn finish(self) -> Result<()> {
+    /// Keeps what has been recorded so far, whatever becomes of the rest of the change.
+    pub fn commit(&mut self) -> Result<()> {
+        self.save_batches()?;
+        self.ledger.commit()
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        self.save_batches()?;
         for (session, (parent, at)) in self.forks {
             self.ledger.execute(
                 "UPDATE sessions SET parent = ?2, forked_at = ?3, is_stale = 1 WHERE id = ?1 AND coalesce(forked_at, 0) < ?3",
                 [session, parent, signed(at)],
             )?;
         }
-        Ok(())
+        let opened = "UPDATE transcripts SET opening = ? WHERE id = ? AND opening IS NULL";
+        self.ledger.execute(opened, params![self.earliest.map(signed), self.owner]).map(drop)
     }
 
     /// This is stored. Among a million responses, the chance that two share one is 1 in 30 million.
-    fn key(&self, id: &str) -> i64 {
+    fn key(&self, id: &str) -> u64 {
         let digest = Sha256::new().chain_update(self.kind).chain_update("/").chain_update(id).finalize();
-        i64::from_be_bytes(*digest.first_chunk().expect("a digest has 32 bytes"))
+        u64::from_be_bytes(*digest.first_chunk().expect("a digest has 32 bytes"))
     }
 
-    fn record_response(&mut self, key: i64, session: &Session, response: &Response) -> Result<()> {
-        if self.last.replace((key, response.tokens)) == Some((key, response.tokens)) {
-            return Ok(());
+    fn record_once(&mut self, key: u64, mut session: i64, mut response: Response) -> Result<()> {
+        if let Some(original) = self.original(key)? {
+            // A copy has the time of its original, or a later one.
+            let is_copy = original.session != session && original.response.at <= response.at;
+            if is_copy {
+                self.forks.insert(session, (original.session, original.response.at));
+                session = original.session;
+            }
+            response.at = response.at.min(original.response.at);
+            // The lines of one response can each have a larger count than the last.
+            let (new, old) = (response.tokens.total(), original.response.tokens.total());
+            if new < old || new == old && (is_copy || response == original.response) {
+                return Ok(());
+            }
+            self.batch(original.batch)?.remove(key);
         }
-        let session = self.session(session)?;
-        if self.insert(session, response.at, key, response)? {
-            return Ok(());
-        }
-        let original = self.original(key)?.context("a response is neither new nor known")?;
-        // A copy has the time of its original, or a later one.
-        let is_copy = original.session != session && original.at <= response.at;
-        if is_copy {
-            self.forks.insert(session, (original.session, original.at));
-        }
-        // The lines of one response can each have a larger count than the last.
-        let (new, old) = (response.tokens.total(), original.tokens.total());
-        if new > old || new == old && !is_copy {
-            self.ledger.execute("DELETE FROM responses WHERE key = ?", [key])?;
-            self.insert(if is_copy { original.session } else { session }, original.at.min(response.at), key, response)?;
-            self.mark_stale(original.session)?;
-        }
-        Ok(())
+        let batch = self.open_batch(session)?;
+        batch.add(key, &response);
+        let batch = batch.id;
+        self.ledger.index.borrow_mut().set(&self.ledger.connection, key, batch)
     }
 
-    /// Says whether it was new.
-    fn insert(&mut self, session: i64, at: Millis, key: i64, response: &Response) -> Result<bool> {
-        let tokens = &response.tokens;
-        let added = self.insert.execute(params![
-            session,
-            signed(at),
-            key,
-            response.model,
-            signed(tokens.input),
-            signed(tokens.output),
-            signed(tokens.cache_read),
-            signed(tokens.cache_write),
-            signed(response.cache_write_1h),
-            signed(response.searches),
-            response.speed as u8,
-            response.is_regional,
-            response.is_aside,
-            response.is_several,
-            response.cost_usd,
-        ])?;
-        Ok(added == 1)
-    }
-
-    fn original(&self, key: i64) -> Result<Option<Original>> {
-        let query = "SELECT session, at, input, output, cache_read, cache_write FROM responses WHERE key = ?";
-        let read =
-            |row: &rusqlite::Row| Ok(Original { session: row.get(0)?, at: unsigned(row, 1)?, tokens: tokens(row, 2)? });
-        Ok(self.ledger.all(query, [key], read)?.pop())
+    fn original(&mut self, key: u64) -> Result<Option<Original>> {
+        let known = self.ledger.index.borrow_mut().batch_of(&self.ledger.connection, key)?;
+        let Some(batch) = known.map(|id| self.batch(id)).transpose()? else { return Ok(None) };
+        Ok(batch.get(key).map(|response| Original { batch: batch.id, session: batch.session, response }))
     }
 
     /// It goes with the response before it, even if that is known from another session's transcript.
-    fn record_running_cost(&self, after: i64, cost: &RunningCost) -> Result<()> {
-        let Some(Original { session, at, .. }) = self.original(after)? else { return Ok(()) };
+    fn record_running_cost(&mut self, after: u64, cost: &RunningCost) -> Result<()> {
+        let Some(Original { session, response, .. }) = self.original(after)? else { return Ok(()) };
+        let usd_by_model = serde_json::to_string(&cost.usd_by_model)?;
         self.ledger.execute(
             "INSERT INTO running_costs VALUES (?1, ?2, ?3, ?4, ?5)
              ON CONFLICT DO UPDATE SET tokens = ?4, usd_by_model = ?5 WHERE tokens <= ?4",
-            params![
-                session,
-                signed(at),
-                signed(cost.since),
-                signed(cost.tokens),
-                serde_json::to_string(&cost.usd_by_model)?
-            ],
+            params![session, signed(response.at), signed(cost.since), signed(cost.tokens), usd_by_model],
         )?;
-        self.mark_stale(session)
+        self.ledger.mark_stale(session)
     }
 
-    fn mark_stale(&self, session: i64) -> Result<()> {
-        self.ledger.execute("UPDATE sessions SET is_stale = 1 WHERE id = ? AND NOT is_stale", [session]).map(drop)
-    }
-
-    /// The id of its row, which is made or marked stale when it is first met.
-    fn session(&mut self, Session { id, folder }: &Session) -> Result<i64> {
-        let name = id.as_deref().unwrap_or(self.default_session);
-        if let Some(known) = self.sessions.get(name).filter(|known| known.has_folder || folder.is_none()) {
-            return Ok(known.id);
+    /// The id of its row, which is made if there is none.
+    fn session(&mut self, session: Session) -> Result<i64> {
+        if let Some((_, id)) = self.last_session.as_ref().filter(|(last, _)| *last == session) {
+            return Ok(*id);
         }
+        let name = session.id.as_deref().unwrap_or(self.default_session);
         let statement = "INSERT INTO sessions (kind, name, transcript, folder) VALUES (?1, ?2, ?3, ?4)
-                         ON CONFLICT DO UPDATE SET folder = coalesce(folder, ?4), is_stale = 1 RETURNING id";
-        let made = self.ledger.all(statement, params![self.kind, name, self.owner, folder], |row| row.get(0));
+                         ON CONFLICT DO UPDATE SET folder = coalesce(folder, ?4) RETURNING id";
+        let made = self.ledger.all(statement, params![self.kind, name, self.owner, session.folder], |row| row.get(0));
         let id = made?.pop().context("a session has no row")?;
-        self.sessions.insert(name.to_owned(), Known { id, has_folder: folder.is_some() });
+        self.last_session = Some((session, id));
         Ok(id)
+    }
+
+    fn batch(&mut self, id: i64) -> Result<&mut Batch> {
+        match self.batches.entry(id) {
+            indexmap::map::Entry::Occupied(loaded) => Ok(loaded.into_mut()),
+            indexmap::map::Entry::Vacant(place) => Ok(place.insert(self.ledger.batch(id)?)),
+        }
+    }
+
+    /// The session's newest, or a new one if that is full.
+    fn open_batch(&mut self, session: i64) -> Result<&mut Batch> {
+        let newest = match self.open_batches.get(&session) {
+            Some(id) => Some(*id),
+            None => self.ledger.batches_of(session)?.pop(),
+        };
+        let id = match newest {
+            Some(id) if !self.batch(id)?.is_full() => id,
+            _ => {
+                let batch = self.ledger.new_batch(session)?;
+                self.batches.entry(batch.id).or_insert(batch).id
+            }
+        };
+        self.open_batches.insert(session, id);
+        self.batch(id)
+    }
+
+    fn save_batches(&mut self) -> Result<()> {
+        self.batches.drain(..).try_for_each(|(_, batch)| self.ledger.save_batch(&batch))
     }
 }

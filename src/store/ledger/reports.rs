@@ -8,8 +8,9 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use rusqlite::Row;
 
-use super::{Ledger, signed, tokens, unsigned};
+use super::{Ledger, signed, unsigned};
 use crate::domain::spend::costing::Slice;
+use crate::domain::spend::ledger::Tokens;
 use crate::domain::spend::periods::Blocks;
 use crate::domain::spend::report::{By, Period, Report, Spender};
 use crate::domain::spend::sum::Sum;
@@ -25,7 +26,7 @@ impl Ledger {
         let blocks = if by == Some(By::Block) { self.blocks()? } else { HashMap::new() };
         let mut report = Report::new(period, blocks);
         let mut spenders = HashMap::new();
-        let mut query = self.0.prepare(&format!("SELECT {SLICE}, session FROM slices WHERE at >= ? ORDER BY at"))?;
+        let mut query = self.connection.prepare(&format!("SELECT {SLICE}, session FROM slices WHERE at >= ? ORDER BY at"))?;
         let mut rows = query.query([start])?;
         while let Some(row) = rows.next()? {
             let session = row.get(NEXT)?;
@@ -49,7 +50,7 @@ impl Ledger {
     fn blocks(&self) -> Result<HashMap<String, Blocks>> {
         let mut blocks = HashMap::<String, Blocks>::new();
         let mut query =
-            self.0.prepare("SELECT kind, at FROM slices CROSS JOIN sessions ON id = session ORDER BY at")?;
+            self.connection.prepare("SELECT kind, at FROM slices CROSS JOIN sessions ON id = session ORDER BY at")?;
         let mut rows = query.query([])?;
         while let Some(row) = rows.next()? {
             blocks.entry(row.get(0)?).or_default().add(unsigned(row, 1)?);
@@ -80,7 +81,7 @@ fn slice(row: &Row) -> rusqlite::Result<Slice> {
     Ok(Slice {
         at: unsigned(row, 0)?,
         model: row.get_ref(1)?.as_str_or_null()?.map(Arc::from),
-        tokens: tokens(row, 2)?,
+        tokens: Tokens { input: unsigned(row, 2)?, output: unsigned(row, 3)?, cache_read: unsigned(row, 4)?, cache_write: unsigned(row, 5)? },
         cost_usd: row.get(6)?,
         is_list_price: row.get(7)?,
         unpriced: row.get(8)?,

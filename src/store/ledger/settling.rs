@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, HashMap};
 use anyhow::Result;
 use rusqlite::{Row, params};
 
-use super::{Ledger, signed, tokens, unsigned};
+use super::{Ledger, signed, unsigned};
 use crate::config::prices::Tariff;
 use crate::domain::spend::costing::{Costing, Slice};
-use crate::domain::spend::ledger::{Response, RunningCost, Speed};
+use crate::domain::spend::ledger::RunningCost;
 use crate::domain::spend::prices::Prices;
 
 /// How far up a fork of forks is followed for the running cost that it began with.
@@ -48,13 +48,10 @@ impl Ledger {
         let costs = self.all(query, [session], running_cost)?;
         let inherited = if costs.is_empty() { Vec::new() } else { self.inherited_costs(session)? };
         let mut costing = Costing::new(prices, costs);
-        let mut query = self.0.prepare_cached(
-            "SELECT at, model, input, output, cache_read, cache_write, cache_write_1h, searches, speed, is_regional,
-                    is_aside, is_several, cost
-             FROM responses WHERE session = ? ORDER BY at",
-        )?;
-        for response in query.query_map([session], response)? {
-            costing.add(&response?);
+        for batch in self.batches_of(session)? {
+            for response in self.batch(batch)?.responses() {
+                costing.add(response);
+            }
         }
         Ok(costing.finish(&inherited))
     }
@@ -76,7 +73,7 @@ impl Ledger {
 
     fn replace_slices(&self, session: i64, slices: &[Slice]) -> Result<()> {
         self.execute("DELETE FROM slices WHERE session = ?", [session])?;
-        let mut insert = self.0.prepare_cached("INSERT INTO slices VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
+        let mut insert = self.connection.prepare_cached("INSERT INTO slices VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
         for (number, Slice { at, model, tokens, cost_usd, is_list_price, unpriced }) in (0u32..).zip(slices) {
             insert.execute(params![
                 signed(*at),
@@ -94,22 +91,6 @@ impl Ledger {
         }
         Ok(())
     }
-}
-
-fn response(row: &Row) -> rusqlite::Result<Response> {
-    let speed: u8 = row.get(8)?;
-    Ok(Response {
-        at: unsigned(row, 0)?,
-        model: row.get(1)?,
-        tokens: tokens(row, 2)?,
-        cache_write_1h: unsigned(row, 6)?,
-        searches: unsigned(row, 7)?,
-        speed: Speed::ALL.into_iter().find(|known| *known as u8 == speed).unwrap_or_default(),
-        is_regional: row.get(9)?,
-        is_aside: row.get(10)?,
-        is_several: row.get(11)?,
-        cost_usd: row.get(12)?,
-    })
 }
 
 /// One that cannot be decoded has no costs, and so changes no response's.

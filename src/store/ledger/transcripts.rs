@@ -1,13 +1,13 @@
 //! How far each transcript has been read, and what becomes of the entries of one that changes or goes.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context, Result};
 use rusqlite::params;
 use serde_json::Value;
 
 use super::{Ledger, signed, unsigned};
-use crate::domain::spend::ledger::Stamp;
+use crate::domain::spend::ledger::{Response, Stamp};
 
 /// A transcript's row.
 pub struct Transcript {
@@ -64,20 +64,14 @@ impl Ledger {
     pub fn remove_entries(&self, transcript: &Transcript) -> Result<()> {
         let id = [transcript.id];
         let sessions = "SELECT id FROM sessions WHERE transcript = ? AND transcript != 0";
-        self.execute(&format!("DELETE FROM responses WHERE session IN ({sessions})"), id)?;
+        self.execute(&format!("DELETE FROM batches WHERE session IN ({sessions})"), id)?;
         self.execute(&format!("UPDATE sessions SET is_stale = 1 WHERE id IN ({sessions})"), id)?;
         self.execute("UPDATE transcripts SET opening = NULL, problem = NULL WHERE id = ?", id).map(drop)
     }
 
     /// After a bundle's entries have been recorded. `folder` is where its probe says that the agent worked.
     pub fn close_entries(&self, transcript: &Transcript, folder: Option<&str>) -> Result<()> {
-        self.execute(
-            "UPDATE transcripts SET folder = coalesce(folder, ?2), opening = coalesce(opening, (
-                SELECT min((SELECT min(at) FROM responses WHERE session = sessions.id)) FROM sessions
-                WHERE transcript = ?1 AND transcript != 0
-             )) WHERE id = ?1",
-            params![transcript.id, folder],
-        )?;
+        self.execute("UPDATE transcripts SET folder = ? WHERE id = ? AND folder IS NULL", params![folder, transcript.id])?;
         self.execute(
             "UPDATE sessions SET folder = transcripts.folder, is_stale = 1 FROM transcripts
              WHERE transcripts.id = ?1 AND transcript = ?1 AND transcript != 0
@@ -104,18 +98,23 @@ impl Ledger {
                      FROM transcripts own JOIN transcripts other ON other.opening = own.opening AND +other.kind = own.kind
                      WHERE own.id = ? AND (own.path IS NULL) != (other.path IS NULL)";
         for (gone, present) in self.all(pairs, [transcript], |row| <(i64, i64)>::try_from(row))? {
-            self.execute(
-                "DELETE FROM responses AS old
-                 WHERE session IN (SELECT id FROM sessions WHERE transcript = ?1 AND transcript != 0) AND EXISTS (
-                    SELECT 1 FROM responses new
-                    WHERE new.session IN (SELECT id FROM sessions WHERE transcript = ?2 AND transcript != 0)
-                      AND new.at = old.at AND new.model IS old.model AND new.input = old.input
-                      AND new.output = old.output AND new.cache_read = old.cache_read AND new.cost IS old.cost
-                 )",
-                [gone, present],
-            )?;
-            self.execute("UPDATE sessions SET is_stale = 1 WHERE transcript = ? AND transcript != 0", [gone])?;
+            let likeness = |response: &Response| (response.at, response.tokens.total(), response.cost_usd.map(f64::to_bits));
+            let mut moved = HashSet::new();
+            for batch in self.batches_owned_by(present)? {
+                moved.extend(self.batch(batch)?.responses().map(|response| likeness(&response)));
+            }
+            for batch in self.batches_owned_by(gone)? {
+                let mut batch = self.batch(batch)?;
+                batch.retain(|response| !moved.contains(&likeness(response)));
+                self.save_batch(&batch)?;
+            }
         }
         Ok(())
+    }
+
+    fn batches_owned_by(&self, transcript: i64) -> Result<Vec<i64>> {
+        let query = "SELECT batches.id FROM sessions CROSS JOIN batches ON session = sessions.id
+                     WHERE transcript = ? AND transcript != 0";
+        self.all(query, [transcript], |row| row.get(0))
     }
 }

@@ -49,7 +49,7 @@ fn old_transcripts(database: &Transaction) -> Result<Vec<OldTranscript>> {
 }
 
 fn carry_over(database: &Transaction, ledger: &Ledger, old: &OldTranscript) -> Result<()> {
-    let mut recorder = ledger.recorder(&old.kind, &old.path)?;
+    let mut recorder = ledger.recorder(&old.kind, &old.path);
     let mut transcript = None;
     if !BUILT_IN.contains(&old.kind.as_str()) {
         recorder = recorder.owned_by(transcript.insert(ledger.transcript(&old.kind, &old.path)?));
