@@ -12,6 +12,7 @@ use super::store::Store;
 use crate::config::{Config, Places};
 use crate::domain::spend::ledger::Entry;
 use crate::domain::spend::projects::ProjectFinder;
+use crate::domain::spend::sum::Sum;
 use crate::store::documents::Collection;
 use crate::store::ledger::Ledger;
 
@@ -50,25 +51,26 @@ impl Spending {
         .await
     }
 
-    /// Adds an entry that is in no transcript. It is written before any later report is made.
-    pub fn record(&self, kind: String, entry: Entry) {
-        let spending = self.clone();
-        actix::spawn(async move {
-            let written = spending.write(move |ledger| {
-                let mut recorder = ledger.recorder(&kind, "");
-                recorder.record(entry)?;
-                recorder.finish()
-            });
-            // Now, while its folder is still there to say which project it is in.
-            if let Err(error) = written.await.and(spending.settle().await) {
-                tracing::warn!("cannot store what a session has spent: {error:#}");
-            }
+    /// Adds an entry that is in no transcript.
+    pub async fn record(&self, kind: String, entry: Entry) -> Result<()> {
+        let written = self.write(move |ledger| {
+            let mut recorder = ledger.recorder(&kind, "");
+            recorder.record(entry)?;
+            recorder.finish()
         });
+        written.await?;
+        // Now, while its folder is still there to say which project it is in.
+        self.settle().await
+    }
+
+    /// By the agent's own id for the session.
+    pub async fn session_sum(&self, kind: String, session: String) -> Result<Sum> {
+        self.read(move |ledger| ledger.map_or(Ok(Sum::default()), |ledger| ledger.session_sum(&kind, &session))).await
     }
 
     /// Brings the sums up to date with what has been written, and with the prices.
     pub async fn settle(&self) -> Result<()> {
-        if self.writer.try_lock().is_ok() && !self.places.ledger().exists() {
+        if !self.places.ledger().exists() {
             return Ok(());
         }
         let read = self.store.run(|database| {

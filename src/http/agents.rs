@@ -11,7 +11,7 @@ use futures_util::StreamExt;
 
 use super::Api;
 use super::input::{Body, Query};
-use super::output::{LongAnswer, Prepared, ACCEPTED, Answer, ByteStream, CREATED, Json};
+use super::output::{ACCEPTED, Answer, ByteStream, CREATED, Json, LongAnswer, Prepared};
 use super::reply::ApiError;
 use crate::actors::blocking;
 use crate::actors::registry::{Child, Verb};
@@ -25,7 +25,6 @@ use crate::domain::sessions::observation::STILL_LISTED;
 use crate::domain::supervision::State;
 use crate::platform::terminal::Size;
 use crate::store::sessions::Listed;
-use crate::util::encoded::Encoded;
 use crate::util::{branch, text, time};
 use crate::wire::Empty;
 use crate::wire::agents::*;

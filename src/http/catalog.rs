@@ -4,7 +4,7 @@ use actix_web::web::{Data, Path};
 
 use super::Api;
 use super::input::{Body, Query};
-use super::output::{LongAnswer, Prepared, Answer, Json};
+use super::output::{Answer, Json, LongAnswer, Prepared};
 use crate::actors::events::PROTOCOL_VERSION;
 use crate::store::sessions::{Among, Listed};
 use crate::util::encoded::Encoded;

@@ -6,12 +6,11 @@ use base64::engine::general_purpose::STANDARD;
 
 use super::Api;
 use super::input::{Body, Query};
-use super::output::{LongAnswer, Prepared, Answer, Json};
+use super::output::{Answer, Json, LongAnswer, Prepared};
 use super::reply::ApiError;
 use crate::actors::blocking;
 use crate::actors::projects::Location;
 use crate::domain::projects::files::{self, Expected};
-use crate::util::encoded::Encoded;
 use crate::util::ids;
 use crate::util::refusal::{Refusal, require};
 use crate::wire::files::{FileContent, FileQuery, FileWritten, WriteFile};
@@ -34,7 +33,7 @@ pub async fn read(api: Data<Api>, location: Location, query: Query<FileQuery>) -
         let bytes = files::read(&root, &path, FILE_LIMIT)?;
         Ok(Prepared::new(&FileContent { content: STANDARD.encode(&bytes), hash: ids::digest(&bytes) }))
     });
-    Ok(read.await.map_err(refusal)?)
+    read.await.map_err(refusal)
 }
 
 pub async fn write(api: Data<Api>, location: Location, body: Body<WriteFile, BODY_LIMIT>) -> Answer<FileWritten> {

@@ -2,8 +2,8 @@
 
 use std::marker::PhantomData;
 
-use actix_web::http::header::ContentType;
 use actix_web::body::BoxBody;
+use actix_web::http::header::ContentType;
 use actix_web::http::{StatusCode, header};
 use actix_web::web::Bytes;
 use actix_web::{HttpRequest, HttpResponse, Responder};
@@ -47,7 +47,10 @@ impl<T> Responder for Prepared<T> {
     type Body = BoxBody;
 
     fn respond_to(self, _: &HttpRequest) -> HttpResponse {
-        HttpResponse::Ok().content_type(ContentType::json()).insert_header((header::CACHE_CONTROL, "no-store")).body(self.0)
+        HttpResponse::Ok()
+            .content_type(ContentType::json())
+            .insert_header((header::CACHE_CONTROL, "no-store"))
+            .body(self.0)
     }
 }
 

@@ -10,7 +10,7 @@ use actix_web::web::Data;
 
 use super::Api;
 use super::input::{Body, Query};
-use super::output::{LongAnswer, Prepared, Answer, Json};
+use super::output::{Answer, Json, LongAnswer, Prepared};
 use super::reply::ApiError;
 use crate::actors::blocking;
 use crate::actors::directory::Provider;
@@ -19,7 +19,6 @@ use crate::gateway::{self, Client, Exchange, Options};
 use crate::protocol::mcp::catalog::List;
 use crate::protocol::mcp::framing::MESSAGE_LIMIT;
 use crate::protocol::mcp::jsonrpc::{self, Object};
-use crate::util::encoded::Encoded;
 use crate::wire::skills::Skills;
 use crate::wire::tools::{CallTool, ProjectQuery, Tool, ToolAnswer, ToolListing, ToolName, ToolResult, ToolSource};
 

@@ -9,7 +9,7 @@ use futures_util::future::join_all;
 
 use super::Api;
 use super::input::Query;
-use super::output::{LongAnswer, Prepared, Answer, Json};
+use super::output::{Answer, Json, LongAnswer, Prepared};
 use super::reply::ApiError;
 use crate::actors::probe::owner::{FindAccountReaders, FindProbes, Probes, freshen};
 use crate::actors::session::observed::intake::Intake;
@@ -22,7 +22,6 @@ use crate::domain::spend::provider::Provider;
 use crate::domain::spend::report::{MOST_DAYS, Period, Report};
 use crate::domain::spend::windows::Condition;
 use crate::domain::supervision::{State, Status};
-use crate::util::encoded::Encoded;
 use crate::util::time;
 use crate::wire::providers::{self as wire, ProviderList, ProviderQuery, ProviderUsage, ProviderUsageList};
 use crate::wire::spend::{Spend, SpendQuery};

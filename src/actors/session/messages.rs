@@ -23,6 +23,7 @@ use crate::domain::sessions::transcript::{Transcript, Window};
 use crate::domain::sessions::tree::Parent;
 use crate::domain::sessions::{Action, Goal, Row, RunEnd, RunOutcome, Setup};
 use crate::domain::spend::budget::Cost;
+use crate::protocol::acp::messages::Usage;
 use crate::protocol::acp::messages::{PromptAnswer, Update};
 use crate::protocol::acp::tool::Report;
 use crate::protocol::acp::{Agent, Wanted};
@@ -518,10 +519,13 @@ pub struct SubagentSpent(pub u64);
 #[rtype(result = "()")]
 pub struct SubagentCharged(pub Cost);
 
-/// Has the agent's transcripts counted. The answer comes once the session has been told of the result.
+/// Has the cost of a turn counted. The answer comes once that is in the ledger, and the session has been told of it.
 #[derive(Message)]
 #[rtype(result = "Pending<()>")]
-pub struct CountCost;
+pub struct CountTurn {
+    pub is_answered: bool,
+    pub usage: Option<Usage>,
+}
 
 /// What the transcripts of one of the agent's own sessions come to.
 #[derive(Message)]

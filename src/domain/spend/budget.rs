@@ -16,8 +16,6 @@ pub struct Cost {
 }
 
 impl Cost {
-    pub const UNKNOWN: Self = Self { usd: None, is_list_price: false, is_partial: true };
-
     pub fn is_nothing(&self) -> bool {
         *self == Self::default()
     }
@@ -152,7 +150,7 @@ mod tests {
     fn a_budget_ends_at_its_amount_or_at_a_cost_that_is_unknown() {
         let mut budget = Budget::of(0.3).unwrap();
         assert_eq!(budget.charge(listed(0.1)), None);
-        assert!(budget.charge(Cost::UNKNOWN).unwrap().contains("cannot be kept"));
+        assert!(budget.charge(Cost { is_partial: true, ..Cost::default() }).unwrap().contains("cannot be kept"));
         assert_eq!(budget.charge(listed(0.2)).unwrap(), "Stopped at its cost limit of $0.30, having spent $0.30.");
     }
 }

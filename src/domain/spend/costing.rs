@@ -65,8 +65,16 @@ pub struct Costing<'a> {
 impl<'a> Costing<'a> {
     /// `costs` are the session's, oldest first.
     pub fn new(prices: &'a Prices, costs: Vec<RunningCost>) -> Self {
-        let stretches = costs.into_iter().map(|cost| Stretch { cost, slices: Slices::new(), begins_at: None }).collect();
-        Self { prices, by_spelling: BTreeMap::new(), stretches, others: Slices::new(), others_begin_at: None, asides: Vec::new() }
+        let stretches =
+            costs.into_iter().map(|cost| Stretch { cost, slices: Slices::new(), begins_at: None }).collect();
+        Self {
+            prices,
+            by_spelling: BTreeMap::new(),
+            stretches,
+            others: Slices::new(),
+            others_begin_at: None,
+            asides: Vec::new(),
+        }
     }
 
     pub fn add(&mut self, response: Response) {

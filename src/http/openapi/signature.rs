@@ -10,7 +10,9 @@ use serde_json::{Map, Value, json};
 use super::schemas::{Schemas, reference, without_null};
 use crate::actors::projects::Location;
 use crate::http::input::{Action, Body, Described, IfMatch, LastEventId, McpSessionId, Query};
-use crate::http::output::{ByteStream, EventStream, Json, McpAnswer, McpStream, NoBody, PageFile, Png, Prepared, TextStream};
+use crate::http::output::{
+    ByteStream, EventStream, Json, McpAnswer, McpStream, NoBody, PageFile, Png, Prepared, TextStream,
+};
 use crate::http::reply::ApiError;
 use crate::wire::events::{Hello, Update};
 use crate::wire::mcp::JsonRpcBody;

@@ -51,7 +51,8 @@ impl Body {
             self.models.push(response.model.clone());
             self.models.len() - 1
         });
-        let Response { at, tokens, cache_write_1h, searches, is_regional, is_aside, is_several, cost_usd, .. } = *response;
+        let Response { at, tokens, cache_write_1h, searches, is_regional, is_aside, is_several, cost_usd, .. } =
+            *response;
         let tokens = [tokens.input, tokens.output, tokens.cache_read, tokens.cache_write];
         let speed = response.speed as u8;
         Packed { key, at, model, tokens, cache_write_1h, searches, speed, is_regional, is_aside, is_several, cost_usd }

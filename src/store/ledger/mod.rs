@@ -182,4 +182,3 @@ fn signed(count: u64) -> i64 {
 fn unsigned(row: &Row, column: usize) -> rusqlite::Result<u64> {
     row.get(column).map(i64::cast_unsigned)
 }
-

@@ -26,7 +26,8 @@ impl Ledger {
         let blocks = if by == Some(By::Block) { self.blocks()? } else { HashMap::new() };
         let mut report = Report::new(period, blocks);
         let mut spenders = HashMap::new();
-        let mut query = self.connection.prepare(&format!("SELECT {SLICE}, session FROM slices WHERE at >= ? ORDER BY at"))?;
+        let mut query =
+            self.connection.prepare(&format!("SELECT {SLICE}, session FROM slices WHERE at >= ? ORDER BY at"))?;
         let mut rows = query.query([start])?;
         while let Some(row) = rows.next()? {
             let session = row.get(NEXT)?;
@@ -81,7 +82,12 @@ fn slice(row: &Row) -> rusqlite::Result<Slice> {
     Ok(Slice {
         at: unsigned(row, 0)?,
         model: row.get_ref(1)?.as_str_or_null()?.map(Arc::from),
-        tokens: Tokens { input: unsigned(row, 2)?, output: unsigned(row, 3)?, cache_read: unsigned(row, 4)?, cache_write: unsigned(row, 5)? },
+        tokens: Tokens {
+            input: unsigned(row, 2)?,
+            output: unsigned(row, 3)?,
+            cache_read: unsigned(row, 4)?,
+            cache_write: unsigned(row, 5)?,
+        },
         cost_usd: row.get(6)?,
         is_list_price: row.get(7)?,
         unpriced: row.get(8)?,

@@ -73,7 +73,8 @@ impl Ledger {
 
     fn replace_slices(&self, session: i64, slices: &[Slice]) -> Result<()> {
         self.execute("DELETE FROM slices WHERE session = ?", [session])?;
-        let mut insert = self.connection.prepare_cached("INSERT INTO slices VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
+        let mut insert =
+            self.connection.prepare_cached("INSERT INTO slices VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
         for (number, Slice { at, model, tokens, cost_usd, is_list_price, unpriced }) in (0u32..).zip(slices) {
             insert.execute(params![
                 signed(*at),

@@ -71,7 +71,10 @@ impl Ledger {
 
     /// After a bundle's entries have been recorded. `folder` is where its probe says that the agent worked.
     pub fn close_entries(&self, transcript: &Transcript, folder: Option<&str>) -> Result<()> {
-        self.execute("UPDATE transcripts SET folder = ? WHERE id = ? AND folder IS NULL", params![folder, transcript.id])?;
+        self.execute(
+            "UPDATE transcripts SET folder = ? WHERE id = ? AND folder IS NULL",
+            params![folder, transcript.id],
+        )?;
         self.execute(
             "UPDATE sessions SET folder = transcripts.folder, is_stale = 1 FROM transcripts
              WHERE transcripts.id = ?1 AND transcript = ?1 AND transcript != 0
@@ -98,7 +101,8 @@ impl Ledger {
                      FROM transcripts own JOIN transcripts other ON other.opening = own.opening AND +other.kind = own.kind
                      WHERE own.id = ? AND (own.path IS NULL) != (other.path IS NULL)";
         for (gone, present) in self.all(pairs, [transcript], |row| <(i64, i64)>::try_from(row))? {
-            let likeness = |response: &Response| (response.at, response.tokens.total(), response.cost_usd.map(f64::to_bits));
+            let likeness =
+                |response: &Response| (response.at, response.tokens.total(), response.cost_usd.map(f64::to_bits));
             let mut moved = HashSet::new();
             for batch in self.batches_owned_by(present)? {
                 moved.extend(self.batch(batch)?.responses().map(|response| likeness(&response)));

@@ -3,22 +3,32 @@
 //! A built-in kind's tokens are counted from its transcripts, response by response, as they are for a session in a
 //! terminal. Any other agent's are those that it gives at the end of a turn.
 
+use std::sync::Arc;
+
+use anyhow::Result;
 use futures_util::FutureExt;
+use futures_util::future::OptionFuture;
+use tokio::task::JoinHandle;
 
 use super::SessionActor;
 use crate::actors::probe::owner::ScanNow;
+use crate::actors::session::directory::Surroundings;
 use crate::actors::session::handle::Receive;
 use crate::actors::session::messages::*;
+use crate::agents::kinds::Kind;
 use crate::domain::spend::budget::Cost;
 use crate::domain::spend::ledger::{self, Entry, Response, Tokens};
 use crate::domain::spend::prices::Prices;
 use crate::protocol::acp::messages::{Update, Usage};
-use crate::util::{ids, time};
+use crate::util::time;
 
 impl SessionActor {
+    fn kind(&self) -> Option<Arc<Kind>> {
+        self.sessions.services().kinds.current().get(&self.session.row().provider_id).cloned()
+    }
+
     fn has_transcripts(&self) -> bool {
-        let kinds = self.sessions.services().kinds.current();
-        kinds.get(&self.session.row().provider_id).is_some_and(|kind| kind.adapter.is_some())
+        self.kind().is_some_and(|kind| kind.adapter.is_some())
     }
 
     fn charge(&mut self, cost: Cost) {
@@ -52,55 +62,69 @@ impl SessionActor {
     pub(super) fn count_in_background(&mut self) {
         if self.counting != Counting::No {
             self.counting = Counting::Again;
-        } else if self.has_transcripts() {
+        } else if self.has_transcripts()
+            && let Some((counted, session)) = self.count_transcripts().zip(self.own_handle())
+        {
             self.counting = Counting::Once;
-            let counted = self.receive(CountCost);
-            let session = self.own_handle();
-            actix::spawn(counted.map(move |()| session.map(|session| session.tell(CountEnded))));
+            actix::spawn(counted.map(move |_| session.tell(CountEnded)));
         }
+    }
+
+    fn count_transcripts(&self) -> Option<Count> {
+        let agent_session = self.session.facts().agent_session.clone()?;
+        let session = self.own_handle()?;
+        let kind = self.session.row().provider_id.clone();
+        Some(begin(async move {
+            let Surroundings { probes, services, .. } = session.sessions.surroundings();
+            probes.send(ScanNow(kind.clone())).await?;
+            let whole = services.spending.session_sum(kind, agent_session.clone()).await?.into();
+            session.tell(CostCounted { agent_session, whole });
+            Ok(())
+        }))
     }
 
     /// For an agent whose transcripts are not read here.
-    pub(super) fn meter_turn(&mut self, usage: Option<&Usage>) {
-        if self.has_transcripts() {
-            return;
-        }
-        let Some(meter) = self.session.meter() else { return };
-        let (reported, agent_session) = (meter.close_turn(), meter.agent_session.clone());
+    fn count_answer(&mut self, CountTurn { is_answered, usage }: CountTurn) -> Option<Count> {
+        let model = self.session.row().model_id.clone();
+        let meter = self.session.meter()?;
+        let agent_session = meter.agent_session.clone();
         let response = Response {
             at: time::now(),
-            model: Some(self.session.row().model_id.clone()),
-            tokens: usage.map(tokens).unwrap_or_default(),
+            model: Some(model.clone()),
+            tokens: usage.as_ref().map(tokens).unwrap_or_default(),
             is_several: true,
-            cost_usd: reported,
+            cost_usd: meter.close_turn(),
             ..Response::default()
         };
-        if reported.is_none() {
+        if is_answered && response.cost_usd.is_none() {
             let prices = Prices::new(&self.sessions.services().config().settings.prices);
-            let listed = prices.model(&self.session.row().model_id).cost(&response).filter(|_| usage.is_some());
-            self.charge(listed.map_or(Cost::UNKNOWN, |usd| Cost {
-                usd: Some(usd),
-                is_list_price: true,
-                is_partial: false,
-            }));
+            let usd = usage.and_then(|_| prices.model(&model).cost(&response));
+            self.charge(Cost { usd, is_list_price: usd.is_some(), is_partial: usd.is_none() });
         }
-        if response.tokens.total() > 0 || reported > Some(0.0) {
-            self.record(agent_session, response);
-        }
+        let has_spent = response.tokens.total() > 0 || response.cost_usd > Some(0.0);
+        // Unless its bundle has a spend probe, nothing else tells the ledger.
+        let has_probe = self.kind().is_some_and(|kind| kind.manifest.probes.spend.is_some());
+        (has_spent && !has_probe).then(|| self.record(agent_session, response))
     }
 
-    /// Unless its bundle has a spend probe, nothing else tells the ledger.
-    fn record(&self, agent_session: String, response: Response) {
-        let services = self.sessions.services();
+    fn record(&self, agent_session: String, response: Response) -> Count {
         let row = self.session.row();
-        let kinds = services.kinds.current();
-        if kinds.get(&row.provider_id).is_none_or(|kind| kind.manifest.probes.spend.is_none()) {
-            let session = ledger::Session { id: Some(agent_session), folder: row.cwd.to_str().map(str::to_owned) };
-            services
-                .spending
-                .record(row.provider_id.clone(), Entry::Response { id: Some(ids::fresh()), session, response });
-        }
+        let kind = row.provider_id.clone();
+        let session = ledger::Session { id: Some(agent_session), folder: row.cwd.to_str().map(str::to_owned) };
+        let spending = self.sessions.services().spending.clone();
+        begin(async move { spending.record(kind, Entry::Response { id: None, session, response }).await })
     }
+}
+
+type Count = JoinHandle<()>;
+
+/// In a task of its own, so that it is done even if nobody waits for it.
+fn begin(count: impl Future<Output = Result<()>> + 'static) -> Count {
+    actix::spawn(async {
+        if let Err(error) = count.await {
+            tracing::warn!("cannot count what a session has spent: {error:#}");
+        }
+    })
 }
 
 /// Whether the session's transcripts are being counted.
@@ -126,25 +150,10 @@ fn tokens(usage: &Usage) -> Tokens {
     readings.find(|tokens| Some(tokens.total()) == usage.total_tokens).unwrap_or(apart)
 }
 
-impl Receive<CountCost> for SessionActor {
-    fn receive(&mut self, _: CountCost) -> Pending<()> {
-        let agent_session = self.session.facts().agent_session.clone().filter(|_| self.has_transcripts());
-        let Some((agent_session, session)) = agent_session.zip(self.own_handle()) else { return async {}.boxed() };
-        let kind = self.session.row().provider_id.clone();
-        let (done, counted) = tokio::sync::oneshot::channel();
-        // In a task of its own, so that the count arrives even if nobody waits for it.
-        actix::spawn(async move {
-            let surroundings = session.sessions.surroundings();
-            surroundings.probes.send(ScanNow(kind.clone())).await?;
-            let id = agent_session.clone();
-            let read = surroundings
-                .services
-                .spending
-                .read(move |ledger| ledger.map(|ledger| ledger.session_sum(&kind, &id)).transpose());
-            session.tell(CostCounted { agent_session, whole: read.await?.unwrap_or_default().into() });
-            anyhow::Ok(done.send(()))
-        });
-        counted.map(drop).boxed()
+impl Receive<CountTurn> for SessionActor {
+    fn receive(&mut self, turn: CountTurn) -> Pending<()> {
+        let counted = if self.has_transcripts() { self.count_transcripts() } else { self.count_answer(turn) };
+        OptionFuture::from(counted).map(drop).boxed()
     }
 }
 

@@ -138,9 +138,6 @@ impl Receive<PromptAnswered> for SessionActor {
         self.session.finish_block();
         self.session.end_compaction(CompactionStatus::Completed);
         self.spend(usage.map_or(0, |usage| usage.total_tokens));
-        if let Ok(answer) = &answer {
-            self.meter_turn(answer.usage.as_ref());
-        }
         let outcome = self.outcome_of(answer?.stop_reason, number);
         Ok(self.goes_on(outcome))
     }
