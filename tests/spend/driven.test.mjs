@@ -135,9 +135,8 @@ subject("--max-cost", () => {
       assertHas(report, { status: "failed", costUsd: 2 });
       await nothingRuns(stage);
       assert.equal(turns(world).length, 2);
-      assertHas(await world.json(["workflows", "run", file, "--resume", id], { cwd: stage.cwd }), {
-        costUsd: 2,
-      });
+      assertExit(await world.run(["workflows", "run", file, "--resume", id], { cwd: stage.cwd }), 0);
+      assert.equal(turns(world).filter(({ text }) => text.endsWith("@say 1")).length, 1);
     },
   );
 
