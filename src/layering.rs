@@ -12,7 +12,8 @@ const LAYERS: [&str; 13] = [
 const CONFINED: [(&str, &[&str]); 6] = [
     ("actix", &["daemon", "http", "gateway", "actors"]),
     ("actix_web", &["daemon", "http"]),
-    ("rusqlite", &["store"]),
+    // An agent may keep its transcripts in a database of its own.
+    ("rusqlite", &["store", "agents"]),
     ("libc", &["platform"]),
     ("nix", &["platform"]),
     ("rustix", &["platform"]),

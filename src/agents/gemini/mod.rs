@@ -63,6 +63,10 @@ impl Adapter for Gemini {
         Some(hooks::SHELL)
     }
 
+    fn resumes_behind_prompt(&self) -> bool {
+        true
+    }
+
     fn shows_prompt(&self, screen: &str) -> bool {
         screen.contains("Type your message") || screen.contains("? for shortcuts")
     }

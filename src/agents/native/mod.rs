@@ -62,6 +62,12 @@ pub trait Adapter: Sync {
         None
     }
 
+    /// Whether it draws its prompt before it has loaded a session that it resumes, and drops what is typed until its
+    /// first hook.
+    fn resumes_behind_prompt(&self) -> bool {
+        false
+    }
+
     /// Whether an agent that has begun to draw is ready for a message.
     fn shows_prompt(&self, _screen: &str) -> bool {
         true

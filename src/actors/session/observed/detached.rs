@@ -64,6 +64,13 @@ impl Detached {
         Ok(latest.context("its hooks never named its session")?.key.id)
     }
 
+    /// Whether it has been started in a known session, and no hook has come from that process yet.
+    async fn is_resuming(&self, intake: &Intake) -> Result<bool> {
+        Ok(self.sessions(intake).await?.iter().any(|Observed { key, observation, .. }| {
+            key.id != self.plan.tag.id && observation.is_live() && observation.process.is_none()
+        }))
+    }
+
     /// Types a message and sends it, unless the agent waits at a dialog, which would take the Enter for an answer.
     pub async fn submit(&self, intake: &Intake, typed: Typed<'_>) -> Result<()> {
         let kinds = intake.services().kinds.current();
@@ -77,8 +84,11 @@ impl Detached {
             observation.is_live() && observation.is_held_up() && !is_answered
         };
         if let Some(adapter) = adapter {
-            let is_whole =
-                |screen: &str| !screen.trim().is_empty() && adapter.shows_prompt(screen) || dialog::is_on(screen);
+            let is_whole = async |screen: &str| {
+                let has_prompt = !screen.trim().is_empty() && adapter.shows_prompt(screen);
+                let is_loading = has_prompt && adapter.resumes_behind_prompt() && self.is_resuming(intake).await?;
+                Ok(has_prompt && !is_loading || dialog::is_on(screen))
+            };
             self.screen.first_screen(is_whole).await?;
         }
         let check = async || {

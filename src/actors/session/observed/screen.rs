@@ -163,12 +163,12 @@ impl Screen {
     }
 
     /// Waits until a program that has just started has drawn its first screen, which may be a dialog, and is still.
-    pub async fn first_screen(&self, is_whole: impl Fn(&str) -> bool) -> Result<()> {
+    pub async fn first_screen(&self, is_whole: impl AsyncFn(&str) -> Result<bool>) -> Result<()> {
         let is_new = || {
             let state = self.state.lock();
             !state.has_settled && state.started.is_some_and(|at| at.elapsed() < FIRST_SCREEN)
         };
-        while is_new() && !is_whole(&self.text().await?) {
+        while is_new() && !is_whole(&self.text().await?).await? {
             tokio::time::sleep(SETTLE / 4).await;
         }
         let drawn = Instant::now();
