@@ -7,7 +7,6 @@ use super::input::{Body, Query};
 use super::output::{Answer, Json, LongAnswer, Prepared};
 use crate::actors::events::PROTOCOL_VERSION;
 use crate::store::sessions::{Among, Listed};
-use crate::util::encoded::Encoded;
 use crate::util::refusal::Refusal;
 use crate::wire::catalog::{CatalogSnapshot, Lane, Timeline, TimelineRequest, TimelineScope, UserPresence};
 use crate::wire::daemon::Identity;
@@ -18,8 +17,8 @@ use crate::wire::sessions::{SessionList, SessionQuery, SessionRow};
 
 const BODY_LIMIT: usize = 2 << 20;
 
-fn encoded_row(Listed { row, observation }: Listed) -> Encoded<SessionRow> {
-    Encoded::new(&SessionRow::new(row, observation.as_ref()))
+fn listed_row(Listed { row, observation }: Listed) -> SessionRow {
+    SessionRow::new(row, observation.as_ref())
 }
 
 pub async fn catalog(api: Data<Api>, paging: Query<PageQuery>) -> LongAnswer<CatalogSnapshot> {
@@ -31,7 +30,7 @@ pub async fn catalog(api: Data<Api>, paging: Query<PageQuery>) -> LongAnswer<Cat
     let cursor = api.services.events.head();
     let (projects, workspaces) = api.projects.all();
     let read = api.services.journal.read_on(reader, move |database| {
-        let sessions = database.top_sessions(false, true, page, encoded_row)?;
+        let sessions = database.top_sessions(false, true, page, listed_row)?;
         let workspaces = workspaces.iter().filter(|workspace| workspace.group.archived_at.is_none());
         Ok(Prepared::new(&CatalogSnapshot {
             cursor: cursor.to_string(),
@@ -54,11 +53,11 @@ pub async fn sessions(
     api: Data<Api>,
     query: Query<SessionQuery>,
     paging: Query<PageQuery>,
-) -> LongAnswer<SessionList<Encoded<SessionRow>>> {
+) -> LongAnswer<SessionList> {
     let SessionQuery { archived } = query.read()?;
     let page = paging.read()?.page()?;
     let read = api.services.journal.snapshot(move |database, cursor| {
-        let found = database.top_sessions(archived, true, page, encoded_row)?;
+        let found = database.top_sessions(archived, true, page, listed_row)?;
         Ok(Prepared::new(&SessionList {
             cursor: cursor.to_string(),
             sessions: found.items,

@@ -210,7 +210,7 @@ impl Database {
     }
 
     /// The sessions that are nobody's subagents, and with `askers_too` the subagents that wait for the user.
-    /// Each goes through `view` as it is read, so that thousands are never in memory whole.
+    /// Each goes through `view` as it is read.
     pub fn top_sessions<T>(
         &self,
         archived_too: bool,

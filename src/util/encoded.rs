@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-/// A `T` that has been encoded already: by an earlier daemon, or on a thread that has time for it.
+/// A `T` that has been encoded already: by an earlier daemon, or once for many readers.
 #[derive(Serialize, Deserialize)]
 #[serde(transparent, bound = "")]
 pub struct Encoded<T> {

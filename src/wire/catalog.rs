@@ -11,7 +11,6 @@ use super::projects::{Project, Workspace};
 use super::sessions::SessionRow;
 use crate::domain::sessions::Row;
 use crate::domain::sessions::timeline::Span;
-use crate::util::encoded::Encoded;
 use crate::util::time::Millis;
 
 /// All but archived workspaces and sessions. A subagent is listed only while it has an open question.
@@ -25,7 +24,7 @@ pub struct CatalogSnapshot {
     pub presence: UserPresence,
     pub projects: Vec<Project>,
     pub workspaces: Vec<Workspace>,
-    pub sessions: Vec<Encoded<SessionRow>>,
+    pub sessions: Vec<SessionRow>,
     /// False if `limit` left out older sessions.
     pub sessions_complete: bool,
     /// With it, `GET /sessions` gives those.

@@ -239,10 +239,9 @@ pub struct SessionQuery {
 /// The sessions, oldest first. A subagent is listed only while it has an open question.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-#[schemars(rename = "SessionList")]
-pub struct SessionList<R = SessionRow> {
+pub struct SessionList {
     pub cursor: String,
-    pub sessions: Vec<R>,
+    pub sessions: Vec<SessionRow>,
     /// Set if there are older ones.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_page: Option<String>,

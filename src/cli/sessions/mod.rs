@@ -218,7 +218,7 @@ async fn find_id(client: &Client, word: &str) -> Result<String> {
     if let Ok(session) = describe(client, word).await {
         return Ok(session.row.id);
     }
-    let SessionList { sessions, .. }: SessionList = client.get("/sessions?archived=true").await?;
+    let SessionList { sessions, .. } = client.get("/sessions?archived=true").await?;
     pick::one("session", word, sessions.into_iter().map(|row| Candidate { id: row.id, alias: row.agent_session_id }))
 }
 
