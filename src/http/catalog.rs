@@ -49,11 +49,7 @@ pub async fn catalog(api: Data<Api>, paging: Query<PageQuery>) -> LongAnswer<Cat
     Ok(read.await?)
 }
 
-pub async fn sessions(
-    api: Data<Api>,
-    query: Query<SessionQuery>,
-    paging: Query<PageQuery>,
-) -> LongAnswer<SessionList> {
+pub async fn sessions(api: Data<Api>, query: Query<SessionQuery>, paging: Query<PageQuery>) -> LongAnswer<SessionList> {
     let SessionQuery { archived } = query.read()?;
     let page = paging.read()?.page()?;
     let read = api.services.journal.snapshot(move |database, cursor| {

@@ -13,7 +13,7 @@ use super::output::{Answer, Json, LongAnswer, Prepared};
 use super::reply::ApiError;
 use crate::actors::probe::owner::{FindAccountReaders, FindProbes, Probes, freshen};
 use crate::actors::session::observed::intake::Intake;
-use crate::actors::{Services, blocking};
+use crate::actors::{Services, blocking, configuration};
 use crate::agents::kinds::Kind;
 use crate::agents::native::status_line;
 use crate::agents::probes::Probe;
@@ -53,6 +53,10 @@ pub async fn spend(api: Data<Api>, query: Query<SpendQuery>) -> LongAnswer<Spend
     let scans = run_probes(&api.services, &api.probes, &[Probe::Spend], fresh).await?;
     let failed = scans.iter().filter(|scan| scan.state == State::Failed).map(Status::trouble);
     let mut problems: Vec<_> = failed.chain(kinds.problems()).collect();
+    // The user's own prices are in this file.
+    let settings = api.services.places.settings().display().to_string();
+    let invalid = api.configuration.send(configuration::Problems).await?;
+    problems.extend(invalid.into_iter().filter(|problem| problem.contains(&settings)));
     // The prices may have changed since the last scan.
     if let Err(error) = api.services.spending.settle().await {
         problems.push(format!("The sums could not be brought up to date: {error:#}"));

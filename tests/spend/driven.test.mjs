@@ -1,9 +1,12 @@
 // The cost of driven sessions and workflows, and `--max-cost`.
 
 import assert from "node:assert/strict";
+import { chmodSync } from "node:fs";
+import { join } from "node:path";
 import { addOddAgent } from "../sessions/support/odd.mjs";
 import { call, openStage } from "../sessions/support/stage.mjs";
 import { assertExit, assertHas, assertMentions, assertStatus } from "../support/assertions.mjs";
+import { CHECKOUT, writeFile } from "../support/files.mjs";
 import { scenario, subject } from "../support/scenario.mjs";
 import { eventually } from "../support/wait.mjs";
 import { createParent, prompted, sessionHas, spawn, turns } from "../workflows/support/agents.mjs";
@@ -166,6 +169,21 @@ subject("--max-cost", () => {
       assert.equal(turns(world).length, 1);
     },
   );
+
+  scenario("so does a built-in kind's turn that leaves no transcript", async (world) => {
+    addOddAgent(world);
+    const agent = join(CHECKOUT, "tests/sessions/fixtures/agent.mjs");
+    const folder = world.scratch("programs");
+    writeFile(
+      join(folder, "codex-acp"),
+      `#!/bin/sh\nexec "${process.execPath}" "${agent}" "${world.scratch("odd")}"\n`,
+    );
+    chmodSync(join(folder, "codex-acp"), 0o755);
+    world.env.PATH = `${folder}:${world.env.PATH}`;
+    const stage = await openStage(world);
+
+    assertExit(await exec(stage, "--provider", "codex", "--max-cost", "1", "Go"), 1, "cannot be kept");
+  });
 
   scenario("an amount that is not above zero is refused", async (world) => {
     const stage = await openStage(world);

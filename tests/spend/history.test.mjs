@@ -74,6 +74,38 @@ subject("the history of spend", () => {
     await assertCost(daemon, 6);
   });
 
+  scenario(
+    "a fork is not charged for what it copied, before or after its parent gives a cost",
+    async (world) => {
+      writeClaude(world, "parent", SHARED);
+      const daemon = await world.serve();
+      await assertCost(daemon, 10);
+
+      writeClaude(world, "fork", [...SHARED, response("c", at(3)), runningCost(BEGAN, 3, 3)]);
+      await assertCost(daemon, 15);
+      writeClaude(world, "parent", [...SHARED, runningCost(BEGAN, 2, 2)]);
+
+      assert.deepEqual(await costsBy(daemon, "session"), [
+        ["parent", 2],
+        ["fork", 1],
+      ]);
+    },
+  );
+
+  scenario("a transcript that is cut back and grows again between two scans loses nothing", async (world) => {
+    writeClaude(world, "s", [response("a"), { type: "user", text: "x".repeat(900) }]);
+    const daemon = await world.serve();
+    await assertCost(daemon, 5);
+
+    writeClaude(
+      world,
+      "s",
+      [..."abcd"].map((id) => response(id)).concat({ type: "user", text: "y".repeat(900) }),
+    );
+
+    await assertCost(daemon, 20);
+  });
+
   scenario("of the copies of a response, the fullest counts, at the earliest time", async (world) => {
     const early = { at: Date.now() - 10 * DAY };
     writeClaude(world, "copy", [response("a", { output_tokens: 1 })]);

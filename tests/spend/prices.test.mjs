@@ -141,6 +141,11 @@ subject("prices", () => {
     }
   });
 
+  scenario("a report says so if the file with the user's prices is invalid", async (world) => {
+    world.write("config/mainstay.toml", '[prices.own]\ninput = "1"\noutput = 1\n');
+    assertMentions(await world.output(["spend"]), "prices.own.input must be a number");
+  });
+
   scenario("Claude's own cost counts once, on the days when it was spent", async (world) => {
     world.env.TZ = "UTC";
     const [first, second] = [Date.now() - 3 * DAY, Date.now() - 2 * DAY];

@@ -23,6 +23,7 @@ use crate::domain::sessions::transcript::{Transcript, Window};
 use crate::domain::sessions::tree::Parent;
 use crate::domain::sessions::{Action, Goal, Row, RunEnd, RunOutcome, Setup};
 use crate::domain::spend::budget::Cost;
+use crate::domain::spend::sum::Sum;
 use crate::protocol::acp::messages::Usage;
 use crate::protocol::acp::messages::{PromptAnswer, Update};
 use crate::protocol::acp::tool::Report;
@@ -523,6 +524,7 @@ pub struct SubagentCharged(pub Cost);
 #[derive(Message)]
 #[rtype(result = "Pending<()>")]
 pub struct CountTurn {
+    /// It neither failed nor was cancelled.
     pub is_answered: bool,
     pub usage: Option<Usage>,
 }
@@ -532,7 +534,20 @@ pub struct CountTurn {
 #[rtype(result = "()")]
 pub struct CostCounted {
     pub agent_session: String,
-    pub whole: Cost,
+    pub whole: Sum,
+}
+
+/// Whether nothing is known yet of what this turn has cost.
+#[derive(Message)]
+#[rtype(result = "bool")]
+pub struct IsMeterSilent;
+
+/// All that will be known of a turn's cost is.
+#[derive(Message)]
+#[rtype(result = "()")]
+pub struct CloseTurn {
+    /// It asked a model, as far as can be told.
+    pub has_spent: bool,
 }
 
 /// A count that nobody waited for is over.

@@ -142,8 +142,11 @@ impl RunTask {
         let answer = self.ask(prompt).await?;
         let answer = self.steer_until(&agent, answer).await;
         let duration = time::now().saturating_sub(began);
-        let count =
-            CountTurn { is_answered: answer.is_ok(), usage: answer.as_ref().ok().and_then(|answer| answer.usage) };
+        let answered = answer.as_ref().ok();
+        let count = CountTurn {
+            is_answered: answered.is_some_and(|answer| answer.stop_reason != StopReason::Cancelled),
+            usage: answered.and_then(|answer| answer.usage),
+        };
         // A count that takes longer, as behind the first scan, reaches the session later.
         let _ = tokio::time::timeout(COUNT_PATIENCE, self.ask(count).await?).await;
         self.ask(PromptAnswered { number, duration, answer }).await?

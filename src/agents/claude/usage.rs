@@ -172,7 +172,7 @@ impl Reader {
         }
         let (usage, at) = (usage?, parse_time(record.timestamp?)?);
         let response = usage.response(at, model, record.is_sidechain)?;
-        let id = id.unwrap_or_else(|| response.made_up_id());
+        let id = id.filter(|id| !id.is_empty()).unwrap_or_else(|| response.made_up_id());
         let session = Session { id: record.session_id, folder: record.cwd };
         let steps = usage.iterations.iter().flatten().enumerate();
         for (number, step) in steps.filter(|(_, step)| step.r#type.is_some_and(|sort| EXTRA_STEPS.contains(&sort))) {

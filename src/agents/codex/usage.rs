@@ -117,7 +117,7 @@ impl LineReader for Reader {
     }
 
     fn classify(line: &[u8]) -> Sign {
-        if has(line, "\"assistant\"") {
+        if has(line, "\"assistant\"") || has(line, "\"output_tokens\"") {
             Sign::Answer
         } else if has(line, "\"payload\"") {
             Sign::Familiar

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use anyhow::Result;
@@ -10,10 +11,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::domain::spend::ledger::Entry;
+use crate::util::ids;
 
 /// A longer line is an attachment, and is passed over without being held.
 const LINE_LIMIT: u64 = 16 << 20;
 const BUFFER: usize = 128 << 10;
+const MARKED: u64 = 1 << 10;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// Takes each entry as it is read. Every response must have an id, since a reading may be repeated from any point.
@@ -61,6 +64,8 @@ pub enum Sign {
 #[derive(Default, Serialize, Deserialize)]
 struct Cursor<R> {
     offset: u64,
+    /// A digest of what stands before the offset. A file can be cut back and grow again between two readings.
+    mark: String,
     has_usage: bool,
     sign: Sign,
     unreadable: u64,
@@ -80,7 +85,8 @@ impl<R: LineReader> Cursor<R> {
     }
 
     /// A last line with no end may still be growing. It counts if it can be read, and is read again next time.
-    fn read_unfinished(&mut self, line: &[u8], entries: &mut Vec<Entry>) -> Result<End> {
+    fn read_unfinished(&mut self, file: &File, line: &[u8], entries: &mut Vec<Entry>) -> Result<End> {
+        self.mark = mark(file, self.offset)?;
         let (before, known) = (self.end()?, entries.len());
         self.read(line, entries);
         Ok(if entries.len() > known { End { problem: self.end()?.problem, ..before } } else { before })
@@ -103,14 +109,23 @@ impl<R: LineReader> Cursor<R> {
 pub fn read_lines<R: LineReader>(transcript: &Path, cursor: Value, sink: Sink) -> Result<End> {
     let mut file: File = super::open(transcript)?;
     if transcript.extension().is_some_and(|extension| extension == "zst") {
-        return read_from(Cursor::<R>::default(), zstd::Decoder::new(file)?, sink);
+        return read_from(&file, Cursor::<R>::default(), zstd::Decoder::new(&file)?, sink);
     }
-    let cursor: Cursor<R> = serde_json::from_value(cursor).unwrap_or_default();
+    let mut cursor: Cursor<R> = serde_json::from_value(cursor).unwrap_or_default();
+    if cursor.mark != mark(&file, cursor.offset)? {
+        cursor = Cursor::default();
+    }
     file.seek(SeekFrom::Start(cursor.offset))?;
-    read_from(cursor, file, sink)
+    read_from(&file, cursor, &file, sink)
 }
 
-fn read_from<R: LineReader>(mut cursor: Cursor<R>, source: impl Read, sink: Sink) -> Result<End> {
+fn mark(file: &File, offset: u64) -> Result<String> {
+    let mut before = vec![0; offset.min(MARKED) as usize];
+    let length = file.read_at(&mut before, offset.saturating_sub(MARKED))?;
+    Ok(ids::digest(&before[..length]))
+}
+
+fn read_from<R: LineReader>(file: &File, mut cursor: Cursor<R>, source: impl Read, sink: Sink) -> Result<End> {
     let mut source = BufReader::with_capacity(BUFFER, source);
     let mut entries = Vec::new();
     let mut line = Vec::new();
@@ -131,7 +146,7 @@ fn read_from<R: LineReader>(mut cursor: Cursor<R>, source: impl Read, sink: Sink
         } else if length == LINE_LIMIT {
             cursor.offset += length + source.skip_until(b'\n')? as u64;
         } else {
-            end = Some(cursor.read_unfinished(&line, &mut entries)?);
+            end = Some(cursor.read_unfinished(file, &line, &mut entries)?);
         }
         entries.drain(..).try_for_each(&mut *sink)?;
         if let Some(end) = end {

@@ -55,8 +55,8 @@ impl Budget {
         }
         cost.is_partial.then(|| {
             format!(
-                "Stopped, because its cost limit of {most} cannot be kept: an agent reports no cost, and its use has no \
-                 price. `mainstay spend` names a model that lacks one."
+                "Stopped, because its cost limit of {most} cannot be kept: the cost of some use is unknown. \
+                 `mainstay spend` names a model that has no price, and a transcript that it cannot read."
             )
         })
     }
@@ -75,11 +75,17 @@ pub struct Meter {
     closed: f64,
     /// What its tokens come to.
     counted: Option<f64>,
+    tokens: u64,
+    has_unpriced: bool,
+    /// Nothing has been learned since [`Meter::close_turn`].
+    is_silent: bool,
+    /// It is not known from what the next running cost goes on.
+    has_restarted: bool,
 }
 
 impl Meter {
     pub fn of(agent_session: String) -> Self {
-        Self { agent_session, ..Self::default() }
+        Self { agent_session, is_silent: true, ..Self::default() }
     }
 
     fn usd(&self) -> Option<f64> {
@@ -93,29 +99,49 @@ impl Meter {
         self.usd().filter(|usd| Some(*usd) != before).map(|usd| usd - before.unwrap_or(0.0))
     }
 
-    /// Takes the agent's running cost, which begins again from nothing after a kill. An agent gives 0 for no price.
+    /// A new process may go on from the last running cost, from an earlier one or from nothing. Where tokens are counted
+    /// too, its first is therefore only a starting point.
+    pub fn restart(&mut self) {
+        self.has_restarted = self.reported > 0.0;
+    }
+
+    /// Takes the agent's running cost. One that has fallen has begun again. An agent gives 0 for no price.
     pub fn report(&mut self, running_usd: f64) -> Cost {
-        let usd = self.after(|meter| {
-            if running_usd > 0.0 {
-                meter.reported += running_usd - if running_usd >= meter.last_report { meter.last_report } else { 0.0 };
-                meter.last_report = running_usd;
-            }
-        });
-        Cost { usd, ..Cost::default() }
+        if running_usd <= 0.0 {
+            return Cost::default();
+        }
+        self.is_silent = false;
+        let last = std::mem::replace(&mut self.last_report, running_usd);
+        if std::mem::take(&mut self.has_restarted) {
+            return Cost::default();
+        }
+        let grown = if running_usd >= last { running_usd - last } else { running_usd };
+        Cost { usd: self.after(|meter| meter.reported += grown), ..Cost::default() }
     }
 
     /// Takes what all of its tokens so far come to.
-    pub fn count(&mut self, whole: Cost) -> Cost {
-        let usd = self.after(|meter| meter.counted = whole.usd.or(meter.counted));
+    pub fn count(&mut self, whole: &Sum) -> Cost {
+        let tokens = whole.tokens.saturating_add(whole.cache_read);
+        let has_grown = tokens > std::mem::replace(&mut self.tokens, tokens);
+        let had_unpriced = std::mem::replace(&mut self.has_unpriced, whole.cost_is_partial);
+        let adds_unpriced = whole.cost_is_partial && (!had_unpriced || has_grown && whole.cost_usd <= self.counted);
+        self.is_silent &= !has_grown;
+        let usd = self.after(|meter| meter.counted = whole.cost_usd.or(meter.counted));
         Cost {
             usd,
-            is_list_price: usd.is_some() && whole.is_list_price,
-            is_partial: whole.is_partial && self.reported == 0.0,
+            is_list_price: usd.is_some() && whole.cost_is_list_price,
+            is_partial: adds_unpriced && self.reported == 0.0,
         }
+    }
+
+    /// Whether neither account has anything of this turn.
+    pub fn is_silent(&self) -> bool {
+        self.is_silent
     }
 
     /// What the agent has reported since the last call. `None` if it never reports.
     pub fn close_turn(&mut self) -> Option<f64> {
+        self.is_silent = true;
         let closed = std::mem::replace(&mut self.closed, self.reported);
         (self.reported > 0.0).then_some(self.reported - closed)
     }
@@ -129,10 +155,32 @@ mod tests {
         Cost { usd: Some(usd), is_list_price: true, is_partial: false }
     }
 
+    fn counted(tokens: u64, usd: f64) -> Sum {
+        Sum { tokens, cost_usd: Some(usd), ..Sum::default() }
+    }
+
+    #[test]
+    fn only_new_use_without_a_price_is_a_partial_charge() {
+        let mut meter = Meter::default();
+        let sums = [(1, 1.0), (1, 1.0), (2, 2.0), (3, 2.0)];
+        let partial =
+            sums.map(|(tokens, usd)| meter.count(&Sum { cost_is_partial: true, ..counted(tokens, usd) }).is_partial);
+        assert_eq!(partial, [true, false, false, true]);
+    }
+
+    #[test]
+    fn a_new_process_is_not_charged_for_the_running_cost_that_it_goes_on_from() {
+        let mut meter = Meter::default();
+        meter.report(5.0);
+        meter.restart();
+        assert_eq!([4.5, 5.0].map(|usd| meter.report(usd).usd), [None, Some(0.5)]);
+    }
+
     #[test]
     fn the_two_accounts_of_a_cost_count_once() {
         let mut meter = Meter::default();
-        let added = [meter.count(listed(1.0)), meter.report(0.5), meter.report(3.0), meter.count(listed(3.0))];
+        let added =
+            [meter.count(&counted(1, 1.0)), meter.report(0.5), meter.report(3.0), meter.count(&counted(3, 3.0))];
         assert_eq!(added.map(|cost| cost.usd), [Some(1.0), None, Some(2.0), None]);
     }
 

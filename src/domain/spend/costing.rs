@@ -49,6 +49,17 @@ struct Stretch {
     slices: Slices,
     /// The time of the session's own first response after the running cost before it.
     begins_at: Option<Millis>,
+    /// Of its responses so far.
+    tokens: u64,
+}
+
+/// What a fork has from the sessions that it copies.
+#[derive(Default)]
+pub struct Ancestry {
+    /// The time of the last response that it copied.
+    pub forked_at: Option<Millis>,
+    /// Their running costs until then, newest first.
+    pub costs: Vec<RunningCost>,
 }
 
 pub struct Costing<'a> {
@@ -66,7 +77,7 @@ impl<'a> Costing<'a> {
     /// `costs` are the session's, oldest first.
     pub fn new(prices: &'a Prices, costs: Vec<RunningCost>) -> Self {
         let stretches =
-            costs.into_iter().map(|cost| Stretch { cost, slices: Slices::new(), begins_at: None }).collect();
+            costs.into_iter().map(|cost| Stretch { cost, slices: Slices::new(), begins_at: None, tokens: 0 }).collect();
         Self {
             prices,
             by_spelling: BTreeMap::new(),
@@ -92,6 +103,14 @@ impl<'a> Costing<'a> {
         self.stretches.partition_point(|stretch| stretch.cost.at < at)
     }
 
+    /// Whether a running cost has grown by this many tokens more than its stretch has.
+    fn has_room(&self, stretch: usize, tokens: u64) -> bool {
+        let Stretch { cost, tokens: seen, .. } = &self.stretches[stretch];
+        let before = self.stretches[..stretch].last().filter(|before| before.cost.since == cost.since);
+        let grown = cost.tokens.saturating_sub(before.map_or(0, |before| before.cost.tokens));
+        cost.tokens == 0 || grown >= seen.saturating_add(tokens)
+    }
+
     fn beginning_of(&mut self, stretch: usize) -> &mut Option<Millis> {
         self.stretches.get_mut(stretch).map_or(&mut self.others_begin_at, |stretch| &mut stretch.begins_at)
     }
@@ -99,7 +118,10 @@ impl<'a> Costing<'a> {
     fn count(&mut self, response: &Response, stretch: usize) {
         let model = response.model.as_deref().map(|spelling| self.model(spelling));
         let stretch = self.stretches.get_mut(stretch).filter(|stretch| stretch.cost.since <= response.at);
-        let slices = stretch.map_or(&mut self.others, |stretch| &mut stretch.slices);
+        let slices = stretch.map_or(&mut self.others, |stretch| {
+            stretch.tokens = stretch.tokens.saturating_add(response.tokens.total());
+            &mut stretch.slices
+        });
         let slice = slice_for(slices, response.at, model.as_ref().map(|model| model.name.clone()));
         slice.tokens.add(&response.tokens);
         if let Some(usd) = response.cost_usd {
@@ -121,27 +143,29 @@ impl<'a> Costing<'a> {
         model
     }
 
-    /// `inherited` are the running costs of the sessions that this one is a fork of, newest first.
-    pub fn finish(mut self, inherited: &[RunningCost]) -> Vec<Slice> {
+    pub fn finish(mut self, ancestry: &Ancestry) -> Vec<Slice> {
         for response in std::mem::take(&mut self.asides) {
             // A subagent that outlived its session's last response is in the same running cost.
             let stretch = self.stretch_at(response.at);
             let has_begun = self.beginning_of(stretch).is_some_and(|at| at <= response.at);
-            self.count(&response, if has_begun { stretch } else { stretch - 1 });
+            let is_late = !has_begun && self.has_room(stretch - 1, response.tokens.total());
+            self.count(&response, stretch - usize::from(is_late));
         }
         let mut all = Vec::from_iter(self.others.into_values());
         let mut previous: Option<RunningCost> = None;
-        for Stretch { cost, mut slices, .. } in self.stretches {
-            let seen = slices.values().map(|slice| slice.tokens.total()).fold(0, u64::saturating_add);
+        for Stretch { cost, mut slices, tokens: seen, .. } in self.stretches {
             let can_follow = |earlier: &RunningCost| {
                 let has_room = cost.tokens == 0 || cost.tokens >= earlier.tokens.saturating_add(seen);
                 earlier.since == cost.since && earlier.usd() <= cost.usd() && has_room
             };
             let zero = RunningCost { since: cost.since, ..RunningCost::default() };
             let own = previous.as_ref().filter(|previous| previous.since == cost.since);
-            let before = own.or_else(|| inherited.iter().find(|earlier| can_follow(earlier))).unwrap_or(&zero);
-            // Otherwise it lacks some of these responses, as after a run that was killed, and list prices are nearer.
-            if can_follow(before) {
+            let inherited = || ancestry.costs.iter().find(|earlier| can_follow(earlier));
+            // One that began before the fork includes some of what was copied.
+            let begins_here = ancestry.forked_at.is_none_or(|forked_at| forked_at < cost.since);
+            let before = own.or_else(inherited).or(begins_here.then_some(&zero));
+            // Otherwise it cannot be told what it adds, as after a run that was killed, and list prices are nearer.
+            if let Some(before) = before.filter(|before| can_follow(before)) {
                 share_out(growth(self.prices, before, &cost), cost.at, &mut slices);
             }
             all.extend(slices.into_values());
@@ -230,7 +254,8 @@ mod tests {
         for response in responses {
             costing.add(response.clone());
         }
-        let mut slices = costing.finish(inherited);
+        let mut slices =
+            costing.finish(&Ancestry { forked_at: inherited.first().map(|last| last.at), costs: inherited.to_vec() });
         slices.sort_by_key(|slice| slice.at);
         let written = slices.iter().map(|slice| {
             let cost = slice.cost_usd.map_or("?".to_owned(), |usd| usd.to_string());
@@ -267,6 +292,18 @@ mod tests {
     fn a_subagent_that_outlives_the_last_response_is_not_paid_twice() {
         let aside = Response { is_aside: true, ..response(2, PRICED, 1) };
         check(&[response(1, PRICED, 1), aside], &[running(1, 1, 2, &[(PRICED, 4.0)])], &[], "1:2 2:2");
+    }
+
+    #[test]
+    fn a_subagent_that_begins_a_resumed_run_is_in_that_runs_cost() {
+        let responses =
+            [response(1, PRICED, 1), Response { is_aside: true, ..response(2, PRICED, 1) }, response(3, PRICED, 1)];
+        check(
+            &responses,
+            &[running(1, 1, 1, &[(PRICED, 1.0)]), running(1, 3, 3, &[(PRICED, 3.0)])],
+            &[],
+            "1:1 2:1 3:1",
+        );
     }
 
     #[test]

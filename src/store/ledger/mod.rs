@@ -54,6 +54,7 @@ const STEPS: &[&str] = &["
         UNIQUE (kind, name, transcript)
     ) STRICT;
     CREATE INDEX sessions_by_transcript ON sessions (transcript) WHERE transcript != 0;
+    CREATE INDEX sessions_by_parent ON sessions (parent, forked_at) WHERE parent IS NOT NULL;
     CREATE INDEX sessions_stale ON sessions (id) WHERE is_stale;
     CREATE TABLE batches (id INTEGER PRIMARY KEY, session INTEGER NOT NULL, responses BLOB NOT NULL) STRICT;
     CREATE INDEX batches_by_session ON batches (session);

@@ -136,12 +136,17 @@ impl Recorder<'_> {
     fn record_running_cost(&mut self, after: u64, cost: &RunningCost) -> Result<()> {
         let Some(Original { session, response, .. }) = self.original(after)? else { return Ok(()) };
         let usd_by_model = serde_json::to_string(&cost.usd_by_model)?;
-        self.ledger.execute(
+        let changed = self.ledger.execute(
             "INSERT INTO running_costs VALUES (?1, ?2, ?3, ?4, ?5)
-             ON CONFLICT DO UPDATE SET tokens = ?4, usd_by_model = ?5 WHERE tokens <= ?4",
+             ON CONFLICT DO UPDATE SET tokens = ?4, usd_by_model = ?5 WHERE tokens <= ?4 AND usd_by_model != ?5",
             params![session, signed(response.at), signed(cost.since), signed(cost.tokens), usd_by_model],
         )?;
-        self.ledger.mark_stale(session)
+        if changed > 0 {
+            let forks = "UPDATE sessions SET is_stale = 1 WHERE parent = ? AND forked_at >= ?";
+            self.ledger.execute(forks, [session, signed(response.at)])?;
+            self.ledger.mark_stale(session)?;
+        }
+        Ok(())
     }
 
     /// The id of its row, which is made if there is none.

@@ -7,7 +7,7 @@ use rusqlite::{Row, params};
 
 use super::{Ledger, signed, unsigned};
 use crate::config::prices::Tariff;
-use crate::domain::spend::costing::{Costing, Slice};
+use crate::domain::spend::costing::{Ancestry, Costing, Slice};
 use crate::domain::spend::ledger::RunningCost;
 use crate::domain::spend::prices::Prices;
 
@@ -46,29 +46,29 @@ impl Ledger {
     fn work_out(&self, session: i64, prices: &Prices) -> Result<Vec<Slice>> {
         let query = "SELECT since, at, tokens, usd_by_model FROM running_costs WHERE session = ? ORDER BY at";
         let costs = self.all(query, [session], running_cost)?;
-        let inherited = if costs.is_empty() { Vec::new() } else { self.inherited_costs(session)? };
+        let ancestry = if costs.is_empty() { Ancestry::default() } else { self.ancestry(session)? };
         let mut costing = Costing::new(prices, costs);
         for batch in self.batches_of(session)? {
             for response in self.batch(batch)?.responses() {
                 costing.add(response);
             }
         }
-        Ok(costing.finish(&inherited))
+        Ok(costing.finish(&ancestry))
     }
 
-    /// Newest first.
-    fn inherited_costs(&self, mut session: i64) -> Result<Vec<RunningCost>> {
-        let mut costs = Vec::new();
+    fn ancestry(&self, mut session: i64) -> Result<Ancestry> {
+        let mut ancestry = Ancestry::default();
         for _ in 0..MOST_ANCESTORS {
             let query = "SELECT parent, forked_at FROM sessions WHERE id = ? AND parent IS NOT NULL";
             let fork = self.all(query, [session], |row| <(i64, i64)>::try_from(row))?.pop();
-            let Some((parent, forked_at)) = fork.filter(|_| costs.len() < MOST_INHERITED) else { break };
+            let Some((parent, forked_at)) = fork.filter(|_| ancestry.costs.len() < MOST_INHERITED) else { break };
             let query = "SELECT since, at, tokens, usd_by_model FROM running_costs WHERE session = ? AND at <= ?
                          ORDER BY at DESC LIMIT ?";
-            costs.extend(self.all(query, [parent, forked_at, MOST_INHERITED as i64], running_cost)?);
+            ancestry.forked_at.get_or_insert(forked_at.cast_unsigned());
+            ancestry.costs.extend(self.all(query, [parent, forked_at, MOST_INHERITED as i64], running_cost)?);
             session = parent;
         }
-        Ok(costs)
+        Ok(ancestry)
     }
 
     fn replace_slices(&self, session: i64, slices: &[Slice]) -> Result<()> {

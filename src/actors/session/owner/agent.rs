@@ -123,6 +123,7 @@ impl Receive<AgentStarted> for SessionActor {
     fn receive(&mut self, AgentStarted { epoch, outcome }: AgentStarted) {
         if epoch == self.process.epoch {
             self.process.has_failed_to_start = outcome.is_err();
+            self.meter_new_process();
             let agent = outcome.map(|attached| self.process.attached.insert(attached).agent.clone());
             self.answer_waiter(agent);
         }

@@ -10,8 +10,9 @@ use futures_util::FutureExt;
 use futures_util::future::OptionFuture;
 use tokio::task::JoinHandle;
 
-use super::SessionActor;
+use super::{SessionActor, TRANSCRIPT_LAG};
 use crate::actors::probe::owner::ScanNow;
+use crate::actors::session::SessionHandle;
 use crate::actors::session::directory::Surroundings;
 use crate::actors::session::handle::Receive;
 use crate::actors::session::messages::*;
@@ -45,6 +46,14 @@ impl SessionActor {
         }
     }
 
+    pub(super) fn meter_new_process(&mut self) {
+        if self.has_transcripts()
+            && let Some(meter) = self.session.meter()
+        {
+            meter.restart();
+        }
+    }
+
     /// A count of the context, and a call to a tool, each follow a response.
     pub(super) fn meter_update(&mut self, update: &Update) {
         if let Update::Usage { cost: Some(cost), .. } = update
@@ -62,24 +71,33 @@ impl SessionActor {
     pub(super) fn count_in_background(&mut self) {
         if self.counting != Counting::No {
             self.counting = Counting::Again;
-        } else if self.has_transcripts()
-            && let Some((counted, session)) = self.count_transcripts().zip(self.own_handle())
-        {
+        } else if let Some(transcripts) = self.transcripts().filter(|_| self.has_transcripts()) {
             self.counting = Counting::Once;
-            actix::spawn(counted.map(move |_| session.tell(CountEnded)));
+            let session = transcripts.session.clone();
+            actix::spawn(begin(transcripts.count()).map(move |_| session.tell(CountEnded)));
         }
     }
 
-    fn count_transcripts(&self) -> Option<Count> {
-        let agent_session = self.session.facts().agent_session.clone()?;
-        let session = self.own_handle()?;
-        let kind = self.session.row().provider_id.clone();
+    fn transcripts(&self) -> Option<Transcripts> {
+        Some(Transcripts {
+            session: self.own_handle()?,
+            kind: self.session.row().provider_id.clone(),
+            agent_session: self.session.facts().agent_session.clone()?,
+        })
+    }
+
+    /// A turn of which the transcripts have nothing has an unknown cost, and not none.
+    fn count_transcripts_of(&self, CountTurn { is_answered, usage }: CountTurn) -> Option<Count> {
+        let transcripts = self.transcripts()?;
+        let has_spent = is_answered && usage.is_none_or(|usage| tokens(&usage).total() > 0);
         Some(begin(async move {
-            let Surroundings { probes, services, .. } = session.sessions.surroundings();
-            probes.send(ScanNow(kind.clone())).await?;
-            let whole = services.spending.session_sum(kind, agent_session.clone()).await?.into();
-            session.tell(CostCounted { agent_session, whole });
-            Ok(())
+            let mut counted = transcripts.clone().count().await;
+            if has_spent && transcripts.session.ask(IsMeterSilent).await? {
+                tokio::time::sleep(TRANSCRIPT_LAG).await;
+                counted = transcripts.clone().count().await;
+            }
+            transcripts.session.tell(CloseTurn { has_spent });
+            counted
         }))
     }
 
@@ -96,7 +114,7 @@ impl SessionActor {
             cost_usd: meter.close_turn(),
             ..Response::default()
         };
-        if is_answered && response.cost_usd.is_none() {
+        if (is_answered || usage.is_some()) && response.cost_usd.is_none() {
             let prices = Prices::new(&self.sessions.services().config().settings.prices);
             let usd = usage.and_then(|_| prices.model(&model).cost(&response));
             self.charge(Cost { usd, is_list_price: usd.is_some(), is_partial: usd.is_none() });
@@ -113,6 +131,25 @@ impl SessionActor {
         let session = ledger::Session { id: Some(agent_session), folder: row.cwd.to_str().map(str::to_owned) };
         let spending = self.sessions.services().spending.clone();
         begin(async move { spending.record(kind, Entry::Response { id: None, session, response }).await })
+    }
+}
+
+/// Those of one of the agent's own sessions.
+#[derive(Clone)]
+struct Transcripts {
+    session: SessionHandle,
+    kind: String,
+    agent_session: String,
+}
+
+impl Transcripts {
+    async fn count(self) -> Result<()> {
+        let Self { session, kind, agent_session } = self;
+        let Surroundings { probes, services, .. } = session.sessions.surroundings();
+        probes.send(ScanNow(kind.clone())).await?;
+        let whole = services.spending.session_sum(kind, agent_session.clone()).await?;
+        session.tell(CostCounted { agent_session, whole });
+        Ok(())
     }
 }
 
@@ -152,7 +189,7 @@ fn tokens(usage: &Usage) -> Tokens {
 
 impl Receive<CountTurn> for SessionActor {
     fn receive(&mut self, turn: CountTurn) -> Pending<()> {
-        let counted = if self.has_transcripts() { self.count_transcripts() } else { self.count_answer(turn) };
+        let counted = if self.has_transcripts() { self.count_transcripts_of(turn) } else { self.count_answer(turn) };
         OptionFuture::from(counted).map(drop).boxed()
     }
 }
@@ -160,9 +197,24 @@ impl Receive<CountTurn> for SessionActor {
 impl Receive<CostCounted> for SessionActor {
     fn receive(&mut self, CostCounted { agent_session, whole }: CostCounted) {
         if let Some(meter) = self.session.meter().filter(|meter| meter.agent_session == agent_session) {
-            let added = meter.count(whole);
+            let added = meter.count(&whole);
             self.charge(added);
         }
+    }
+}
+
+impl Receive<IsMeterSilent> for SessionActor {
+    fn receive(&mut self, _: IsMeterSilent) -> bool {
+        self.session.meter().is_some_and(|meter| meter.is_silent())
+    }
+}
+
+impl Receive<CloseTurn> for SessionActor {
+    fn receive(&mut self, CloseTurn { has_spent }: CloseTurn) {
+        let Some(meter) = self.session.meter() else { return };
+        let is_partial = has_spent && meter.is_silent();
+        meter.close_turn();
+        self.charge(Cost { is_partial, ..Cost::default() });
     }
 }
 
