@@ -28,14 +28,13 @@ pub fn find(kind: &Kind, home: &Path) -> BTreeMap<String, Stamp> {
             glob.find(['*', '?', '[']).map_or(glob.len(), |wild| glob[..wild].rfind('/').map_or(0, |slash| slash + 1));
         let top: PathBuf = base.join(&glob[..fixed]).components().collect();
         let mut keep = |path: &Path, file: fs::Metadata| {
-            let stamp = Stamp {
-                size: file.len(),
-                modified_nanos: file.mtime().saturating_mul(1_000_000_000).saturating_add(file.mtime_nsec()),
-            };
             if file.is_file()
                 && let Some(path) = path.to_str()
             {
-                found.insert(path.to_owned(), stamp);
+                found.insert(
+                    path.to_owned(),
+                    if is_database(kind, path) { database_stamp(path, &file) } else { stamp(&file) },
+                );
             }
         };
         if fixed == glob.len() {
@@ -47,6 +46,28 @@ pub fn find(kind: &Kind, home: &Path) -> BTreeMap<String, Stamp> {
         }
     }
     found
+}
+
+fn stamp(file: &fs::Metadata) -> Stamp {
+    Stamp {
+        size: file.len(),
+        modified_nanos: file.mtime().saturating_mul(1_000_000_000).saturating_add(file.mtime_nsec()),
+    }
+}
+
+/// A database changes in place, so its size does not tell whether a cursor still holds. Its reader sees to that.
+fn is_database(kind: &Kind, path: &str) -> bool {
+    kind.is_built_in() && path.ends_with(".db")
+}
+
+/// SQLite keeps the latest changes in a log beside the file. An empty one may be our own reader's.
+fn database_stamp(path: &str, file: &fs::Metadata) -> Stamp {
+    let own = stamp(file);
+    let log = fs::metadata(format!("{path}-wal")).ok().filter(|log| log.len() > 0).map(|log| stamp(&log));
+    log.map_or(own, |log| Stamp {
+        size: own.size + log.size,
+        modified_nanos: own.modified_nanos.max(log.modified_nanos),
+    })
 }
 
 /// Follows no symlink below `top`.
@@ -91,7 +112,8 @@ pub fn changes(kind: &Kind, home: &Path, mut known: HashMap<String, Stamp>, now:
         let before = known.remove(&path);
         let is_too_old = stamp.modified_nanos / 1_000_000 < now.saturating_sub(TOO_OLD_TO_PROBE).cast_signed();
         if before.map_or(kind.adapter.is_some() || !is_too_old, |before| before != stamp) {
-            unread.push(Unread { path, stamp, has_only_grown: before.is_some_and(|before| before.size < stamp.size) });
+            let has_only_grown = before.is_some_and(|before| before.size < stamp.size || is_database(kind, &path));
+            unread.push(Unread { path, stamp, has_only_grown });
         }
     }
     unread.sort_by_cached_key(|file| {

@@ -40,7 +40,7 @@ async function assertMends(world, names) {
 function useAgents(world) {
   for (const agent of AGENTS) giveServers(world, agent, { lab: program("lab") });
   mkdirSync(join(world.env.HOME, ".claude"));
-  return [...AGENTS.map((agent) => `${agent} entry`), "claude hooks", "codex hooks"];
+  return [...AGENTS.map((agent) => `${agent} entry`), "claude hooks", "codex hooks", "gemini hooks"];
 }
 
 subject("doctor's advice", () => {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::status_line::StatusLine;
+use crate::agents::BUILT_IN;
 use crate::agents::kinds::Kinds;
 use crate::config::Places;
 use crate::platform::system;
@@ -14,7 +15,7 @@ pub const FEED: &str = " hooks feed --source ";
 
 /// Where and how a kind keeps its hooks.
 pub struct Layout {
-    /// In the agent's own folder.
+    /// In the folder of the agent's settings.
     pub file: &'static str,
     pub format: &'static dyn Format,
 }
@@ -27,6 +28,8 @@ pub trait Format {
     fn obstacle(&self, hooks: &Hooks) -> Result<Option<String>>;
     fn install(&self, hooks: &Hooks) -> Result<Edited>;
     fn uninstall(&self, hooks: &Hooks) -> Result<Edited>;
+    /// Whether an uninstall would give the file back as it was before the install.
+    fn is_last_change(&self, hooks: &Hooks) -> bool;
     /// After an uninstall: removes the files that only the install had made.
     fn leave_no_trace(&self, file: &Path);
 }
@@ -36,6 +39,10 @@ pub struct Hooks {
     pub file: PathBuf,
     /// The shell command that feeds an event.
     pub command: String,
+    /// The agent has been run on this machine.
+    pub is_agent_used: bool,
+    /// A bundle has taken the kind's name, and brings hooks of its own.
+    pub is_replaced: bool,
     format: &'static dyn Format,
 }
 
@@ -47,19 +54,23 @@ pub struct Edited {
 impl Hooks {
     /// Those of each kind that Mainstay has hooks for.
     pub fn of_every_kind(places: &Places) -> Result<Vec<Self>> {
+        let environment = std::env::vars_os().collect();
+        let kinds = Kinds::load(places, &environment);
         let mut hooks = Vec::new();
-        for kind in Kinds::load(places, &std::env::vars_os().collect()).all() {
-            let Some(adapter) = kind.adapter else { continue };
+        for adapter in BUILT_IN.iter().filter_map(|built_in| built_in.adapter) {
+            let kind = adapter.kind();
             let Layout { file, format } = adapter.hooks();
-            let command = feed_command(kind.name())?;
-            hooks.push(Self { kind: adapter.kind(), file: kind.folder.join(file), command, format });
+            let folder = adapter.settings_folder(&places.home, &environment);
+            hooks.push(Self {
+                kind,
+                file: folder.join(file),
+                command: feed_command(kind)?,
+                is_agent_used: folder.is_dir(),
+                is_replaced: kinds.get(kind).is_none_or(|kind| !kind.is_built_in()),
+                format,
+            });
         }
         Ok(hooks)
-    }
-
-    /// Whether the agent has been run on this machine.
-    pub fn is_agent_used(&self) -> bool {
-        self.file.parent().is_some_and(Path::is_dir)
     }
 
     /// `None` if the file has no hook of ours.
@@ -81,6 +92,10 @@ impl Hooks {
         let status_line = StatusLine::beside(self).map(|line| line.uninstall()).transpose()?;
         let hooks = self.format.uninstall(self)?;
         Ok(Edited { changed: hooks.changed || status_line.is_some_and(|line| line.changed), ..hooks })
+    }
+
+    pub fn is_last_change(&self) -> bool {
+        self.format.is_last_change(self)
     }
 
     pub fn leave_no_trace(&self) {

@@ -7,6 +7,7 @@ pub mod dialog;
 pub(super) mod event;
 pub mod hooks;
 pub(super) mod json_hooks;
+pub(super) mod json_syntax;
 pub(super) mod payload;
 pub mod status;
 pub mod status_line;
@@ -32,8 +33,8 @@ pub(super) const TAIL: u64 = 256 << 10;
 pub trait Adapter: Sync {
     fn kind(&self) -> &'static str;
     fn manifest(&self) -> &'static str;
-    /// The variable that moves the agent's own folder, and the folder's name in the home directory.
-    fn home(&self) -> (&'static str, &'static str);
+    /// The agent's own folder, in which its transcripts are.
+    fn folder(&self, home: &Path, environment: &Environment) -> PathBuf;
     fn hooks(&self) -> hooks::Layout;
     /// The envelope for a hook's payload, if it means anything to us.
     fn translate(&self, payload: &str) -> Option<Value>;
@@ -61,6 +62,11 @@ pub trait Adapter: Sync {
         None
     }
 
+    /// Whether an agent that has begun to draw is ready for a message.
+    fn shows_prompt(&self, _screen: &str) -> bool {
+        true
+    }
+
     /// What finds the account, the version and the limits in the agent's files, if they are there.
     fn account_reader(&self) -> Option<account::Reader> {
         None
@@ -76,13 +82,15 @@ pub trait Adapter: Sync {
         None
     }
 
-    fn folder(&self, home: &Path, environment: &Environment) -> PathBuf {
-        let (variable, name) = self.home();
-        environment
-            .get(std::ffi::OsStr::new(variable))
-            .filter(|path| !path.is_empty())
-            .map_or_else(|| home.join(name), |path| home.join(path))
+    fn settings_folder(&self, home: &Path, environment: &Environment) -> PathBuf {
+        self.folder(home, environment)
     }
+}
+
+/// The folder that a variable names, if it is set.
+pub(super) fn folder_in(variable: &str, home: &Path, environment: &Environment) -> Option<PathBuf> {
+    let path = environment.get(std::ffi::OsStr::new(variable)).filter(|path| !path.is_empty())?;
+    Some(home.join(Path::new(path).strip_prefix("~").unwrap_or(path.as_ref())))
 }
 
 /// What the end of a transcript says.

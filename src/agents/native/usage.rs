@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::domain::spend::ledger::Entry;
+use crate::domain::spend::ledger::{Entry, Tokens};
 use crate::util::ids;
 
 /// A longer line is an attachment, and is passed over without being held.
@@ -25,7 +25,7 @@ pub type Sink<'a> = &'a mut dyn FnMut(Entry) -> Result<()>;
 
 /// Where a reading has ended.
 pub struct End {
-    /// Is handed back for the next reading. It is null for the first, and if the file has not only grown.
+    /// Is handed back for the next reading. It is null for the first, and if a file other than a database has not only grown.
     pub cursor: Value,
     /// Why some of the whole transcript's use may be missing, as a phrase whose subject is the transcript.
     pub problem: Option<String>,
@@ -153,6 +153,12 @@ fn read_from<R: LineReader>(file: &File, mut cursor: Cursor<R>, source: impl Rea
             return Ok(end);
         }
     }
+}
+
+/// Some providers count reasoning within the output, and some beside it. The total tells which, if there is one.
+pub fn with_reasoning(tokens: Tokens, reasoning: u64, total: Option<u64>) -> Tokens {
+    let is_within = reasoning <= tokens.output && total.is_some_and(|total| total <= tokens.total());
+    Tokens { output: tokens.output.saturating_add(if is_within { 0 } else { reasoning }), ..tokens }
 }
 
 pub fn has(line: &[u8], word: &str) -> bool {

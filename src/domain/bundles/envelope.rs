@@ -9,6 +9,7 @@ use super::manifest::Manifest;
 use crate::domain::spend::windows::Reading;
 use crate::util::json::{Keyed, typed};
 use crate::util::text::unless_blank;
+use crate::util::time::Millis;
 
 /// The most that one envelope may be.
 pub const SIZE_LIMIT: usize = 1 << 20;
@@ -22,6 +23,8 @@ pub const PASSIVE: &str = "mainstay_passive";
 pub const CALL: &str = "mainstay_call";
 /// Where it gives the [`Manner`] of a wait.
 pub const MANNER: &str = "mainstay_manner";
+/// A time. The event counts only if a turn that was under way then still is.
+pub const DURING: &str = "mainstay_during";
 pub const EVENTS: [&str; 11] = [
     "session_start",
     "turn_start",
@@ -105,6 +108,9 @@ pub struct Shared {
     pub hook_event_name: String,
     session_id: Option<String>,
     agent_id: Option<String>,
+    /// See [`DURING`].
+    #[serde(rename = "mainstay_during")]
+    pub during: Option<Millis>,
     pub cwd: Option<String>,
     pub model: Option<String>,
     pub effort: Option<String>,

@@ -199,7 +199,7 @@ impl ObservedSessions {
     /// A bundle has a probe for this.
     fn note_version(&mut self, Observed { key, observation, .. }: &Observed) {
         let Some(version) = observation.context.get("agent_version").and_then(Value::as_str) else { return };
-        let is_built_in = self.services.kinds.current().get(&key.kind).is_some_and(|kind| kind.is_built_in);
+        let is_built_in = self.services.kinds.current().get(&key.kind).is_some_and(|kind| kind.is_built_in());
         if is_built_in && self.versions.insert(key.kind.clone(), version.to_owned()).as_deref() != Some(version) {
             let version = Some(version.to_owned());
             actix::spawn(account::update(&self.services, key.kind.clone(), |provider| provider.version = version));
@@ -258,7 +258,7 @@ impl Handler<Written> for ObservedSessions {
                 }
             }
             // A bundle's hooks give its cost, and its probe is a program.
-            if kinds.get(&session.key.kind).is_some_and(|kind| kind.is_built_in) {
+            if kinds.get(&session.key.kind).is_some_and(|kind| kind.is_built_in()) {
                 self.probes.do_send(ExpectSpend(session.key.kind.clone()));
             }
             if !session.observation.unborn {
