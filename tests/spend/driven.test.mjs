@@ -171,7 +171,7 @@ subject("--max-cost", () => {
   );
 
   scenario("so does a built-in kind's turn that leaves no transcript", async (world) => {
-    addOddAgent(world);
+    addOddAgent(world, ["old-options"]);
     const agent = join(CHECKOUT, "tests/sessions/fixtures/agent.mjs");
     const folder = world.scratch("programs");
     writeFile(
