@@ -17,6 +17,7 @@ pub mod plugin;
 pub mod probe;
 mod program;
 pub mod projects;
+pub mod record;
 pub mod registry;
 pub mod session;
 pub mod spending;
@@ -49,6 +50,7 @@ pub struct Services {
     pub directory: directory::Directory,
     pub journal: store::journal::Journal,
     pub grants: grants::Grants,
+    pub agent_processes: session::observed::processes::AgentProcesses,
     pub desktop: Arc<parking_lot::Mutex<Desktop>>,
     pub popups: notices::Popups,
     /// What sessions do, one line of JSON an event, for the plugins that have subscribed.

@@ -109,6 +109,7 @@ impl Client {
         tokio::spawn(connection);
         let request = request
             .header("host", "localhost")
+            .header("user-agent", crate::wire::CLI_AGENT)
             .header("authorization", format!("Bearer {}", self.token))
             .body(Full::new(Bytes::from(body)))?;
         let response =

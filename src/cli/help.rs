@@ -54,6 +54,10 @@ tools list
 tools list memory
 tools describe mcp__memory__search_nodes
 tools call mcp__memory__search_nodes '{"query": "deploy"}'
+calls --server memory --failed
+calls --follow
+calls show 657f1c2a9b3e0
+calls stats --days 7
 mcp import
 mcp import claude --dry-run
 mcp add memory -- npx -y @modelcontextprotocol/server-memory
@@ -62,6 +66,7 @@ mcp list
 mcp share memory
 mcp unshare memory
 mcp disable memory
+mcp disable memory --tool delete_entities
 mcp enable memory
 mcp login issues
 mcp logout issues

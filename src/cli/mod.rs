@@ -1,6 +1,7 @@
 //! The command line. Apart from `serve`, a command talks to the daemon over its socket.
 
 mod agents;
+mod calls;
 mod children;
 mod client;
 mod completions;
@@ -135,6 +136,8 @@ enum Command {
     Plugins(Group<plugins::Command>),
     /// List and call the tools of plugins and MCP servers
     Tools(Group<tools::Command>),
+    /// Show who called which tool, how long it took and what came back
+    Calls(Box<calls::Calls>),
     /// Serve MCP to an agent, and manage the configured servers
     Mcp(Group<mcp::Command>),
     /// Show the skills that agents can read
@@ -274,6 +277,7 @@ fn execute(Cli { command, json }: Cli) -> Result<()> {
         Command::Events => wait_for(events::run(&places()?, json)),
         Command::Plugins(Group { command }) => plugins::run(&places()?, command, json),
         Command::Tools(Group { command }) => wait_for(tools::run(&places()?, command, json)),
+        Command::Calls(options) => wait_for(calls::run(&places()?, *options, json)),
         Command::Mcp(Group { command }) => mcp::run(places()?, command, json),
         Command::Skills(Group { command }) => wait_for(skills::run(&places()?, command, json)),
         Command::Agents(Group { command }) => agents::run(&places()?, command, json),

@@ -1,5 +1,6 @@
 //! Where things are, and what the user has configured.
 
+pub mod calls;
 pub mod defaults;
 pub mod desktop;
 pub mod edit;

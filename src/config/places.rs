@@ -116,6 +116,11 @@ impl Places {
         self.state.join("spend.sqlite")
     }
 
+    /// The record of calls.
+    pub fn calls(&self) -> PathBuf {
+        self.state.join("calls")
+    }
+
     pub fn lock(&self) -> PathBuf {
         self.state.join("daemon.lock")
     }
@@ -229,8 +234,15 @@ impl Places {
             self.last_statuses(),
             self.settings(),
         ];
-        let folders =
-            [self.spool(), self.plugin_cache(), self.backups(), self.logins(), self.cleanups(), self.last_valid()];
+        let folders = [
+            self.spool(),
+            self.plugin_cache(),
+            self.backups(),
+            self.logins(),
+            self.cleanups(),
+            self.last_valid(),
+            self.calls(),
+        ];
         let is_ours = std::fs::read(self.token())
             .is_ok_and(|ours| std::fs::read(&self.published_token).is_ok_and(|published| published == ours));
         let mut own: Vec<_> = databases.chain(logs).chain(files).chain(folders).collect();
@@ -242,7 +254,7 @@ impl Places {
 
     /// What no plugin may read. Files are listed as well as their folders, since one may be a symlink.
     pub fn secret(&self) -> Vec<PathBuf> {
-        let folders = [&self.config, &self.state, &self.plugins, &self.data, &self.run];
+        let folders = [&self.config, &self.state, &self.plugins, &self.data, &self.run, &self.calls()];
         let files = [self.socket.clone(), self.published_token.clone(), self.token(), self.database(), self.ledger()];
         folders.into_iter().cloned().chain(files).chain(self.config_files()).collect()
     }

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use super::Config;
-use super::servers::names_a_secret;
+use super::servers::{Transport, names_a_secret};
 use crate::util::files;
 
 /// Below the home directory. A file in a folder that also holds programs or caches is named by itself.
@@ -66,9 +66,9 @@ const BELOW_VARIABLE: &[(&str, &[&str])] = &[
 const CLAUDE_FILE: &str = ".claude.json";
 
 /// How well-known kinds of key begin.
-const KEY_PREFIXES: [&str; 12] =
+pub const KEY_PREFIXES: [&str; 12] =
     ["sk-", "sk_live_", "ghp_", "gho_", "ghs_", "github_pat_", "glpat-", "xoxb-", "xoxp-", "AKIA", "AIza", "eyJ"];
-const SHORTEST_KEY: usize = 20;
+pub const SHORTEST_KEY: usize = 20;
 
 /// Whether a variable is likely to hold a credential, by its name or by its value.
 pub fn looks_secret(name: &OsStr, value: &OsStr) -> bool {
@@ -81,15 +81,46 @@ pub fn looks_secret(name: &OsStr, value: &OsStr) -> bool {
             .iter()
             .any(|word| name.contains(word));
     let is_key = value.len() >= SHORTEST_KEY && KEY_PREFIXES.iter().any(|prefix| value.starts_with(prefix));
-    is_git_setting || is_named || is_key || value.contains("PRIVATE KEY-----") || has_password(&value)
+    is_git_setting || is_named || is_key || value.contains("PRIVATE KEY-----") || passwords_in(&value).next().is_some()
 }
 
-/// Whether a text holds a URL with a password, such as `postgres://ada:hunter2@db`.
-fn has_password(text: &str) -> bool {
-    text.split("://").skip(1).any(|rest| {
-        let authority = rest.split(['/', ' ']).next().unwrap_or_default();
-        authority.rsplit_once('@').is_some_and(|(user, _)| user.contains(':'))
+/// The passwords of the URLs in a text, such as `postgres://ada:hunter2@db`.
+fn passwords_in(text: &str) -> impl Iterator<Item = &str> {
+    text.split("://").skip(1).filter_map(|rest| {
+        let (user, _) = rest.split(['/', ' ']).next()?.rsplit_once('@')?;
+        Some(user.split_once(':')?.1)
     })
+}
+
+/// The secrets in the environment and in the servers' entries, whether or not those servers run.
+pub fn values(config: &Config) -> Vec<String> {
+    let servers = config.servers();
+    let unmarked = config.secret_variables();
+    let variables = config.environment.iter().filter_map(|(name, value)| name.to_str().zip(value.to_str()));
+    let mut named: Vec<_> = variables.collect();
+    for entry in servers.values() {
+        match &entry.transport {
+            Transport::Stdio(stdio) => {
+                named.extend(stdio.env.iter().map(|(name, value)| (name.as_str(), value.as_str())));
+                let mut flag = "";
+                for argument in &stdio.args {
+                    let is_flag = argument.starts_with('-');
+                    named.extend(argument.split_once('=').filter(|(name, _)| !name.contains("://")));
+                    named.push((if is_flag { "" } else { flag }, argument));
+                    flag = if is_flag && !argument.contains('=') { argument } else { "" };
+                }
+            }
+            Transport::Http(http) => {
+                named.extend(http.headers.iter().map(|(name, value)| (name.as_str(), value.as_str())));
+                named.push(("", &http.url));
+            }
+        }
+    }
+    // A path is no secret, and neither is a reference to one.
+    named.retain(|(name, value)| {
+        (unmarked.contains(*name) || looks_secret(name.as_ref(), value.as_ref())) && !value.starts_with(['/', '$'])
+    });
+    named.into_iter().flat_map(|(_, value)| passwords_in(value).chain([value])).map(str::to_owned).collect()
 }
 
 /// The stores of keys, whether or not they exist yet, less those within a `granted` path. This reads folders.

@@ -8,6 +8,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::calls::CallSettings;
 use super::notifications::NotificationSettings;
 use super::oauth::{self, OauthClient};
 use super::prices::Tariff;
@@ -24,6 +25,7 @@ pub struct Settings {
     pub node: Option<String>,
     /// By the model's name. They take the place of list prices.
     pub prices: BTreeMap<String, Tariff>,
+    pub calls: CallSettings,
     pub sessions: SessionSettings,
     pub review: ReviewSettings,
     pub workflows: WorkflowSettings,
@@ -73,6 +75,7 @@ impl Settings {
         let root = file.root();
         root.only(&[
             "allow_unsandboxed_plugins",
+            "calls",
             "node",
             "notifications",
             "notify_command",
@@ -89,6 +92,7 @@ impl Settings {
             allow_unsandboxed_plugins: root.get("allow_unsandboxed_plugins", Field::boolean)?.unwrap_or(false),
             notify_command: root.get("notify_command", Field::command)?.unwrap_or_default(),
             notifications: root.get("notifications", NotificationSettings::of)?.unwrap_or_default(),
+            calls: root.get("calls", CallSettings::of)?.unwrap_or_default(),
             node: root.get("node", Field::text)?,
             prices: root.each("prices", |_, model| Tariff::of(&model))?,
             sessions: root.get("sessions", |field| SessionSettings::of(&field.table()?))?.unwrap_or_default(),

@@ -31,6 +31,7 @@ use crate::actors::plugin::owner::Plugins;
 use crate::actors::plugin::owner::manage::Manager;
 use crate::actors::probe::owner::Probes;
 use crate::actors::projects::Projects;
+use crate::actors::record::Recorder;
 use crate::actors::registry::supervisor::Supervisor;
 use crate::actors::registry::{self, Registry};
 use crate::actors::session::models::Models;
@@ -142,6 +143,8 @@ async fn serve(home: &Arc<Home>, database: Database, options: Options) -> Result
     listeners.close();
     let flushed = async { tokio::join!(streams, listeners.wait(), api.services.store.run(Database::checkpoint)) };
     let _ = tokio::time::timeout(FLUSH_PATIENCE, flushed).await;
+    // Last, since the end of the streams ends their calls.
+    let _ = tokio::time::timeout(STOP_PATIENCE, api.gateway.record.close()).await;
     match reason {
         Reason::Asked | Reason::Restarting => Ok(()),
         Reason::Lost(actor) => bail!(
@@ -233,6 +236,7 @@ async fn start_actors(
     let services = Services {
         journal,
         grants: Default::default(),
+        agent_processes: Default::default(),
         desktop: Default::default(),
         popups: Popups::start(),
         traces: broadcast::Sender::new(TRACES_QUEUED),
@@ -291,7 +295,10 @@ async fn start_actors(
     servers.send(crate::actors::mcp_server::owner::Problems).await?;
 
     let manager = Manager::new(services.clone(), plugins.clone(), configuration.clone());
+    let record = Recorder::start(&services.places, services.config.clone());
+    record.conceal_token(&token);
     let gateway = Rc::new(Gateway {
+        record,
         backlog: crate::actors::outbox::Budget::for_clients(),
         services: services.clone(),
         servers: servers.clone(),

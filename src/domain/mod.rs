@@ -1,6 +1,7 @@
 //! Rules over plain data. Nothing here knows actix, SQL or HTTP.
 
 pub mod bundles;
+pub mod calls;
 pub mod plugins;
 pub mod projects;
 pub mod servers;

@@ -10,6 +10,7 @@ use futures_util::StreamExt;
 use tokio::sync::oneshot;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::attribution::Attribution;
 use super::changes::Fingerprints;
 use super::exchange::severity;
 use super::expiring::Expiring;
@@ -22,6 +23,7 @@ use crate::actors::directory::Snapshot;
 use crate::actors::grants::Grant;
 use crate::actors::mcp_server::own_client::Hello;
 use crate::actors::outbox::Outbox;
+use crate::actors::record::Recording;
 use crate::config::mode::Mode;
 use crate::domain::servers::plan::Audience;
 use crate::protocol::mcp::jsonrpc::{self, Error, Message, Object, Outcome, Raw};
@@ -66,6 +68,9 @@ pub struct Client {
     asked: RefCell<HashMap<String, oneshot::Sender<Outcome>>>,
     /// Calls that wait for a modern client to come back with its answers.
     pub(super) parked: Expiring<String, RefCell<Parked>>,
+    /// The record's hold on such calls, by their `requestState`.
+    pub(super) suspended: Expiring<String, Recording>,
+    pub(super) attribution: Attribution,
 }
 
 /// Removes a key when the wait for it is over, however that ends.
@@ -80,6 +85,8 @@ impl<V> Drop for Forget<'_, V> {
 impl Client {
     pub(super) fn new(gateway: Rc<Gateway>, view: View, options: &Options) -> Self {
         Self {
+            attribution: Attribution::new(options.bridge, gateway.services.agent_processes.follow()),
+            suspended: Expiring::new(QUESTION_TIMEOUT),
             gateway,
             id: view.visit.visitor.session,
             view,

@@ -1,5 +1,6 @@
 //! One request: which generation of the protocol it is in, who is asking, and how its answer is dressed.
 
+use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -7,6 +8,7 @@ use super::Client;
 use super::methods::EMPTY_LIST;
 use crate::actors::calls::Caller;
 use crate::actors::outbox::Outbox;
+use crate::actors::record::Recording;
 use crate::actors::unique;
 use crate::protocol::mcp::jsonrpc::{self, Error, Object, Outcome, Raw};
 use crate::protocol::mcp::protocol::{self, Era, code, meta};
@@ -21,6 +23,8 @@ pub struct Exchange<'a> {
     pub(super) meta: Object,
     /// For what belongs to this request and comes before its answer.
     pub(super) outbox: Outbox,
+    /// Set while it is a call that is under way.
+    pub(super) recording: RefCell<Option<Recording>>,
 }
 
 /// A log level's place in the order of severity.
@@ -55,14 +59,22 @@ impl<'a> Exchange<'a> {
             keys.set(meta::LOG_LEVEL, LOG_LEVELS[level]);
         }
         let caller = greeting.map_or_else(|| caller(client, Object::default()), |greeting| greeting.caller.clone());
-        Self { client, id, era: Era::Legacy, caller, meta: keys, outbox }
+        Self { client, id, era: Era::Legacy, caller, meta: keys, outbox, recording: RefCell::default() }
     }
 
     fn modern(client: &'a Rc<Client>, id: &'a Raw, keys: Object, outbox: Outbox) -> Result<Self, Error> {
         let capabilities = protocol::modern_capabilities(&keys)?;
         client.view.visit.introduce(|| keys.get(meta::CLIENT));
         client.note_modern_capabilities(&capabilities, &keys);
-        Ok(Self { client, id, era: Era::Modern, caller: caller(client, capabilities), meta: keys, outbox })
+        Ok(Self {
+            client,
+            id,
+            era: Era::Modern,
+            caller: caller(client, capabilities),
+            meta: keys,
+            outbox,
+            recording: RefCell::default(),
+        })
     }
 
     /// Passes on a notification that a server sent about this request.

@@ -7,6 +7,7 @@ use super::view::Found;
 use super::{Exchange, builtin};
 use crate::actors::calls::Failure;
 use crate::actors::directory::{Kind, Provider};
+use crate::domain::calls::Method;
 use crate::domain::servers::plan::Audience;
 use crate::domain::sessions::external;
 use crate::domain::sessions::permission::Needs;
@@ -41,8 +42,11 @@ impl Exchange<'_> {
                 answered => answered.map_err(Failure::into_error),
             };
         }
+        self.note_request(method, &params);
         // On the heap, so that the rest does not add to the size of every tool call's future.
-        Box::pin(self.dispatch_other(method, params)).await
+        let outcome = Box::pin(self.dispatch_other(method, params)).await;
+        self.note_answer(&outcome);
+        outcome
     }
 
     async fn dispatch_other(&self, method: &str, params: Object) -> Outcome {
@@ -103,10 +107,17 @@ impl Exchange<'_> {
 
     /// Calls any tool that this client has. The outer error is a sentence about an unknown name.
     pub async fn call_tool(&self, name: &str, params: Object) -> Result<Result<Raw, Failure>, String> {
-        if self.client.is_guarded() {
-            return Box::pin(self.call_guarded(name, params)).await;
+        self.note_call(Method::Tool, name, &params);
+        let called = if self.client.is_guarded() {
+            Box::pin(self.call_guarded(name, params)).await
+        } else {
+            self.call_permitted(name, params).await
+        };
+        match &called {
+            Ok(outcome) => self.note_outcome(outcome.as_ref()),
+            Err(sentence) => self.note_unknown(name, sentence),
         }
-        self.call_permitted(name, params).await
+        called
     }
 
     pub(super) async fn call_permitted(&self, name: &str, params: Object) -> Result<Result<Raw, Failure>, String> {
@@ -125,12 +136,14 @@ impl Exchange<'_> {
             Kind::Server(entry) => list != List::Tools || entry.allows_tool(name),
             Kind::Plugin(_) => false,
         };
-        match view.stood_in_for().filter(may_try) {
+        let found = match view.stood_in_for().filter(may_try) {
             Some(provider) if provider.offer().is_some() => {
-                Ok(Found { provider, own: name.to_owned(), aliases: Aliases::default() })
+                Found { provider, own: name.to_owned(), aliases: Aliases::default() }
             }
-            _ => view.find(list, name).await,
-        }
+            _ => view.find(list, name).await?,
+        };
+        self.note_found(&found);
+        Ok(found)
     }
 
     /// Always one page, since some clients never ask for a second.

@@ -3,6 +3,7 @@
 //! A [`Client`] is one connection or session. It sees the directory through a [`View`], and each of
 //! its requests is an `Exchange`, which is answered here or relayed.
 
+mod attribution;
 mod batch;
 mod builtin;
 mod changes;
@@ -14,6 +15,7 @@ pub mod http_clients;
 mod methods;
 mod permission;
 mod questions;
+mod recorded;
 mod relay;
 mod resources;
 pub mod stream;
@@ -32,6 +34,7 @@ use crate::actors::mcp_server::owner::{Servers, Visit};
 use crate::actors::outbox::Budget;
 use crate::actors::plugin::owner::Plugins;
 use crate::actors::plugin::owner::manage::Manager;
+use crate::actors::record::Recorder;
 use crate::actors::session::Sessions;
 use crate::actors::session::models::Models;
 use crate::actors::session::reviewer::Reviewer;
@@ -45,6 +48,7 @@ use crate::util::{text, worktree};
 pub use batch::Batch;
 pub use client::Client;
 pub use exchange::Exchange;
+pub use recorded::Offered;
 use view::View;
 
 pub struct Gateway {
@@ -56,6 +60,7 @@ pub struct Gateway {
     pub models: Models,
     pub reviewer: Reviewer,
     pub workflows: Arc<Workflows>,
+    pub record: Rc<Recorder>,
     /// What the queues to all clients draw on.
     pub backlog: Budget,
 }
@@ -81,6 +86,8 @@ pub struct Options {
     pub grant: Option<Grant>,
     /// That of a bridge.
     pub environment: Option<Environment>,
+    /// The process at the other end of a tunnel on the socket.
+    pub bridge: Option<u32>,
 }
 
 #[derive(Debug, thiserror::Error)]

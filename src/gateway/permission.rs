@@ -109,7 +109,10 @@ impl Exchange<'_> {
         let digest = ids::digest(format!("{name} {arguments}"));
         let mut ticket = match self.check(name, needs, arguments, &digest, &mut params).await {
             Check::Passed(ticket) => ticket,
-            Check::Refused(why) => return Ok(Ok(protocol::error_result(&why))),
+            Check::Refused(why) => {
+                self.note_denied(&why);
+                return Ok(Ok(protocol::error_result(&why)));
+            }
             Check::Ask(result) => return Ok(Ok(result)),
         };
         let outcome = self.call_permitted(name, params).await?;
@@ -131,7 +134,10 @@ impl Exchange<'_> {
         let asked = serde_json::to_value(asked).map_err(|error| jsonrpc::Error::invalid_params(error.to_string()))?;
         let mut ticket = match self.check(method, needs, asked, &digest, &mut params).await {
             Check::Passed(ticket) => ticket,
-            Check::Refused(why) => return Err(jsonrpc::Error::new(jsonrpc::Error::INVALID_REQUEST, why)),
+            Check::Refused(why) => {
+                self.note_denied(&why);
+                return Err(jsonrpc::Error::new(jsonrpc::Error::INVALID_REQUEST, why));
+            }
             Check::Ask(result) => return Ok(result),
         };
         let result = self.dispatch_permitted(method, params).await?;

@@ -30,6 +30,7 @@ pub(super) fn needs_input(result: &Object) -> bool {
 impl Exchange<'_> {
     /// The result is in the client's generation of the protocol, whichever the server speaks.
     pub(super) async fn relay(&self, provider: &Provider, method: &str, mut params: Object) -> Result<Raw, Failure> {
+        self.note_relayed(provider, method);
         let mut resumed = match self.resume(provider, &mut params)? {
             Resumed::Call(call) => Some(call),
             Resumed::AskAgain(result) => return Ok(result),
@@ -129,7 +130,10 @@ impl Exchange<'_> {
                         withdraw.abort();
                     }
                 }
-                Update::Done(outcome) => return outcome,
+                Update::Done(outcome) => {
+                    self.note(|recording| recording.was_served(&call));
+                    return outcome;
+                }
             }
         }
     }

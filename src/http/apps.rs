@@ -16,9 +16,12 @@ use super::output::{Answer, Json};
 use super::reply::{self, ApiError};
 use crate::actors::blocking;
 use crate::actors::calls::{Call, Request, Target, Update};
+use crate::actors::directory::Kind;
 use crate::actors::plugin::generation::applications::{ACTION_SERVER, MOST_ACTIONS};
 use crate::actors::plugin::generation::{Invoke, IsEnding, Present};
 use crate::actors::plugin::owner::Running;
+use crate::actors::record::{Caller, Recording};
+use crate::domain::calls::Method;
 use crate::domain::plugins::apps::App;
 use crate::domain::plugins::storage::{Storage, StorageFull};
 use crate::domain::plugins::tools::Audience;
@@ -99,7 +102,7 @@ pub async fn call_tool(
     let outcome = if server == ACTION_SERVER && mounted.app.actions.contains(&name) {
         invoke(&mounted, name, arguments).await?
     } else {
-        call(&mounted, &server, &name, arguments).await?
+        call(&api, &mounted, &server, &name, arguments).await?
     };
     let result = match outcome {
         Ok(result) => result,
@@ -133,6 +136,7 @@ async fn invoke(
 }
 
 async fn call(
+    api: &Api,
     Mounted { present, target, .. }: &Mounted,
     server: &str,
     name: &str,
@@ -156,20 +160,36 @@ async fn call(
         server: Some(server.into()),
         mirrors: Vec::new(),
     };
+    let recording = begin_recording(api, target, &request, name);
     let began = Instant::now();
     let call = Call::new(target.clone(), Arc::new(request));
     let outcome = async {
         let mut call = call?;
         loop {
             if let Update::Done(outcome) = call.next().await {
+                recording.was_served(&call);
                 return outcome;
             }
         }
     };
-    match outcome.await {
+    let outcome = outcome.await;
+    recording.end_with(outcome.as_ref().map(|answer| &answer.result));
+    match outcome {
         Err(_) if began.elapsed() >= target.timeouts().call => Err(timed_out(target)),
         outcome => Ok(outcome.map(|answer| answer.result).map_err(|failure| failure.into_error().message())),
     }
+}
+
+fn begin_recording(api: &Api, target: &Target, request: &Request, tool: &str) -> Recording {
+    let caller = Caller { kind: "application".into(), ..Caller::default() };
+    let arguments = request.params.raw("arguments").map_or("", |arguments| arguments.get());
+    let recording = api.gateway.record.begin(caller.into(), Method::Tool, tool, arguments);
+    let snapshot = api.services.directory.snapshot();
+    let mut providers = snapshot.providers.get(target.child.id()).into_iter().flatten();
+    let provider = providers.find(|provider| matches!(&provider.kind, Kind::Plugin(own) if *own == request.server));
+    recording.goes_to(provider.map_or(target.child.id().name(), |provider| &provider.name), &target.child);
+    recording.is_sent(&target.child);
+    recording
 }
 
 pub async fn storage(

@@ -149,6 +149,7 @@ async fn replace_token(api: Data<Api>) -> Refusable {
         token::save(&places, &new).or_else(|error| token::save(&places, &old).and(Err(error)))
     });
     saved.await?;
+    api.gateway.record.conceal_token(&token);
     api.token.replace(token);
     api.codes.withdraw_all();
     api.token_life.replace(api.closing.child_token()).cancel();

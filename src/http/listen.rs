@@ -110,6 +110,8 @@ impl Line {
 pub struct Connection {
     pub line: Line,
     pub peer: Peer,
+    /// Known on the socket.
+    pub pid: Option<u32>,
 }
 
 /// Dropping the future closes the listener and all its connections.
@@ -166,10 +168,11 @@ pub async fn serve(
         };
         match accepted {
             Ok((socket, origin)) if connections.len() < most => {
+                let pid = if let Origin::Process(pid) = origin { Some(pid) } else { None };
                 // One at a time, so that a burst of connections needs one thread.
                 let peer = origin.peer(grants.as_ref()).await;
                 let line = Line { socket: Arc::new(Mutex::new(Some(socket))), taken: CancellationToken::new(), is_tcp };
-                let served = service.call((Connection { line: line.clone(), peer }, None));
+                let served = service.call((Connection { line: line.clone(), peer, pid }, None));
                 connections.spawn_local(async move { drop(line.taken.run_until_cancelled(served).await) });
             }
             Ok(_one_too_many) => {}

@@ -3,6 +3,7 @@
 mod actions;
 mod agents;
 mod apps;
+mod calls;
 mod catalog;
 mod daemon;
 mod events;

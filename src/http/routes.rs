@@ -9,8 +9,8 @@ use indexmap::IndexMap;
 use super::openapi::{Line, Schemas, Signature};
 use super::output::Json;
 use super::{
-    actions, agents, apps, catalog, daemon, events, files, mcp, page, plugins, projects, servers, sessions, supervisor,
-    tools, usage, workflows,
+    actions, agents, apps, calls, catalog, daemon, events, files, mcp, page, plugins, projects, servers, sessions,
+    supervisor, tools, usage, workflows,
 };
 use crate::wire::daemon::{self as wire, RouteList};
 
@@ -64,6 +64,15 @@ table! {
         GET    "/skills" tools::skills, "List the skills";
         GET    "/tools" tools::list, "List the tools of plugins and servers";
         POST   "/tools/call" tools::call, "Call a tool" [404, 502 "No result came."];
+    }
+
+    "Calls" {
+        GET    "/calls" calls::list, "List the recorded calls, and those under way";
+        /// Each line is a `RecordedCall`, sent when the call ends, and before that if it takes a while. An empty line is a
+        /// sign of life, and `{"gap": true}` stands for calls that a slow reader has missed.
+        GET    "/calls/live" calls::follow, "Follow the calls" [200 "Lines of JSON."];
+        GET    "/calls/stats" calls::stats::show, "Add up each tool's calls, beside the context that it costs";
+        GET    "/calls/{id}" calls::show, "Show a call, with its payloads and its server's log" [404];
     }
 
     "Daemon" {

@@ -40,8 +40,12 @@ pub async fn show(api: Data<Api>, id: Path<String>) -> Answer<SessionAnswer> {
 }
 
 pub async fn delete(api: Data<Api>, id: Path<String>) -> Answer<Deleted> {
-    let deleted = reply::detached(async move { deleting::delete(&api.sessions, &id).await }).await?;
-    Ok(Json(Deleted { deleted }))
+    let deleting = reply::detached(async move {
+        let deleted = deleting::delete(&api.sessions, &id).await?;
+        api.gateway.record.forget(deleted.clone()).await?;
+        Ok(deleted)
+    });
+    Ok(Json(Deleted { deleted: deleting.await? }))
 }
 
 pub async fn state(api: Data<Api>, id: Path<String>, query: Query<StateQuery>) -> Answer<SessionSnapshot> {

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use actix_web::HttpRequest;
-use actix_web::http::StatusCode;
+use actix_web::http::{StatusCode, header};
 use actix_web::web::Data;
 
 use super::Api;
@@ -20,6 +20,7 @@ use crate::protocol::mcp::catalog::List;
 use crate::protocol::mcp::framing::MESSAGE_LIMIT;
 use crate::protocol::mcp::jsonrpc::{self, Object};
 use crate::util::encoded::Encoded;
+use crate::wire::CLI_AGENT;
 use crate::wire::skills::Skills;
 use crate::wire::tools::{CallTool, ProjectQuery, Tool, ToolAnswer, ToolListing, ToolName, ToolResult, ToolSource};
 
@@ -60,10 +61,17 @@ pub async fn call(
     let CallTool { name, arguments } = body.read().await?;
     let client = client(&api, &request, query).await?;
     let id = jsonrpc::raw(&0);
-    let called = Exchange::plain(&client, &id).call_tool(&name, Object::default().with("arguments", arguments)).await;
+    let params = Object::default().with("arguments", arguments);
+    let called = Exchange::plain(&client, &id).call_tool_as(client.as_caller(sender(&request)), &name, params).await;
     let result = called.map_err(ApiError::not_found)?;
     let result = result.map_err(|failure| ApiError::new(StatusCode::BAD_GATEWAY, failure.into_error().message()))?;
     Ok(Json(ToolAnswer { result: ToolResult(result) }))
+}
+
+/// For the record. Only a browser says where a request comes from, and the guard lets in only the page's.
+fn sender(request: &HttpRequest) -> Option<&'static str> {
+    let is_cli = request.headers().get(header::USER_AGENT).is_some_and(|agent| agent == CLI_AGENT);
+    is_cli.then_some("cli").or(request.headers().contains_key(header::ORIGIN).then_some("page"))
 }
 
 pub async fn skills(api: Data<Api>, query: Query<ProjectQuery>) -> Answer<Encoded<Skills>> {

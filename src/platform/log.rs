@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use crate::util::secrets::{self, Secret};
 use crate::util::text;
 
 /// The most that a log holds.
@@ -11,8 +12,8 @@ const AFTER_TRIM: usize = LIMIT / 4 * 3;
 /// Enough of stderr for a stack trace and the message above it.
 const STDERR_BYTES: usize = 4096;
 const STDERR_LINES: usize = 30;
-/// Shorter values are too likely to occur in ordinary output.
-const SHORTEST_SECRET: usize = 8;
+/// How much is shown on either side of a moment.
+const EXCERPT_BYTES: usize = 2048;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Source {
@@ -29,18 +30,18 @@ pub struct Log {
     dropped: u64,
     source: Option<Source>,
     stderr: String,
-    secrets: Vec<String>,
+    secrets: Vec<Secret>,
 }
 
 impl Log {
-    /// Masks these values in all later output.
-    pub fn conceal(&mut self, secrets: impl IntoIterator<Item = String>) {
-        self.secrets.extend(secrets.into_iter().filter(|secret| secret.len() >= SHORTEST_SECRET));
+    /// Masks these values in all later output, and in the record of calls.
+    pub fn conceal(&mut self, values: impl IntoIterator<Item = String>) {
+        self.secrets.extend(values.into_iter().filter_map(|value| secrets::learn(&value)));
     }
 
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
         self.secrets.iter().fold(text.into(), |text, secret| {
-            if text.contains(secret) { text.replace(secret, "***").into() } else { text }
+            if text.contains(&**secret) { text.replace(&**secret, "***").into() } else { text }
         })
     }
 
@@ -96,6 +97,26 @@ impl Log {
     /// What is still held of the text after an earlier [`Log::end`].
     pub fn since(&self, position: u64) -> &str {
         text::tail(&self.text, self.end().saturating_sub(position) as usize)
+    }
+
+    /// Whether the text at an earlier [`Log::end`] is still held.
+    pub fn holds(&self, position: u64) -> bool {
+        position > self.dropped || self.dropped == 0
+    }
+
+    /// The last lines up to such a position.
+    pub fn before(&self, position: u64) -> &str {
+        let all = text::head(&self.text, position.saturating_sub(self.dropped) as usize);
+        let last = text::tail(all, EXCERPT_BYTES);
+        let whole_lines = last.split_once('\n').map(|(_, lines)| lines);
+        whole_lines.filter(|lines| last.len() < all.len() && !lines.is_empty()).unwrap_or(last)
+    }
+
+    /// The first lines after it.
+    pub fn after(&self, position: u64) -> &str {
+        let all = self.since(position);
+        let first = text::head(all, EXCERPT_BYTES);
+        first.rsplit_once('\n').filter(|_| first.len() < all.len()).map_or(first, |(lines, _)| lines)
     }
 
     /// The end of the output, short enough to quote.

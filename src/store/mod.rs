@@ -1,10 +1,12 @@
 //! The SQLite databases: every query that the daemon makes. Spend is in [`ledger`], and all else in [`Database`].
+//! Calls are too many for rows, and are in the files of [`record`].
 
 pub mod documents;
 pub mod formats;
 mod hooks;
 pub mod ledger;
 mod migrations;
+pub mod record;
 pub mod sessions;
 mod transcripts;
 mod workflows;

@@ -5,6 +5,7 @@ pub mod files;
 pub mod ids;
 pub mod json;
 pub mod refusal;
+pub mod secrets;
 pub mod text;
 pub mod time;
 pub mod validation;

@@ -8,6 +8,7 @@
 pub mod actions;
 pub mod agents;
 pub mod apps;
+pub mod calls;
 pub mod catalog;
 pub mod cost;
 pub mod daemon;
@@ -37,6 +38,9 @@ use serde::{Deserialize, Serialize};
 
 /// The pattern of an id that a client chooses.
 pub const CHOSEN_ID: &str = "^[a-z][a-z0-9]{1,31}$";
+
+/// The `User-Agent` of the command line.
+pub const CLI_AGENT: &str = "mainstay-cli";
 
 /// `{}`. As a request, its members are ignored.
 #[derive(Serialize, Deserialize, JsonSchema)]

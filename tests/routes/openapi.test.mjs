@@ -100,6 +100,9 @@ subject("the OpenAPI description", () => {
     await daemon.get(`/skills?cwd=${cwd}`);
     await daemon.call(lab.tool("echo"), { text: "hello" });
     await expect(404, "POST", "/tools/call", { name: "absent" });
+    for (const { id } of (await daemon.get("/calls?limit=5")).calls) await daemon.get(`/calls/${id}`);
+    await daemon.get(`/calls/stats?cwd=${cwd}&days=1`);
+    await expect(404, "GET", "/calls/1");
 
     const params = {
       protocolVersion: "2025-06-18",

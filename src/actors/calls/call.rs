@@ -23,6 +23,7 @@ pub struct Call {
     /// The last generation that was tried.
     generation: u64,
     flight: Option<Flight>,
+    has_timed_out: bool,
     _room: OwnedSemaphorePermit,
 }
 
@@ -51,7 +52,16 @@ impl Call {
     pub fn new(target: Arc<Target>, request: Arc<Request>) -> Result<Self, Failure> {
         let room = target.admit().map_err(Failure::Unanswered)?;
         let timeouts = target.timeouts();
-        Ok(Self { target, request, timeouts, began: Instant::now(), generation: 0, flight: None, _room: room })
+        Ok(Self {
+            target,
+            request,
+            timeouts,
+            began: Instant::now(),
+            generation: 0,
+            flight: None,
+            has_timed_out: false,
+            _room: room,
+        })
     }
 
     /// Waits for what happens next. Do not call it again after [`Update::Done`].
@@ -91,6 +101,15 @@ impl Call {
         }
     }
 
+    /// The last generation that was given it, or 0.
+    pub fn generation(&self) -> u64 {
+        self.generation
+    }
+
+    pub fn has_timed_out(&self) -> bool {
+        self.has_timed_out
+    }
+
     /// Answers an [`Update::Question`].
     pub fn answer(&mut self, question: Raw, outcome: Outcome) {
         let Some(flight) = &mut self.flight else { return };
@@ -128,6 +147,7 @@ impl Call {
     fn time_out(&mut self) -> String {
         let child = self.target.child.id();
         let mut limit = self.timeouts.call;
+        self.has_timed_out = true;
         if let Some(flight) = self.flight.take() {
             flight.actor.do_send(Instruction::Cancel { id: flight.id, timed_out: true });
             if flight.asked.since.is_some() {

@@ -64,7 +64,7 @@ impl OwnClient {
         self.agent.get().is_none() && name().is_some_and(|name| self.agent.set(name).is_ok())
     }
 
-    pub(super) fn agent(&self) -> Option<&str> {
+    pub fn agent(&self) -> Option<&str> {
         self.agent.get().map(String::as_str)
     }
 

@@ -50,6 +50,11 @@ impl Child {
         &self.0.id
     }
 
+    /// See [`Record::serial`].
+    pub fn serial(&self) -> u64 {
+        self.0.serial
+    }
+
     pub fn logs(&self) -> &Logs {
         &self.0.logs
     }

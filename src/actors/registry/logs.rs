@@ -22,6 +22,15 @@ pub struct History {
 }
 
 impl History {
+    pub fn of(&self, generation: u64) -> Option<&GenerationLog> {
+        self.previous.iter().chain([&self.current]).find(|log| log.generation == generation)
+    }
+
+    /// The last generation that wrote anything.
+    pub fn latest(&self) -> Option<&GenerationLog> {
+        Some(&self.current).filter(|current| current.log.end() > 0).or(self.previous.as_ref())
+    }
+
     pub fn is_empty(&self) -> bool {
         self.current.log.end() == 0 && self.previous.is_none() && self.last_failure.is_none()
     }

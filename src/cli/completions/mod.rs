@@ -60,7 +60,7 @@ pub async fn names(places: &Places, root: Command, words: &[String]) -> Result<(
         "mcp disable name" => names_of(configured(), |entry| entry.enabled),
         "mcp login name" | "mcp logout name" => names_of(here(), |entry| matches!(entry.transport, Transport::Http(_))),
         "mcp trust names" => names_of(project_servers(), |_| true),
-        "tools list server" | "mcp serve server" | "mcp serve except" | "mcp serve with" => {
+        "tools list server" | "calls server" | "mcp serve server" | "mcp serve except" | "mcp serve with" => {
             names_of(here(), |entry| entry.enabled)
         }
         _ => return Ok(()),

@@ -76,10 +76,25 @@ pub struct Add {
 #[derive(Serialize)]
 #[serde(untagged)]
 enum Report<'a> {
-    Added { name: &'a str, file: &'a Path },
-    Shared { name: &'a str, scope: &'a str },
-    Switched { name: &'a str, enabled: bool, file: &'a Path },
-    Removed { name: &'a str, files: &'a [String] },
+    Added {
+        name: &'a str,
+        file: &'a Path,
+    },
+    Shared {
+        name: &'a str,
+        scope: &'a str,
+    },
+    Switched {
+        name: &'a str,
+        #[serde(skip_serializing_if = "<[_]>::is_empty")]
+        tools: &'a [String],
+        enabled: bool,
+        file: &'a Path,
+    },
+    Removed {
+        name: &'a str,
+        files: &'a [String],
+    },
 }
 
 fn seconds(text: &str) -> Result<f64, &'static str> {
@@ -198,18 +213,38 @@ fn find(config: &Config, name: &str) -> Result<Arc<ServerEntry>> {
     servers.get(name).cloned().with_context(missing)
 }
 
-pub async fn set_enabled(places: &Places, name: &str, enabled: bool, json: bool) -> Result<()> {
+/// With `tools`, it is those that are switched, and not the server.
+pub async fn set_enabled(places: &Places, name: &str, tools: &[String], enabled: bool, json: bool) -> Result<()> {
     let entry = find(&Config::load_valid(places)?, name)?;
     let file = if entry.layer == Layer::Runtime { places.runtime_config() } else { places.global_config() };
-    if enabled {
+    if !tools.is_empty() {
+        edit::merge_server(&file, name, tool_filters(&entry, tools, enabled))?
+    } else if enabled {
         edit::enable_server(&file, name)?
     } else {
         edit::disable_server(&file, name)?
     }
     tell_daemon(places).await?;
-    let done =
-        if enabled { format!("{name} is enabled.") } else { format!("{name} is disabled. No agent is offered it.") };
-    output::report(json, &Report::Switched { name, enabled, file: &file }, done)
+    let done = match (tools, enabled) {
+        ([], true) => format!("{name} is enabled."),
+        ([], false) => format!("{name} is disabled. No agent is offered it."),
+        (_, true) => format!("No longer hidden of {name}: {}.", text::listed(tools, "and")),
+        (_, false) => format!("Hidden of {name}: {}. `mcp enable --tool` undoes that.", text::listed(tools, "and")),
+    };
+    output::report(json, &Report::Switched { name, tools, enabled, file: &file }, done)
+}
+
+/// An entry's filters, once they let these tools through or hold them back.
+fn tool_filters(entry: &ServerEntry, tools: &[String], enabled: bool) -> Table {
+    let others = |list: &[String]| Array::from_iter(list.iter().filter(|tool| !tools.contains(tool)));
+    let with_these = |list: &[String]| {
+        let mut list = others(list);
+        list.extend(tools);
+        list
+    };
+    let disabled = if enabled { others(&entry.disabled_tools) } else { with_these(&entry.disabled_tools) };
+    let only = entry.enabled_tools.as_deref().filter(|_| enabled).map(with_these);
+    table([("disabled_tools", Some(disabled.into())), ("enabled_tools", only.map(Into::into))])
 }
 
 pub async fn unshare(places: &Places, name: &str, json: bool) -> Result<()> {

@@ -36,9 +36,19 @@ pub enum Command {
     /// Give each agent its own process of a server
     Unshare { name: String },
     /// Offer a server that was disabled again
-    Enable { name: String },
+    Enable {
+        name: String,
+        /// Offer only this tool of it again; may be repeated
+        #[arg(long = "tool", value_name = "TOOL")]
+        tools: Vec<String>,
+    },
     /// Stop a server and offer it to no agent, but keep its entry
-    Disable { name: String },
+    Disable {
+        name: String,
+        /// Hide only this tool of it; may be repeated
+        #[arg(long = "tool", value_name = "TOOL")]
+        tools: Vec<String>,
+    },
     /// Sign in to a remote server through the browser
     Login(login::SignIn),
     /// Forget a remote server's login, and revoke its tokens
@@ -59,8 +69,8 @@ pub fn run(places: Places, command: Command, json: bool) -> Result<()> {
         Command::Import(import) => wait_for(import::run(&places, import, json)),
         Command::Share { name, per_project } => wait_for(entries::share(&places, &name, per_project, json)),
         Command::Unshare { name } => wait_for(entries::unshare(&places, &name, json)),
-        Command::Enable { name } => wait_for(entries::set_enabled(&places, &name, true, json)),
-        Command::Disable { name } => wait_for(entries::set_enabled(&places, &name, false, json)),
+        Command::Enable { name, tools } => wait_for(entries::set_enabled(&places, &name, &tools, true, json)),
+        Command::Disable { name, tools } => wait_for(entries::set_enabled(&places, &name, &tools, false, json)),
         Command::Login(sign_in) => wait_for(login::login(&places, sign_in, json)),
         Command::Logout { name } => wait_for(login::logout(&places, &name, json)),
         Command::List => wait_for(list(&places, json)),

@@ -129,6 +129,7 @@ fn wrapped(result: Raw) -> Ran {
 }
 
 async fn relay(exchange: &Exchange<'_>, provider: &Provider, method: &str, params: Object) -> Ran {
+    exchange.note_request(method, &params);
     exchange.relay(provider, method, params).await.map_err(|failure| failed(failure.into_error().message()))
 }
 

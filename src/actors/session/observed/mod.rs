@@ -8,5 +8,6 @@ mod generation;
 pub mod intake;
 mod notices;
 pub mod owner;
+pub mod processes;
 mod screen;
 mod writer;

@@ -163,6 +163,8 @@ impl ObservedSessions {
     fn track(&mut self, session: Observed, ctx: &mut Context<Self>) {
         let name = self.child_name(&session.key);
         let is_live = session.observation.is_live();
+        let process = session.observation.process.filter(|_| is_live);
+        self.services.agent_processes.set(&session.key, process.map(|process| process.pid));
         let launch = session.observation.detached_launch().filter(|_| session.observation.parent.is_none());
         if let Some(terminal) = launch.and_then(|launch| self.watched.get(&launch.id)) {
             let is_news = is_live || terminal.session.borrow().as_ref().is_none_or(|known| known.key == session.key);
@@ -241,6 +243,7 @@ impl Handler<Written> for ObservedSessions {
                 self.retire(&name);
             }
             self.windows.remove(&key);
+            self.services.agent_processes.set(&key, None);
             self.services.events.publish(AGENT_CHANGED, |_| AgentChanged::Removed(key.into()));
         }
         let mut kinds_with_new_limits = BTreeMap::<String, Vec<Reading>>::new();

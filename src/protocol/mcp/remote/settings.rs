@@ -161,6 +161,8 @@ pub fn through_proxy(url: &Url, environment: &Environment) -> Result<Option<Clie
 }
 
 pub(super) fn bearer(token: &str) -> Option<HeaderValue> {
+    // Every token passes here, also one that a login has just renewed.
+    crate::util::secrets::learn(token);
     let mut value = HeaderValue::try_from(format!("Bearer {token}")).ok()?;
     value.set_sensitive(true);
     Some(value)
