@@ -1,6 +1,7 @@
 // What surrounds every view: the navigation, the state of the connection, and the keys that work everywhere.
 
 import { applications } from "./apps/view.ts";
+import { calls } from "./calls/view.ts";
 import type { Live } from "./live.ts";
 import { pluginMark } from "./marks.ts";
 import { isBroken } from "./overview/children.ts";
@@ -23,6 +24,7 @@ const VIEWS = {
   sessions: ["Sessions", sessions],
   timeline: ["Timeline", timeline],
   tools: ["Tools", tools],
+  calls: ["Calls", calls],
   usage: ["Usage", usage],
   apps: ["Apps", applications],
 } as const;

@@ -5,8 +5,11 @@ import type * as generated from "../sdk/connect/src/wire/generated.ts";
 export type {
   Agent,
   AgentKind as Kind,
+  CallDetails,
+  CallList,
   LimitWindow,
   Provider,
+  RecordedCall,
   Server,
   Skills,
   Spend,

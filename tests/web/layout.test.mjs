@@ -61,6 +61,7 @@ inBrowser("the layout", () => {
     writeTurns(world, "a1", [{ input: 50_000, model: LONG.slice(0, 60), cwd: `/${LONG}` }]);
     const stage = await openStage(world);
     await stage.daemon.reaches(broken.id, "failed");
+    await stage.daemon.call(plugin.tool("fail"), { text: LONG });
     const chat = await stage.create();
     await chat.send([`@title ${LONG}`, `@say ${LONG}`, `@use execute ${LONG}`, `@ask ${LONG} | ${LONG}`]);
     await chat.question();
@@ -74,6 +75,8 @@ inBrowser("the layout", () => {
       ["timeline", "Ended in failure"],
       ["tools", "surroundings"],
       [`tools/${plugin.tool("echo")}`, "Run tool"],
+      ["calls", "Latency and errors"],
+      [`calls/${(await stage.daemon.get("/calls")).calls[0].id}`, "Arguments"],
       ["usage", "By model"],
       ["apps", "No applications"],
     ]) {

@@ -8,6 +8,7 @@ import {
   type SessionState,
   type TimelineAgent,
 } from "../../sdk/connect/src/index.ts";
+import { sessionCalls } from "../calls/session.ts";
 import type { Live } from "../live.ts";
 import { agentKindMark, agentKindOf, brand } from "../marks.ts";
 import { type Child, type Description, h } from "../ui/dom.ts";
@@ -66,6 +67,7 @@ export function chat(live: Live, id: string, signal: AbortSignal): Render {
   );
   const lines = transcript(subscription);
   const deleting = deletion(live, id);
+  const calls = sessionCalls(live, id, signal);
 
   function send() {
     const text = draftOf(id).trim();
@@ -176,6 +178,7 @@ export function chat(live: Live, id: string, signal: AbortSignal): Render {
       h(
         "div.dock",
         subagents(live, id, folds),
+        !isDriven && calls(),
         plan(session, folds),
         pendingUserInputs.map((request) => question(request, isDriven ? undefined : elsewhere)),
         takesMessages ? composer(session, isDriven, isAtDialog) : h("p.hint.watched", watchedNote(session)),

@@ -26,12 +26,26 @@ export interface ListedTool extends Tool {
 
 type Outcome = { result: Result; elapsedMs: number } | { error: string };
 
+/** The arguments of an earlier call, with which the form begins. */
+interface Earlier {
+  values: unknown;
+  warning?: string;
+}
+
+/** Equal for equal values, whatever the order of their keys. */
+function canonical(value: unknown): string {
+  const keys = new Set<string>();
+  JSON.stringify(value, (key, part) => keys.add(key) && part);
+  return JSON.stringify(value, [...keys].sort());
+}
+
 export function toolCallPanel(
   live: Live,
   name: string,
   signal: AbortSignal,
   find: () => ListedTool | undefined,
   queryString: () => string,
+  earlier?: Earlier,
 ): Render {
   const mode = new Cell<"form" | "json">("form");
   const json = new Cell("{}");
@@ -65,6 +79,14 @@ export function toolCallPanel(
     } catch (error) {
       outcome.set({ error: messageOf(error) });
     }
+  }
+
+  /** Arguments that the fields cannot hold are often why the call failed, so those are shown as JSON. */
+  function begin({ values }: Earlier) {
+    fieldsOf(tool?.inputSchema ?? {}).fill(element, values);
+    copied = JSON.stringify(fromFields(), null, 2);
+    json.set(JSON.stringify(values, null, 2));
+    if (canonical(fromFields()) !== canonical(values)) mode.set("json");
   }
 
   async function call() {
@@ -101,12 +123,14 @@ export function toolCallPanel(
       h("code", name),
       h("span.tile", icon("tools")),
       typeof tool.description === "string" && h("p.description", folds.text("description", tool.description)),
+      earlier?.warning && notice("warn", earlier.warning),
       form(
         {
           class: "fields",
           novalidate: !isForm,
-          drawn: (drawn) => {
+          drawn: (drawn, isNew) => {
             element = drawn as HTMLFormElement;
+            if (isNew && earlier) begin(earlier);
           },
         },
         call,

@@ -15,12 +15,15 @@ export interface Field {
   content: Child;
   /** `undefined` if it was left blank. Throws a sentence for the user if it cannot be read. */
   read(values: FormData): unknown;
+  /** Puts a value into its controls, as far as they can hold it. */
+  fill(form: HTMLFormElement, value: unknown): void;
 }
 
 interface Control {
   kind: string;
   draw(props: Props): Child;
   parse(text: string): unknown;
+  format(value: unknown): string;
 }
 
 function asSchema(value: unknown): Schema {
@@ -69,22 +72,34 @@ function controlOf(schema: Schema): Control {
       kind: type === "boolean" ? "boolean" : "choice",
       draw,
       parse: (index) => choices[Number(index)],
+      format: (value) => String(choices.indexOf(value)),
     };
   }
   if (type === "number" || type === "integer") {
     const limits = { type: "number", min: minimum, max: maximum, step: type === "integer" ? 1 : "any" };
-    return { kind: type, draw: (props) => h("input", { ...props, ...limits }), parse: Number };
+    return {
+      kind: type,
+      draw: (props) => h("input", { ...props, ...limits }),
+      parse: Number,
+      format: textOf,
+    };
   }
   if (type === "string") {
     const limits = { rows: 1, minlength: minLength, maxlength: maxLength };
-    return { kind: "text", draw: (props) => h("textarea", { ...props, ...limits }), parse: String };
+    return {
+      kind: "text",
+      draw: (props) => h("textarea", { ...props, ...limits }),
+      parse: String,
+      format: textOf,
+    };
   }
   if (type === "array" && asSchema(schema.items).type === "string") {
     const parse = (text: string) => text.split(/\r?\n/).filter((line) => line !== "");
-    return { kind: "list, one a line", draw: (props) => h("textarea.tall", props), parse };
+    const format = (value: unknown) => [value].flat().join("\n");
+    return { kind: "list, one a line", draw: (props) => h("textarea.tall", props), parse, format };
   }
   const draw = (props: Props) => h("textarea.tall.code", { ...props, spellcheck: "false" });
-  return { kind: type ? `${type} as JSON` : "JSON", draw, parse: JSON.parse };
+  return { kind: type ? `${type} as JSON` : "JSON", draw, parse: JSON.parse, format: JSON.stringify };
 }
 
 function hasFields({ properties }: Schema): boolean {
@@ -99,10 +114,10 @@ function fieldOf(name: string, given: unknown, isRequired: boolean, path: number
   const help =
     typeof schema.description === "string" && h("p.hint", { id: `${id}-help` }, schema.description);
   if (hasFields(schema) && path.length < DEPTH_LIMIT) {
-    const { content, read } = fieldsOf(schema, isRequired, path);
-    return { content: h("fieldset.fields", { key: name }, h("legend", name), help, content), read };
+    const { content, ...access } = fieldsOf(schema, isRequired, path);
+    return { content: h("fieldset.fields", { key: name }, h("legend", name), help, content), ...access };
   }
-  const { kind, draw, parse } = controlOf(schema);
+  const { kind, draw, parse, format } = controlOf(schema);
   const placeholder = schema.default === undefined ? undefined : `Default: ${textOf(schema.default)}`;
   return {
     content: h(
@@ -124,6 +139,9 @@ function fieldOf(name: string, given: unknown, isRequired: boolean, path: number
         throw new Error(`${name} is not valid JSON.`);
       }
     },
+    fill(form, value) {
+      (form.elements.namedItem(id) as HTMLInputElement).value = format(value);
+    },
   };
 }
 
@@ -143,6 +161,10 @@ export function fieldsOf(schema: Schema, isRequired = true, path: number[] = [])
         .map(([name, { read }]) => [name, read(values)])
         .filter(([, value]) => value !== undefined);
       return given.length > 0 || isRequired ? Object.fromEntries(given) : undefined;
+    },
+    fill(form, value) {
+      const given = new Map(Object.entries(value ?? {}));
+      for (const [name, { fill }] of fields) if (given.has(name)) fill(form, given.get(name));
     },
   };
 }

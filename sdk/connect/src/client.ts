@@ -52,6 +52,8 @@ export interface RigConnection extends SessionActions, CatalogActions, PluginCal
   deleteSession(sessionId: string, options?: CallOptions): Promise<string[]>;
   /** Any route, with the token. Sent once; resolves to the answer's JSON, and a refusal is a `ConnectError`. */
   request<T = unknown>(method: string, path: string, body?: unknown, options?: RequestOptions): Promise<T>;
+  /** The text of a route that streams, as it comes. It is not opened again, and leaving the loop ends it. */
+  stream(path: string, options?: CallOptions): AsyncGenerator<string, void>;
   compatibility(): Compatibility;
   /** Ends the stream, every subscription and every request. Actions not yet accepted are rejected. */
   close(): void;
@@ -76,6 +78,7 @@ export function connectRig(options: ConnectOptions): RigConnection {
       return (await hub.http.json<Deleted>("DELETE", route`/sessions/${sessionId}`, undefined, call)).deleted;
     },
     request: (method, path, body, request) => hub.http.json(method, path, body, request),
+    stream: (path, call) => hub.http.text(path, call),
     compatibility: () => hub.compatibility,
     close: () => hub.close(),
   };
