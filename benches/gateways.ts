@@ -19,10 +19,8 @@ const ROUNDS = scaled(9);
 const CALLS_TOGETHER = scaled(3000);
 const CALLS_ALONE = scaled(1000);
 const LOAD = WARM_UP + ROUNDS * (CALLS_TOGETHER + CALLS_ALONE);
-
-async function overHttp(): Promise<Route> {
-  return (await new Mainstay({ e: SERVER }).start()).route(TOOL);
-}
+/** The default of `calls.max_mb`. */
+const RECORD_MIB = 64;
 
 async function overBridge(): Promise<Route> {
   const { place, binary, pid } = await new Mainstay({ e: SERVER }).start();
@@ -87,7 +85,8 @@ function bothWays(what: string, { http = Number.NaN, bridge = Number.NaN, ...pee
 export async function gateways(): Promise<void> {
   table("Relaying a tool call");
   const peers = await startPeers({ "mcp-proxy": mcpProxy, "mcp-hub": mcpHub });
-  const http = await overHttp();
+  const daemon = await new Mainstay({ e: SERVER }).start();
+  const http = await daemon.route(TOOL);
   const relays = { http, bridge: await overBridge(), ...peers };
   const routes = { ...relays, direct: await directly(SERVER), cat: await directly(BETWEEN_CATS) };
   await interleave(routes, 1, (route) => cpuOfCall(route, WARM_UP));
@@ -117,7 +116,13 @@ export async function gateways(): Promise<void> {
   const loaded = each(pids, memory);
   row(`Memory after ${count(LOAD)} calls`, "MiB", loaded, atMost(1));
   row("Of that, anonymous", "MiB", each(pids, anonymousMemory), beside());
+  const recorded = daemon.recordSize();
   await cpuOfCall(http, 9 * LOAD);
   const later = { [OWN]: memory(http.pids), before: loaded[OWN] ?? Number.NaN };
   row(`Memory after ${count(10 * LOAD)} calls`, "MiB", later, atMost(1.1, "before"));
+  const sizes = { [count(LOAD)]: recorded, [count(10 * LOAD)]: daemon.recordSize() };
+  for (const [calls, size] of Object.entries(sizes)) {
+    const figures = { [OWN]: size, "its bound": RECORD_MIB };
+    row(`The record's files after ${calls} calls`, "MiB", figures, atMost(1, "its bound"));
+  }
 }

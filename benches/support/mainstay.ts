@@ -1,8 +1,8 @@
 // The daemon, in a home of its own.
 
 import { once } from "node:events";
-import { copyFileSync, readFileSync } from "node:fs";
-import { ownProcesses } from "./accounting.ts";
+import { copyFileSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { ownProcesses, sum } from "./accounting.ts";
 import { Http } from "./http.ts";
 import { Client, type Route } from "./mcp.ts";
 import { BINARY } from "./options.ts";
@@ -59,6 +59,13 @@ export class Mainstay {
   /** The daemon and its keepers. */
   get pids(): number[] {
     return ownProcesses(this.pid);
+  }
+
+  /** What the record of calls takes on disk, in MiB. */
+  recordSize(): number {
+    const folder = this.place.path("home/state/calls");
+    const size = (name: string) => statSync(`${folder}/${name}`, { throwIfNoEntry: false })?.size ?? 0;
+    return sum(readdirSync(folder).map(size)) / 2 ** 20;
   }
 
   /** Returns once every server runs. */

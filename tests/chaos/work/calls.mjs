@@ -5,6 +5,7 @@ import { unrulyPlugin, unrulyServer } from "../../support/cast.mjs";
 import { textOf } from "../../support/daemon.mjs";
 import { CHECKOUT, FIXTURES, readText, writeTree } from "../../support/files.mjs";
 import { demand } from "../arena.mjs";
+import { Record } from "./record.mjs";
 
 /** Each generation leaves a grandchild that ignores SIGTERM, so every death is a chance of an orphan. */
 const TRAITS = ["forking"];
@@ -22,10 +23,12 @@ export class Calls {
   #arena;
   #made = 0;
   #answered = [];
+  #record;
 
   constructor(arena) {
     const { world } = arena;
     this.#arena = arena;
+    this.#record = new Record(arena);
     const server = unrulyServer(world, "target", TRAITS, { args: ["server.mjs"], tool_timeout_sec: 2 });
     writeTree(server.directory, withTools("mcp-server.mjs", "server.mjs"));
     world.configureServers({ target: server.entry });
@@ -44,10 +47,10 @@ export class Calls {
   /** Makes one call, and says whether it succeeded. */
   async call(member, wait = 0) {
     const id = this.nextId();
-    const response = await this.#arena.attempt((daemon) =>
-      daemon.tryCall(member.tool("record"), { id, wait }),
-    );
+    const { daemon } = this.#arena;
+    const response = await this.#arena.attempt(() => daemon.tryCall(member.tool("record"), { id, wait }));
     const result = response?.body.result;
+    if (response) this.#record.note(id, daemon, result !== undefined && !result.isError);
     if (!result || result.isError) {
       this.#arena.count("calls that failed");
       return false;
@@ -80,5 +83,6 @@ export class Calls {
     }
     for (const id of this.#answered)
       demand(ran.has(`call ${id}`), `The call ${id} was answered and never ran.`);
+    await this.#record.audit();
   }
 }
