@@ -14,6 +14,7 @@ pub mod launch;
 pub mod native;
 pub mod probes;
 pub mod repeats;
+pub mod rimz;
 pub mod scaffold;
 pub mod signs;
 pub mod spool;

@@ -167,6 +167,11 @@ impl Places {
         self.state.join("plugin-cache")
     }
 
+    /// Holds a link named `rimz`, for the `PATH` of bundles' programs.
+    pub fn bundle_commands(&self) -> PathBuf {
+        self.state.join("bundle-commands")
+    }
+
     /// What `connect` has changed in agents' settings.
     pub fn connections(&self) -> PathBuf {
         self.state.join("connections.json")
@@ -242,6 +247,7 @@ impl Places {
             self.cleanups(),
             self.last_valid(),
             self.calls(),
+            self.bundle_commands(),
         ];
         let is_ours = std::fs::read(self.token())
             .is_ok_and(|ours| std::fs::read(&self.published_token).is_ok_and(|published| published == ours));

@@ -2,9 +2,11 @@
 
 mod account;
 mod client;
+mod hooks;
 mod limits;
 mod transcript;
 mod trust;
+mod turn;
 mod usage;
 
 use std::path::Path;
@@ -13,10 +15,8 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::launch::Setting;
-use super::native::event::Event;
 use super::native::hooks::Layout;
 use super::native::json_hooks::{COMMON_EVENTS, JsonHooks};
-use super::native::payload::Payload;
 use super::native::usage::{End, Sink, read_lines};
 use super::native::{Adapter, Seen};
 use super::{BuiltIn, Sessions};
@@ -58,9 +58,7 @@ impl Adapter for Codex {
     }
 
     fn translate(&self, payload: &str) -> Option<Value> {
-        let payload = Payload::parse(payload)?;
-        // An interrupted turn neither succeeded nor failed, and a start is the one event that leads to idle.
-        if payload.event() == "Interrupt" { payload.envelope(Event::SessionStart) } else { payload.common() }
+        hooks::translate(payload)
     }
 
     fn read_usage(&self, transcript: &Path, cursor: Value, sink: Sink) -> Result<End> {
@@ -69,6 +67,11 @@ impl Adapter for Codex {
 
     fn read_state(&self, line: &str, seen: &mut Seen) {
         transcript::read_state(line, seen);
+        turn::read(line, seen);
+    }
+
+    fn silent_shell_tool(&self) -> Option<&'static str> {
+        Some("Bash")
     }
 
     fn account_reader(&self) -> Option<super::native::account::Reader> {

@@ -10,4 +10,5 @@ mod notices;
 pub mod owner;
 pub mod processes;
 mod screen;
+mod status_files;
 mod writer;
