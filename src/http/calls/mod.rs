@@ -9,14 +9,13 @@ use tokio::sync::broadcast::error::RecvError;
 
 use super::Api;
 use super::input::Query;
-use super::output::{Answer, Json, TextStream};
+use super::output::{Answer, Json, LongAnswer, Prepared, TextStream};
 use super::reply::ApiError;
 use crate::actors::blocking;
 use crate::actors::registry::Records;
 use crate::domain::calls::{Entry, Filter, parse_id};
 use crate::domain::supervision::ChildId;
 use crate::store::record::encoding;
-use crate::util::encoded::Encoded;
 use crate::util::text;
 use crate::wire::calls::{CallDetails, CallList, CallNews, CallQuery, MOST_CALLS, RecordedCall};
 
@@ -46,7 +45,7 @@ async fn own_id(api: &Api, id: String) -> anyhow::Result<String> {
     Ok(found.iter().find(|session| session.key.id == id).map_or(id.clone(), |session| session.key.session_id()))
 }
 
-pub async fn list(api: Data<Api>, query: Query<CallQuery>) -> Answer<Encoded<CallList>> {
+pub async fn list(api: Data<Api>, query: Query<CallQuery>) -> LongAnswer<CallList> {
     let (filter, limit) = read(&api, query).await?;
     let limit = limit.unwrap_or(USUAL_CALLS);
     let record = &api.gateway.record;
@@ -54,7 +53,7 @@ pub async fn list(api: Data<Api>, query: Query<CallQuery>) -> Answer<Encoded<Cal
     let more = calls.len() > limit;
     calls.truncate(limit);
     let list = CallList { calls, more, problems: record.problem().into_iter().collect() };
-    Ok(Json(blocking(move || Ok(Encoded::new(&list))).await?))
+    Ok(blocking(move || Ok(Prepared::new(&list))).await?)
 }
 
 pub async fn show(api: Data<Api>, id: Path<String>) -> Answer<CallDetails> {

@@ -14,17 +14,16 @@ use crate::domain::calls::stats::Tally;
 use crate::gateway::{Exchange, Offered, Options};
 use crate::http::Api;
 use crate::http::input::Query;
-use crate::http::output::{Answer, Json};
+use crate::http::output::{LongAnswer, Prepared};
 use crate::http::reply::ApiError;
 use crate::protocol::mcp::jsonrpc;
-use crate::util::encoded::Encoded;
 use crate::util::time::{self, DAY};
 use crate::wire::calls::{CallStats, CallStatsQuery, ToolStats, UnusedTools, milliseconds};
 
 /// Near enough for English and JSON. Each model counts in its own way.
 const BYTES_IN_TOKEN: usize = 4;
 
-pub async fn show(api: Data<Api>, query: Query<CallStatsQuery>) -> Answer<Encoded<CallStats>> {
+pub async fn show(api: Data<Api>, query: Query<CallStatsQuery>) -> LongAnswer<CallStats> {
     let CallStatsQuery { cwd, days } = query.read()?;
     if days.is_some_and(|days| !(1..=MOST_DAYS).contains(&days)) {
         return Err(ApiError::bad_request(format!("days must be from 1 to {MOST_DAYS}.")));
@@ -37,9 +36,9 @@ pub async fn show(api: Data<Api>, query: Query<CallStatsQuery>) -> Answer<Encode
     let report = move || {
         let since = tally.since;
         let unused = if since.is_some() { unused(&offered, &mut tally) } else { Vec::new() };
-        Ok(Encoded::new(&CallStats { since, shortened, tools: rows(&offered, tally), unused, problems }))
+        Ok(Prepared::new(&CallStats { since, shortened, tools: rows(&offered, tally), unused, problems }))
     };
-    Ok(Json(blocking(report).await?))
+    Ok(blocking(report).await?)
 }
 
 fn tokens(tool: &Offered) -> u64 {
