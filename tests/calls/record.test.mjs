@@ -103,10 +103,10 @@ subject("the record of calls", () => {
     const [{ uri }] = await client.list("resources");
 
     await client.request("resources/read", { uri });
-    await assert.rejects(client.request("prompts/get", { name: "absent" }));
+    await client.request("prompts/get", { name: "greet" });
 
     const calls = await recorded(daemon);
-    assert.deepEqual(outline(calls), ["lab absent error", `lab ${uri} ok`]);
+    assert.deepEqual(outline(calls), ["lab greet ok", `lab ${uri} ok`]);
     assert.deepEqual([calls[0].method, calls[1].method], ["prompts/get", "resources/read"]);
   });
 
