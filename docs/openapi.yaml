@@ -573,6 +573,216 @@ paths:
         '502':
           $ref: '#/components/responses/Failed'
           description: No result came.
+  /calls:
+    get:
+      tags:
+      - Calls
+      summary: List the recorded calls, and those under way
+      parameters:
+      - name: server
+        in: query
+        required: false
+        description: A server's name, or a plugin's folder.
+        schema:
+          type: string
+      - name: tool
+        in: query
+        required: false
+        description: The server's own name for it.
+        schema:
+          type: string
+      - name: agent
+        in: query
+        required: false
+        description: The beginning of the caller's `kind`.
+        schema:
+          type: string
+      - name: session
+        in: query
+        required: false
+        description: Either id of a session.
+        schema:
+          type: string
+      - name: outcome
+        in: query
+        required: false
+        description: The numbers are on disk.
+        schema:
+          type: string
+          enum:
+          - running
+          - ok
+          - error
+          - denied
+          - cancelled
+          - timeout
+      - name: failed
+        in: query
+        required: false
+        description: Only those that have ended, and not with `ok`.
+        schema:
+          type: boolean
+          default: false
+      - name: search
+        in: query
+        required: false
+        description: Text to find, in any case, in the names, the caller, the error, and what is kept of the arguments and the result.
+        schema:
+          type: string
+      - name: since
+        in: query
+        required: false
+        schema:
+          type: integer
+      - name: before
+        in: query
+        required: false
+        description: A call's id. Only older calls are given.
+        schema:
+          type: string
+      - name: limit
+        in: query
+        required: false
+        description: The most in a list, 100 by default; or in each batch of a stream.
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 10000
+      responses:
+        '200':
+          description: Calls, newest first.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/CallList'
+  /calls/live:
+    get:
+      tags:
+      - Calls
+      summary: Follow the calls
+      description: 'Each line is a `RecordedCall`, sent when the call ends, and before that if it takes a while. An empty line is a sign of life, and `{"gap": true}` stands for calls that a slow reader has missed.'
+      parameters:
+      - name: server
+        in: query
+        required: false
+        description: A server's name, or a plugin's folder.
+        schema:
+          type: string
+      - name: tool
+        in: query
+        required: false
+        description: The server's own name for it.
+        schema:
+          type: string
+      - name: agent
+        in: query
+        required: false
+        description: The beginning of the caller's `kind`.
+        schema:
+          type: string
+      - name: session
+        in: query
+        required: false
+        description: Either id of a session.
+        schema:
+          type: string
+      - name: outcome
+        in: query
+        required: false
+        description: The numbers are on disk.
+        schema:
+          type: string
+          enum:
+          - running
+          - ok
+          - error
+          - denied
+          - cancelled
+          - timeout
+      - name: failed
+        in: query
+        required: false
+        description: Only those that have ended, and not with `ok`.
+        schema:
+          type: boolean
+          default: false
+      - name: search
+        in: query
+        required: false
+        description: Text to find, in any case, in the names, the caller, the error, and what is kept of the arguments and the result.
+        schema:
+          type: string
+      - name: since
+        in: query
+        required: false
+        schema:
+          type: integer
+      - name: before
+        in: query
+        required: false
+        description: A call's id. Only older calls are given.
+        schema:
+          type: string
+      - name: limit
+        in: query
+        required: false
+        description: The most in a list, 100 by default; or in each batch of a stream.
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 10000
+      responses:
+        '200':
+          description: Lines of JSON.
+          content:
+            text/plain: {}
+  /calls/stats:
+    get:
+      tags:
+      - Calls
+      summary: Add up each tool's calls, beside the context that it costs
+      parameters:
+      - name: cwd
+        in: query
+        required: false
+        description: The project whose tools are on offer. Calls are counted wherever they were made.
+        schema:
+          type: string
+      - name: days
+        in: query
+        required: false
+        description: Count only the calls of this many times 24 hours.
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 365
+      responses:
+        '200':
+          description: How much each tool is used, beside what it costs.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/CallStats'
+  /calls/{id}:
+    parameters:
+    - name: id
+      in: path
+      required: true
+      schema:
+        type: string
+    get:
+      tags:
+      - Calls
+      summary: Show a call, with its payloads and its server's log
+      responses:
+        '200':
+          description: A call with all that is kept of it. Secrets read `***`.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/CallDetails'
+        '404':
+          $ref: '#/components/responses/Unknown'
   /health:
     get:
       tags:
@@ -4019,6 +4229,124 @@ components:
         - toolName
         - display
         - rendered
+    CallDetails:
+      type: object
+      properties:
+        id:
+          type: string
+        at:
+          type: integer
+          description: When it began.
+        method:
+          $ref: '#/components/schemas/CallMethod'
+        server:
+          type: string
+          description: '`mainstay` for a built-in tool, and for a name that could be no server''s.'
+        tool:
+          type: string
+          description: The server's own name for the tool or prompt, or the resource's URI.
+        caller:
+          $ref: '#/components/schemas/CallMaker'
+        durationMs:
+          type: number
+          description: As its caller waited, so with any review and any start of the server. Absent while it is running.
+        outcome:
+          $ref: '#/components/schemas/CallOutcome'
+        error:
+          type: string
+          description: What went wrong. In a list it is cut to one short line.
+        child:
+          type: string
+          description: The id of the child that it was for.
+        generation:
+          type: integer
+          description: The generation of that child that served it.
+        allowedBy:
+          type: string
+          description: The rule that spared it a review.
+        arguments:
+          description: If they were cut, a string with the beginning of their JSON.
+        argumentsBytes:
+          type: integer
+        argumentsCut:
+          type: boolean
+        result:
+          description: The result or the server's JSON-RPC error, likewise.
+        resultBytes:
+          type: integer
+        resultCut:
+          type: boolean
+        withheld:
+          type: boolean
+          description: The settings kept its arguments, its result and its error out of the record.
+        log:
+          type: string
+          description: The server's last lines up to the call's end. Absent if they are no longer known.
+        laterLog:
+          type: string
+          description: The first lines that the same generation wrote after that.
+      required:
+      - id
+      - at
+      - method
+      - server
+      - tool
+      - caller
+      - outcome
+      - argumentsBytes
+      - argumentsCut
+      - resultBytes
+      - resultCut
+      - withheld
+      description: A call with all that is kept of it. Secrets read `***`.
+    CallList:
+      type: object
+      properties:
+        calls:
+          type: array
+          items:
+            $ref: '#/components/schemas/RecordedCall'
+        more:
+          type: boolean
+          description: There are older ones, which `before` gives.
+        problems:
+          type: array
+          items:
+            type: string
+          description: Why some calls may be missing.
+      required:
+      - calls
+      - more
+      - problems
+      description: Calls, newest first.
+    CallMaker:
+      type: object
+      properties:
+        kind:
+          type: string
+          description: The agent kind of its session; or else what the client calls itself, `cli`, `page` or `application`.
+        sessionId:
+          type: string
+        cwd:
+          type: string
+      description: Who made a call, as far as that is known.
+    CallMethod:
+      type: string
+      enum:
+      - tools/call
+      - prompts/get
+      - resources/read
+      description: The numbers are on disk.
+    CallOutcome:
+      type: string
+      enum:
+      - running
+      - ok
+      - error
+      - denied
+      - cancelled
+      - timeout
+      description: The numbers are on disk.
     CallResolved:
       type: object
       properties:
@@ -4031,6 +4359,36 @@ components:
       - accepted
       - call
       description: The result is stored.
+    CallStats:
+      type: object
+      properties:
+        since:
+          type: integer
+          description: When the earliest call that is counted began. Absent if there is none.
+        shortened:
+          type: boolean
+          description: Earlier calls of the period have been deleted to make room, so none of that time is counted.
+        tools:
+          type: array
+          items:
+            $ref: '#/components/schemas/ToolStats'
+          description: The most used first.
+        unused:
+          type: array
+          items:
+            $ref: '#/components/schemas/UnusedTools'
+          description: The costliest first. Empty while there is no call to judge by.
+        problems:
+          type: array
+          items:
+            type: string
+          description: Why some calls may be missing.
+      required:
+      - shortened
+      - tools
+      - unused
+      - problems
+      description: How much each tool is used, beside what it costs.
     CatalogSnapshot:
       type: object
       properties:
@@ -6123,6 +6481,50 @@ components:
       - question
       - multiSelect
       - options
+    RecordedCall:
+      type: object
+      properties:
+        id:
+          type: string
+        at:
+          type: integer
+          description: When it began.
+        method:
+          $ref: '#/components/schemas/CallMethod'
+        server:
+          type: string
+          description: '`mainstay` for a built-in tool, and for a name that could be no server''s.'
+        tool:
+          type: string
+          description: The server's own name for the tool or prompt, or the resource's URI.
+        caller:
+          $ref: '#/components/schemas/CallMaker'
+        durationMs:
+          type: number
+          description: As its caller waited, so with any review and any start of the server. Absent while it is running.
+        outcome:
+          $ref: '#/components/schemas/CallOutcome'
+        error:
+          type: string
+          description: What went wrong. In a list it is cut to one short line.
+        child:
+          type: string
+          description: The id of the child that it was for.
+        generation:
+          type: integer
+          description: The generation of that child that served it.
+        allowedBy:
+          type: string
+          description: The rule that spared it a review.
+      required:
+      - id
+      - at
+      - method
+      - server
+      - tool
+      - caller
+      - outcome
+      description: One request to a tool, a prompt or a resource.
     Reloaded:
       type: object
       properties:
@@ -7441,6 +7843,31 @@ components:
       - child
       - tools
       description: A server, and the tools that it has.
+    ToolStats:
+      type: object
+      properties:
+        server:
+          type: string
+        tool:
+          type: string
+        calls:
+          type: integer
+        errors:
+          type: integer
+          description: Those that ended with `error` or `timeout`.
+        medianMs:
+          type: number
+          description: Of the calls that ran to their end. Absent if none did.
+        p95Ms:
+          type: number
+        contextTokens:
+          type: integer
+          description: An estimate of what its definition adds to a prompt. Absent if it is not on offer.
+      required:
+      - server
+      - tool
+      - calls
+      - errors
     Transcript:
       type: object
       properties:
@@ -7565,6 +7992,25 @@ components:
       required:
       - reason
       - since
+    UnusedTools:
+      type: object
+      properties:
+        server:
+          type: string
+        tools:
+          type: array
+          items:
+            type: string
+        contextTokens:
+          type: integer
+        command:
+          type: string
+          description: The command that hides them. There is none for a project's own server, or for a part of a plugin.
+      required:
+      - server
+      - tools
+      - contextTokens
+      description: The tools of one server that are on offer, and that nobody called.
     Update:
       type: object
       properties:

@@ -124,6 +124,14 @@ export type Exploration =
     };
 export type FileChange = "add" | "update";
 export type LineChange = "add" | "delete" | "context";
+/**
+ * The numbers are on disk.
+ */
+export type CallMethod = "tools/call" | "prompts/get" | "resources/read";
+/**
+ * The numbers are on disk.
+ */
+export type CallOutcome = "running" | "ok" | "error" | "denied" | "cancelled" | "timeout";
 export type ExternalCallStatus = "pending" | "completed" | "failed" | "cancelled";
 /**
  * The application's result, which is kept as it was sent.
@@ -467,7 +475,13 @@ export interface Schemas {
   Attention: Attention;
   Authorization: Authorization;
   Block: Block;
+  CallDetails: CallDetails;
+  CallList: CallList;
+  CallMaker: CallMaker;
+  CallMethod: CallMethod;
+  CallOutcome: CallOutcome;
   CallResolved: CallResolved;
+  CallStats: CallStats;
   CatalogSnapshot: CatalogSnapshot;
   Child: Child;
   ChildAnswer: ChildAnswer;
@@ -568,6 +582,7 @@ export interface Schemas {
   ProviderUsage: ProviderUsage;
   ProviderUsageList: ProviderUsageList;
   Question: Question;
+  RecordedCall: RecordedCall;
   Reloaded: Reloaded;
   RemovedAgent: RemovedAgent;
   Resolution: Resolution;
@@ -637,12 +652,14 @@ export interface Schemas {
   ToolName: ToolName;
   ToolResult: ToolResult;
   ToolSource: ToolSource;
+  ToolStats: ToolStats;
   Transcript: Transcript;
   Turn: Turn;
   TurnGroup: TurnGroup;
   UninstallAnswer: UninstallAnswer;
   UninstalledPlugin: UninstalledPlugin;
   Unread: Unread;
+  UnusedTools: UnusedTools;
   Update: Update;
   Usage: Usage;
   UsageWindow: UsageWindow;
@@ -955,6 +972,141 @@ export interface DiffLine {
   text: string;
 }
 /**
+ * A call with all that is kept of it. Secrets read `***`.
+ */
+export interface CallDetails {
+  id: string;
+  /**
+   * When it began.
+   */
+  at: number;
+  method: CallMethod;
+  /**
+   * `mainstay` for a built-in tool, and for a name that could be no server's.
+   */
+  server: string;
+  /**
+   * The server's own name for the tool or prompt, or the resource's URI.
+   */
+  tool: string;
+  caller: CallMaker;
+  /**
+   * As its caller waited, so with any review and any start of the server. Absent while it is running.
+   */
+  durationMs?: number;
+  outcome: CallOutcome;
+  /**
+   * What went wrong. In a list it is cut to one short line.
+   */
+  error?: string;
+  /**
+   * The id of the child that it was for.
+   */
+  child?: string;
+  /**
+   * The generation of that child that served it.
+   */
+  generation?: number;
+  /**
+   * The rule that spared it a review.
+   */
+  allowedBy?: string;
+  /**
+   * If they were cut, a string with the beginning of their JSON.
+   */
+  arguments?: {
+    [k: string]: unknown;
+  };
+  argumentsBytes: number;
+  argumentsCut: boolean;
+  /**
+   * The result or the server's JSON-RPC error, likewise.
+   */
+  result?: {
+    [k: string]: unknown;
+  };
+  resultBytes: number;
+  resultCut: boolean;
+  /**
+   * The settings kept its arguments, its result and its error out of the record.
+   */
+  withheld: boolean;
+  /**
+   * The server's last lines up to the call's end. Absent if they are no longer known.
+   */
+  log?: string;
+  /**
+   * The first lines that the same generation wrote after that.
+   */
+  laterLog?: string;
+}
+/**
+ * Who made a call, as far as that is known.
+ */
+export interface CallMaker {
+  /**
+   * The agent kind of its session; or else what the client calls itself, `cli`, `page` or `application`.
+   */
+  kind?: string;
+  sessionId?: string;
+  cwd?: string;
+}
+/**
+ * Calls, newest first.
+ */
+export interface CallList {
+  calls: RecordedCall[];
+  /**
+   * There are older ones, which `before` gives.
+   */
+  more: boolean;
+  /**
+   * Why some calls may be missing.
+   */
+  problems: string[];
+}
+/**
+ * One request to a tool, a prompt or a resource.
+ */
+export interface RecordedCall {
+  id: string;
+  /**
+   * When it began.
+   */
+  at: number;
+  method: CallMethod;
+  /**
+   * `mainstay` for a built-in tool, and for a name that could be no server's.
+   */
+  server: string;
+  /**
+   * The server's own name for the tool or prompt, or the resource's URI.
+   */
+  tool: string;
+  caller: CallMaker;
+  /**
+   * As its caller waited, so with any review and any start of the server. Absent while it is running.
+   */
+  durationMs?: number;
+  outcome: CallOutcome;
+  /**
+   * What went wrong. In a list it is cut to one short line.
+   */
+  error?: string;
+  /**
+   * The id of the child that it was for.
+   */
+  child?: string;
+  /**
+   * The generation of that child that served it.
+   */
+  generation?: number;
+  /**
+   * The rule that spared it a review.
+   */
+  allowedBy?: string;
+}
+/**
  * The result is stored.
  */
 export interface CallResolved {
@@ -1001,6 +1153,61 @@ export interface DurableSkill {
 }
 export interface ExternalError {
   message: string;
+}
+/**
+ * How much each tool is used, beside what it costs.
+ */
+export interface CallStats {
+  /**
+   * When the earliest call that is counted began. Absent if there is none.
+   */
+  since?: number;
+  /**
+   * Earlier calls of the period have been deleted to make room, so none of that time is counted.
+   */
+  shortened: boolean;
+  /**
+   * The most used first.
+   */
+  tools: ToolStats[];
+  /**
+   * The costliest first. Empty while there is no call to judge by.
+   */
+  unused: UnusedTools[];
+  /**
+   * Why some calls may be missing.
+   */
+  problems: string[];
+}
+export interface ToolStats {
+  server: string;
+  tool: string;
+  calls: number;
+  /**
+   * Those that ended with `error` or `timeout`.
+   */
+  errors: number;
+  /**
+   * Of the calls that ran to their end. Absent if none did.
+   */
+  medianMs?: number;
+  p95Ms?: number;
+  /**
+   * An estimate of what its definition adds to a prompt. Absent if it is not on offer.
+   */
+  contextTokens?: number;
+}
+/**
+ * The tools of one server that are on offer, and that nobody called.
+ */
+export interface UnusedTools {
+  server: string;
+  tools: string[];
+  contextTokens: number;
+  /**
+   * The command that hides them. There is none for a project's own server, or for a part of a plugin.
+   */
+  command?: string;
 }
 /**
  * All but archived workspaces and sessions. A subagent is listed only while it has an open question.
