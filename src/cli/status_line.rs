@@ -12,7 +12,7 @@ use anyhow::{Context, Result};
 use super::hooks::is_wanted;
 use super::output::{BAD, DIM, PLAIN, WARN, styled};
 use crate::agents::native::status::Status;
-use crate::agents::native::{Adapter, PAYLOAD_LIMIT};
+use crate::agents::native::PAYLOAD_LIMIT;
 use crate::agents::repeats::Report;
 use crate::agents::{BuiltIn, spool};
 use crate::config::Places;
@@ -30,7 +30,7 @@ const SHELL: &str = "/bin/sh";
 const HIGH: u8 = 75;
 
 pub fn run(kind: &str, users_command: Option<&str>) -> Result<()> {
-    let read = BuiltIn::named(kind).and_then(BuiltIn::adapter).and_then(Adapter::status_reader);
+    let read = BuiltIn::named(kind).and_then(|kind| kind.adapter?.status_reader());
     let read = read.with_context(|| format!("`{}` has no status line", text::shorten(kind, 100)))?;
     let mut input = Vec::new();
     io::stdin().lock().take(PAYLOAD_LIMIT as u64).read_to_end(&mut input).context("cannot read stdin")?;

@@ -84,10 +84,11 @@ export function configureGemini(world, model) {
 
 /** `mcp` has entries in opencode's own form. */
 export function configureOpencode(world, model, mcp) {
+  const limit = { context: 200000, output: 8000 };
   const scripted = {
     npm: "@ai-sdk/openai-compatible",
     options: { baseURL: `${model.url}/v1`, apiKey: MADE_UP_KEY },
-    models: { m: { limit: { context: 200000, output: 8000 } } },
+    models: { m: { limit }, large: { limit } },
   };
   // Without `$schema`, opencode writes one into the file.
   const settings = {
@@ -107,6 +108,8 @@ export function configureQwen(world, model, mcpServers) {
     security: { auth: { selectedType: "openai" } },
     privacy: { usageStatisticsEnabled: false },
     general: { enableAutoUpdate: false },
+    // It would have the next prompt guessed after a turn, and record that nowhere.
+    ui: { enableFollowupSuggestions: false },
     mcpServers,
   };
   Object.assign(world.env, {

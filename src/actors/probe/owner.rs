@@ -138,7 +138,7 @@ impl Handler<FindAccountReaders> for Probes {
     fn handle(&mut self, _: FindAccountReaders, _: &mut Context<Self>) -> Self::Result {
         self.reconcile();
         let kinds = self.services.kinds.current();
-        let ids = kinds.all().filter(|kind| kind.is_built_in).map(|kind| child_id(kind.name(), Probe::Account));
+        let ids = kinds.all().filter(|kind| kind.is_built_in()).map(|kind| child_id(kind.name(), Probe::Account));
         MessageResult(ids.filter_map(|id| Some(self.children.get(&id)?.1.clone())).collect())
     }
 }

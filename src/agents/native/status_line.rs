@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 
 use super::hooks::{Edited, FEED, Hooks};
 use super::json_hooks::{edit, read};
+use super::json_syntax::Syntax;
 use crate::agents::BuiltIn;
 
 pub const FLAG: &str = "--status-line";
@@ -38,16 +39,16 @@ pub struct StatusLine<'a>(&'a Hooks);
 impl<'a> StatusLine<'a> {
     /// `None` for a kind that has none.
     pub fn beside(hooks: &'a Hooks) -> Option<Self> {
-        BuiltIn::named(hooks.kind)?.adapter()?.status_reader().map(|_| Self(hooks))
+        BuiltIn::named(hooks.kind)?.adapter?.status_reader().map(|_| Self(hooks))
     }
 
     pub fn slot(&self) -> Result<Slot> {
-        Ok(examine(read(&self.0.file)?.value().get(KEY), self.0.kind).0)
+        Ok(examine(read(&self.0.file, Syntax::Strict)?.value().get(KEY), self.0.kind).0)
     }
 
     /// Whether our command is as it would be installed now, or `None` if the file cannot be seen to have one.
     pub fn is_current(&self) -> Option<bool> {
-        let settings = read(&self.0.file).ok()?.value();
+        let settings = read(&self.0.file, Syntax::Strict).ok()?.value();
         let (slot, users) = examine(settings.get(KEY), self.0.kind);
         let is_current = self.command(users.as_deref()).is_ok_and(|command| settings[KEY]["command"] == command);
         matches!(slot, Slot::Wrapped | Slot::Own).then_some(is_current)
@@ -55,7 +56,7 @@ impl<'a> StatusLine<'a> {
 
     /// Wraps the user's command. An empty slot is filled only if that is asked for.
     pub fn install(&self, fills_empty: bool) -> Result<Edited> {
-        edit(&self.0.file, |settings| {
+        edit(&self.0.file, Syntax::Strict, |settings| {
             match examine(settings.get(KEY), self.0.kind) {
                 (Slot::Empty, _) if fills_empty => {
                     settings.insert(KEY.into(), json!({"type": "command", "command": self.command(None)?}));
@@ -70,7 +71,7 @@ impl<'a> StatusLine<'a> {
     }
 
     pub fn uninstall(&self) -> Result<Edited> {
-        edit(&self.0.file, |settings| {
+        edit(&self.0.file, Syntax::Strict, |settings| {
             match examine(settings.get(KEY), self.0.kind) {
                 (Slot::Wrapped, users) => settings[KEY]["command"] = users.into(),
                 (Slot::Own, _) => drop(settings.shift_remove(KEY)),
@@ -89,7 +90,8 @@ impl<'a> StatusLine<'a> {
 
 /// What the user can do to have a kind's limits known, or what they are waiting for.
 pub fn advice(kind: &str, settings: &Path) -> String {
-    let slot = read(settings).map_or(Slot::Foreign, |document| examine(document.value().get(KEY), kind).0);
+    let slot =
+        read(settings, Syntax::Strict).map_or(Slot::Foreign, |document| examine(document.value().get(KEY), kind).0);
     let install = format!("Only its status line is told the limits. Run `mainstay hooks install {kind}");
     match slot {
         Slot::Empty => format!("{install} {FLAG}` to add one."),

@@ -64,11 +64,18 @@ impl Detached {
         Ok(latest.context("its hooks never named its session")?.key.id)
     }
 
+    /// Whether it has been started in a known session, and no hook has come from that process yet.
+    async fn is_resuming(&self, intake: &Intake) -> Result<bool> {
+        Ok(self.sessions(intake).await?.iter().any(|Observed { key, observation, .. }| {
+            key.id != self.plan.tag.id && observation.is_live() && observation.process.is_none()
+        }))
+    }
+
     /// Types a message and sends it, unless the agent waits at a dialog, which would take the Enter for an answer.
     pub async fn submit(&self, intake: &Intake, typed: Typed<'_>) -> Result<()> {
         let kinds = intake.services().kinds.current();
         let kind = kinds.get(&self.plan.tag.kind);
-        let has_known_dialogs = kind.is_some_and(|kind| kind.adapter.is_some());
+        let adapter = kind.and_then(|kind| kind.adapter);
         let can_answer = matches!(typed, Typed::Message(_))
             && kind.and_then(|kind| kind.manifest.launch.as_ref()).is_some_and(|launch| launch.typed_answers);
         let is_at_dialog = |Observed { observation, .. }: &Observed| {
@@ -76,12 +83,17 @@ impl Detached {
             // Only the screen shows whether a question after the turn is still there.
             observation.is_live() && observation.is_held_up() && !is_answered
         };
-        if has_known_dialogs {
-            self.screen.first_screen().await?;
+        if let Some(adapter) = adapter {
+            let is_whole = async |screen: &str| {
+                let has_prompt = !screen.trim().is_empty() && adapter.shows_prompt(screen);
+                let is_loading = has_prompt && adapter.resumes_behind_prompt() && self.is_resuming(intake).await?;
+                Ok(has_prompt && !is_loading || dialog::is_on(screen))
+            };
+            self.screen.first_screen(is_whole).await?;
         }
         let check = async || {
             let is_waiting = self.sessions(intake).await?.iter().any(is_at_dialog)
-                || has_known_dialogs && dialog::is_on(&self.screen.text().await?);
+                || adapter.is_some() && dialog::is_on(&self.screen.text().await?);
             ensure!(
                 !is_waiting,
                 "the agent is waiting at a dialog. Answer it with `mainstay agents attach {}`",
