@@ -22,19 +22,23 @@ pub struct KindsChanged {
 pub struct AgentKinds {
     places: Arc<Places>,
     config: watch::Receiver<Arc<Config>>,
-    current: Arc<Mutex<Arc<Kinds>>>,
+    current: watch::Sender<Arc<Kinds>>,
     followers: Arc<Mutex<Vec<Recipient<KindsChanged>>>>,
 }
 
 impl AgentKinds {
     pub async fn load(places: Arc<Places>, config: watch::Receiver<Arc<Config>>) -> Result<Self> {
-        let kinds = Self { places, config, current: Arc::default(), followers: Arc::default() };
+        let kinds = Self { places, config, current: watch::Sender::default(), followers: Arc::default() };
         kinds.reload().await?;
         Ok(kinds)
     }
 
     pub fn current(&self) -> Arc<Kinds> {
-        self.current.lock().clone()
+        self.current.borrow().clone()
+    }
+
+    pub fn changes(&self) -> watch::Receiver<Arc<Kinds>> {
+        self.current.subscribe()
     }
 
     pub fn follow(&self, follower: Recipient<KindsChanged>) {
@@ -46,7 +50,7 @@ impl AgentKinds {
         let places = self.places.clone();
         let config = self.config.borrow().clone();
         let kinds = blocking(move || Ok(Arc::new(Kinds::load(&places, &config.environment)))).await?;
-        let before = std::mem::replace(&mut *self.current.lock(), kinds.clone());
+        let before = self.current.send_replace(kinds.clone());
         let followers = self.followers.lock().clone();
         for follower in followers {
             follower.send(KindsChanged { before: before.clone() }).await?;

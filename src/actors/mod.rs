@@ -9,6 +9,7 @@ pub mod configuration;
 pub mod directory;
 pub mod events;
 pub mod grants;
+mod health;
 pub mod lifeline;
 pub mod mcp_server;
 pub mod notices;
@@ -27,7 +28,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use tokio::sync::{Semaphore, broadcast, watch};
+use tokio::sync::{Notify, Semaphore, broadcast, watch};
 
 use crate::config::desktop::Desktop;
 use crate::config::{Config, Places};
@@ -51,6 +52,8 @@ pub struct Services {
     pub grants: grants::Grants,
     pub desktop: Arc<parking_lot::Mutex<Desktop>>,
     pub popups: notices::Popups,
+    /// For an owner to say that the problems which `status` reports may have changed.
+    pub review_problems: Arc<Notify>,
     /// What sessions do, one line of JSON an event, for the plugins that have subscribed.
     pub traces: broadcast::Sender<bytes::Bytes>,
 }

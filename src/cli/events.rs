@@ -151,6 +151,11 @@ fn summary(event: &Envelope<Value>) -> String {
         let plugins: Vec<_> = change.catalog.plugins.iter().map(describe).collect();
         return styled(PLAIN, if plugins.is_empty() { "no plugins".to_owned() } else { plugins.join(", ") });
     }
+    if let Some(change) = event.data_of(types::PROBLEMS_CHANGED) {
+        let added = change.added.iter().map(|problem| format!("new: {problem}"));
+        let removed = change.removed.iter().map(|problem| format!("over: {problem}"));
+        return styled(PLAIN, crate::util::text::one_line(&added.chain(removed).collect::<Vec<_>>().join(" ")));
+    }
     if let Some(change) = event.data_of(types::AGENT_CHANGED) {
         return agent_summary(change);
     }

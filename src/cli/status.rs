@@ -65,13 +65,13 @@ fn or_dash(cell: Option<String>) -> (Style, String) {
 fn child_row(name: String, child: &Child, note: String) -> Row {
     [
         (PLAIN, name),
-        (style(child.state), child.state.to_string()),
+        (style_of(child), child.state.to_string()),
         (PLAIN, child.generation.to_string()),
         or_dash(child.pid.map(|pid| pid.to_string())),
         or_dash((child.state == State::Running).then(|| output::age(child.since))),
         (PLAIN, child.restarts.to_string()),
         or_dash(child.memory_bytes.map(text::size)),
-        (style(child.state), note),
+        (style_of(child), note),
     ]
 }
 
@@ -82,11 +82,13 @@ fn note(child: &Child) -> String {
 
 /// A row for the server, with the state of the instance that is worst off, and under it a row for each instance.
 fn add_server(table: &mut Table, id: &ChildId, server: Option<&ScopedServer>, instances: &[&Child], home: &Path) {
-    let worst = instances.iter().min_by_key(|child| URGENCY.iter().position(|state| *state == child.state));
+    let urgency = |child: &Child| (cause(child).is_none(), URGENCY.iter().position(|state| *state == child.state));
+    let worst = instances.iter().min_by_key(|child| urgency(child));
     let is_stopped = server.is_some_and(|server| server.stopped);
     let state = worst.map_or(if is_stopped { State::Stopped } else { State::Idle }, |child| child.state);
     let shown_cause = worst.and_then(|child| cause(child));
-    let alike = instances.iter().filter(|child| child.state == state).count();
+    let alike = instances.iter().filter(|child| child.state == state && cause(child).is_some()).count();
+    let look = worst.map_or(style(state), |child| style_of(child));
     let remark = match worst {
         None if is_stopped => String::new(),
         None => "no client is connected".to_owned(),
@@ -97,13 +99,13 @@ fn add_server(table: &mut Table, id: &ChildId, server: Option<&ScopedServer>, in
     let memory = instances.iter().filter_map(|child| child.memory_bytes).reduce(|sum, bytes| sum + bytes);
     table.row([
         (PLAIN, id.to_string()),
-        (style(state), state.to_string()),
+        (look, state.to_string()),
         or_dash(None),
         or_dash(None),
         or_dash(None),
         or_dash(worst.map(|_| instances.iter().map(|child| child.restarts).sum::<u64>().to_string())),
         or_dash(memory.map(text::size)),
-        (style(state), remark),
+        (look, remark),
     ]);
     for (position, child) in instances.iter().enumerate() {
         let branch = if position + 1 == instances.len() { '└' } else { '├' };
@@ -124,18 +126,26 @@ fn short_folder(folder: &str, home: &Path) -> String {
 /// One line about one child.
 pub fn summary(child: &Child) -> String {
     let pid = child.pid.map(|pid| format!(", pid {pid}")).unwrap_or_default();
-    let cause =
-        cause(child).filter(|_| child.state != State::Starting).map(|cause| format!(": {cause}")).unwrap_or_default();
+    let is_news = child.state != State::Starting || child.attention.is_some();
+    let cause = cause(child).filter(|_| is_news).map(|cause| format!(": {cause}")).unwrap_or_default();
     let id = styled(BOLD, child.id.as_str());
-    let state = styled(style(child.state), child.state.to_string());
+    let state = styled(style_of(child), child.state.to_string());
     format!("{id} {state} {}", styled(PLAIN, format!("(generation {}{pid}){cause}", child.generation)))
 }
 
-/// Why a child is having to be started again.
+/// Why a child needs attention, or is having to be started again.
 fn cause(child: &Child) -> Option<String> {
+    if let Some(attention) = child.attention.as_ref().filter(|_| !matches!(child.state, State::Failed | State::Backoff))
+    {
+        return Some(text::shorten(attention, 1000));
+    }
     let is_troubled =
         matches!(child.state, State::Failed | State::Backoff) || child.state == State::Starting && child.restarts > 0;
     child.last_exit.as_ref().filter(|_| is_troubled).map(|exit| text::shorten(&exit.cause(), 1000))
+}
+
+fn style_of(child: &Child) -> Style {
+    if child.attention.is_some() && child.state != State::Failed { WARN } else { style(child.state) }
 }
 
 fn style(state: State) -> Style {

@@ -49,6 +49,7 @@ pub struct ServerSettings {
     pub scope: Option<Scope>,
     pub lazy: bool,
     pub idle_timeout: Option<Duration>,
+    pub memory_limit_mb: Option<u64>,
     /// The only folders in which it is offered. With none, it is offered everywhere.
     pub projects: Vec<PathBuf>,
     pub expand_variables: bool,
@@ -115,7 +116,11 @@ impl Settings {
     }
 }
 
-/// What the user has granted to one plugin, beyond what its sandbox allows.
+fn memory_limit(field: Field) -> Result<u64, Problem> {
+    field.whole(1..=1 << 20)
+}
+
+/// What the user has granted to one plugin beyond what its sandbox allows, and its limit.
 #[derive(Clone, Default, PartialEq)]
 pub struct PluginSettings {
     pub allow_network: bool,
@@ -125,11 +130,12 @@ pub struct PluginSettings {
     pub allow_env: Vec<String>,
     /// Its `workspaces.exec` has all the user's rights.
     pub allow_unsandboxed_exec: bool,
+    pub memory_limit_mb: Option<u64>,
 }
 
 impl PluginSettings {
     fn of(table: &Table) -> Result<Self, Problem> {
-        table.only(&["allow_network", "allow_read", "allow_env", "allow_unsandboxed_exec"])?;
+        table.only(&["allow_network", "allow_read", "allow_env", "allow_unsandboxed_exec", "memory_limit_mb"])?;
         let paths = |field: Field| {
             let relative = field.problem("must be paths that begin with / or ~/");
             let paths = field.strings()?;
@@ -141,11 +147,12 @@ impl PluginSettings {
             allow_read: table.get("allow_read", paths)?.unwrap_or_default(),
             allow_env: table.get("allow_env", Field::strings)?.unwrap_or_default(),
             allow_unsandboxed_exec: table.get("allow_unsandboxed_exec", Field::boolean)?.unwrap_or(false),
+            memory_limit_mb: table.get("memory_limit_mb", memory_limit)?,
         })
     }
 
     pub fn grants_anything(&self) -> bool {
-        *self != Self::default()
+        *self != Self { memory_limit_mb: self.memory_limit_mb, ..Self::default() }
     }
 }
 
@@ -247,6 +254,7 @@ impl ServerSettings {
             "scope",
             "lazy",
             "idle_timeout_sec",
+            "memory_limit_mb",
             "projects",
             "expand_variables",
             "env_file",
@@ -268,6 +276,7 @@ impl ServerSettings {
             scope: table.get("scope", |field| field.choice(&scopes))?,
             lazy: table.get("lazy", Field::boolean)?.unwrap_or(false),
             idle_timeout: table.get("idle_timeout_sec", Field::seconds)?,
+            memory_limit_mb: table.get("memory_limit_mb", memory_limit)?,
             projects: table.get("projects", folders)?.unwrap_or_default(),
             expand_variables: table.get("expand_variables", Field::boolean)?.unwrap_or(false),
             env_file: table.get("env_file", Field::text)?,
@@ -284,6 +293,8 @@ pub struct SupervisionSettings {
     pub stable_after: Duration,
     /// Callers can have a failed server tried again, but not more often than this.
     pub demand_interval: Duration,
+    /// How long a child may be silent before it can be taken for hung, or be starting before it needs attention.
+    pub hang_timeout: Duration,
     pub plugin_start_timeout: Duration,
     /// For a call to a plugin's tool, and for an action of its applications.
     pub plugin_call_timeout: Duration,
@@ -294,6 +305,7 @@ impl Default for SupervisionSettings {
         Self {
             stable_after: Duration::from_secs(10),
             demand_interval: Duration::from_secs(5),
+            hang_timeout: Duration::from_secs(20),
             plugin_start_timeout: Duration::from_secs(10),
             plugin_call_timeout: Duration::from_secs(30),
         }
@@ -305,6 +317,7 @@ impl SupervisionSettings {
         table.only(&[
             "stable_after_sec",
             "demand_interval_sec",
+            "hang_timeout_sec",
             "plugin_start_timeout_sec",
             "plugin_call_timeout_sec",
         ])?;
@@ -313,6 +326,7 @@ impl SupervisionSettings {
         Ok(Self {
             stable_after: seconds("stable_after_sec", usual.stable_after)?,
             demand_interval: seconds("demand_interval_sec", usual.demand_interval)?,
+            hang_timeout: seconds("hang_timeout_sec", usual.hang_timeout)?,
             plugin_start_timeout: seconds("plugin_start_timeout_sec", usual.plugin_start_timeout)?,
             plugin_call_timeout: seconds("plugin_call_timeout_sec", usual.plugin_call_timeout)?,
         })
@@ -358,7 +372,7 @@ mod tests {
     fn timings(toml: &str) -> Result<[f64; 5], Problem> {
         let Settings { supervision, streams, .. } =
             Settings::of(&File::parse(Path::new("mainstay.toml"), toml.into())?)?;
-        let SupervisionSettings { stable_after, demand_interval, plugin_start_timeout, plugin_call_timeout } =
+        let SupervisionSettings { stable_after, demand_interval, plugin_start_timeout, plugin_call_timeout, .. } =
             supervision;
         let timings = [stable_after, demand_interval, plugin_start_timeout, plugin_call_timeout, streams.keep_alive];
         Ok(timings.map(|timing| timing.as_secs_f64()))

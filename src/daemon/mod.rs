@@ -108,6 +108,7 @@ async fn serve(home: &Arc<Home>, database: Database, options: Options) -> Result
     }
 
     let api = Data::new(start_actors(home.places.clone(), database, about, notice, token, options).await?);
+    actix::spawn(http::follow_problems(api.clone()));
     let listeners = TaskTracker::new();
     let listen = |listener| drop(listeners.spawn_local(http::serve(listener, api.clone())));
     listen(Listener::Unix(unix));
@@ -235,6 +236,7 @@ async fn start_actors(
         grants: Default::default(),
         desktop: Default::default(),
         popups: Popups::start(),
+        review_problems: Default::default(),
         traces: broadcast::Sender::new(TRACES_QUEUED),
         kinds: AgentKinds::load(places.clone(), configuration.current()).await?,
         spending: Spending::new(places.clone(), configuration.current(), store.clone()),
@@ -306,6 +308,7 @@ async fn start_actors(
     Ok(Api {
         about,
         notice,
+        problems: Default::default(),
         services,
         configuration,
         plugins,

@@ -60,7 +60,7 @@ impl Parked {
 
 pub(super) enum Resumed {
     Nothing,
-    Call(Call),
+    Call(Box<Call>),
     /// The client came back without every answer.
     AskAgain(Raw),
 }
@@ -129,7 +129,7 @@ impl Exchange<'_> {
                 }
                 if open.is_empty() {
                     self.client.parked.remove(&key);
-                    return Ok(Resumed::Call(call));
+                    return Ok(Resumed::Call(call.into()));
                 }
                 parked.call = Some(call);
                 parked.open = open;

@@ -31,7 +31,7 @@ impl Exchange<'_> {
     /// The result is in the client's generation of the protocol, whichever the server speaks.
     pub(super) async fn relay(&self, provider: &Provider, method: &str, mut params: Object) -> Result<Raw, Failure> {
         let mut resumed = match self.resume(provider, &mut params)? {
-            Resumed::Call(call) => Some(call),
+            Resumed::Call(call) => Some(*call),
             Resumed::AskAgain(result) => return Ok(result),
             Resumed::Nothing => None,
         };

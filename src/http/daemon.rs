@@ -15,8 +15,6 @@ use crate::actors::{blocking, registry};
 use crate::config::mode::Mode;
 use crate::config::token;
 use crate::domain::supervision::State;
-use crate::platform::system;
-use crate::protocol::mcp::login;
 use crate::util::ids;
 use crate::util::refusal::Refusable;
 use crate::wire::Empty;
@@ -39,41 +37,9 @@ pub async fn health(api: Data<Api>) -> Answer<Health> {
     }))
 }
 
-/// Whether the disk is full, and which servers wait for a login.
-async fn look_at_disk(api: &Api) -> anyhow::Result<(bool, Vec<String>)> {
-    let places = api.services.places.clone();
-    blocking(move || {
-        let is_full = system::free_bytes(&places.state).is_ok_and(|free| free == Some(0));
-        Ok((is_full, login::awaited(&places)))
-    })
-    .await
-}
-
-/// A sentence, if the daemon cannot store what it has to.
-fn disk_problem(api: &Api, is_full: bool) -> Option<String> {
-    let state = api.services.places.state.display();
-    let cause = match (is_full, api.services.journal.refusal()) {
-        (true, _) => format!("The disk that holds {state} is full"),
-        (false, Some(why)) => format!("The disk that holds {state} has refused a change ({why})"),
-        (false, None) => return None,
-    };
-    Some(format!("{cause}. Changes are kept in memory until it takes them, and would not outlast the daemon."))
-}
-
 pub async fn overview(api: Data<Api>) -> Answer<Overview> {
     let config = api.services.config();
-    let (is_full, awaited) = look_at_disk(&api).await?;
-    let logins = awaited.iter().filter(|name| config.servers().get(*name).is_some_and(|entry| entry.enabled));
-    let problems = [
-        disk_problem(&api, is_full).into_iter().collect(),
-        logins.map(|name| format!("{name} needs a login. {}.", login::advice(name))).collect(),
-        api.notice.iter().cloned().collect(),
-        api.configuration.send(configuration::Problems).await?,
-        api.plugins.send(plugin::owner::Problems).await?,
-        api.servers.send(mcp_server::owner::Problems).await?,
-        api.services.directory.snapshot().problems(),
-        api.services.kinds.current().problems(),
-    ];
+    super::problems::review(&api).await?;
     let (cursor, children) = api.services.supervisor.snapshot().await?;
     let default_mode = config.default_mode().ok().map(|chosen| chosen.unwrap_or(Mode::Auto));
     Ok(Json(Overview {
@@ -82,7 +48,8 @@ pub async fn overview(api: Data<Api>) -> Answer<Overview> {
         default_mode,
         children: children.iter().map(Child::from).collect(),
         scoped_servers: super::supervisor::scoped_servers(&api).await?,
-        problems: problems.concat(),
+        // Read after the cursor was taken, so that no change falls between the two.
+        problems: api.problems.current(),
     }))
 }
 

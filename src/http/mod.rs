@@ -17,6 +17,7 @@ mod output;
 mod page;
 pub mod plugin_socket;
 mod plugins;
+mod problems;
 mod projects;
 mod proxy;
 mod reply;
@@ -55,12 +56,14 @@ use crate::gateway::Gateway;
 use crate::gateway::http_clients::HttpClients;
 pub use crate::wire::daemon::{About, Overview};
 pub use listen::Listener;
+pub use problems::follow_problems;
 
 /// All that routes can reach.
 pub struct Api {
     pub about: About,
     /// Something about the start that the user should know, such as a port that was taken.
     pub notice: Option<String>,
+    pub problems: problems::Problems,
     pub services: Services,
     pub configuration: Addr<Configuration>,
     pub plugins: Addr<Plugins>,

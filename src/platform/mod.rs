@@ -2,6 +2,7 @@
 //!
 //! The daemon starts processes only through [`Spawner`], which takes any other child for an orphan.
 
+pub mod activity;
 pub mod beacon;
 mod capture;
 mod control;

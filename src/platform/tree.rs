@@ -33,9 +33,7 @@ impl Family {
     pub fn children(&self, pid: u32) -> Vec<u32> {
         match self {
             Self::Scanned(children) => children.get(&pid).cloned().unwrap_or_default(),
-            Self::Listed => numbered_entries(&format!("/proc/{pid}/task"))
-                .flat_map(|thread| children_of_thread(pid, thread))
-                .collect(),
+            Self::Listed => threads(pid).flat_map(|thread| children_of_thread(pid, thread)).collect(),
         }
     }
 
@@ -73,6 +71,10 @@ impl Family {
 /// Every process that can be seen.
 pub(super) fn all() -> impl Iterator<Item = u32> {
     numbered_entries("/proc")
+}
+
+pub(super) fn threads(pid: u32) -> impl Iterator<Item = u32> {
+    numbered_entries(&format!("/proc/{pid}/task"))
 }
 
 /// A process and all above it, or `None` if it has ended. One in another pid namespace, shown as 0, has none.
@@ -127,6 +129,10 @@ pub(super) struct Stat {
     pub parent: u32,
     /// In clock ticks since boot.
     pub started: u64,
+    /// The processor time that it has used.
+    pub ticks: u64,
+    /// By a signal, and not by a debugger.
+    pub is_stopped: bool,
     is_zombie: bool,
     threads: u64,
     flags: u64,
@@ -147,6 +153,8 @@ impl Stat {
             name: String::from_utf8_lossy(&line[open + 1..close]).into_owned(),
             parent: field(4)? as u32,
             started: field(22)?,
+            ticks: field(14)? + field(15)?,
+            is_stopped: fields[0] == "T",
             is_zombie: fields[0] == "Z",
             threads: field(20)?,
             flags: field(9)?,

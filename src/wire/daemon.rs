@@ -35,8 +35,17 @@ pub struct Overview {
     /// The configured servers that have children only while they have clients. `tools_changed` tells of a change.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub scoped_servers: Vec<ScopedServer>,
-    /// What is wrong that belongs to no child's state, in sentences.
+    /// What is wrong that belongs to no child's state, in sentences. `problems_changed` tells of a change.
     pub problems: Vec<String>,
+}
+
+/// One of the overview's `problems` has come or gone.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct ProblemsChanged {
+    /// All that there are now.
+    pub problems: Vec<String>,
+    pub added: Vec<String>,
+    pub removed: Vec<String>,
 }
 
 /// The daemon is ready.

@@ -53,6 +53,7 @@ macro_rules! event_types {
 event_types! {
     SUPERVISOR_CHANGED "supervisor_changed" supervisor::SupervisorChanged;
     PLUGINS_CHANGED    "plugins_changed"    plugins::PluginsChanged;
+    PROBLEMS_CHANGED   "problems_changed"   super::daemon::ProblemsChanged;
     /// List the tools and servers again.
     TOOLS_CHANGED      "tools_changed"      Empty;
     PROJECT_CREATED    "project_created"    projects::ProjectChanged;

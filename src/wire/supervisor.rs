@@ -37,6 +37,10 @@ pub struct Child {
     /// When its last 12 failures were, oldest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub recent_failures: Vec<Millis>,
+    /// Present while it keeps failing or does not become ready, whatever its state. It says which, and why, as a
+    /// phrase whose subject is the child.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub attention: Option<String>,
     /// For an instance of a server, the id that stands for all of them: `mcp/NAME`.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<String>")]
@@ -64,6 +68,7 @@ impl From<&Status> for Child {
             next_start_at: status.next_start_at,
             last_exit: status.last_exit.as_ref().map(Exit::from),
             recent_failures: status.recent_failures.clone(),
+            attention: status.attention.clone(),
             group: status.group.clone(),
             agents: status.agents.clone(),
             folder: status.folder.clone(),
@@ -77,9 +82,10 @@ impl Child {
         self.group.as_ref().unwrap_or(&self.id)
     }
 
-    /// Why the child is not running, as a sentence with the next step.
+    /// What is wrong with the child, as a sentence with the next step.
     pub fn trouble(&self) -> String {
-        supervision::trouble(self.known_as(), self.state, self.last_exit.as_ref().map(Exit::cause))
+        let attention = self.attention.clone().filter(|_| self.state != State::Failed);
+        supervision::trouble(self.known_as(), self.state, attention.or(self.last_exit.as_ref().map(Exit::cause)))
     }
 }
 

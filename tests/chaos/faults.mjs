@@ -2,7 +2,8 @@
 
 import { connect } from "node:net";
 import { setTimeout as pause } from "node:timers/promises";
-import { allGone, inspect, signalIfAlive } from "../support/processes.mjs";
+import { allGone, inspect, isAlive, signalIfAlive } from "../support/processes.mjs";
+import { eventually } from "../support/wait.mjs";
 import { noStrays, treeOf } from "./footprint.mjs";
 
 /** Past the server's timeout and the ping that follows it, and past the daemon's patience with a keeper. */
@@ -27,6 +28,7 @@ export class Faults {
     "keeper killed": () => this.#kill("keeper", "SIGKILL"),
     "keeper terminated": () => this.#kill("keeper", "SIGTERM"),
     "child frozen": () => this.#freezeChild("pid"),
+    "server with a long timeout frozen for good": () => this.#freezeForGood(this.#calls.patient),
     "keeper frozen": () => this.#freezeChild("keeper"),
     "daemon frozen": () => this.#freeze(this.#arena.daemon.pid, this.#random.below(SHORT_FREEZE_MS)),
     "log flooded": () => {
@@ -104,6 +106,23 @@ export class Faults {
       this.#random.below(5) === 0 ? LONG_FREEZE_MS : this.#random.below(SHORT_FREEZE_MS),
     );
     return victim.id;
+  }
+
+  /** The calls that go on all the while are what has it replaced. */
+  async #freezeForGood({ id }) {
+    const { pid } = await this.#arena.insist(`${id} to run`, async (daemon) => {
+      await this.#arena.revive();
+      const child = await daemon.child(id);
+      return child.state === "running" && child;
+    });
+    await eventually(`the frozen ${id} to be replaced`, () => {
+      if (!isAlive(pid)) return true;
+      // Again each time, since the thaw of an earlier fault may come meanwhile.
+      signalIfAlive(pid, "SIGSTOP");
+      return false;
+    });
+    this.#arena.count("frozen servers replaced");
+    return id;
   }
 
   thawAll() {

@@ -13,6 +13,7 @@ subject("chaos", () => {
     for (const name of ["daemon killed", "keeper killed", "child killed"]) assert.ok(faults[name] > 0, name);
     for (const name of [
       "calls answered",
+      "frozen servers replaced",
       "hook events fed",
       "storage writes",
       "turns completed",

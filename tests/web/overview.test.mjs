@@ -38,6 +38,30 @@ inBrowser("the overview", () => {
   );
 
   visit(
+    "a child that keeps dying or is slow to start, and an invalid file, need attention",
+    async (world, visitor) => {
+      const timings = { "supervision.hang_timeout_sec": 0.5, "supervision.stable_after_sec": 600 };
+      world.configureTimings(timings);
+      const dying = addServer(world, "dying");
+      const slow = addServer(world, "slow", ["gated"], { startup_timeout_sec: 600 });
+      const daemon = await world.serveWith(dying);
+      const page = await visitor.open();
+      const attention = page.getByRole("region", { name: "Needs attention" });
+
+      for (let death = 0; death < 3; death++) await daemon.crashAndRecover(dying.id);
+      await sees(attention, /dying: keeps failing.*SIGKILL/, "slow: has not become ready");
+      await sees(rowOf(page, dying.id), "Running", "Keeps failing");
+      world.configureTimings({ no_such_key: 1 });
+      await sees(attention, "no_such_key");
+
+      world.configureTimings(timings);
+      slow.openGate();
+      await daemon.control(dying.id, "restart");
+      await gone(attention);
+    },
+  );
+
+  visit(
     "a failed child shows its cause first, counts down, and can be tried again",
     async (world, visitor) => {
       const server = addServer(world, "broken", ["crash-at-start", "hostile"]);

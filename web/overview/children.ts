@@ -35,8 +35,22 @@ export const STATES: Record<Child["state"], Look> = {
   failed: ["Failed", "alert", "bad"],
 };
 
-export function isBroken({ state }: Child): boolean {
+function isDown({ state }: Child): boolean {
   return state === "failed" || state === "backoff";
+}
+
+export function isBroken(child: Child): boolean {
+  return isDown(child) || child.attention !== undefined;
+}
+
+/** Why the daemon says that a child needs attention, unless its state shows that already. */
+export function concernOf(child: Child): string | undefined {
+  return isDown(child) ? undefined : child.attention;
+}
+
+export function lookOf(child: Child): Look {
+  const look = STATES[child.state];
+  return concernOf(child) ? [look[0], "alert", "warn"] : look;
 }
 
 export interface Identity {
@@ -104,7 +118,10 @@ export function usersOf({ agents = [], folder }: Child): string {
   return printable([agents.join(", "), folder].filter(Boolean).join(" in "));
 }
 
-export function causeOf({ lastExit }: Child): string {
+export function causeOf(child: Child): string {
+  const { lastExit } = child;
+  const concern = concernOf(child);
+  if (concern) return capitalised(printable(concern));
   return lastExit ? capitalised(printable(lastExit.reason).replace(/^was /, "")) : "It has not started";
 }
 

@@ -13,8 +13,8 @@ import {
   countdown,
   identifier,
   isBroken,
+  lookOf,
   restartStrip,
-  STATES,
   stderrOf,
   uptime,
 } from "./children.ts";
@@ -53,7 +53,7 @@ export function details(live: Live, id: string, signal: AbortSignal): Render {
       isBroken(child) && cause(child),
       h(
         "div.toolbar",
-        badge(STATES[child.state]),
+        badge(lookOf(child)),
         more && h("a.button", { href: more.href }, more.label),
         controls,
       ),

@@ -9,8 +9,14 @@ export type Row = Child & { instances?: Child[] };
 /** A server has the first of these states that any of its instances has. */
 const URGENCY: Child["state"][] = ["failed", "backoff", "starting", "stopping", "running", "idle", "stopped"];
 
+/** One that needs attention comes next after those that are down. */
+function rank({ state, attention }: Child): number {
+  const place = URGENCY.indexOf(state);
+  return attention ? Math.min(place, URGENCY.indexOf("backoff") + 0.5) : place;
+}
+
 function server(id: string, instances: Child[], isStopped: boolean): Row {
-  const [worst] = instances.toSorted((a, b) => URGENCY.indexOf(a.state) - URGENCY.indexOf(b.state));
+  const [worst] = instances.toSorted((a, b) => rank(a) - rank(b));
   return {
     id,
     kind: "mcp",
@@ -20,6 +26,7 @@ function server(id: string, instances: Child[], isStopped: boolean): Row {
     since: worst?.since ?? 0,
     nextStartAt: worst?.nextStartAt,
     lastExit: worst?.lastExit,
+    attention: worst?.attention,
     restarts: instances.reduce((total, { restarts }) => total + restarts, 0),
     memoryBytes: instances.reduce((total, { memoryBytes = 0 }) => total + memoryBytes, 0),
     recentFailures: instances.flatMap(({ recentFailures = [] }) => recentFailures).sort((a, b) => a - b),

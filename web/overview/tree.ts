@@ -16,6 +16,7 @@ import {
   identifier,
   isBroken,
   KINDS,
+  lookOf,
   restartStrip,
   STATES,
   uptime,
@@ -143,7 +144,9 @@ function row(live: Live, child: Row, { name, status, picture }: Identity): Conte
   const title = [
     picture,
     h("a.cover", itemLink("overview", child.id), name),
-    isBroken(child) ? h("span.note.bad", causeOf(child)) : h("span.note", { title: status }, status),
+    isBroken(child)
+      ? h("span.note.bad", { title: causeOf(child) }, causeOf(child))
+      : h("span.note", { title: status }, status),
   ];
   return leaf(child, child.id, title, controlsOf(live, child, name));
 }
@@ -164,7 +167,7 @@ function leaf(child: Row, label: string, title: Content[], controls: Content[]):
     "div.tree-row.leaf",
     { key: child.id, role: "group", "aria-label": label },
     h("span.cell-name", title),
-    h("span.cell-state", badge(STATES[child.state])),
+    h("span.cell-state", badge(lookOf(child))),
     cell("generation", "Generation", child.generation || undefined),
     cell("time", "Time", uptime(child) ?? countdown(child)),
     cell("memory", "Memory", child.memoryBytes ? memory(child.memoryBytes) : undefined),

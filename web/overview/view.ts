@@ -13,7 +13,7 @@ import { address, currentRoute } from "../ui/route.ts";
 import { Cell, now, type Render, slot } from "../ui/screen.ts";
 import { cost, spendQuery, sum, todayOf } from "../usage/spend.ts";
 import type { Spend } from "../wire.ts";
-import { causeOf, commandsOf, countdown, identifier, isBroken } from "./children.ts";
+import { causeOf, commandsOf, concernOf, countdown, identifier, isBroken } from "./children.ts";
 import { details } from "./details.ts";
 import { rowsOf } from "./servers.ts";
 import { tree } from "./tree.ts";
@@ -26,7 +26,7 @@ export function overview(live: Live, signal: AbortSignal): Render {
   const drawTree = tree(live);
   const drawDetails = slot(signal, (id, slotSignal) => details(live, id, slotSignal));
   const spend = spendQuery(live, signal, 7);
-  // Events carry neither memory nor problems, so those are read again when something has changed.
+  // Events carry neither memory nor the scoped servers, so those are read again when something has changed.
   const figures = live.query(signal, () => live.supervisor.refresh(), {
     after: (event) =>
       event.type === "tools_changed" || ["running", "failed"].includes(childOf(event)?.state ?? ""),
@@ -120,14 +120,16 @@ function attentionItems(live: Live): (() => Child)[] {
         { href: address("overview", child.id) },
         `${identify(child).name}: ${causeOf(child).replace(/^[A-Z](?=[a-z])/, (first) => first.toLowerCase())}`,
       );
-      const clue = printable(child.lastExit?.clue ?? "");
+      const concern = concernOf(child);
+      // A concern has the clue in it.
+      const clue = concern ? "" : printable(child.lastExit?.clue ?? "");
       return attentionRow(
         child.id,
         alarm,
         title,
         clue ? h("code", clue) : child.id,
         h("span.hint.when", countdown(child)),
-        restart && button(restart.isPending ? "Trying…" : "Retry now", restart.run),
+        restart && button(restart.isPending ? "Trying…" : concern ? "Restart" : "Retry now", restart.run),
       );
     });
   const waiting = [...live.waiting.values()].map(({ sessionId, questions, createdAt }) => () => {

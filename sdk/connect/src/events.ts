@@ -55,6 +55,7 @@ export interface EventData {
   external_tool_call_requested: { call: wire.ExternalToolCall };
   external_tool_call_resolved: { call: wire.ExternalToolCall };
   plugins_changed: generated.PluginsChanged;
+  problems_changed: generated.ProblemsChanged;
   supervisor_changed: generated.SupervisorChanged;
 }
 

@@ -20,6 +20,8 @@ pub struct Call {
     request: Arc<Request>,
     timeouts: Timeouts,
     began: Instant,
+    /// When a generation first handed it back unread. A hung one may have kept it for longer than a start may take.
+    returned: Option<Instant>,
     /// The last generation that was tried.
     generation: u64,
     flight: Option<Flight>,
@@ -51,7 +53,16 @@ impl Call {
     pub fn new(target: Arc<Target>, request: Arc<Request>) -> Result<Self, Failure> {
         let room = target.admit().map_err(Failure::Unanswered)?;
         let timeouts = target.timeouts();
-        Ok(Self { target, request, timeouts, began: Instant::now(), generation: 0, flight: None, _room: room })
+        Ok(Self {
+            target,
+            request,
+            timeouts,
+            began: Instant::now(),
+            returned: None,
+            generation: 0,
+            flight: None,
+            _room: room,
+        })
     }
 
     /// Waits for what happens next. Do not call it again after [`Update::Done`].
@@ -82,7 +93,10 @@ impl Call {
                     }
                     return update;
                 }
-                Some(Signal::Undelivered) => self.flight = None,
+                Some(Signal::Undelivered) => {
+                    self.flight = None;
+                    self.returned.get_or_insert_with(Instant::now);
+                }
                 Some(Signal::Paused) => flight.paused.begin(),
                 Some(Signal::Resumed) => flight.end_wait(|flight| &mut flight.paused, self.timeouts.call),
                 Some(Signal::Held(outcome)) => flight.held = Some(outcome),
@@ -105,7 +119,8 @@ impl Call {
     }
 
     async fn dispatch(&mut self) -> Result<(), String> {
-        self.generation = self.target.running(self.generation, self.began + self.timeouts.startup).await?;
+        let deadline = self.returned.unwrap_or(self.began) + self.timeouts.startup;
+        self.generation = self.target.running(self.generation, deadline).await?;
         if let Some(actor) = self.target.actor() {
             let id = unique();
             let (reply, signals) = Reply::new();

@@ -18,8 +18,6 @@ pub use call::Call;
 pub use subscriptions::{ResourceUpdate, Subscription, Subscriptions, UPDATED};
 pub use target::{Target, Timeouts};
 
-/// How long a child that let a call time out has to show that it is alive.
-pub const PING_TIMEOUT: Duration = Duration::from_secs(3);
 /// How long a server's question may wait for a person.
 pub const QUESTION_TIMEOUT: Duration = Duration::from_secs(600);
 /// Progress and log messages beyond this many unread are dropped.

@@ -13,6 +13,7 @@ mod questions;
 mod remote;
 mod roots;
 mod strays;
+mod watched;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -22,6 +23,7 @@ use actix::prelude::*;
 use tokio::time::Instant;
 
 use crate::actors::calls::Reply;
+use crate::actors::health::Health;
 use crate::actors::registry::Link;
 use crate::config::servers::Transport;
 use crate::domain::supervision::Ending;
@@ -47,6 +49,9 @@ pub struct McpServer {
     held: HashMap<u64, Reply>,
     following: following::Following,
     doubts: strays::Doubts,
+    health: Health,
+    /// The ids of the last probes of its health.
+    probes: Vec<u64>,
     is_pinging: bool,
     /// Its entry may give it a folder, which roots would replace.
     may_be_confined: bool,
@@ -81,6 +86,8 @@ struct Pending {
 impl McpServer {
     pub fn new(link: Link, instance: Arc<Instance>) -> Self {
         Self {
+            health: Health::new(instance.plan.settings.memory_limit_mb.filter(|_| !instance.is_remote())),
+            probes: Vec::new(),
             link,
             instance,
             wire: None,

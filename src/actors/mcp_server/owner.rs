@@ -101,6 +101,7 @@ impl Servers {
                 self.adopt(id, plan, ctx);
             }
         }
+        self.services.review_problems.notify_one();
         self.name_agents();
         self.idle_spares();
         for name in self.asked_for_roots.keys() {

@@ -5,6 +5,7 @@ mod claims;
 pub mod hooks;
 pub mod messages;
 mod servers;
+mod watched;
 
 use std::collections::HashMap;
 use std::os::unix::net::UnixListener;
@@ -18,6 +19,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::owner::Plugins;
 use crate::actors::Services;
 use crate::actors::calls::{Target, Timeouts};
+use crate::actors::health::Health;
 use crate::actors::outbox::Outbox;
 use crate::actors::probe::owner::Probes;
 use crate::actors::program::{Gone, Program, Stdio};
@@ -102,7 +104,8 @@ pub struct Plugin {
     present: Option<Present>,
     servers: Vec<servers::Registered>,
     calls: HashMap<u64, servers::Pending>,
-    /// The id of a ping that has not been answered.
+    health: Health,
+    /// The id of the last ping, until that is answered.
     ping: Option<u64>,
     handle: String,
     hook: Option<hooks::Hook>,
@@ -112,7 +115,9 @@ pub struct Plugin {
 
 impl Plugin {
     pub fn new(link: Link, installation: Arc<Installation>) -> Self {
+        let settings = installation.host.services.config().settings.plugin(&installation.folder);
         Self {
+            health: Health::new(settings.memory_limit_mb),
             handle: format!("{}-{:016x}", link.generation(), fastrand::u64(..)),
             link,
             installation,

@@ -29,6 +29,8 @@ pub(super) enum News {
     Ended(Ending, Exit),
     /// From the registry's own timer.
     Waited,
+    /// From its other timer: whether the child needs attention may have changed.
+    Review,
 }
 
 #[derive(Clone)]
@@ -102,6 +104,10 @@ impl Link {
         }
     }
 
+    pub fn pid(&self) -> Option<u32> {
+        self.0.facts.lock().pid
+    }
+
     /// Whether the process is on its way out, although its end has not been reported yet.
     pub fn is_dying(&self) -> bool {
         self.0.facts.lock().pid.is_some_and(crate::platform::tree::is_dying)
@@ -155,7 +161,7 @@ impl Shared {
         let exit = Exit {
             code: facts.termination.as_ref().and_then(Termination::code),
             signal: facts.termination.as_ref().and_then(Termination::signal),
-            failed: matches!(ending, Ending::Failure | Ending::Final),
+            failed: matches!(ending, Ending::Failure | Ending::Outgrown | Ending::Final),
             ..Exit::because(log.mask(reason)).with_stderr(facts.conclusion.as_ref().and_then(|_| log.last_stderr()))
         };
         (ending, exit)

@@ -26,7 +26,7 @@ use uuid::Uuid;
 use super::events::Events;
 use super::lifeline::Vital;
 use crate::config::Config;
-use crate::domain::supervision::{Action, ChildId, Event, Machine, Policy, State, Status, Timings};
+use crate::domain::supervision::{Action, ChildId, Concerns, Event, Machine, Policy, Restart, State, Status, Timings};
 use crate::util::time;
 use crate::wire::events::SUPERVISOR_CHANGED;
 use crate::wire::supervisor::SupervisorChanged;
@@ -73,6 +73,8 @@ struct Entry {
     /// Asks the current generation to end.
     stop: CancellationToken,
     timer: Option<AbortOnDropHandle<()>>,
+    concerns: Concerns,
+    next_review: Option<AbortOnDropHandle<()>>,
     /// To be removed once it has stopped.
     leaving: bool,
     /// Dropped when the current generation is gone.
@@ -114,6 +116,8 @@ impl Registry {
             Some(Action::Wait(wait)) => entry.wake_after(wait, ctx),
             None => {}
         }
+        entry.concerns.stepped(event, entry.machine.state(), Instant::now());
+        entry.review(timings, ctx);
         entry.announce(&self.events);
         if action == Some(Action::Wait(Duration::ZERO)) {
             self.step(id, Event::Wake, ctx);
@@ -144,13 +148,29 @@ impl Entry {
 
     fn wake_after(&mut self, wait: Duration, ctx: &mut Context<Registry>) {
         self.status.next_start_at = Some(time::now() + time::millis(wait));
-        let report = Report { id: self.status.id.clone(), generation: self.machine.generation(), news: News::Waited };
+        self.timer = Some(self.report_after(wait, News::Waited, ctx));
+    }
+
+    fn report_after(&self, wait: Duration, news: News, ctx: &mut Context<Registry>) -> AbortOnDropHandle<()> {
+        let report = Report { id: self.status.id.clone(), generation: self.machine.generation(), news };
         let registry = ctx.address();
         // A task of its own, because a context polls all its futures whenever it wakes.
-        self.timer = Some(AbortOnDropHandle::new(actix::spawn(async move {
+        AbortOnDropHandle::new(actix::spawn(async move {
             tokio::time::sleep(wait).await;
             registry.do_send(report);
-        })));
+        }))
+    }
+
+    /// Works out whether the child needs attention, and when to do so again.
+    fn review(&mut self, timings: Timings, ctx: &mut Context<Registry>) {
+        // Such a child is `failed` after each failure, which says it all.
+        if matches!(self.spec.policy.restart, Restart::After(_)) {
+            return;
+        }
+        let now = Instant::now();
+        self.status.attention = self.concerns.phrase(now, timings);
+        let next = self.concerns.next_change(now, timings);
+        self.next_review = next.map(|at| self.report_after(at - now, News::Review, ctx));
     }
 
     fn announce(&mut self, events: &Events) {
@@ -203,6 +223,8 @@ impl Handler<Supervise> for Registry {
                     status: Status { group, folder, ..Status::new(id.clone()) },
                     stop: CancellationToken::new(),
                     timer: None,
+                    concerns: Concerns::default(),
+                    next_review: None,
                     leaving: false,
                     stop_waiters: Vec::new(),
                 };
@@ -315,6 +337,7 @@ impl Handler<Report> for Registry {
         let Some(entry) = self.children.get_mut(&id).filter(|entry| entry.machine.generation() == generation) else {
             return;
         };
+        let timings = Timings::from(&self.config.borrow().settings);
         match news {
             News::Spawned(pid) => {
                 entry.status.pid = Some(pid);
@@ -325,10 +348,15 @@ impl Handler<Report> for Registry {
                 self.step(&id, Event::Ready, ctx);
             }
             News::Waited => self.step(&id, Event::Wake, ctx),
+            News::Review => {
+                entry.review(timings, ctx);
+                entry.announce(&self.events);
+            }
             News::Ended(ending, exit) => {
                 tracing::info!(child = %id, generation, state = %entry.status.state, reason = ?exit.reason, "ended");
                 if exit.failed {
                     entry.spec.child.logs().failed(generation, exit.clone());
+                    entry.concerns.failed(entry.status.state, exit.cause(), Instant::now(), timings);
                 }
                 entry.status.ended(exit);
                 entry.stop_waiters.clear();

@@ -3,7 +3,6 @@
 use super::*;
 use crate::actors::lifeline::{Lifeline, Reason};
 use crate::actors::store::Store;
-use crate::domain::supervision::Restart;
 use crate::store::Database;
 use crate::wire::Empty;
 use crate::wire::events::{EventType, TOOLS_CHANGED};

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use parking_lot::Mutex;
-use tokio::sync::oneshot;
+use tokio::sync::{oneshot, watch};
 use uuid::Uuid;
 
 use super::{Reader, Store};
@@ -34,7 +34,7 @@ struct Shared {
     /// Only the store's thread touches this.
     unwritten: Mutex<Vec<Write>>,
     /// Why those were refused.
-    refusal: Mutex<Option<String>>,
+    refusal: watch::Sender<Option<String>>,
 }
 
 struct Batch {
@@ -52,13 +52,17 @@ impl Journal {
             committing: tokio::sync::Mutex::default(),
             retrying: tokio::sync::Mutex::default(),
             unwritten: Mutex::default(),
-            refusal: Mutex::default(),
+            refusal: watch::Sender::default(),
         }))
     }
 
     /// The reason, for as long as changes are waiting for the disk.
     pub fn refusal(&self) -> Option<String> {
-        self.0.refusal.lock().clone()
+        self.0.refusal.borrow().clone()
+    }
+
+    pub fn refusals(&self) -> watch::Receiver<Option<String>> {
+        self.0.refusal.subscribe()
     }
 
     /// Holds back every event from now on, until the writes that the caller is about to add are committed.
@@ -118,7 +122,8 @@ impl Journal {
             }
             unwritten.truncate(if outcome.is_ok() { 0 } else { MOST_UNWRITTEN });
             unwritten.shrink_to(0);
-            *shared.refusal.lock() = outcome.as_ref().err().map(|error| error.root_cause().to_string());
+            let refusal = outcome.as_ref().err().map(|error| error.root_cause().to_string());
+            shared.refusal.send_if_modified(|known| std::mem::replace(known, refusal.clone()) != refusal);
             outcome
         })
     }

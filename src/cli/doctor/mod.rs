@@ -209,14 +209,15 @@ async fn daemon(report: &mut Report, places: &Places, reported: &[String]) -> Re
     for problem in problems.iter().filter(|problem| !reported.contains(problem)) {
         report.add("daemon", Status::Warn, problem);
     }
-    let mut seen = std::collections::HashSet::new();
-    for child in children.iter().filter(|child| child.state == State::Failed && seen.insert(child.known_as())) {
-        // A probe is an extra, whose last good reading stays.
-        report.add(
-            child.known_as().as_str(),
-            if child.kind == "probe" { Status::Warn } else { Status::Fail },
-            child.trouble(),
-        );
+    let mut troubled: Vec<_> =
+        children.iter().filter(|child| child.state == State::Failed || child.attention.is_some()).collect();
+    // A server is named once, by the instance that is worst off.
+    troubled.sort_by_key(|child| (child.known_as(), child.state != State::Failed, child.last_exit.is_none()));
+    troubled.dedup_by_key(|child| child.known_as());
+    for child in troubled {
+        // A probe is an extra, whose last good reading stays, and a first start may only be slow.
+        let is_mild = child.kind == "probe" || child.state == State::Starting && child.recent_failures.is_empty();
+        report.add(child.known_as().as_str(), if is_mild { Status::Warn } else { Status::Fail }, child.trouble());
     }
     Ok(())
 }

@@ -136,6 +136,7 @@ impl Machine {
                 }
                 match (ending, self.policy.restart) {
                     (Ending::Idle, _) => self.arrive(Wanted::OnDemand),
+                    (Ending::Outgrown, _) => self.enter(Backoff, Some(Action::Wait(Duration::ZERO))),
                     (Ending::Rest(wait), _) => self.enter(Idle, Some(Action::Wait(wait))),
                     (Ending::Normal, Restart::Transient | Restart::After(_)) | (Ending::Final, _) => {
                         self.arrive(Wanted::Down)
@@ -216,6 +217,7 @@ mod tests {
             "wake" => Event::Wake,
             "ready" => Event::Ready,
             "crash" => ended(Ending::Failure),
+            "outgrow" => ended(Ending::Outgrown),
             "finish" => ended(Ending::Normal),
             "rest" => ended(Ending::Idle),
             "pause" => ended(Ending::Rest(Duration::from_secs(60))),
@@ -278,6 +280,11 @@ mod tests {
             check(SERVER, &format!("{story} ready"), State::Running, None);
             check(SERVER, &format!("{story} crash 4 demand"), State::Failed, None);
         }
+    }
+
+    #[test]
+    fn a_child_that_outgrows_its_limit_is_never_given_up() {
+        check(PLUGIN, &format!("add ready{} outgrow", " outgrow wake ready".repeat(9)), State::Backoff, wait(0));
     }
 
     #[test]

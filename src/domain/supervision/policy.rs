@@ -35,11 +35,17 @@ pub struct Timings {
     pub stable_after: Duration,
     /// Callers can have a failed child tried before its time, but not more often than this.
     pub demand_interval: Duration,
+    /// A child that has been starting for this long needs attention.
+    pub hang_timeout: Duration,
 }
 
 impl From<&Settings> for Timings {
     fn from(Settings { supervision, .. }: &Settings) -> Self {
-        Self { stable_after: supervision.stable_after, demand_interval: supervision.demand_interval }
+        Self {
+            stable_after: supervision.stable_after,
+            demand_interval: supervision.demand_interval,
+            hang_timeout: supervision.hang_timeout,
+        }
     }
 }
 
@@ -47,6 +53,8 @@ impl From<&Settings> for Timings {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Ending {
     Failure,
+    /// It passed its memory limit. Only work leads to that, so the next generation need not wait.
+    Outgrown,
     /// It finished its work.
     Normal,
     /// It is not needed now, and starts again when it is.

@@ -148,6 +148,8 @@ pub struct Status {
     pub last_exit: Option<Exit>,
     /// When its last few generations failed, oldest first.
     pub recent_failures: Vec<Millis>,
+    /// That it keeps failing or does not become ready, and why, as a phrase whose subject is the child.
+    pub attention: Option<String>,
     /// The id that stands for this child and its like. One of them may have that id itself.
     pub group: Option<ChildId>,
     /// Whom it works for and where, which tells it from the others in its group.
@@ -170,6 +172,7 @@ impl Status {
             next_start_at: None,
             last_exit: None,
             recent_failures: Vec::new(),
+            attention: None,
             group: None,
             agents: Vec::new(),
             folder: None,

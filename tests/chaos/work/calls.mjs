@@ -28,13 +28,17 @@ export class Calls {
     this.#arena = arena;
     const server = unrulyServer(world, "target", TRAITS, { args: ["server.mjs"], tool_timeout_sec: 2 });
     writeTree(server.directory, withTools("mcp-server.mjs", "server.mjs"));
-    world.configureServers({ target: server.entry });
+    // No call to this one ever times out, so only the watch on its health can get its callers going again.
+    this.patient = unrulyServer(world, "patient", TRAITS, { args: ["server.mjs"], tool_timeout_sec: 3600 });
+    writeTree(this.patient.directory, withTools("mcp-server.mjs", "server.mjs"));
+    world.configureServers({ target: server.entry, patient: this.patient.entry });
+    world.configureTimings({ "supervision.hang_timeout_sec": 2 });
     const plugin = unrulyPlugin(world, "victim", TRAITS);
     world.preinstall("victim", {
       ...plugin.recipe,
       files: withTools("plugins/unruly/index.mjs", "index.mjs"),
     });
-    this.members = [server, plugin];
+    this.members = [server, plugin, this.patient];
   }
 
   nextId() {

@@ -10,9 +10,9 @@ import type { Child, ChildLogs, Daemon, Overview, ScopedServer } from "../wire/g
 export interface SupervisorState {
   connection: Connection;
   daemon?: Daemon;
-  /** Faults in the configuration, as of the last load or `refresh()`. */
+  /** What is wrong that belongs to no child, such as an invalid file. */
   problems: string[];
-  /** The servers that have children only while they have clients, as of the same moment. */
+  /** The servers that have children only while they have clients, as of the last load or `refresh()`. */
   scopedServers?: ScopedServer[];
 }
 
@@ -61,10 +61,14 @@ class SupervisorModel implements Model<Overview> {
   }
 
   wants({ type }: KnownEvent): boolean {
-    return type === "supervisor_changed";
+    return type === "supervisor_changed" || type === "problems_changed";
   }
 
   apply({ type, data }: KnownEvent): "changed" | "unchanged" {
+    if (type === "problems_changed") {
+      this.facts = { ...this.facts, problems: data.problems };
+      return "changed";
+    }
     if (type !== "supervisor_changed") return "unchanged";
     const id = "child" in data ? data.child.id : data.removed;
     const position = this.#positionOf(id);

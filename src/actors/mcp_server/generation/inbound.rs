@@ -7,6 +7,7 @@ use tokio::time::Instant;
 
 use super::McpServer;
 use crate::actors::calls::{Answer, Failure, Update};
+use crate::actors::health;
 use crate::protocol::mcp::jsonrpc::{Message, Object};
 use crate::protocol::mcp::protocol::{self, meta};
 
@@ -21,6 +22,9 @@ pub(super) fn our_id(id: &serde_json::value::RawValue) -> Option<u64> {
 impl McpServer {
     /// `during` is the request on whose HTTP response the message came.
     pub(super) fn receive(&mut self, message: Message, during: Option<u64>, ctx: &mut Context<Self>) {
+        if matches!(message, Message::Response { .. }) {
+            self.health.answered();
+        }
         match message {
             Message::Response { id, outcome: Err(error) } if id.get() == "null" => self.stray_error(error, during),
             Message::Response { id, outcome } => {
@@ -31,6 +35,7 @@ impl McpServer {
             Message::Request { id, method, params } => self.asked(id, method, params, during, ctx),
         }
         self.retire_if_it_knows_a_project(ctx);
+        health::between_calls(self, ctx);
     }
 
     pub(super) fn settle(&mut self, id: Option<u64>, outcome: Result<Answer, Failure>) {

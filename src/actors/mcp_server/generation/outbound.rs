@@ -1,6 +1,7 @@
 //! What is sent to a server: callers' requests under ids of our own, and Mainstay's own requests.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use actix::prelude::*;
 
@@ -9,10 +10,13 @@ use tokio::time::Instant;
 use super::handshake::Peer;
 use super::inbound::ABANDONED_FOR;
 use super::{McpServer, Pending, Wire, remote};
-use crate::actors::calls::{Caller, Instruction, PING_TIMEOUT, Reply, Request};
-use crate::actors::unique;
+use crate::actors::calls::{Caller, Instruction, Reply, Request};
+use crate::actors::{health, unique};
 use crate::protocol::mcp::jsonrpc::{self, Object, Outcome, Raw};
 use crate::protocol::mcp::protocol::{self, Era, MODERN, Params, meta};
+
+/// How long a remote server that failed a request has to show that it is alive.
+const PING_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// A request of Mainstay's own.
 #[derive(Message)]
@@ -119,23 +123,22 @@ impl McpServer {
         self.notify("notifications/cancelled", params);
     }
 
+    pub(super) fn ping_method(&self) -> &'static str {
+        if self.era() == Era::Modern { "server/discover" } else { "ping" }
+    }
+
     /// Replaces the server unless it answers. An error is an answer too.
-    pub(super) fn ping(&mut self, cause: &'static str, ctx: &mut Context<Self>) {
+    pub(super) fn ping_after_failure(&mut self, ctx: &mut Context<Self>) {
         if std::mem::replace(&mut self.is_pinging, true) {
             return;
         }
         let era = self.era();
         let (reply, answered) = Reply::awaited();
-        self.ask(Ask {
-            era,
-            method: if era == Era::Modern { "server/discover" } else { "ping" },
-            params: Object::default(),
-            reply,
-        });
-        ctx.spawn(tokio::time::timeout(PING_TIMEOUT, answered).into_actor(self).map(move |answer, server, ctx| {
+        self.ask(Ask { era, method: self.ping_method(), params: Object::default(), reply });
+        ctx.spawn(tokio::time::timeout(PING_TIMEOUT, answered).into_actor(self).map(|answer, server, ctx| {
             server.is_pinging = false;
             if matches!(answer, Err(_) | Ok(Err(crate::actors::calls::Failure::Unanswered(_)))) {
-                server.fail(format!("hung: {cause}, and then it did not answer a ping"), ctx);
+                server.fail("hung: a request failed, and then it did not answer a ping".into(), ctx);
             }
         }));
     }
@@ -149,6 +152,7 @@ impl Handler<Instruction> for McpServer {
         if self.link.is_ending() {
             return;
         }
+        let Some(instruction) = health::admit(self, instruction) else { return };
         self.has_had_a_caller |= matches!(instruction, Instruction::Relay { .. });
         match instruction {
             Instruction::Relay { .. } if self.knows_a_project => {}
@@ -163,14 +167,15 @@ impl Handler<Instruction> for McpServer {
             Instruction::Relay { id, request, reply } => {
                 self.following.note(&request);
                 self.request(id, self.era(), &request, Some(request.caller.clone()), reply);
+                health::at_work(self, ctx);
             }
             Instruction::Cancel { id, timed_out } => {
+                let was_unanswered = self.pending.contains_key(&id);
                 self.cancel(id);
                 self.held.remove(&id);
                 self.close_stranded_questions();
-                // One that does a thing at a time is silent while it waits for an answer.
-                if timed_out && self.questions.is_empty() {
-                    self.ping("a call timed out", ctx);
+                if was_unanswered {
+                    health::given_up(self, timed_out, ctx);
                 }
             }
             Instruction::Answer { question, outcome } => {
@@ -183,6 +188,7 @@ impl Handler<Instruction> for McpServer {
             Instruction::MakeWay => self.make_way(ctx),
         }
         self.retire_if_it_knows_a_project(ctx);
+        health::between_calls(self, ctx);
     }
 }
 

@@ -15,9 +15,9 @@ use super::cleanup::Owed;
 use super::inbound::our_id;
 use super::launch::{self, Launch};
 use super::{McpServer, Wire};
-use crate::actors::blocking_in_turn;
 use crate::actors::calls::Failure;
 use crate::actors::program::{END_PATIENCE, Gone, Program, Stdio};
+use crate::actors::{blocking_in_turn, health};
 use crate::config::servers::{self, Transport};
 use crate::domain::servers::container;
 use crate::domain::supervision::Ending;
@@ -92,7 +92,7 @@ impl Pipe {
     }
 
     /// How many bytes the server has taken from its stdin.
-    fn consumed(&self) -> u64 {
+    pub fn consumed(&self) -> u64 {
         self.stdin
             .as_ref()
             .map_or(u64::MAX, |stdin| stdin.written.get().saturating_sub(system::unread_bytes(&stdin.pipe)))
@@ -209,7 +209,9 @@ impl StreamHandler<io::Result<Line>> for McpServer {
                 self.link.remark(&error.message());
                 match Message::parse(&outline) {
                     Ok(Message::Response { id, .. }) => {
-                        self.settle(our_id(&id), Err(Failure::Unanswered(error.message())))
+                        self.health.answered();
+                        self.settle(our_id(&id), Err(Failure::Unanswered(error.message())));
+                        health::between_calls(self, ctx);
                     }
                     Ok(Message::Request { id, .. }) => self.respond(id, &Err(error)),
                     _ => {}

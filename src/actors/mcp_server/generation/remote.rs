@@ -227,6 +227,13 @@ impl Handler<Exchanged> for McpServer {
         let unanswered = |link: &crate::actors::registry::Link, phrase: &str| {
             Err(Failure::Unanswered(format!("{} {}", link.id(), link.logs().read().current.log.mask(phrase))))
         };
+        if matches!(trouble, Some(Trouble::Busy(_) | Trouble::Refused(_) | Trouble::TooLarge)) {
+            self.health.answered();
+        }
+        if trouble.is_some() {
+            // It may have asked for a login.
+            self.instance.services.review_problems.notify_one();
+        }
         match trouble {
             Some(Trouble::Lost(reason)) => {
                 self.link.conclude(Ending::Failure, reason);
@@ -246,7 +253,7 @@ impl Handler<Exchanged> for McpServer {
             Some(Trouble::Failed(phrase)) => {
                 self.settle(id, unanswered(&self.link, &phrase));
                 if is_call && !self.link.is_ending() {
-                    self.ping("a request failed", ctx);
+                    self.ping_after_failure(ctx);
                 }
             }
             Some(Trouble::Busy(phrase)) => self.settle(id, unanswered(&self.link, &phrase)),

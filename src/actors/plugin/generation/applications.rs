@@ -10,7 +10,7 @@ use tokio::sync::oneshot;
 use super::messages::ApplicationRegistered;
 use super::{Invoke, Plugin, event_line};
 use crate::actors::outbox::{Drain, Outbox};
-use crate::actors::unique;
+use crate::actors::{health, unique};
 pub use crate::domain::plugins::apps::ACTION_SERVER;
 use crate::domain::plugins::apps::{App, MOST_APPS};
 use crate::domain::sessions::input::text_block;
@@ -72,6 +72,10 @@ impl Plugin {
         self.installation.package.apps.iter().chain(live).cloned().collect()
     }
 
+    pub(super) fn has_actions(&self) -> bool {
+        self.applications.iter().any(|application| !application.requests.is_empty())
+    }
+
     fn application(&mut self, id: &str) -> Refusable<&mut Application> {
         self.applications
             .iter_mut()
@@ -116,6 +120,7 @@ impl Plugin {
     }
 
     pub(super) fn complete_action(&mut self, id: &str, request: &str, completion: Refusable<Object>) -> Refusable {
+        self.health.answered();
         let waiting = self.application(id)?.requests.extract_if(.., |(id, _)| id == request).next();
         let (_, answer) =
             waiting.ok_or_else(|| Refusal::Unknown("That action is no longer waiting for a result.".into()))?;
@@ -151,18 +156,20 @@ impl Plugin {
         let (answer, answered) = oneshot::channel();
         let id = application.id.clone();
         application.requests.push((request.clone(), answer));
+        health::at_work(self, ctx);
         let relay = async move {
             tokio::select! {
                 answered = answered => drop(answered.map(|result| caller.send(result))),
                 () = caller.closed() => {}
             }
         };
-        ctx.spawn(relay.into_actor(self).map(move |(), plugin, _| {
+        ctx.spawn(relay.into_actor(self).map(move |(), plugin, ctx| {
             if let Ok(application) = plugin.application(&id)
                 && application.requests.extract_if(.., |(id, _)| *id == request).next().is_some()
             {
                 application.send(&Event::Cancel { request_id: &request });
             }
+            health::between_calls(plugin, ctx);
         }));
         Some(result)
     }

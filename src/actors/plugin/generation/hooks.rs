@@ -79,6 +79,11 @@ impl Plugin {
             calls.push((id, answer));
         }
     }
+
+    pub(super) fn has_hook_calls(&self) -> bool {
+        self.hook.iter().flat_map(|hook| &hook.calls).any(|(_, answer)| !answer.is_closed())
+    }
+
     pub(super) fn has_hook(&self) -> bool {
         self.hook.as_ref().is_some_and(|hook| hook.stream.is_some())
     }

@@ -10,6 +10,7 @@ use tokio::sync::oneshot;
 
 use super::Plugin;
 use super::hooks::{Prompts, Traces};
+use crate::actors::health;
 use crate::actors::outbox::Drain;
 use crate::domain::plugins::apps::App;
 use crate::domain::plugins::tools;
@@ -160,8 +161,12 @@ impl Handler<Ready> for Plugin {
 impl Handler<SetStatus> for Plugin {
     type Result = ();
 
-    fn handle(&mut self, SetStatus(text): SetStatus, _: &mut Context<Self>) {
+    fn handle(&mut self, SetStatus(text): SetStatus, ctx: &mut Context<Self>) {
         self.set_status(text);
+        // For a plugin that takes no calls, this is the only sign of work.
+        if self.present.is_some() {
+            health::at_work(self, ctx);
+        }
     }
 }
 
@@ -184,8 +189,10 @@ impl Handler<AttachServer> for Plugin {
 impl Handler<CompleteCall> for Plugin {
     type Result = Refusable;
 
-    fn handle(&mut self, message: CompleteCall, _: &mut Context<Self>) -> Self::Result {
-        self.complete_call(&message.registration, &message.call, message.result)
+    fn handle(&mut self, message: CompleteCall, ctx: &mut Context<Self>) -> Self::Result {
+        let completed = self.complete_call(&message.registration, &message.call, message.result);
+        health::between_calls(self, ctx);
+        completed
     }
 }
 
@@ -216,8 +223,11 @@ impl Handler<AttachHook> for Plugin {
 impl Handler<CompleteHook> for Plugin {
     type Result = Refusable;
 
-    fn handle(&mut self, message: CompleteHook, _: &mut Context<Self>) -> Self::Result {
-        self.complete_hook(&message.registration, &message.call, message.replacement)
+    fn handle(&mut self, message: CompleteHook, ctx: &mut Context<Self>) -> Self::Result {
+        let completed = self.complete_hook(&message.registration, &message.call, message.replacement);
+        health::at_work(self, ctx);
+        health::between_calls(self, ctx);
+        completed
     }
 }
 

@@ -8,9 +8,9 @@ use serde_json::{Map, Value};
 
 use super::claims::Claim;
 use super::{EVENT_LIMIT, Installation, Plugin, event_line};
-use crate::actors::calls::{Answer, Failure, Instruction, PING_TIMEOUT, Reply, Request};
+use crate::actors::calls::{Answer, Failure, Instruction, Reply, Request};
 use crate::actors::outbox::{Drain, Outbox, Refused};
-use crate::actors::unique;
+use crate::actors::{health, unique};
 use crate::domain::plugins::tools::{self, MOST_SERVERS};
 use crate::protocol::mcp::jsonrpc::{Error, Raw};
 use crate::protocol::mcp::protocol::{self, Era};
@@ -109,15 +109,13 @@ impl Plugin {
     }
 
     /// The wire has no ping, but a plugin that is alive answers a call to a tool that it does not have.
-    fn ping(&mut self, server: usize, ctx: &mut Context<Self>) {
+    pub(super) fn ping(&mut self) -> u64 {
         let id = *self.ping.insert(unique());
-        // A ping that cannot be sent goes unanswered, which is the right outcome.
-        let _ = self.servers[server].send(call_event(id, &format!("mainstay-ping-{id}"), &Value::Object(Map::new())));
-        ctx.run_later(PING_TIMEOUT, move |plugin, _| {
-            if plugin.ping == Some(id) {
-                plugin.kill("hung: a call timed out, and then it did not answer a ping".into());
-            }
-        });
+        if let Some(server) = self.servers.iter().find(|server| server.stream.is_some()) {
+            // A ping that cannot be sent goes unanswered, which is the right outcome.
+            let _ = server.send(call_event(id, &format!("mainstay-ping-{id}"), &Value::Object(Map::new())));
+        }
+        id
     }
 }
 
@@ -125,15 +123,18 @@ impl Handler<Instruction> for Plugin {
     type Result = ();
 
     fn handle(&mut self, instruction: Instruction, ctx: &mut Context<Self>) {
+        let Some(instruction) = health::admit(self, instruction) else { return };
         match instruction {
-            Instruction::Relay { id, request, reply } => self.relay(id, &request, reply),
+            Instruction::Relay { id, request, reply } => {
+                self.relay(id, &request, reply);
+                health::at_work(self, ctx);
+            }
             Instruction::Cancel { id, timed_out } => {
                 let Some((_, server)) = self.calls.remove(&id) else { return };
                 // A plugin that misses this completes a call for which nobody waits.
                 let _ = self.servers[server].send(event_line(&Event::Cancel { call_id: id.to_string() }));
-                if timed_out && self.ping.is_none() {
-                    self.ping(server, ctx);
-                }
+                health::given_up(self, timed_out, ctx);
+                health::between_calls(self, ctx);
             }
             Instruction::Answer { .. }
             | Instruction::Resubscribe
@@ -178,6 +179,7 @@ impl Plugin {
 
     pub(super) fn complete_call(&mut self, registration: &str, call: &str, result: Result<Raw, String>) -> Refusable {
         self.position(registration)?;
+        self.health.answered();
         let id = call.parse().ok();
         if self.ping.take_if(|ping| Some(*ping) == id).is_some() {
             return Ok(());
