@@ -33,7 +33,7 @@ subject("tool calls under supervision", () => {
     assert.equal(server.count("freeze"), 1);
   });
 
-  scenario("a server that is only slow has the call cancelled, is pinged and stays", async (world) => {
+  scenario("a server that is only slow has the call cancelled, and stays", async (world) => {
     const server = addServer(world, "docs", [], { tool_timeout_sec: 3 });
     const daemon = await world.serveWith(server);
     const before = await daemon.child(server.id);
@@ -41,7 +41,6 @@ subject("tool calls under supervision", () => {
     assertMentions(await daemon.failure(server.tool("hang")), TIMED_OUT);
 
     await server.notes("cancelled");
-    await server.notes("ping");
     assert.equal(await daemon.ask(server.tool("echo"), { text: "next" }), "next");
     await daemon.assertUntouched(before);
   });

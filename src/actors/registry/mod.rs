@@ -356,7 +356,7 @@ impl Handler<Report> for Registry {
                 tracing::info!(child = %id, generation, state = %entry.status.state, reason = ?exit.reason, "ended");
                 if exit.failed {
                     entry.spec.child.logs().failed(generation, exit.clone());
-                    entry.concerns.failed(entry.status.state, exit.cause(), Instant::now(), timings);
+                    entry.concerns.failed(entry.status.state, ending, exit.cause(), Instant::now(), timings);
                 }
                 entry.status.ended(exit);
                 entry.stop_waiters.clear();

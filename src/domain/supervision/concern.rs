@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::machine::Event;
-use super::policy::Timings;
+use super::policy::{Ending, Timings};
 use super::status::State;
 use crate::util::time;
 
@@ -18,6 +18,7 @@ pub struct Concerns {
     /// When its last few generations failed after they had been ready, oldest first.
     deaths: Vec<Instant>,
     last_death: String,
+    ready_at: Option<Instant>,
     /// Since when it has been trying to become ready, over however many generations.
     unready_since: Option<Instant>,
     /// Why the last of those failed.
@@ -26,9 +27,14 @@ pub struct Concerns {
 
 impl Concerns {
     /// A generation has failed in this state. `cause` is a phrase whose subject is the child.
-    pub fn failed(&mut self, state: State, cause: String, now: Instant, timings: Timings) {
+    pub fn failed(&mut self, state: State, ending: Ending, cause: String, now: Instant, timings: Timings) {
         if state != State::Running {
             self.failed_start = Some(cause);
+            return;
+        }
+        // To be replaced now and then is what a memory limit is for.
+        let had_settled = self.ready_at.is_some_and(|ready| now - ready >= timings.stable_after * SHORTEST_CALM);
+        if ending == Ending::Outgrown && had_settled {
             return;
         }
         if self.calm_at(timings).is_some_and(|calm| calm <= now) {
@@ -46,7 +52,8 @@ impl Concerns {
             // The user has acted, and may have mended it.
             Event::Stop | Event::Restart | Event::Replace => *self = Self::default(),
             Event::Start => self.deaths.clear(),
-            Event::Demand | Event::Wake | Event::Ready | Event::Ended { .. } => {}
+            Event::Ready => self.ready_at = Some(now),
+            Event::Demand | Event::Wake | Event::Ended { .. } => {}
         }
         match state {
             State::Starting => self.unready_since = self.unready_since.or(Some(now)),
@@ -93,7 +100,7 @@ impl Concerns {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::domain::supervision::{Ending, Machine, Policy, Restart};
+    use crate::domain::supervision::{Machine, Policy, Restart};
 
     /// Plays a story, in which a number lets that many seconds pass. Returns the phrase, and the seconds until it may change.
     fn after(story: &str) -> (Option<String>, Option<u64>) {
@@ -108,9 +115,10 @@ mod tests {
                 "restart" => Event::Restart,
                 "ready" => Event::Ready,
                 "wake" => Event::Wake,
-                "end" => {
-                    concerns.failed(machine.state(), "fell".into(), now, timings);
-                    Event::Ended { ending: Ending::Failure, jitter: 0.0 }
+                "end" | "outgrow" => {
+                    let ending = if word == "end" { Ending::Failure } else { Ending::Outgrown };
+                    concerns.failed(machine.state(), ending, "fell".into(), now, timings);
+                    Event::Ended { ending, jitter: 0.0 }
                 }
                 seconds => {
                     now += Duration::from_secs(seconds.parse().unwrap());
@@ -139,6 +147,13 @@ mod tests {
         }
         assert_eq!(after(&dies(9, 50_000)), (None, None));
         assert_eq!(after(&format!("{} restart", dies(3, 12))), (None, None));
+    }
+
+    #[test]
+    fn passing_a_memory_limit_is_a_death_only_soon_after_a_start() {
+        for (every, is_concern) in [(59, true), (60, false)] {
+            assert_eq!(after(&dies(3, every).replace("crash", "outgrow wake")).0.is_some(), is_concern, "{every}");
+        }
     }
 
     #[test]
