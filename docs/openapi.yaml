@@ -4113,6 +4113,9 @@ components:
           items:
             type: integer
           description: When its last 12 failures were, oldest first.
+        attention:
+          type: string
+          description: Present while it keeps failing or does not become ready, whatever its state. It says which, and why, as a phrase whose subject is the child.
         group:
           type: string
           description: 'For an instance of a server, the id that stands for all of them: `mcp/NAME`.'
@@ -4469,6 +4472,14 @@ components:
               const: plugins_changed
             data:
               $ref: '#/components/schemas/PluginsChanged'
+          required:
+          - type
+          - data
+        - properties:
+            type:
+              const: problems_changed
+            data:
+              $ref: '#/components/schemas/ProblemsChanged'
           required:
           - type
           - data
@@ -5593,7 +5604,7 @@ components:
           type: array
           items:
             type: string
-          description: What is wrong that belongs to no child's state, in sentences.
+          description: What is wrong that belongs to no child's state, in sentences. `problems_changed` tells of a change.
       required:
       - cursor
       - daemon
@@ -5854,6 +5865,27 @@ components:
         - type
         - files
       description: How a client may show a call or its result.
+    ProblemsChanged:
+      type: object
+      properties:
+        problems:
+          type: array
+          items:
+            type: string
+          description: All that there are now.
+        added:
+          type: array
+          items:
+            type: string
+        removed:
+          type: array
+          items:
+            type: string
+      required:
+      - problems
+      - added
+      - removed
+      description: One of the overview's `problems` has come or gone.
     Profile:
       type: object
       properties:

@@ -191,6 +191,10 @@ export type Event = {
       data: PluginsChanged;
     }
   | {
+      type: "problems_changed";
+      data: ProblemsChanged;
+    }
+  | {
       type: "tools_changed";
       data: Empty;
     }
@@ -555,6 +559,7 @@ export interface Schemas {
   PluginsSnapshot: PluginsSnapshot;
   PresenceOption: PresenceOption;
   Presentation: Presentation;
+  ProblemsChanged: ProblemsChanged;
   Profile: Profile;
   Project: Project;
   ProjectAnswer: ProjectAnswer;
@@ -1247,6 +1252,10 @@ export interface Child {
    */
   recentFailures?: number[];
   /**
+   * Present while it keeps failing or does not become ready, whatever its state. It says which, and why, as a phrase whose subject is the child.
+   */
+  attention?: string;
+  /**
    * For an instance of a server, the id that stands for all of them: `mcp/NAME`.
    */
   group?: string;
@@ -1489,6 +1498,17 @@ export interface InstalledPlugin {
   version: string;
   directory: string;
   classification: "fresh-install" | "upgrade" | "downgrade" | "reinstall";
+}
+/**
+ * One of the overview's `problems` has come or gone.
+ */
+export interface ProblemsChanged {
+  /**
+   * All that there are now.
+   */
+  problems: string[];
+  added: string[];
+  removed: string[];
 }
 export interface ProjectChanged {
   project: Project;
@@ -2042,7 +2062,7 @@ export interface Overview {
    */
   scopedServers?: ScopedServer[];
   /**
-   * What is wrong that belongs to no child's state, in sentences.
+   * What is wrong that belongs to no child's state, in sentences. `problems_changed` tells of a change.
    */
   problems: string[];
 }
