@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use indexmap::IndexMap;
 
 use super::native::{Adapter, account};
-use super::{BUILT_IN, BuiltIn, Sessions};
+use super::{BUILT_IN, BuiltIn};
 use crate::config::Places;
 use crate::domain::bundles::manifest::{self, Manifest};
 use crate::platform::Environment;
@@ -22,8 +22,10 @@ pub struct Kind {
     pub manifest: Manifest,
     /// Where its relative paths begin: the bundle, or a built-in agent's own folder.
     pub folder: PathBuf,
+    /// `None` for a bundle.
     pub adapter: Option<&'static dyn Adapter>,
-    pub is_built_in: bool,
+    /// For a bundle: the folder of the commands that its programs expect.
+    commands: Option<PathBuf>,
 }
 
 /// A bundle that could not be loaded.
@@ -50,7 +52,7 @@ pub fn check_name(kind: &str) -> Result<()> {
 /// Whether events from this source have anywhere to go, now or once its manifest is mended.
 pub fn is_source(places: &Places, name: &str) -> bool {
     let is_one_segment = !matches!(name, "" | "." | "..") && !name.contains('/');
-    BuiltIn::named(name).and_then(BuiltIn::adapter).is_some()
+    BuiltIn::named(name).is_some_and(|built_in| built_in.adapter.is_some())
         || is_one_segment && places.agents.join(name).join(MANIFEST).symlink_metadata().is_ok()
 }
 
@@ -66,7 +68,11 @@ impl Kind {
         &self.manifest.kind
     }
 
-    fn load(folder: &Path, name: &str) -> Result<Self> {
+    pub fn is_built_in(&self) -> bool {
+        self.adapter.is_some()
+    }
+
+    fn load(folder: &Path, name: &str, places: &Places) -> Result<Self> {
         let manifest = Manifest::parse(&files::read_text(&folder.join(MANIFEST), MANIFEST_LIMIT)?)?;
         ensure!(manifest.kind == name, "kind `{}` must equal the name of its directory, `{name}`", manifest.kind);
         check_name(name)?;
@@ -75,12 +81,19 @@ impl Kind {
             "setup-doc {:?} must be an existing file",
             manifest.setup_doc
         );
-        Ok(Self { manifest, folder: folder.to_owned(), adapter: None, is_built_in: false })
+        Ok(Self { manifest, folder: folder.to_owned(), adapter: None, commands: Some(places.bundle_commands()) })
     }
 
     /// A program as the manifest names it: a path from the bundle if it has a `/`, else a name for `PATH`.
     pub fn program(&self, word: &str) -> PathBuf {
         if word.contains('/') { self.folder.join(word).components().collect() } else { word.into() }
+    }
+
+    /// Lets a bundle's programs call `rimz`. Most do not, so a failure here stops none of them.
+    pub fn add_commands(&self, environment: &mut Environment) {
+        if let Some(Err(error)) = self.commands.as_ref().map(|folder| super::rimz::put_on_path(folder, environment)) {
+            tracing::warn!("the programs of the bundle {} cannot call rimz: {error:#}", self.name());
+        }
     }
 
     /// Its account probe, if that is built in.
@@ -96,17 +109,11 @@ impl Kind {
 impl Kinds {
     pub fn load(places: &Places, environment: &Environment) -> Self {
         let mut kinds = Self::default();
-        for built_in in BUILT_IN {
-            match built_in.sessions {
-                Sessions::Unknown => {}
-                Sessions::Driven { manifest } => kinds.build_in(manifest, places.home.clone(), None),
-                Sessions::Observed(adapter) => {
-                    kinds.build_in(adapter.manifest(), adapter.folder(&places.home, environment), Some(adapter));
-                }
-            }
+        for adapter in BUILT_IN.iter().filter_map(|built_in| built_in.adapter) {
+            kinds.build_in(adapter, adapter.folder(&places.home, environment));
         }
         match files::optional(files::entries(&places.agents)) {
-            Ok(entries) => kinds.add_bundles(entries.unwrap_or_default()),
+            Ok(entries) => kinds.add_bundles(entries.unwrap_or_default(), places),
             Err(error) => kinds.invalid.push(Invalid {
                 name: "agents.d".into(),
                 manifest: places.agents.clone(),
@@ -116,7 +123,7 @@ impl Kinds {
         kinds
     }
 
-    fn add_bundles(&mut self, entries: Vec<DirEntry>) {
+    fn add_bundles(&mut self, entries: Vec<DirEntry>, places: &Places) {
         let bundles = entries.iter().filter(|entry| entry.path().join(MANIFEST).symlink_metadata().is_ok());
         for (index, entry) in bundles.enumerate() {
             let folder = entry.path();
@@ -124,7 +131,7 @@ impl Kinds {
             // Even a broken bundle hides the built-in kind of its name, since it is the bundle that the user means.
             self.valid.shift_remove(&name);
             let loaded = if index < MOST_BUNDLES {
-                Kind::load(&folder, &name)
+                Kind::load(&folder, &name, places)
             } else {
                 Err(anyhow!("at most {MOST_BUNDLES} bundles are loaded"))
             };
@@ -139,14 +146,10 @@ impl Kinds {
         }
     }
 
-    fn build_in(&mut self, manifest: &str, folder: PathBuf, adapter: Option<&'static dyn Adapter>) {
-        let manifest = Manifest::parse(manifest).expect("a built-in manifest is valid");
-        self.valid.insert(manifest.kind.clone(), Arc::new(Kind { manifest, folder, adapter, is_built_in: true }));
-    }
-
-    /// Those whose hooks can report.
-    pub fn watchable(&self) -> impl Iterator<Item = &Arc<Kind>> {
-        self.all().filter(|kind| !kind.is_built_in || kind.adapter.is_some())
+    fn build_in(&mut self, adapter: &'static dyn Adapter, folder: PathBuf) {
+        let manifest = Manifest::parse(adapter.manifest()).expect("a built-in manifest is valid");
+        self.valid
+            .insert(manifest.kind.clone(), Arc::new(Kind { manifest, folder, adapter: Some(adapter), commands: None }));
     }
 
     pub fn get(&self, name: &str) -> Option<&Arc<Kind>> {
@@ -171,7 +174,7 @@ impl Kinds {
     }
 
     pub fn bundles(&self) -> impl Iterator<Item = &Arc<Kind>> {
-        self.all().filter(|kind| !kind.is_built_in)
+        self.all().filter(|kind| !kind.is_built_in())
     }
 
     /// A sentence for each bundle that is not loaded.

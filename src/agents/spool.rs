@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use super::launch::TAG_VARIABLE;
 use crate::domain::sessions::launch::Tag;
+use crate::domain::sessions::pane::Pane;
 use crate::platform::identity::{self, Ancestor, Identity};
 use crate::util::time::Millis;
 use crate::util::{files, text};
@@ -43,6 +44,8 @@ pub struct Entry<E> {
     pub process: Option<Identity>,
     #[serde(default)]
     pub launch: Option<Tag>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pane: Option<Pane>,
 }
 
 impl<E> Entry<E> {
@@ -50,7 +53,7 @@ impl<E> Entry<E> {
     pub fn of_hook(kind: String, envelope: E, event: Option<&str>) -> Self {
         let launch = std::env::var(TAG_VARIABLE).ok().and_then(|tag| serde_json::from_str(&tag).ok());
         let ancestors = identity::ancestors(event);
-        Self { at: crate::util::time::now(), kind, envelope, ancestors, process: None, launch }
+        Self { at: crate::util::time::now(), kind, envelope, ancestors, process: None, launch, pane: Pane::own() }
     }
 }
 
@@ -67,6 +70,7 @@ pub fn launched(tag: &Tag, cwd: &Path, session: Option<&str>, process: Option<Id
         ancestors: Vec::new(),
         process,
         launch: Some(tag.clone()),
+        pane: Pane::own().filter(|_| !tag.detached),
     }
 }
 

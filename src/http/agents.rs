@@ -11,13 +11,13 @@ use futures_util::StreamExt;
 
 use super::Api;
 use super::input::{Body, Query};
-use super::output::{ACCEPTED, Answer, ByteStream, CREATED, Json};
+use super::output::{ACCEPTED, Answer, ByteStream, CREATED, Json, LongAnswer, Prepared};
 use super::reply::ApiError;
 use crate::actors::blocking;
 use crate::actors::registry::{Child, Verb};
 use crate::actors::session::observed::detached::{Detached, FirstStart, Typed};
 use crate::actors::session::observed::owner::{Detach, FindDetached};
-use crate::agents::{feed, kinds, signs, spool};
+use crate::agents::{feed, kinds, spool};
 use crate::domain::bundles::envelope;
 use crate::domain::sessions::Observed;
 use crate::domain::sessions::launch::{Plan, Tag};
@@ -25,8 +25,7 @@ use crate::domain::sessions::observation::STILL_LISTED;
 use crate::domain::supervision::State;
 use crate::platform::terminal::Size;
 use crate::store::sessions::Listed;
-use crate::util::encoded::Encoded;
-use crate::util::{text, time};
+use crate::util::{branch, text, time};
 use crate::wire::Empty;
 use crate::wire::agents::*;
 use crate::wire::paging::{PageQuery, next_page};
@@ -54,15 +53,22 @@ pub async fn hook(
         None => Some("it is empty, or is not the event that was named".to_owned()),
         Some(Err(error)) => Some(error.to_string()),
         Some(Ok(envelope)) => {
-            let entry =
-                spool::Entry { at: time::now(), kind, envelope, ancestors: Vec::new(), process: None, launch: None };
+            let entry = spool::Entry {
+                at: time::now(),
+                kind,
+                envelope,
+                ancestors: Vec::new(),
+                process: None,
+                launch: None,
+                pane: None,
+            };
             api.intake.submit(entry).await?
         }
     };
     Ok(Json(HookAnswer { accepted: reason.is_none(), reason }))
 }
 
-pub async fn list(api: Data<Api>, query: Query<AgentQuery>, paging: Query<PageQuery>) -> Answer<Encoded<AgentList>> {
+pub async fn list(api: Data<Api>, query: Query<AgentQuery>, paging: Query<PageQuery>) -> LongAnswer<AgentList> {
     let AgentQuery { all } = query.read()?;
     let page = paging.read()?.page()?;
     let unended = api.intake.review(|database| database.observed_unended()).await?;
@@ -78,13 +84,13 @@ pub async fn list(api: Data<Api>, query: Query<AgentQuery>, paging: Query<PageQu
         observed.sort_by_key(|session| (session.started_at, session.key.clone()));
         let mut agents: Vec<_> = observed.iter().map(|session| Agent::observed(session, &kinds)).collect();
         for Listed { row, .. } in &driven {
-            agents.push(Agent { branch: signs::branch(&row.cwd), ..Agent::driven(row, &kinds) });
+            agents.push(Agent { branch: branch::of(&row.cwd), ..Agent::driven(row, &kinds) });
         }
         Ok(AgentList { cursor: cursor.to_string(), agents, next_page: next_page(found.next) })
     });
     let mut list = read.await?;
     list.agents = with_spend(&api, list.agents).await;
-    Ok(Json(blocking(move || Ok(Encoded::new(&list))).await?))
+    Ok(blocking(move || Ok(Prepared::new(&list))).await?)
 }
 
 /// Adds what the ledger knows of observed sessions. A ledger that cannot be read costs only that, and `spend` says why.
@@ -178,7 +184,8 @@ async fn detached(api: &Api, id: &str) -> Result<(Child, Arc<Detached>), ApiErro
     Err(ApiError::refused(if observation.ended {
         format!("That session has ended. `mainstay agents resume {} --detach` starts it again.", key.id)
     } else {
-        "That session runs in a terminal of yours. Only one that was started with --detach can be reached from here."
+        "That session runs in a terminal of yours. Only one that was started with --detach can be reached from here, \
+         and `agents attach` also goes to one in tmux."
             .into()
     }))
 }

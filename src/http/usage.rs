@@ -9,11 +9,11 @@ use futures_util::future::join_all;
 
 use super::Api;
 use super::input::Query;
-use super::output::{Answer, Json};
+use super::output::{Answer, Json, LongAnswer, Prepared};
 use super::reply::ApiError;
 use crate::actors::probe::owner::{FindAccountReaders, FindProbes, Probes, freshen};
 use crate::actors::session::observed::intake::Intake;
-use crate::actors::{Services, blocking};
+use crate::actors::{Services, blocking, configuration};
 use crate::agents::kinds::Kind;
 use crate::agents::native::status_line;
 use crate::agents::probes::Probe;
@@ -22,7 +22,6 @@ use crate::domain::spend::provider::Provider;
 use crate::domain::spend::report::{MOST_DAYS, Period, Report};
 use crate::domain::spend::windows::Condition;
 use crate::domain::supervision::{State, Status};
-use crate::util::encoded::Encoded;
 use crate::util::time;
 use crate::wire::providers::{self as wire, ProviderList, ProviderQuery, ProviderUsage, ProviderUsageList};
 use crate::wire::spend::{Spend, SpendQuery};
@@ -43,7 +42,7 @@ async fn run_probes(
     Ok(join_all(children.into_iter().map(|child| freshen(&services.supervisor, child, fresh))).await)
 }
 
-pub async fn spend(api: Data<Api>, query: Query<SpendQuery>) -> Answer<Encoded<Spend>> {
+pub async fn spend(api: Data<Api>, query: Query<SpendQuery>) -> LongAnswer<Spend> {
     let SpendQuery { refresh, days, by } = query.read()?;
     if days.is_some_and(|days| !(1..=MOST_DAYS).contains(&days)) {
         return Err(ApiError::bad_request(format!("days must be from 1 to {MOST_DAYS}.")));
@@ -54,6 +53,10 @@ pub async fn spend(api: Data<Api>, query: Query<SpendQuery>) -> Answer<Encoded<S
     let scans = run_probes(&api.services, &api.probes, &[Probe::Spend], fresh).await?;
     let failed = scans.iter().filter(|scan| scan.state == State::Failed).map(Status::trouble);
     let mut problems: Vec<_> = failed.chain(kinds.problems()).collect();
+    // The user's own prices are in this file.
+    let settings = api.services.places.settings().display().to_string();
+    let invalid = api.configuration.send(configuration::Problems).await?;
+    problems.extend(invalid.into_iter().filter(|problem| problem.contains(&settings)));
     // The prices may have changed since the last scan.
     if let Err(error) = api.services.spending.settle().await {
         problems.push(format!("The sums could not be brought up to date: {error:#}"));
@@ -68,9 +71,9 @@ pub async fn spend(api: Data<Api>, query: Query<SpendQuery>) -> Answer<Encoded<S
             }
             None => Report::new(period, HashMap::new()),
         };
-        Ok(Encoded::new(&Spend::new(report, by, problems, now)))
+        Ok(Prepared::new(&Spend::new(report, by, problems, now)))
     });
-    Ok(Json(report.await?))
+    Ok(report.await?)
 }
 
 /// A sentence for each of the first transcripts, which come with their problems.
@@ -102,7 +105,7 @@ async fn known(
         let mut known = Vec::new();
         for kind in kinds.all() {
             let provider = database.provider(kind.name())?;
-            if !kind.is_built_in || provider.captured_at.or(provider.checked_at).is_some() {
+            if !kind.is_built_in() || provider.captured_at.or(provider.checked_at).is_some() {
                 known.push((kind.clone(), provider));
             }
         }

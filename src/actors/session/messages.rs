@@ -23,6 +23,8 @@ use crate::domain::sessions::transcript::{Transcript, Window};
 use crate::domain::sessions::tree::Parent;
 use crate::domain::sessions::{Action, Goal, Row, RunEnd, RunOutcome, Setup};
 use crate::domain::spend::budget::Cost;
+use crate::domain::spend::sum::Sum;
+use crate::protocol::acp::messages::Usage;
 use crate::protocol::acp::messages::{PromptAnswer, Update};
 use crate::protocol::acp::tool::Report;
 use crate::protocol::acp::{Agent, Wanted};
@@ -518,17 +520,34 @@ pub struct SubagentSpent(pub u64);
 #[rtype(result = "()")]
 pub struct SubagentCharged(pub Cost);
 
-/// Has the agent's transcripts counted. The answer comes once the session has been told of the result.
+/// Has the cost of a turn counted. The answer comes once that is in the ledger, and the session has been told of it.
 #[derive(Message)]
 #[rtype(result = "Pending<()>")]
-pub struct CountCost;
+pub struct CountTurn {
+    /// It neither failed nor was cancelled.
+    pub is_answered: bool,
+    pub usage: Option<Usage>,
+}
 
 /// What the transcripts of one of the agent's own sessions come to.
 #[derive(Message)]
 #[rtype(result = "()")]
 pub struct CostCounted {
     pub agent_session: String,
-    pub whole: Cost,
+    pub whole: Sum,
+}
+
+/// Whether nothing is known yet of what this turn has cost.
+#[derive(Message)]
+#[rtype(result = "bool")]
+pub struct IsMeterSilent;
+
+/// All that will be known of a turn's cost is.
+#[derive(Message)]
+#[rtype(result = "()")]
+pub struct CloseTurn {
+    /// It asked a model, as far as can be told.
+    pub has_spent: bool,
 }
 
 /// A count that nobody waited for is over.

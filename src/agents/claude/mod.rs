@@ -4,6 +4,7 @@ mod account;
 mod allow_rules;
 mod client;
 mod hooks;
+mod process_status;
 mod status;
 mod switches;
 mod transcript;
@@ -13,23 +14,18 @@ mod usage;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde::Deserialize;
 use serde_json::Value;
 
+use super::BuiltIn;
 use super::native::hooks::Layout;
 use super::native::usage::{End, Sink, read_lines};
-use super::native::{Adapter, Seen};
-use super::{BuiltIn, Sessions};
+use super::native::{Adapter, Seen, folder_in};
+use crate::domain::sessions::signs::Stance;
+use crate::platform::Environment;
 use crate::util::files;
-use crate::util::time::Millis;
 
-pub const KIND: BuiltIn = BuiltIn {
-    name: NAME,
-    title: "Claude Code",
-    is_reserved: true,
-    sessions: Sessions::Observed(&Claude),
-    client: Some(&Claude),
-};
+pub const KIND: BuiltIn =
+    BuiltIn { name: NAME, title: "Claude Code", is_reserved: true, adapter: Some(&Claude), client: Some(&Claude) };
 
 const NAME: &str = "claude";
 /// The user's own folder, in the home directory, and the variable that moves it.
@@ -41,18 +37,8 @@ const MANAGED_FOLDER: &str = "/etc/claude-code";
 const PROJECT_SETTINGS: [&str; 2] = ["settings.json", "settings.local.json"];
 /// A project's servers.
 const PROJECT_SERVERS: &str = ".mcp.json";
-const STATUS_LIMIT: u64 = 64 << 10;
 
 struct Claude;
-
-/// What Claude keeps in a file for each of its processes.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct ProcessStatus {
-    session_id: String,
-    status: String,
-    status_updated_at: Millis,
-}
 
 impl Adapter for Claude {
     fn kind(&self) -> &'static str {
@@ -63,8 +49,8 @@ impl Adapter for Claude {
         include_str!("../../../agents/claude/agent.toml")
     }
 
-    fn home(&self) -> (&'static str, &'static str) {
-        (FOLDER_VARIABLE, FOLDER)
+    fn folder(&self, home: &Path, environment: &Environment) -> PathBuf {
+        folder_in(FOLDER_VARIABLE, home, environment).unwrap_or_else(|| home.join(FOLDER))
     }
 
     fn hooks(&self) -> Layout {
@@ -83,11 +69,12 @@ impl Adapter for Claude {
         transcript::read_state(line, seen);
     }
 
-    /// Esc before the first token leaves no trace in the transcript, but shows in the process's status.
-    fn idle_since(&self, folder: &Path, pid: u32, session: &str) -> Option<Millis> {
-        let bytes = files::read(&folder.join(format!("sessions/{pid}.json")), STATUS_LIMIT).ok()?;
-        let process: ProcessStatus = serde_json::from_slice(&bytes).ok()?;
-        (process.session_id == session && process.status == "idle").then_some(process.status_updated_at)
+    fn status_file(&self, folder: &Path, pid: u32) -> Option<PathBuf> {
+        Some(process_status::file(folder, pid))
+    }
+
+    fn read_stance(&self, status_file: &Path, session: &str) -> Option<Stance> {
+        process_status::read(status_file, session)
     }
 
     fn account_reader(&self) -> Option<super::native::account::Reader> {

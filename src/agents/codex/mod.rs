@@ -2,32 +2,29 @@
 
 mod account;
 mod client;
+mod hooks;
 mod limits;
 mod transcript;
 mod trust;
+mod turn;
 mod usage;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde_json::Value;
 
+use super::BuiltIn;
 use super::launch::Setting;
-use super::native::event::Event;
 use super::native::hooks::Layout;
 use super::native::json_hooks::{COMMON_EVENTS, JsonHooks};
-use super::native::payload::Payload;
+use super::native::json_syntax::Syntax;
 use super::native::usage::{End, Sink, read_lines};
-use super::native::{Adapter, Seen};
-use super::{BuiltIn, Sessions};
+use super::native::{Adapter, Seen, folder_in};
+use crate::platform::Environment;
 
-pub const KIND: BuiltIn = BuiltIn {
-    name: NAME,
-    title: "Codex",
-    is_reserved: true,
-    sessions: Sessions::Observed(&Codex),
-    client: Some(&Codex),
-};
+pub const KIND: BuiltIn =
+    BuiltIn { name: NAME, title: "Codex", is_reserved: true, adapter: Some(&Codex), client: Some(&Codex) };
 
 const NAME: &str = "codex";
 /// The user's own folder, in the home directory, and the variable that moves it.
@@ -35,7 +32,13 @@ const FOLDER: &str = ".codex";
 const FOLDER_VARIABLE: &str = "CODEX_HOME";
 const HOOKS: Layout = Layout {
     file: "hooks.json",
-    format: &JsonHooks { events: &[&COMMON_EVENTS, &["Interrupt"]], timeout: 3, obstacle: trust::obstacle },
+    format: &JsonHooks {
+        events: &[&COMMON_EVENTS, &["Interrupt"]],
+        timeout: 3,
+        name: None,
+        syntax: Syntax::Strict,
+        obstacle: trust::obstacle,
+    },
 };
 
 struct Codex;
@@ -49,8 +52,8 @@ impl Adapter for Codex {
         include_str!("../../../agents/codex/agent.toml")
     }
 
-    fn home(&self) -> (&'static str, &'static str) {
-        (FOLDER_VARIABLE, FOLDER)
+    fn folder(&self, home: &Path, environment: &Environment) -> PathBuf {
+        folder_in(FOLDER_VARIABLE, home, environment).unwrap_or_else(|| home.join(FOLDER))
     }
 
     fn hooks(&self) -> Layout {
@@ -58,9 +61,7 @@ impl Adapter for Codex {
     }
 
     fn translate(&self, payload: &str) -> Option<Value> {
-        let payload = Payload::parse(payload)?;
-        // An interrupted turn neither succeeded nor failed, and a start is the one event that leads to idle.
-        if payload.event() == "Interrupt" { payload.envelope(Event::SessionStart) } else { payload.common() }
+        hooks::translate(payload)
     }
 
     fn read_usage(&self, transcript: &Path, cursor: Value, sink: Sink) -> Result<End> {
@@ -69,6 +70,11 @@ impl Adapter for Codex {
 
     fn read_state(&self, line: &str, seen: &mut Seen) {
         transcript::read_state(line, seen);
+        turn::read(line, seen);
+    }
+
+    fn silent_shell_tool(&self) -> Option<&'static str> {
+        Some("Bash")
     }
 
     fn account_reader(&self) -> Option<super::native::account::Reader> {

@@ -2,10 +2,12 @@
 //! shim and spend probe do.
 
 pub mod account;
+pub mod command;
 pub mod dialog;
 pub(super) mod event;
 pub mod hooks;
 pub(super) mod json_hooks;
+pub(super) mod json_syntax;
 pub(super) mod payload;
 pub mod status;
 pub mod status_line;
@@ -19,6 +21,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::launch::Setting;
+use crate::domain::sessions::signs::{Failure, Stance};
 use crate::domain::spend::windows;
 use crate::platform::Environment;
 use crate::util::time::{self, Millis};
@@ -30,8 +33,8 @@ pub(super) const TAIL: u64 = 256 << 10;
 pub trait Adapter: Sync {
     fn kind(&self) -> &'static str;
     fn manifest(&self) -> &'static str;
-    /// The variable that moves the agent's own folder, and the folder's name in the home directory.
-    fn home(&self) -> (&'static str, &'static str);
+    /// The agent's own folder, in which its transcripts are.
+    fn folder(&self, home: &Path, environment: &Environment) -> PathBuf;
     fn hooks(&self) -> hooks::Layout;
     /// The envelope for a hook's payload, if it means anything to us.
     fn translate(&self, payload: &str) -> Option<Value>;
@@ -40,14 +43,34 @@ pub trait Adapter: Sync {
     /// Notes what one line of a transcript says about the session now. Later lines come later.
     fn read_state(&self, line: &str, seen: &mut Seen);
 
-    /// Since when the agent's process has had nothing to do, if it says so somewhere.
-    fn idle_since(&self, _folder: &Path, _pid: u32, _session: &str) -> Option<Millis> {
+    /// The file in which a process of the agent's says what it is doing, if it keeps one.
+    fn status_file(&self, _folder: &Path, _pid: u32) -> Option<PathBuf> {
+        None
+    }
+
+    fn read_stance(&self, _status_file: &Path, _session: &str) -> Option<Stance> {
+        None
+    }
+
+    /// The name of its shell tool, if nothing but a command's process shows that the user has allowed that command.
+    fn silent_shell_tool(&self) -> Option<&'static str> {
         None
     }
 
     /// If the agent's own settings let it act without asking: the `_meta` of an ACP session in which it asks after all.
     fn asking_meta(&self, _folder: &Path, _cwd: &Path) -> Option<Value> {
         None
+    }
+
+    /// Whether it draws its prompt before it has loaded a session that it resumes, and drops what is typed until its
+    /// first hook.
+    fn resumes_behind_prompt(&self) -> bool {
+        false
+    }
+
+    /// Whether an agent that has begun to draw is ready for a message.
+    fn shows_prompt(&self, _screen: &str) -> bool {
+        true
     }
 
     /// What finds the account, the version and the limits in the agent's files, if they are there.
@@ -65,13 +88,15 @@ pub trait Adapter: Sync {
         None
     }
 
-    fn folder(&self, home: &Path, environment: &Environment) -> PathBuf {
-        let (variable, name) = self.home();
-        environment
-            .get(std::ffi::OsStr::new(variable))
-            .filter(|path| !path.is_empty())
-            .map_or_else(|| home.join(name), |path| home.join(path))
+    fn settings_folder(&self, home: &Path, environment: &Environment) -> PathBuf {
+        self.folder(home, environment)
     }
+}
+
+/// The folder that a variable names, if it is set.
+pub(super) fn folder_in(variable: &str, home: &Path, environment: &Environment) -> Option<PathBuf> {
+    let path = environment.get(std::ffi::OsStr::new(variable)).filter(|path| !path.is_empty())?;
+    Some(home.join(Path::new(path).strip_prefix("~").unwrap_or(path.as_ref())))
 }
 
 /// What the end of a transcript says.
@@ -80,6 +105,9 @@ pub struct Seen {
     pub modified_at: Millis,
     pub interrupted_at: Option<Millis>,
     pub model: Option<String>,
+    pub failed_turn: Option<Failure>,
+    /// The latest turn has proposed a plan.
+    pub has_plan: bool,
     pub context_tokens: Option<u64>,
     pub context_window: Option<u64>,
     pub windows: Vec<windows::Reading>,

@@ -14,6 +14,7 @@ use crate::agents::spool;
 use crate::domain::bundles::envelope::Ask;
 use crate::domain::sessions::Observed;
 use crate::domain::sessions::launch::Plan;
+use crate::domain::sessions::pane;
 use crate::platform::{Command, Environment};
 
 pub struct Detached {
@@ -42,6 +43,8 @@ impl FirstStart {
 impl Detached {
     pub fn new(plan: Plan, mut environment: Environment, first: Option<FirstStart>) -> Arc<Self> {
         environment.entry("TERM".into()).or_insert_with(|| "xterm-256color".into());
+        // Its terminal is the daemon's, wherever it was launched from.
+        environment.retain(|name, _| !pane::VARIABLES.iter().any(|variable| name == variable));
         Arc::new(Self { plan, environment, first: Mutex::new(first), screen: Arc::default() })
     }
 
@@ -61,23 +64,36 @@ impl Detached {
         Ok(latest.context("its hooks never named its session")?.key.id)
     }
 
+    /// Whether it has been started in a known session, and no hook has come from that process yet.
+    async fn is_resuming(&self, intake: &Intake) -> Result<bool> {
+        Ok(self.sessions(intake).await?.iter().any(|Observed { key, observation, .. }| {
+            key.id != self.plan.tag.id && observation.is_live() && observation.process.is_none()
+        }))
+    }
+
     /// Types a message and sends it, unless the agent waits at a dialog, which would take the Enter for an answer.
     pub async fn submit(&self, intake: &Intake, typed: Typed<'_>) -> Result<()> {
         let kinds = intake.services().kinds.current();
         let kind = kinds.get(&self.plan.tag.kind);
-        let has_known_dialogs = kind.is_some_and(|kind| kind.adapter.is_some());
+        let adapter = kind.and_then(|kind| kind.adapter);
         let can_answer = matches!(typed, Typed::Message(_))
             && kind.and_then(|kind| kind.manifest.launch.as_ref()).is_some_and(|launch| launch.typed_answers);
         let is_at_dialog = |Observed { observation, .. }: &Observed| {
             let is_answered = can_answer && observation.ask == Some(Ask::Question);
-            observation.is_live() && observation.is_waiting() && !is_answered
+            // Only the screen shows whether a question after the turn is still there.
+            observation.is_live() && observation.is_held_up() && !is_answered
         };
-        if has_known_dialogs {
-            self.screen.first_screen().await?;
+        if let Some(adapter) = adapter {
+            let is_whole = async |screen: &str| {
+                let has_prompt = !screen.trim().is_empty() && adapter.shows_prompt(screen);
+                let is_loading = has_prompt && adapter.resumes_behind_prompt() && self.is_resuming(intake).await?;
+                Ok(has_prompt && !is_loading || dialog::is_on(screen))
+            };
+            self.screen.first_screen(is_whole).await?;
         }
         let check = async || {
             let is_waiting = self.sessions(intake).await?.iter().any(is_at_dialog)
-                || has_known_dialogs && dialog::is_on(&self.screen.text().await?);
+                || adapter.is_some() && dialog::is_on(&self.screen.text().await?);
             ensure!(
                 !is_waiting,
                 "the agent is waiting at a dialog. Answer it with `mainstay agents attach {}`",

@@ -14,6 +14,7 @@ use super::detached::Detached;
 use super::generation::ObservedGeneration;
 use super::intake::Intake;
 use super::notices;
+use super::status_files::StatusFiles;
 use super::writer::Writer;
 use crate::actors::Services;
 use crate::actors::agent_kinds::KindsChanged;
@@ -42,6 +43,7 @@ pub struct ObservedSessions {
     probes: Addr<Probes>,
     /// By the name of the child: a session's id, or a launch's.
     watched: HashMap<String, Watched>,
+    status_files: StatusFiles,
     /// What each live session last said of its provider's limits.
     windows: HashMap<Key, Vec<Reading>>,
     /// The version that a session of each built-in kind last reported.
@@ -97,6 +99,7 @@ impl ObservedSessions {
             intake: intake.clone(),
             probes,
             watched: HashMap::new(),
+            status_files: StatusFiles::watch(intake.clone()),
             windows: HashMap::new(),
             versions: HashMap::new(),
             _vital: lifeline.vital("agent catalog"),
@@ -161,6 +164,7 @@ impl ObservedSessions {
     }
 
     fn track(&mut self, session: Observed, ctx: &mut Context<Self>) {
+        self.status_files.track(&session, &self.services.kinds.current());
         let name = self.child_name(&session.key);
         let is_live = session.observation.is_live();
         let launch = session.observation.detached_launch().filter(|_| session.observation.parent.is_none());
@@ -195,7 +199,7 @@ impl ObservedSessions {
     /// A bundle has a probe for this.
     fn note_version(&mut self, Observed { key, observation, .. }: &Observed) {
         let Some(version) = observation.context.get("agent_version").and_then(Value::as_str) else { return };
-        let is_built_in = self.services.kinds.current().get(&key.kind).is_some_and(|kind| kind.is_built_in);
+        let is_built_in = self.services.kinds.current().get(&key.kind).is_some_and(|kind| kind.is_built_in());
         if is_built_in && self.versions.insert(key.kind.clone(), version.to_owned()).as_deref() != Some(version) {
             let version = Some(version.to_owned());
             actix::spawn(account::update(&self.services, key.kind.clone(), |provider| provider.version = version));
@@ -236,6 +240,7 @@ impl Handler<Written> for ObservedSessions {
         let Written { changed, removed, .. } = written;
         let kinds = self.services.kinds.current();
         for key in removed {
+            self.status_files.forget(&key);
             let name = self.child_name(&key);
             if self.watched.get(&name).is_some_and(|watched| watched.detached.is_none()) {
                 self.retire(&name);
@@ -253,7 +258,7 @@ impl Handler<Written> for ObservedSessions {
                 }
             }
             // A bundle's hooks give its cost, and its probe is a program.
-            if kinds.get(&session.key.kind).is_some_and(|kind| kind.is_built_in) {
+            if kinds.get(&session.key.kind).is_some_and(|kind| kind.is_built_in()) {
                 self.probes.do_send(ExpectSpend(session.key.kind.clone()));
             }
             if !session.observation.unborn {
