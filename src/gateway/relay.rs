@@ -32,7 +32,7 @@ impl Exchange<'_> {
     pub(super) async fn relay(&self, provider: &Provider, method: &str, mut params: Object) -> Result<Raw, Failure> {
         self.note_relayed(provider, method);
         let mut resumed = match self.resume(provider, &mut params)? {
-            Resumed::Call(call) => Some(call),
+            Resumed::Call(call) => Some(*call),
             Resumed::AskAgain(result) => return Ok(result),
             Resumed::Nothing => None,
         };

@@ -20,6 +20,8 @@ pub struct Call {
     request: Arc<Request>,
     timeouts: Timeouts,
     began: Instant,
+    /// When a generation first handed it back unread. A hung one may have kept it for longer than a start may take.
+    returned: Option<Instant>,
     /// The last generation that was tried.
     generation: u64,
     flight: Option<Flight>,
@@ -57,6 +59,7 @@ impl Call {
             request,
             timeouts,
             began: Instant::now(),
+            returned: None,
             generation: 0,
             flight: None,
             has_timed_out: false,
@@ -92,7 +95,10 @@ impl Call {
                     }
                     return update;
                 }
-                Some(Signal::Undelivered) => self.flight = None,
+                Some(Signal::Undelivered) => {
+                    self.flight = None;
+                    self.returned.get_or_insert_with(Instant::now);
+                }
                 Some(Signal::Paused) => flight.paused.begin(),
                 Some(Signal::Resumed) => flight.end_wait(|flight| &mut flight.paused, self.timeouts.call),
                 Some(Signal::Held(outcome)) => flight.held = Some(outcome),
@@ -124,7 +130,8 @@ impl Call {
     }
 
     async fn dispatch(&mut self) -> Result<(), String> {
-        self.generation = self.target.running(self.generation, self.began + self.timeouts.startup).await?;
+        let deadline = self.returned.unwrap_or(self.began) + self.timeouts.startup;
+        self.generation = self.target.running(self.generation, deadline).await?;
         if let Some(actor) = self.target.actor() {
             let id = unique();
             let (reply, signals) = Reply::new();
