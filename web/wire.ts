@@ -7,6 +7,7 @@ export type {
   AgentKind as Kind,
   LimitWindow,
   Provider,
+  Rule,
   Server,
   Skills,
   Spend,

@@ -18,6 +18,7 @@ pub mod probe;
 mod program;
 pub mod projects;
 pub mod registry;
+pub mod rules;
 pub mod session;
 pub mod spending;
 pub mod store;

@@ -30,6 +30,8 @@ sessions stop k3v9
 sessions archive k3v9
 sessions delete k3v9
 sessions models claude
+rules list
+rules withdraw 3fa9
 workflows run review.ts --args '{"base": "main"}'
 workflows run review.ts --resume w7c2
 workflows list

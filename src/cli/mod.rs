@@ -19,6 +19,7 @@ mod pick;
 mod plugins;
 mod projects;
 mod providers;
+mod rules;
 mod service;
 mod sessions;
 mod signals;
@@ -123,6 +124,8 @@ enum Command {
     Exec(sessions::Exec),
     /// Create, message and watch the sessions that Mainstay drives
     Sessions(Group<sessions::Command>),
+    /// List and withdraw the rules that spare calls their review
+    Rules(Group<rules::Command>),
     /// Run scripts that hand work to many agents, and survive crashes
     Workflows(Group<workflows::Command>),
     /// List and register projects
@@ -249,6 +252,7 @@ fn execute(Cli { command, json }: Cli) -> Result<()> {
         Command::Open { print } => wait_for(page::run(&places()?, print, json)),
         Command::Exec(exec) => wait_for(sessions::exec(&places()?, exec, json)),
         Command::Sessions(Group { command }) => wait_for(sessions::run(&places()?, command, json)),
+        Command::Rules(Group { command }) => wait_for(rules::run(&places()?, command, json)),
         Command::Projects(Group { command }) => wait_for(projects::projects(&places()?, command, json)),
         Command::Workspaces(Group { command }) => wait_for(projects::workspaces(&places()?, command, json)),
         Command::Token(Group { command: lifecycle::Token::Rotate }) => {

@@ -13,6 +13,7 @@ mod places;
 pub mod prices;
 mod reader;
 pub mod references;
+pub mod rules;
 pub mod secrets;
 pub mod servers;
 mod settings;

@@ -12,6 +12,7 @@ use super::notifications::NotificationSettings;
 use super::oauth::{self, OauthClient};
 use super::prices::Tariff;
 use super::reader::{Field, File, Problem, Table};
+use super::rules::RuleSettings;
 
 #[derive(Clone, Default, PartialEq)]
 pub struct Settings {
@@ -26,6 +27,7 @@ pub struct Settings {
     pub prices: BTreeMap<String, Tariff>,
     pub sessions: SessionSettings,
     pub review: ReviewSettings,
+    pub rules: RuleSettings,
     pub workflows: WorkflowSettings,
     pub supervision: SupervisionSettings,
     pub streams: StreamSettings,
@@ -79,6 +81,7 @@ impl Settings {
             "plugins",
             "prices",
             "review",
+            "rules",
             "servers",
             "sessions",
             "streams",
@@ -93,6 +96,7 @@ impl Settings {
             prices: root.each("prices", |_, model| Tariff::of(&model))?,
             sessions: root.get("sessions", |field| SessionSettings::of(&field.table()?))?.unwrap_or_default(),
             review: root.get("review", |field| ReviewSettings::of(&field.table()?))?.unwrap_or_default(),
+            rules: root.get("rules", |field| RuleSettings::of(&field.table()?))?.unwrap_or_default(),
             workflows: root.get("workflows", |field| WorkflowSettings::of(&field.table()?))?.unwrap_or_default(),
             supervision: root.get("supervision", |field| SupervisionSettings::of(&field.table()?))?.unwrap_or_default(),
             streams: root.get("streams", |field| StreamSettings::of(&field.table()?))?.unwrap_or_default(),

@@ -25,6 +25,7 @@ use crate::actors::configuration::{Configuration, Inherit};
 use crate::actors::events::Events;
 use crate::actors::lifeline::{Lifeline, Reason};
 use crate::actors::mcp_server::owner::Servers;
+use crate::actors::mcp_server::trust::Trust;
 use crate::actors::notices::Popups;
 use crate::actors::plugin::generation::{Claims, Host};
 use crate::actors::plugin::owner::Plugins;
@@ -42,7 +43,7 @@ use crate::actors::spending::Spending;
 use crate::actors::store::Store;
 use crate::actors::store::journal::Journal;
 use crate::actors::workflow::owner::Workflows;
-use crate::actors::{Services, blocking};
+use crate::actors::{Services, blocking, rules};
 use crate::config::Places;
 use crate::config::watch::{Saves, Watcher};
 use crate::domain::plugins::install;
@@ -247,10 +248,12 @@ async fn start_actors(
         directory: Default::default(),
     };
 
+    actix::spawn(rules::follow_settings(services.clone()));
     let projects = Projects::load(services.clone()).await?;
     let probes = Probes::launch(&services, lifeline.vital("probe catalog"));
     let models = Models::load(services.clone()).await?;
     let reviewer = Reviewer::new(services.clone());
+    let trust = Trust::new(services.clone());
     let outlet = SessionOutlet::new(services.clone(), models.clone());
     let (observed, intake) =
         ObservedSessions::launch(services.clone(), projects.clone(), outlet.clone(), probes.clone(), lifeline.clone())
@@ -263,6 +266,7 @@ async fn start_actors(
         projects: projects.clone(),
         models: models.clone(),
         reviewer: reviewer.clone(),
+        trust: trust.clone(),
         intake: intake.clone(),
         outlet,
         lifeline: lifeline.clone(),
@@ -286,6 +290,7 @@ async fn start_actors(
     crate::actors::mcp_server::owner::catch_up(&services).await;
     let servers = Servers::launch(services.clone(), trusted, lifeline.vital("server catalog"));
     let configuration = configuration.launch(vec![plugins.clone().recipient(), servers.clone().recipient()]);
+    trust.attach(configuration.clone(), servers.clone());
     // So that the first request finds every child under the registry.
     plugins.send(crate::actors::plugin::owner::Problems).await?;
     servers.send(crate::actors::mcp_server::owner::Problems).await?;
@@ -311,6 +316,7 @@ async fn start_actors(
         plugins,
         manager,
         servers,
+        trust,
         http_clients: HttpClients::new(gateway.clone()),
         gateway,
         projects,

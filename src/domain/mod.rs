@@ -3,6 +3,7 @@
 pub mod bundles;
 pub mod plugins;
 pub mod projects;
+pub mod rules;
 pub mod servers;
 pub mod sessions;
 pub mod skills;

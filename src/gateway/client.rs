@@ -121,8 +121,27 @@ impl Client {
         self.greeting.borrow().clone()
     }
 
+    /// The session whose agent it is.
+    pub(super) fn session_id(&self) -> Option<&str> {
+        Some(&self.grant.as_ref()?.session.as_ref()?.0)
+    }
+
     pub(super) fn caller(&self, id: u64, capabilities: Object) -> Arc<Caller> {
-        Arc::new(Caller { id, capabilities, project: self.view.visit.visitor.project.clone() })
+        Arc::new(Caller {
+            id,
+            capabilities: self.with_forms(capabilities),
+            project: self.view.visit.visitor.project.clone(),
+            session: self.session_id().map(str::to_owned),
+        })
+    }
+
+    /// A session's user can fill in a server's form, whatever its agent can do.
+    fn with_forms(&self, capabilities: Object) -> Object {
+        if self.session_id().is_none() {
+            return capabilities;
+        }
+        let modes: Object = capabilities.get("elicitation").unwrap_or_default();
+        capabilities.with("elicitation", modes.with("form", Object::default()))
     }
 
     /// A modern client can be asked for its roots only during a call. Between calls its project stands for them.
@@ -131,7 +150,11 @@ impl Client {
         // First, because its own servers are greeted as soon as its roots are no longer unknown.
         if visit.client.awaits_hello() {
             let info = keys.get(protocol::meta::CLIENT);
-            visit.client.greeted(Hello { version: protocol::LEGACY[0], capabilities: capabilities.clone(), info });
+            visit.client.greeted(Hello {
+                version: protocol::LEGACY[0],
+                capabilities: self.with_forms(capabilities.clone()),
+                info,
+            });
         }
         let had_roots = visit.roots.borrow().are_offered();
         if !capabilities.has("roots") {

@@ -114,6 +114,9 @@ impl Exchange<'_> {
             return Ok((tool.run)(self, params).await);
         }
         let found = self.find(List::Tools, name).await?;
+        if let Some(why) = self.denial(&found.provider, &found.own) {
+            return Ok(Ok(protocol::error_result(&why)));
+        }
         let params = found.aliases.restore(params).with("name", found.own);
         Ok(self.relay(&found.provider, "tools/call", params).await)
     }

@@ -16,6 +16,7 @@ mod permission;
 mod questions;
 mod relay;
 mod resources;
+mod rules;
 pub mod stream;
 mod view;
 

@@ -8,11 +8,14 @@ use serde_json::{Value, json};
 use super::relay::needs_input;
 use super::{Client, Exchange, builtin};
 use crate::actors::calls::{Failure, QUESTION_TIMEOUT};
+use crate::actors::rules;
 use crate::actors::session::SessionHandle;
-use crate::actors::session::permission::{self, Ticket};
+use crate::actors::session::messages::GetMode;
+use crate::actors::session::permission::{self, Permit};
 use crate::config::mode::Mode;
+use crate::domain::rules::Subject;
 use crate::domain::sessions::external::{READ_SKILL, Target, Tool};
-use crate::domain::sessions::permission::{Case, Needs, Rule, Verdict};
+use crate::domain::sessions::permission::{Case, Needs, Ruling, Verdict};
 use crate::protocol::mcp::catalog::List;
 use crate::protocol::mcp::jsonrpc::{self, Object, Raw};
 use crate::protocol::mcp::protocol::{self, Era};
@@ -51,8 +54,15 @@ impl Rounds {
     }
 }
 
+/// What is being checked, by its name.
+#[derive(Clone, Copy)]
+enum Callee<'a> {
+    Tool(&'a str),
+    Method(&'a str),
+}
+
 pub(super) enum Check {
-    Passed(Option<Ticket>),
+    Passed(Permit),
     Refused(String),
     /// The result with which a modern client is sent to ask its user.
     Ask(Raw),
@@ -107,11 +117,12 @@ impl Exchange<'_> {
             None => self.find(List::Tools, name).await.map(|_| Needs::ACCESS_AND_REVIEW)?,
         };
         let digest = ids::digest(format!("{name} {arguments}"));
-        let mut ticket = match self.check(name, needs, arguments, &digest, &mut params).await {
-            Check::Passed(ticket) => ticket,
-            Check::Refused(why) => return Ok(Ok(protocol::error_result(&why))),
-            Check::Ask(result) => return Ok(Ok(result)),
-        };
+        let Permit { mut ticket, .. } =
+            match self.check(Callee::Tool(name), needs, arguments, &digest, &mut params).await {
+                Check::Passed(permit) => permit,
+                Check::Refused(why) => return Ok(Ok(protocol::error_result(&why))),
+                Check::Ask(result) => return Ok(Ok(result)),
+            };
         let outcome = self.call_permitted(name, params).await?;
         if let Ok(result) = &outcome {
             self.note_round(digest, result);
@@ -129,8 +140,8 @@ impl Exchange<'_> {
         asked.remove("requestState");
         let digest = ids::digest(format!("{method} {}", jsonrpc::raw(&asked)));
         let asked = serde_json::to_value(asked).map_err(|error| jsonrpc::Error::invalid_params(error.to_string()))?;
-        let mut ticket = match self.check(method, needs, asked, &digest, &mut params).await {
-            Check::Passed(ticket) => ticket,
+        let mut ticket = match self.check(Callee::Method(method), needs, asked, &digest, &mut params).await {
+            Check::Passed(permit) => permit.ticket,
             Check::Refused(why) => return Err(jsonrpc::Error::new(jsonrpc::Error::INVALID_REQUEST, why)),
             Check::Ask(result) => return Ok(result),
         };
@@ -172,43 +183,79 @@ impl Exchange<'_> {
         }
     }
 
-    async fn check(&self, name: &str, needs: Needs, arguments: Value, digest: &str, params: &mut Object) -> Check {
+    async fn check(
+        &self,
+        callee: Callee<'_>,
+        needs: Needs,
+        arguments: Value,
+        digest: &str,
+        params: &mut Object,
+    ) -> Check {
+        let (Callee::Tool(name) | Callee::Method(name)) = callee;
         let is_return = params.has("inputResponses") || params.has("requestState");
         let needs = if is_return && self.client.rounds.borrow_mut().take(digest, &Round::Allowed) {
             needs.reviewed()
         } else {
             needs
         };
-        match self.client.session().await {
-            Ok(Some(session)) => match self.patiently(permission::permit(&session, name, needs, arguments)).await {
-                Ok(ticket) => Check::Passed(ticket),
-                Err(refusal) => Check::Refused(refusal.to_string()),
-            },
-            Ok(None) => match self.client.mode.rule(name, needs) {
-                Rule::Allow => Check::Passed(None),
-                Rule::Refuse(why) => Check::Refused(why),
-                Rule::Review => self.review_outsider(name, needs, arguments, digest, params).await,
-            },
-            Err(lost) => Check::Refused(lost.into_error().message()),
-        }
+        let checked = async {
+            let session = self.client.session().await.map_err(|lost| lost.into_error().message())?;
+            let mode = match &session {
+                Some(session) => session.ask(GetMode).await.map_err(|refusal| refusal.to_string())?,
+                None => self.client.mode,
+            };
+            match mode.rule(name, needs) {
+                Ruling::Allow => return Ok(Check::Passed(Permit::default())),
+                Ruling::Refuse(why) => return Err(why),
+                Ruling::Review => {}
+            }
+            let subject = match callee {
+                Callee::Tool(_) => self.subject(name, params).await?,
+                Callee::Method(_) => None,
+            };
+            let check = match &session {
+                Some(session) => {
+                    let review = permission::pass_review(session, name, needs, arguments, subject.as_ref());
+                    Check::Passed(self.patiently(review).await.map_err(|refusal| refusal.to_string())?)
+                }
+                None => {
+                    self.review_outsider(
+                        Case::new(self.client.cwd(), name, needs, arguments),
+                        subject.as_ref(),
+                        digest,
+                        params,
+                    )
+                    .await
+                }
+            };
+            // A review can take minutes, and what it allows is the server that had the name when it began.
+            if subject.is_some()
+                && matches!(check, Check::Passed(_))
+                && self.subject(name, params).await?.is_some_and(|now| Some(now) != subject)
+            {
+                return Err(format!(
+                    "The server of {name} changed while the call was being reviewed. Make the call again."
+                ));
+            }
+            Ok(check)
+        };
+        checked.await.unwrap_or_else(Check::Refused)
     }
 
     /// An outside agent has no session in which to ask its user, so without a reviewer the client is asked.
-    async fn review_outsider(
-        &self,
-        name: &str,
-        needs: Needs,
-        arguments: Value,
-        digest: &str,
-        params: &mut Object,
-    ) -> Check {
-        let case = Case::new(self.client.cwd(), name, needs, arguments);
+    /// Its answer makes no rule, since nothing shows that a person gave it.
+    async fn review_outsider(&self, case: Case, subject: Option<&Subject>, digest: &str, params: &mut Object) -> Check {
+        let folder = self.caller.project.as_deref().map(Into::into);
+        let standing = match rules::standing(&self.client.gateway.services, subject, None, folder).await {
+            Ok(standing) => standing,
+            Err(error) => return Check::Refused(format!("The rules cannot be read: {error:#}")),
+        };
         let message = format!("{} Allow it?", case.action);
         let question = json!({"message": message, "requestedSchema": {"type": "object", "properties": {}}});
         let consent = |answer: Option<Object>| {
             Verdict::of_person(answer.is_some_and(|it| it.get::<&str>("action") == Some("accept")))
         };
-        let verdict = match self.patiently(self.client.gateway.reviewer.review(&case)).await {
+        let verdict = match self.patiently(self.client.gateway.reviewer.review(&case, &standing)).await {
             Some(verdict) => verdict,
             None if !self.caller.capabilities.has("elicitation") => Verdict::deny(
                 "It needs a review, but this client cannot ask its user and mainstay.toml names no reviewer.",
@@ -236,6 +283,8 @@ impl Exchange<'_> {
                 consent(params.remove("inputResponses").and_then(|answers| Object::parse(&answers)?.get(REVIEW_KEY)))
             }
         };
-        verdict.into_result().map_or_else(Check::Refused, |()| Check::Passed(None))
+        verdict.into_result().map_or_else(Check::Refused, |()| {
+            Check::Passed(Permit { ticket: None, rule: standing.rule().map(str::to_owned) })
+        })
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! A legacy server sends a request and keeps the call open. A modern one ends the call with
 //! `input_required` and expects it again with the answers. Each can be made to look like the other.
+//! In a driven session a form goes to the user and not to the agent, which might decline it unseen.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -13,10 +14,11 @@ use super::methods::is_own;
 use crate::actors::calls::{Call, Failure, QUESTION_TIMEOUT};
 use crate::actors::directory::Provider;
 use crate::domain::servers::plan::Audience;
+use crate::domain::sessions::questions::Form;
 use crate::domain::supervision::ChildId;
-use crate::protocol::mcp::jsonrpc::{self, Error, Object, Raw};
+use crate::protocol::mcp::jsonrpc::{self, Error, Object, Outcome, Raw};
 use crate::protocol::mcp::protocol::{self, Era};
-use crate::util::{ids, time};
+use crate::util::{ids, text, time};
 
 /// Marks a `requestState` as ours rather than the server's.
 const STATE_PREFIX: &str = "mainstay:";
@@ -83,6 +85,22 @@ fn set_or_remove(params: &mut Object, key: &str, value: Option<impl Serialize>) 
 }
 
 impl Exchange<'_> {
+    pub(super) fn is_for_user(&self, method: &str, params: &Object) -> bool {
+        self.caller.session.is_some() && method == "elicitation/create" && params.get::<&str>("mode") != Some("url")
+    }
+
+    /// Puts a server's question to the session's user, or else to a legacy client. Dropping this withdraws it.
+    pub(super) async fn ask(&self, provider: &Provider, method: &str, params: &Object) -> Outcome {
+        if !self.is_for_user(method, params) {
+            return self.client.ask(&self.outbox, method, params).await;
+        }
+        let Ok(Some(session)) = self.client.session().await else { return protocol::unanswered(method) };
+        let fields = serde_json::from_str(&text::whole_characters(jsonrpc::raw(params).get()));
+        let form = Form::of_server(&provider.name, fields.map_err(|error| Error::invalid_params(error.to_string()))?);
+        let answers = self.patiently(session.ask_user(form.questions())).await;
+        Ok(protocol::with_form_defaults(params, jsonrpc::raw(&form.result(answers))))
+    }
+
     pub(super) fn park(&self, provider: &Provider, call: Call, questions: Vec<Question>) -> Raw {
         let open = (1..).map(|number| format!("question-{number}")).zip(questions).collect();
         let _client = self.client.is_shared.get().then(|| self.client.clone());
@@ -151,15 +169,14 @@ impl Exchange<'_> {
         for (key, request) in result.get::<Object>("inputRequests").unwrap_or_default().iter() {
             let question = Object::parse(request).unwrap_or_default();
             let method: String = question.get("method").unwrap_or_default();
+            let asked = question.get("params").unwrap_or_default();
             let is_able = protocol::capability_for(&method).is_some_and(|needs| self.caller.capabilities.has(needs));
             if method == "roots/list" && !(is_able && is_own(provider)) {
                 answers.set(key, self.roots_for(provider));
-            } else if self.era == Era::Modern {
+            } else if self.era == Era::Modern && !self.is_for_user(&method, &asked) {
                 for_client.set(key, request);
             } else if is_able {
-                let asked = question.get("params").unwrap_or_default();
-                let answer =
-                    tokio::time::timeout(QUESTION_TIMEOUT, self.client.ask(&self.outbox, &method, &asked)).await;
+                let answer = tokio::time::timeout(QUESTION_TIMEOUT, self.ask(provider, &method, &asked)).await;
                 let late = |_| {
                     Failure::Unanswered(format!(
                         "The client did not answer {method} within {}.",

@@ -86,14 +86,14 @@ impl Exchange<'_> {
 
     /// Runs a call to its end, or to a question that a modern client has to come back from.
     async fn follow(&self, provider: &Provider, mut call: Call) -> Result<Answer, Failure> {
-        // For a legacy client: the questions that are with it, and the means to withdraw each.
+        // The questions that are with a legacy client or a session's user, and the means to withdraw each.
         let mut asking: Option<FuturesUnordered<_>> = None;
         let mut open: Vec<(Raw, AbortHandle)> = Vec::new();
-        // For a modern one: those that it is to come back from, and until when more may join them.
+        // For a modern client: those that it is to come back from, and until when more may join them.
         let mut for_next_round: Vec<Question> = Vec::new();
         let mut park_at = None;
         loop {
-            let update = match &mut asking {
+            let update = match asking.as_mut().filter(|asking| !asking.is_empty()) {
                 None if for_next_round.is_empty() => call.next().await,
                 None => {
                     let deadline = *park_at.get_or_insert_with(|| Instant::now() + TOGETHER);
@@ -114,13 +114,15 @@ impl Exchange<'_> {
             };
             match update {
                 Update::Notice { method, params } => self.notify(&method, params),
-                Update::Question { id, method, params } if self.era == Era::Modern => {
+                Update::Question { id, method, params }
+                    if self.era == Era::Modern && !self.is_for_user(&method, &params) =>
+                {
                     for_next_round.push(Question { id, method, params })
                 }
                 Update::Question { id, method, params } => {
                     let (withdraw, registration) = AbortHandle::new_pair();
                     open.push((id.clone(), withdraw));
-                    let ask = async move { (id, self.client.ask(&self.outbox, &method, &params).await) };
+                    let ask = async move { (id, self.ask(provider, &method, &params).await) };
                     asking.get_or_insert_default().push(Abortable::new(ask, registration));
                 }
                 Update::Withdrawn { id } => {

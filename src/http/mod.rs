@@ -21,6 +21,7 @@ mod projects;
 mod proxy;
 mod reply;
 mod routes;
+mod rules;
 mod servers;
 mod sessions;
 mod supervisor;
@@ -41,6 +42,7 @@ use crate::actors::Services;
 use crate::actors::configuration::Configuration;
 use crate::actors::lifeline::Lifeline;
 use crate::actors::mcp_server::owner::Servers;
+use crate::actors::mcp_server::trust::Trust;
 use crate::actors::plugin::owner::Plugins;
 use crate::actors::plugin::owner::manage::Manager;
 use crate::actors::probe::owner::Probes;
@@ -66,6 +68,7 @@ pub struct Api {
     pub plugins: Addr<Plugins>,
     pub manager: Manager,
     pub servers: Addr<Servers>,
+    pub trust: Trust,
     pub gateway: Rc<Gateway>,
     pub http_clients: HttpClients,
     pub sessions: Sessions,

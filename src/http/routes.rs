@@ -9,8 +9,8 @@ use indexmap::IndexMap;
 use super::openapi::{Line, Schemas, Signature};
 use super::output::Json;
 use super::{
-    actions, agents, apps, catalog, daemon, events, files, mcp, page, plugins, projects, servers, sessions, supervisor,
-    tools, usage, workflows,
+    actions, agents, apps, catalog, daemon, events, files, mcp, page, plugins, projects, rules, servers, sessions,
+    supervisor, tools, usage, workflows,
 };
 use crate::wire::daemon::{self as wire, RouteList};
 
@@ -64,6 +64,8 @@ table! {
         GET    "/skills" tools::skills, "List the skills";
         GET    "/tools" tools::list, "List the tools of plugins and servers";
         POST   "/tools/call" tools::call, "Call a tool" [404, 502 "No result came."];
+        GET    "/rules" rules::list, "List the rules that allow or deny calls";
+        DELETE "/rules/{id}" rules::withdraw, "Withdraw a rule" [404, 422 "It is one of `mainstay.toml`."];
     }
 
     "Daemon" {

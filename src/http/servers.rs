@@ -8,7 +8,6 @@ use super::output::{Answer, Json};
 use super::reply::{self, ApiError};
 use super::{Api, tools};
 use crate::actors::directory::{Kind, Provider, Snapshot};
-use crate::actors::mcp_server::owner::Trusted;
 use crate::actors::registry;
 use crate::actors::{blocking, configuration};
 use crate::config::servers::{self, project_file};
@@ -20,7 +19,6 @@ use crate::domain::supervision::State;
 use crate::gateway::{self, Options};
 use crate::protocol::mcp::catalog::List;
 use crate::wire::Empty;
-use crate::wire::events::TOOLS_CHANGED;
 use crate::wire::servers::{Server, ServerList, ServerStatus, Trial, Trust, TrustQuery};
 use crate::wire::tools::ProjectQuery;
 
@@ -142,18 +140,6 @@ pub async fn trust(api: Data<Api>, query: Query<TrustQuery>, body: Body<Trust, T
     let project = tools::project(query.read()?.cwd)
         .await?
         .ok_or_else(|| ApiError::bad_request("The query needs cwd, the project's directory."))?;
-    let stored = api.services.store.run(move |database| {
-        database.set_trust(&project.to_string_lossy(), &servers)?;
-        Ok((database.trusted_servers()?, database.trusted_projects()?))
-    });
-    // In a task of its own, so that a client that hangs up cannot part the store from the actors.
-    let told = actix::spawn(async move {
-        let (fingerprints, projects) = stored.await?;
-        api.configuration.do_send(configuration::TrustedProjects(projects));
-        api.configuration.send(configuration::Reload::Files).await?;
-        api.servers.send(Trusted(fingerprints)).await?;
-        anyhow::Ok(api.services.events.publish(TOOLS_CHANGED, |_| Empty {}))
-    });
-    told.await.map_err(anyhow::Error::from)??;
+    api.trust.set(project, servers).await?;
     Ok(Json(Empty {}))
 }

@@ -1,4 +1,4 @@
-//! Small collections of JSON (projects, workspaces and the models of each agent kind), and the kinds' accounts.
+//! Small collections of JSON (such as projects, workspaces and rules), and the kinds' accounts.
 
 use anyhow::Result;
 
@@ -11,6 +11,9 @@ pub enum Collection {
     Projects,
     Workspaces,
     Offers,
+    Rules,
+    /// The fingerprints of project servers that the user does not trust.
+    Declined,
 }
 
 impl Collection {
@@ -20,6 +23,8 @@ impl Collection {
             Self::Projects => "projects",
             Self::Workspaces => "workspaces",
             Self::Offers => "offers",
+            Self::Rules => "rules",
+            Self::Declined => "declined",
         }
     }
 }
@@ -34,6 +39,24 @@ impl Database {
     pub fn save_document(&self, collection: Collection, id: &str, body: &impl Format) -> Result<()> {
         let statement = "INSERT INTO documents VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET body = ?3";
         self.change(statement, [collection.name(), id, &body.encode()?])
+    }
+
+    /// One that cannot be decoded counts as absent.
+    pub(super) fn document<T: Format>(&self, collection: Collection, id: &str) -> Result<Option<T>> {
+        Ok(self.records("SELECT body FROM documents WHERE shelf = ? AND id = ?", [collection.name(), id])?.pop())
+    }
+
+    /// Says whether it was there.
+    pub(super) fn delete_document(&self, collection: Collection, id: &str) -> Result<bool> {
+        Ok(self.0.execute("DELETE FROM documents WHERE shelf = ? AND id = ?", [collection.name(), id])? > 0)
+    }
+
+    pub(super) fn keep_newest_documents(&self, collection: Collection, count: u32) -> Result<()> {
+        self.change(
+            "DELETE FROM documents WHERE rowid IN
+                (SELECT rowid FROM documents WHERE shelf = ? ORDER BY rowid DESC LIMIT -1 OFFSET ?)",
+            rusqlite::params![collection.name(), count],
+        )
     }
 
     pub fn provider(&self, kind: &str) -> Result<Provider> {

@@ -5,6 +5,7 @@ pub mod formats;
 mod hooks;
 pub mod ledger;
 mod migrations;
+mod rules;
 pub mod sessions;
 mod transcripts;
 mod workflows;

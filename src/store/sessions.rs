@@ -75,7 +75,8 @@ impl Database {
             Change::ExternalCall(call) => self.save_external_call(call),
             Change::Remember { key, answer } => self.save_mutation(id, key, &answer.encode()?),
             Change::Forget { key } => self.change("DELETE FROM mutations WHERE session = ? AND id = ?", [id, key]),
-            Change::Delete => self.delete_session(id),
+            Change::Rule(adopted) => self.save_rule(adopted),
+            Change::Delete => self.withdraw_rules_of(id).and_then(|()| self.delete_session(id)),
         }
     }
 

@@ -55,6 +55,8 @@ event_types! {
     PLUGINS_CHANGED    "plugins_changed"    plugins::PluginsChanged;
     /// List the tools and servers again.
     TOOLS_CHANGED      "tools_changed"      Empty;
+    /// List the rules again. Those of a session also go with it.
+    RULES_CHANGED      "rules_changed"      Empty;
     PROJECT_CREATED    "project_created"    projects::ProjectChanged;
     PROJECT_UPDATED    "project_updated"    projects::ProjectChanged;
     WORKSPACE_CREATED  "workspace_created"  projects::WorkspaceChanged;

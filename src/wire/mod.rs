@@ -23,6 +23,7 @@ pub mod plugin_socket;
 pub mod plugins;
 pub mod projects;
 pub mod providers;
+pub mod rules;
 pub mod servers;
 pub mod session_events;
 pub mod sessions;

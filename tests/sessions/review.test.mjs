@@ -33,7 +33,7 @@ subject("the person", () => {
         const [question] = (await chat.question()).questions;
         assert.deepEqual(
           [question.id, ...question.options.map(({ label }) => label)],
-          ["permission", "Allow", "Deny"],
+          ["permission", "Allow", "Deny", "Allow for this session", "Allow for this project"],
         );
         assertMentions(question.question, "lab", "echo", "lighthouse", /outside/i);
         const { activity } = await chat.state();

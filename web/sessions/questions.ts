@@ -10,10 +10,12 @@ import { keptForm } from "./drafts.ts";
 
 /** The id of the one question with which the daemon asks for a review. */
 const PERMISSION = "permission";
+/** Allow and Deny. Any further option makes a rule. */
+const ONE_CALL_OPTIONS = 2;
 
 /** A field of an agent's own form may have the same id. */
 function asksForReview({ id, options }: Question): boolean {
-  return id === PERMISSION && options.map(({ label }) => label).join() === "Allow,Deny";
+  return id === PERMISSION && options[0]?.label === "Allow" && options[1]?.label === "Deny";
 }
 
 /** `reply` sends the answers, or is a hint that says where to give them. */
@@ -43,7 +45,11 @@ export function questionForm(
         title: description || undefined,
       }),
     );
-    return h("section", props, heading, approval(first.question, choices));
+    // A rule outlasts the call, so what it would allow is spelled out beside its button.
+    const rules = first.options
+      .map(({ description }, index) => h("div.approval-rule", choices[index], h("p.hint", description)))
+      .slice(ONE_CALL_OPTIONS);
+    return h("section", props, heading, approval(first.question, choices.slice(0, ONE_CALL_OPTIONS)), rules);
   }
 
   const submit = (element: HTMLFormElement) => {

@@ -26,6 +26,7 @@ import { currentRoute } from "../ui/route.ts";
 import { Cell, type Render, slot } from "../ui/screen.ts";
 import type { Server, Skills, ToolListing } from "../wire.ts";
 import { type ListedTool, toolCallPanel } from "./call.ts";
+import { ruleList } from "./rules.ts";
 import { inFolder, trustRequests } from "./trust.ts";
 
 /** A common rule of thumb. Each model has a tokenizer of its own, so the page says "about". */
@@ -114,6 +115,7 @@ export function tools(live: Live, signal: AbortSignal): Render {
     () => cwd.value,
     () => catalog.reload(),
   );
+  const rules = ruleList(live, signal, folds);
   const drawToolCall = slot(signal, (name, slotSignal) => {
     const find = () =>
       allToolSets()
@@ -169,6 +171,7 @@ export function tools(live: Live, signal: AbortSignal): Render {
           command("mainstay mcp add NAME -- COMMAND"),
         ),
       ),
+      rules(filter.value),
       skillList(known, filter.value, folds),
     ];
     return [

@@ -25,7 +25,7 @@ export { createHappyMcpToolName, normalizeHappyMcpName } from "./mcp/names.js";
 export type { HappyMcpCompletion, HappyMcpContent, HappyMcpToolResult } from "./mcp/result.js";
 export { happyMcpCompletionToResult } from "./mcp/result.js";
 export type { HappyMcpServer, HappyMcpServerOptions } from "./mcp/server.js";
-export type { HappyMcpTool, HappyMcpToolContext } from "./mcp/tool.js";
+export type { HappyMcpCaller, HappyMcpTool, HappyMcpToolContext } from "./mcp/tool.js";
 export { defineMcpTool } from "./mcp/tool.js";
 export { Type } from "./schema/index.js";
 export type { Static, StaticDecode, TObject, TSchema } from "./schema/types.js";

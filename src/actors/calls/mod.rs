@@ -32,6 +32,8 @@ pub struct Caller {
     pub id: u64,
     pub capabilities: Object,
     pub project: Option<crate::domain::servers::plan::Project>,
+    /// The id of the driven session whose agent it is.
+    pub session: Option<String>,
 }
 
 #[derive(Clone)]

@@ -3,3 +3,4 @@
 mod generation;
 pub mod own_client;
 pub mod owner;
+pub mod trust;

@@ -19,6 +19,7 @@ use super::subagents::AT_ONCE;
 use super::{Mutation, SessionHandle, modes};
 use crate::actors::Services;
 use crate::actors::lifeline::Lifeline;
+use crate::actors::mcp_server::trust::Trust;
 use crate::actors::probe::owner::Probes;
 use crate::actors::projects::Projects;
 use crate::domain::sessions::transcript::Window;
@@ -41,6 +42,7 @@ pub struct Surroundings {
     pub projects: Projects,
     pub models: Models,
     pub reviewer: Reviewer,
+    pub trust: Trust,
     pub intake: Intake,
     pub probes: Addr<Probes>,
     /// Takes the id of a workflow, and what one of its agents has just cost.

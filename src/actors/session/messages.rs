@@ -15,6 +15,7 @@ use tokio_util::sync::CancellationToken;
 use super::Mutation;
 use crate::actors::store::Reader;
 use crate::config::mode::Mode;
+use crate::domain::rules::Rule;
 use crate::domain::sessions::external::{Resolution, Target};
 use crate::domain::sessions::input::{Input, Submission};
 use crate::domain::sessions::permission::{Case, Verdict};
@@ -424,13 +425,33 @@ pub struct BeginReview {
     pub action: String,
 }
 
-/// Puts the review of a call to the user. The receiver fails if the question is cancelled.
+/// Puts the review of a call to the user. The receiver fails if the question is cancelled, and is absent if the review is over.
 #[derive(Message)]
-#[rtype(result = "oneshot::Receiver<Answers>")]
+#[rtype(result = "Option<oneshot::Receiver<Answers>>")]
 pub struct AskPermission {
     pub call: String,
     pub action: String,
+    /// The rules that the answer can make.
+    pub offer: Vec<Rule>,
 }
+
+/// Questions that are not the agent's. The receiver fails if they are cancelled, or there is no run.
+#[derive(Message)]
+#[rtype(result = "oneshot::Receiver<Answers>")]
+pub struct AskUser {
+    pub request_id: String,
+    pub questions: Vec<Question>,
+}
+
+/// Cancels the request with this id, if it is still open.
+#[derive(Message)]
+#[rtype(result = "()")]
+pub struct WithdrawQuestion(pub String);
+
+/// A line for the user in the transcript.
+#[derive(Message)]
+#[rtype(result = "()")]
+pub struct AddNotice(pub String);
 
 /// The answer is `None` if the review was over already.
 #[derive(Message)]

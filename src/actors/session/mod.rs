@@ -6,6 +6,7 @@
 
 mod actions;
 pub mod archiving;
+mod asking;
 pub mod creating;
 pub mod deleting;
 mod directory;
@@ -19,6 +20,7 @@ mod one_shot;
 pub mod outlet;
 mod owner;
 pub mod permission;
+mod project_servers;
 pub mod reviewer;
 mod run;
 pub mod subagents;

@@ -13,6 +13,8 @@ use crate::domain::sessions::trace::Trace;
 use crate::domain::sessions::{Outlet, Session};
 use crate::protocol::mcp::jsonrpc;
 use crate::util::time::Millis;
+use crate::wire::Empty;
+use crate::wire::events::RULES_CHANGED;
 use crate::wire::models::Model;
 use crate::wire::session_events::{Announcement, Echoing};
 use crate::wire::sessions::{self as wire, SessionAnswer};
@@ -64,7 +66,11 @@ impl Outlet for SessionOutlet {
 
     fn store(&self, session: &str, change: Change) {
         let session = session.to_owned();
+        let is_rule = matches!(change, Change::Rule(_));
         self.services.journal.write(Box::new(move |database| database.change_session(&session, &change)));
+        if is_rule {
+            self.services.events.publish(RULES_CHANGED, |_| Empty {});
+        }
     }
 
     fn trace(&self, trace: &dyn Fn() -> Trace) {

@@ -12,8 +12,10 @@ use serde_json::Value;
 use super::SessionHandle;
 use super::messages::*;
 use crate::actors::blocking;
+use crate::actors::rules::{self, Standing};
+use crate::domain::rules::Subject;
 use crate::domain::sessions::external::{Target, ToolResult};
-use crate::domain::sessions::permission::{Case, Needs, Rule, Verdict};
+use crate::domain::sessions::permission::{Case, Needs, Ruling, Verdict};
 use crate::domain::sessions::questions::{self, Form};
 use crate::protocol::acp::Agent;
 use crate::protocol::acp::messages::PermissionAnswer;
@@ -51,37 +53,49 @@ impl Drop for Ticket {
     }
 }
 
-/// The check for a call that has reached the gateway. The refusal is what the model is told.
-pub async fn permit(session: &SessionHandle, tool: &str, needs: Needs, arguments: Value) -> Refusable<Option<Ticket>> {
-    match session.ask(GetMode).await?.rule(tool, needs) {
-        Rule::Allow => return Ok(None),
-        Rule::Refuse(why) => return Err(Refusal::Forbidden(why)),
-        Rule::Review => {}
+/// What a call has when it has passed its check.
+#[derive(Default)]
+pub struct Permit {
+    pub ticket: Option<Ticket>,
+    /// Names the rule that has allowed it, if one has.
+    pub rule: Option<String>,
+}
+
+/// For a call that has reached the gateway, and that the mode wants reviewed. The refusal is what the model is told.
+pub async fn pass_review(
+    session: &SessionHandle,
+    tool: &str,
+    needs: Needs,
+    arguments: Value,
+    subject: Option<&Subject>,
+) -> Refusable<Permit> {
+    let mut ticket = find_in_transcript(session, tool, &arguments).await?;
+    let (case, _) = session.ask(CompleteCase(Case::new(PathBuf::new(), tool, needs, arguments))).await?;
+    let standing = standing(session, subject, &case).await?;
+    let rule = standing.rule().map(str::to_owned);
+    let verdict = match &ticket {
+        Some(ticket) if ticket.is_cleared => Verdict::of_person(true),
+        Some(ticket) => review(session, &ticket.call, case, standing).await?,
+        None => {
+            let nobody = || Verdict::deny("It came while the session had no run, so nobody could be asked.");
+            session.sessions.surroundings().reviewer.review(&case, &standing).await.unwrap_or_else(nobody)
+        }
+    };
+    if let Err(why) = verdict.into_result() {
+        if let Some(ticket) = &mut ticket {
+            ticket.set_result(&ToolResult::error(&why));
+        }
+        return Err(Refusal::Forbidden(why));
     }
-    let ticket = pass_review(session, tool, needs, arguments).await?;
     // The mode may have been lowered before the review was open, and so without denying it.
     match session.ask(GetMode).await?.rule(tool, needs) {
-        Rule::Refuse(why) => Err(Refusal::Forbidden(why)),
-        Rule::Allow | Rule::Review => Ok(ticket),
+        Ruling::Refuse(why) => Err(Refusal::Forbidden(why)),
+        Ruling::Allow | Ruling::Review => Ok(Permit { ticket, rule }),
     }
 }
 
-async fn pass_review(session: &SessionHandle, tool: &str, needs: Needs, arguments: Value) -> Refusable<Option<Ticket>> {
-    let ticket = find_in_transcript(session, tool, &arguments).await?;
-    let (case, _) = session.ask(CompleteCase(Case::new(PathBuf::new(), tool, needs, arguments))).await?;
-    let Some(mut ticket) = ticket else {
-        let nobody = || Verdict::deny("It came while the session had no run, so nobody could be asked.");
-        let verdict = session.sessions.surroundings().reviewer.review(&case).await.unwrap_or_else(nobody);
-        verdict.into_result().map_err(Refusal::Forbidden)?;
-        return Ok(None);
-    };
-    if !ticket.is_cleared
-        && let Err(why) = review(session, &ticket.call, case).await?.into_result()
-    {
-        ticket.set_result(&ToolResult::error(&why));
-        return Err(Refusal::Forbidden(why));
-    }
-    Ok(Some(ticket))
+async fn standing(session: &SessionHandle, subject: Option<&Subject>, case: &Case) -> Refusable<Standing> {
+    Ok(rules::standing(session.sessions.services(), subject, Some(&session.id), Some(case.cwd.clone())).await?)
 }
 
 /// `None` outside a run.
@@ -99,18 +113,23 @@ async fn find_in_transcript(session: &SessionHandle, tool: &str, arguments: &Val
     Ok(None)
 }
 
-async fn review(session: &SessionHandle, call: &str, case: Case) -> Refusable<Verdict> {
+async fn review(session: &SessionHandle, call: &str, case: Case, standing: Standing) -> Refusable<Verdict> {
     let too_late = || Verdict::deny("Its review was called off.");
     let Some(called_off) = session.ask(BeginReview { call: call.to_owned(), action: case.action.clone() }).await?
     else {
         return Ok(too_late());
     };
     let judge = async {
-        if let Some(verdict) = session.sessions.surroundings().reviewer.review(&case).await {
+        if let Some(verdict) = session.sessions.surroundings().reviewer.review(&case, &standing).await {
             return Some(verdict);
         }
-        let answered = session.ask(AskPermission { call: call.to_owned(), action: case.action.clone() }).await.ok()?;
-        Some(Verdict::of_person(questions::is_allowed(&answered.await.ok()?)))
+        let offer = standing.offer();
+        let question = AskPermission { call: call.to_owned(), action: case.action.clone(), offer: offer.to_vec() };
+        let answers = session.ask(question).await.ok()??.await.ok()?;
+        Some(match questions::chosen_rule(&answers, offer) {
+            Some(rule) => Verdict::allowed_by_rule(&rule.cite()),
+            None => Verdict::of_person(questions::has_chosen(&answers, questions::ALLOW)),
+        })
     };
     let verdict = tokio::select! {
         verdict = judge => verdict.unwrap_or_else(too_late),
@@ -122,9 +141,14 @@ async fn review(session: &SessionHandle, call: &str, case: Case) -> Refusable<Ve
 /// Has the application run one of its tools.
 pub async fn call_out(session: &SessionHandle, target: Target, arguments: Value) -> Refusable<ToolResult> {
     let tool = &target.tool.name;
-    let ticket = match permit(session, tool, Needs::ACCESS_AND_REVIEW, arguments.clone()).await? {
-        Some(ticket) => Some(ticket),
-        None => find_in_transcript(session, tool, &arguments).await?,
+    let needs = Needs::ACCESS_AND_REVIEW;
+    let ticket = match session.ask(GetMode).await?.rule(tool, needs) {
+        Ruling::Allow => find_in_transcript(session, tool, &arguments).await?,
+        Ruling::Review => {
+            let subject = Subject::Application { tool: tool.clone() };
+            pass_review(session, tool, needs, arguments.clone(), Some(&subject)).await?.ticket
+        }
+        Ruling::Refuse(why) => return Err(Refusal::Forbidden(why)),
     };
     let mut ticket =
         ticket.ok_or_else(|| Refusal::impossible("An application's tools can be called only during a run."))?;
@@ -174,10 +198,20 @@ pub(super) fn answer_agent(
 async fn judge_own_tool(session: &SessionHandle, call: String, report: Report) -> Refusable<Option<bool>> {
     let (case, mode) = session.ask(CompleteCase(Case::of_report(PathBuf::new(), &report))).await?;
     let cwd = case.cwd.clone();
-    let outcome = match blocking(move || Ok(mode.rule_for_agent(&report, &cwd))).await? {
-        Rule::Allow => Ok(()),
-        Rule::Review => review(session, &call, case).await?.into_result(),
-        Rule::Refuse(why) => {
+    let settings = session.sessions.services().places.settings();
+    let examine = move || {
+        let ruling = mode.rule_for_agent(&report, &cwd);
+        let subject = (ruling == Ruling::Review).then(|| Subject::of_report(&report, &cwd, &settings)).flatten();
+        Ok((ruling, subject))
+    };
+    let (ruling, subject) = blocking(examine).await?;
+    let outcome = match ruling {
+        Ruling::Allow => Ok(()),
+        Ruling::Review => {
+            let standing = standing(session, subject.as_ref(), &case).await?;
+            review(session, &call, case, standing).await?.into_result()
+        }
+        Ruling::Refuse(why) => {
             let verdict = Verdict::deny(why);
             session.tell(RecordRefusal { call, action: case.action, verdict: verdict.clone() });
             verdict.into_result()

@@ -8,6 +8,7 @@ use tokio::sync::Semaphore;
 
 use super::one_shot::OneShot;
 use crate::actors::Services;
+use crate::actors::rules::Standing;
 use crate::config;
 use crate::config::mode::Mode;
 use crate::domain::sessions::permission::{Case, Verdict};
@@ -27,8 +28,12 @@ impl Reviewer {
         Self { services, places: Arc::new(Semaphore::new(MOST_AT_ONCE)) }
     }
 
-    /// The verdict, or `None` if a person is to be asked. A reviewer that fails denies.
-    pub async fn review(&self, case: &Case) -> Option<Verdict> {
+    /// The verdict, or `None` if a person is to be asked. A reviewer that fails denies, and none is
+    /// consulted on a call that a rule allows.
+    pub async fn review(&self, case: &Case, standing: &Standing) -> Option<Verdict> {
+        if let Some(rule) = standing.rule() {
+            return Some(Verdict::allowed_by_rule(rule));
+        }
         let config = self.services.config();
         let Some(reviewer) = &config.settings.review.reviewer else { return case.too_large_to_show() };
         let limit = config.settings.review.timeout;

@@ -12,7 +12,7 @@ use super::directory::Surroundings;
 use super::handle::Receive;
 use super::messages::*;
 use super::owner::SessionActor;
-use super::{SessionHandle, subagents};
+use super::{SessionHandle, project_servers, subagents};
 use crate::actors::blocking;
 use crate::actors::plugin::generation::hooks;
 use crate::domain::sessions::input::Input;
@@ -60,6 +60,9 @@ impl RunTask {
         let RunStart { workspace, first } = self.ask(BeginRun).await?;
         if let Some(workspace) = workspace {
             self.surroundings().projects.ready(&workspace).await?;
+        }
+        if first.is_some() {
+            project_servers::seek_trust(&self.session).await?;
         }
         let mut goes_on = if first.is_some() { self.prompt(first).await? } else { self.compact().await? };
         while goes_on {

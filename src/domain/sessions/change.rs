@@ -8,6 +8,7 @@ use super::external::ExternalCall;
 use super::timeline::Span;
 use super::transcript::{Message, PastTurn, Review};
 use super::{Facts, Observation, Row, Setup};
+use crate::domain::rules::Adopted;
 use crate::util::time::Millis;
 
 /// A client has one request under way for a session, and repeats only that one.
@@ -36,6 +37,8 @@ pub enum Change {
     Forget {
         key: String,
     },
+    /// The answer to a review has made it.
+    Rule(Box<Adopted>),
     Delete,
 }
 

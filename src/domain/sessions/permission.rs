@@ -12,7 +12,7 @@ use crate::protocol::acp::tool::Report;
 use crate::util::text;
 
 /// A person is shown all that they approve, so a call whose text is longer than this cannot be put to them.
-const LONGEST_SHOWN: usize = 512 << 10;
+pub const LONGEST_SHOWN: usize = 512 << 10;
 pub const LOWERED: &str = "The permission mode was lowered.";
 
 /// What a tool asks of its caller's permissions.
@@ -53,6 +53,12 @@ impl Needs {
         self.boundary.is_empty()
     }
 
+    /// For one of Mainstay's own tools. Where the arguments choose the code that runs, as the plugin to install or the
+    /// server to ask, each call is reviewed.
+    pub fn may_have_rule(self) -> bool {
+        !self.writes_outside && !self.requires_auto_or_full_access
+    }
+
     /// For a call that has had its review.
     pub fn reviewed(self) -> Self {
         Self { reviewed_in_auto: false, ..self }
@@ -65,42 +71,42 @@ impl Needs {
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Rule {
+pub enum Ruling {
     Allow,
     Review,
     Refuse(String),
 }
 
 impl Mode {
-    fn refuses(self, what: &str) -> Rule {
+    fn refuses(self, what: &str) -> Ruling {
         let name = if self == Self::ReadOnly { "Read only" } else { "Workspace write" };
-        Rule::Refuse(format!("{what} is refused in {name} mode. It needs Auto or Full access."))
+        Ruling::Refuse(format!("{what} is refused in {name} mode. It needs Auto or Full access."))
     }
 
     /// For a call to one of the tools that Mainstay offers.
-    pub fn rule(self, tool: &str, needs: Needs) -> Rule {
+    pub fn rule(self, tool: &str, needs: Needs) -> Ruling {
         match self {
-            Self::Auto if needs.reviewed_in_auto => Rule::Review,
+            Self::Auto if needs.reviewed_in_auto => Ruling::Review,
             Self::ReadOnly | Self::WorkspaceWrite if needs.requires_auto_or_full_access || needs.writes_outside => {
                 self.refuses(tool)
             }
-            _ => Rule::Allow,
+            _ => Ruling::Allow,
         }
     }
 
     /// For an agent that asks before it uses a tool. This looks at the file system.
-    pub fn rule_for_agent(self, call: &Report, cwd: &Path) -> Rule {
+    pub fn rule_for_agent(self, call: &Report, cwd: &Path) -> Ruling {
         let is_inside = |path: &Path| crate::domain::projects::files::resolve(cwd, path, true).is_ok();
         match (self, call.kind()) {
             // The call itself is checked when it arrives, with its real arguments.
-            _ if call.mainstay_tool().is_some() => Rule::Allow,
-            (Self::FullAccess, _) => Rule::Allow,
-            (Self::Auto, _) => Rule::Review,
-            (_, "read" | "search" | "think") => Rule::Allow,
+            _ if call.mainstay_tool().is_some() => Ruling::Allow,
+            (Self::FullAccess, _) => Ruling::Allow,
+            (Self::Auto, _) => Ruling::Review,
+            (_, "read" | "search" | "think") => Ruling::Allow,
             (Self::WorkspaceWrite, "edit" | "delete" | "move")
                 if call.paths().next().is_some() && call.paths().all(is_inside) =>
             {
-                Rule::Allow
+                Ruling::Allow
             }
             _ => self.refuses(&text::shorten(call.name(), 200)),
         }
@@ -232,6 +238,14 @@ impl Verdict {
         }
     }
 
+    pub fn allowed_by_rule(rule: &str) -> Self {
+        Self { reason: format!("The user has the rule {rule}."), ..Self::of_person(true) }
+    }
+
+    pub fn denied_by_rule(rule: &str) -> Self {
+        Self::deny(format!("The user has the rule {rule}."))
+    }
+
     pub fn parse(answer: &str) -> Result<Self> {
         let json = super::prompt::json_in(answer).context("its answer is not JSON")?;
         let mut verdict = Self::deserialize(json).context("its answer is not a verdict")?;
@@ -256,11 +270,11 @@ mod tests {
     use super::*;
 
     /// One letter for each mode, from Read only to Full access: allow, review or refuse (X).
-    fn letters(rule: impl Fn(Mode) -> Rule) -> String {
+    fn letters(rule: impl Fn(Mode) -> Ruling) -> String {
         let letter = |mode| match rule(mode) {
-            Rule::Allow => 'A',
-            Rule::Review => 'R',
-            Rule::Refuse(_) => 'X',
+            Ruling::Allow => 'A',
+            Ruling::Review => 'R',
+            Ruling::Refuse(_) => 'X',
         };
         [Mode::ReadOnly, Mode::WorkspaceWrite, Mode::Auto, Mode::FullAccess].map(letter).iter().collect()
     }

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::domain::rules::Rule;
 use crate::util::json::Lenient;
 use crate::util::refusal::{Refusable, Refusal, require};
 use crate::util::text;
@@ -71,11 +72,20 @@ impl Question {
         }
     }
 
-    /// Its text is never cut, since it is what the person approves.
-    pub fn permission(action: &str) -> Self {
-        let options = [(ALLOW, "Run it once."), (DENY, "Skip it.")];
+    /// A yes or no, with what each does. Its text is never cut, since it is what the person approves.
+    pub fn consent(text: &str, if_allowed: &str, if_denied: &str) -> Self {
+        let options = [(ALLOW, if_allowed), (DENY, if_denied)];
         let options = options.map(|(label, about)| Choice { label: label.into(), description: about.into() });
-        Self { options: options.into(), question: action.to_owned(), ..Self::free(PERMISSION, "Permission", "") }
+        Self { options: options.into(), question: text.to_owned(), ..Self::free(PERMISSION, "Permission", "") }
+    }
+
+    /// The rules that it offers come last, so that the first two options keep their numbers.
+    pub fn permission(action: &str, offer: &[Rule]) -> Self {
+        let mut question = Self::consent(action, "Run it once.", "Skip it.");
+        question
+            .options
+            .extend(offer.iter().map(|rule| Choice { label: rule.label().into(), description: rule.promise() }));
+        question
     }
 
     /// For one that has been answered. It stays in the session's row, which is written with every event.
@@ -85,7 +95,7 @@ impl Question {
 
     /// A field of an agent's own form may have the same id.
     pub fn is_permission(&self) -> bool {
-        self.id == PERMISSION && self.options.iter().map(|option| option.label.as_str()).eq([ALLOW, DENY])
+        self.id == PERMISSION && self.options.iter().take(2).map(|option| option.label.as_str()).eq([ALLOW, DENY])
     }
 }
 
@@ -107,6 +117,13 @@ pub fn check_answers(questions: &[Question], answers: &Answers) -> Refusable {
 pub struct Form(pub Value);
 
 impl Form {
+    /// Its message says whose it is, so that a server cannot pass it off as a review.
+    pub fn of_server(server: &str, mut params: Map<String, Value>) -> Self {
+        let own = text::shorten(params.get("message").map_or("", Lenient::text), LONGEST_TEXT);
+        params.insert("message".into(), text::reveal(&format!("The server {server} asks: {own}")).into());
+        Self(params.into())
+    }
+
     fn fields(&self) -> impl Iterator<Item = (&String, &Value)> {
         self.0["requestedSchema"]["properties"].as_object().into_iter().flatten().take(MOST_QUESTIONS)
     }
@@ -128,13 +145,13 @@ impl Form {
                 ..Question::free(id, field["title"].as_str().unwrap_or(id), text.trim())
             });
         }
-        if questions.is_empty() { vec![Question::permission(message)] } else { questions }
+        if questions.is_empty() { vec![Question::consent(message, "Accept.", "Decline.")] } else { questions }
     }
 
     /// `None` is a question that was cancelled.
     pub fn result(&self, answers: Option<Answers>) -> FormResult {
         let Some(answers) = answers else { return FormResult::Cancel };
-        if self.fields().next().is_none() && !is_allowed(&answers) {
+        if self.fields().next().is_none() && !has_chosen(&answers, ALLOW) {
             return FormResult::Decline;
         }
         let mut content = Map::new();
@@ -170,8 +187,13 @@ fn value_of(field: &Value, answer: &str) -> Value {
     }
 }
 
-pub fn is_allowed(answers: &Answers) -> bool {
-    answers.get(PERMISSION).is_some_and(|given| given.iter().any(|answer| answer.trim().eq_ignore_ascii_case(ALLOW)))
+/// Whether the answer to a [`Question::consent`] is this option.
+pub fn has_chosen(answers: &Answers, label: &str) -> bool {
+    answers.get(PERMISSION).is_some_and(|given| given.iter().any(|answer| answer.trim().eq_ignore_ascii_case(label)))
+}
+
+pub fn chosen_rule<'a>(answers: &Answers, offer: &'a [Rule]) -> Option<&'a Rule> {
+    offer.iter().find(|rule| has_chosen(answers, rule.label()))
 }
 
 /// What a field offers, each with the value that it stands for.

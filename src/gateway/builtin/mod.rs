@@ -18,6 +18,7 @@ use crate::actors::directory::{Kind, Snapshot};
 use crate::domain::sessions::permission::Needs;
 use crate::protocol::mcp::jsonrpc::{self, Object, Raw};
 use crate::protocol::mcp::protocol;
+pub(super) use servers::{CALL_MCP_TOOL, find as server};
 
 type Ran = Result<Raw, Failure>;
 

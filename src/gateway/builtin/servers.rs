@@ -13,6 +13,7 @@ use crate::gateway::relay::needs_input;
 use crate::protocol::mcp::catalog::List;
 use crate::util::text;
 
+pub const CALL_MCP_TOOL: &str = "call_mcp_tool";
 const SERVER: Argument = ("server", "string", "The server's configured name.");
 const PAGE: &[Argument] = &[SERVER, ("cursor?", "string", "The nextCursor of the page before.")];
 
@@ -26,7 +27,7 @@ pub static TOOLS: [Tool; 7] = [
         run: |exchange, params| Box::pin(list(exchange, List::Tools, params)),
     },
     Tool {
-        name: "call_mcp_tool",
+        name: CALL_MCP_TOOL,
         description: "Call a tool of an MCP server by the name that list_mcp_tools gives. It can act outside any sandbox.",
         arguments: &[
             SERVER,
@@ -102,7 +103,7 @@ struct Resource {
     uri: String,
 }
 
-fn find(exchange: &Exchange, name: &str) -> Result<(Arc<Provider>, Arc<ServerEntry>), super::Failure> {
+pub fn find(exchange: &Exchange, name: &str) -> Result<(Arc<Provider>, Arc<ServerEntry>), super::Failure> {
     let view = &exchange.client.view;
     let snapshot = view.directory.snapshot();
     let servers = view.providers(&snapshot).filter_map(|provider| match &provider.kind {
@@ -162,6 +163,9 @@ async fn call(exchange: &Exchange<'_>, params: Object) -> Ran {
     let (provider, entry) = find(exchange, &server)?;
     if !entry.allows_tool(&name) {
         return Err(failed(format!("The tool {name:?} of {server} is disabled in the configuration.")));
+    }
+    if let Some(why) = exchange.denial(&provider, &name) {
+        return Err(failed(why));
     }
     let params = inner(params).with("name", name).with("arguments", arguments.unwrap_or_default());
     relay(exchange, &provider, "tools/call", params).await

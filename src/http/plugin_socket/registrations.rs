@@ -1,5 +1,6 @@
 //! What a plugin says of itself: that it is ready, and which servers, hooks and applications it has.
 
+use actix_web::HttpRequest;
 use actix_web::http::StatusCode;
 use actix_web::web::{Bytes, Data, Path, Payload};
 use futures_util::Stream;
@@ -73,8 +74,10 @@ pub async fn unregister_server(site: Data<Site>, id: Path<String>) -> Reply {
     done()
 }
 
-pub async fn attach_server(site: Data<Site>, id: Path<String>) -> Reply {
-    events(site.plugin.send(messages::AttachServer(id.into_inner())).await??)
+/// Rig's SDK drops a stream whose event has a key that it does not know, so `caller` goes only to a plugin that asks.
+pub async fn attach_server(site: Data<Site>, id: Path<String>, request: HttpRequest) -> Reply {
+    let with_caller = request.headers().get("prefer").is_some_and(|preference| preference == "caller");
+    events(site.plugin.send(messages::AttachServer { registration: id.into_inner(), with_caller }).await??)
 }
 
 /// A completion that cannot be read is refused, and still ends its call.

@@ -139,6 +139,20 @@ impl Report {
         Some(words.unwrap_or_else(|| command.as_str().unwrap_or(self.title()).to_owned()))
     }
 
+    /// Whether its text is all there is to a command: it asks for no other folder, and not to leave a sandbox.
+    pub fn is_plain_command(&self, cwd: &Path) -> bool {
+        let input = &self.0["rawInput"];
+        let mut folders = ["cwd", "workdir", "dir_path", "directory"].into_iter().filter_map(|key| input[key].as_str());
+        // Without the command among its arguments there is only a title, which may be any summary of it.
+        !input["command"].is_null()
+            && input["dangerouslyDisableSandbox"] != true
+            && folders.all(|folder| cwd.join(folder) == cwd)
+    }
+
+    pub fn is_edit(&self) -> bool {
+        self.kind() == "edit" && !self.could_be_mcp()
+    }
+
     pub fn output(&self) -> String {
         let raw = &self.0["rawOutput"];
         let blocks = self.0["content"].items().iter().map(|entry| &entry["content"]);

@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::domain::projects::{Project, Workspace};
+use crate::domain::rules::Adopted;
 use crate::domain::sessions::external::ExternalCall;
 use crate::domain::sessions::launch::Plan;
 use crate::domain::sessions::timeline::Span;
@@ -63,6 +64,7 @@ formats! {
     Workspace => others::StoredWorkspace,
     Provider => others::StoredProvider,
     Offer => others::StoredOffer,
+    Adopted => others::StoredRule,
     Workflow => others::StoredWorkflow,
     Script => others::StoredScript,
     Call => others::StoredCall,

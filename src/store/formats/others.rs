@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::sessions::StoredCost;
 use crate::config::mode::Mode;
 use crate::domain::projects::{Group, Presence, Project, Stage, Workspace, git};
+use crate::domain::rules::{Adopted, Rule};
 use crate::domain::sessions::tree::Parent;
 use crate::domain::spend::budget::{Budget, Cost};
 use crate::domain::spend::provider::Provider;
@@ -142,4 +143,11 @@ pub struct StoredCall {
     ended_at: Option<Millis>,
     #[serde(default)]
     value: Value,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(remote = "Adopted", rename_all = "camelCase")]
+pub struct StoredRule {
+    rule: Rule,
+    created_at: Millis,
 }

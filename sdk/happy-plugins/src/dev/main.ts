@@ -54,7 +54,10 @@ async function useTools(host: HappyPluginTestHost, call: string | undefined, arg
     const choices = tools.map(({ server, tool }) => `${server}/${tool}`).join(", ") || "none";
     throw new Error(`The plugin has no tool ${call}. Its tools are: ${choices}.`);
   }
-  const result = await host.mcp.callTool(found.server, found.tool, args, { timeoutMs: CALL_TIMEOUT_MS });
+  const result = await host.mcp.callTool(found.server, found.tool, args, {
+    cwd: process.cwd(),
+    timeoutMs: CALL_TIMEOUT_MS,
+  });
   console.log(JSON.stringify({ result }, null, 2));
 }
 

@@ -3,10 +3,10 @@
 import { decoderFor } from "../schema/decode.js";
 import { Calls } from "../wire/calls.js";
 import { type HappyRegistration, register } from "../wire/registration.js";
-import { list, object, optional, present, tagged, text } from "../wire/shape.js";
+import { list, object, openObject, optional, present, tagged, text } from "../wire/shape.js";
 import type { Transport } from "../wire/transport.js";
 import { toolResult } from "./result.js";
-import { type AnyTool, describeTool, toolDefinition } from "./tool.js";
+import { type AnyTool, describeTool, type HappyMcpToolContext, toolDefinition } from "./tool.js";
 
 export interface HappyMcpServerOptions {
   name: string;
@@ -19,12 +19,14 @@ export interface HappyMcpServer extends HappyRegistration {
   readonly name: string;
 }
 
-type Handler = (input: unknown, signal: AbortSignal) => unknown;
+type Handler = (input: unknown, context: HappyMcpToolContext) => unknown;
 
 const serverOptions = object({ name: text, version: optional(text), tools: list(toolDefinition, 1, 64) });
 
+const caller = openObject({ cwd: optional(text), sessionId: optional(text) });
+
 const serverEvent = tagged({
-  call: { callId: text, tool: text, arguments: present },
+  call: { callId: text, tool: text, arguments: present, caller: optional(caller) },
   cancel: { callId: text },
 });
 
@@ -37,21 +39,22 @@ export async function startServer(
   const handlers = new Map(tools.map((tool) => [tool.name, handlerFor(tool)]));
   const calls = new Calls(transport, "The tool's result");
 
-  async function run(tool: string, input: unknown, signal: AbortSignal): Promise<unknown> {
+  async function run(tool: string, input: unknown, context: HappyMcpToolContext): Promise<unknown> {
     const handler = handlers.get(tool);
     if (!handler) throw new Error(`The server "${name}" has no tool "${tool}".`);
-    return toolResult(await handler(input, signal), "The tool's result");
+    return toolResult(await handler(input, context), "The tool's result");
   }
 
   const registration = await register(transport, {
     collection: "/mcp/servers",
     body: { name, version, tools: tools.map(describeTool) },
+    prefer: "caller",
     event: serverEvent,
     onEvent(event, path) {
       if (event.type === "cancel") calls.cancel(event.callId);
       else
         void calls.answer(`${path}/calls`, event.callId, (signal) =>
-          run(event.tool, event.arguments, signal),
+          run(event.tool, event.arguments, { ...event.caller, signal }),
         );
     },
     onEnd: (reason) => calls.abortAll(reason),
@@ -62,5 +65,5 @@ export async function startServer(
 
 function handlerFor(tool: AnyTool): Handler {
   const decode = decoderFor(tool.inputSchema);
-  return (input, signal) => tool.execute(decode(input) as never, { signal });
+  return (input, context) => tool.execute(decode(input) as never, context);
 }

@@ -7,7 +7,15 @@ import type { HappyMcpToolResult } from "./result.js";
 
 export type Audience = "model" | "app";
 
-export interface HappyMcpToolContext {
+/** Who makes a call. Rig tells a plugin neither. */
+export interface HappyMcpCaller {
+  /** The real path of the caller's folder. An application's page has none, nor has a client that names none. */
+  cwd?: string | undefined;
+  /** The id of the calling session, if Mainstay drives it. */
+  sessionId?: string | undefined;
+}
+
+export interface HappyMcpToolContext extends HappyMcpCaller {
   /** Aborts when the caller gives up, the call times out, or the server is closed or lost. */
   signal: AbortSignal;
 }

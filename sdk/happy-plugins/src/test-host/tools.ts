@@ -75,7 +75,9 @@ export function toolsPart(
       } catch (error) {
         return happyMcpCompletionToResult({ error: messageOf(error) });
       }
-      const event = (callId: string) => ({ type: "call", callId, tool: toolName, arguments: input });
+      const { cwd, sessionId } = options;
+      const caller = found.channel.stream?.req.headers.prefer === "caller" ? { cwd, sessionId } : undefined;
+      const event = (callId: string) => ({ type: "call", callId, tool: toolName, arguments: input, caller });
       return happyMcpCompletionToResult(await servers.call(found.channel, event, options));
     };
 

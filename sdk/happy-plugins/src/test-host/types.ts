@@ -4,6 +4,7 @@ import type * as T from "../api/types.js";
 import type { HappyPluginApplicationRegistration, HappyPluginApplicationResource } from "../apps/types.js";
 import type { HappyPluginClient } from "../client.js";
 import type { HappyMcpToolResult } from "../mcp/result.js";
+import type { HappyMcpCaller } from "../mcp/tool.js";
 
 export interface HappyPluginTestSeed {
   projects?: readonly T.HappyProject[] | undefined;
@@ -46,7 +47,7 @@ type CallTool = (
   server: string,
   tool: string,
   args?: unknown,
-  options?: HappyPluginTestCallOptions,
+  options?: HappyPluginTestCallOptions & HappyMcpCaller,
 ) => Promise<HappyMcpToolResult>;
 
 export interface HappyPluginTestHost {

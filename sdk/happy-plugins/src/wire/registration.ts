@@ -20,6 +20,8 @@ export interface Contribution<Event> {
   body?: unknown;
   /** The answer to that, if it has more than the id. */
   answer?: Shape<{ registrationId: string }>;
+  /** What its events should have beyond the keys of Rig's. A daemon that does not know the word ignores it. */
+  prefer?: string;
   event: Shape<Event>;
   /** `path` is the registration's own route, under which answers are posted. A promise holds up the stream. */
   onEvent(event: Event, path: string): void | Promise<void>;
@@ -37,14 +39,14 @@ export async function register<Event>(
   transport: Transport,
   contribution: Contribution<Event>,
 ): Promise<HappyRegistration> {
-  const { collection, body, answer = registered } = contribution;
+  const { collection, body, prefer, answer = registered } = contribution;
   const { registrationId } = await transport.request("POST", collection, answer, body);
   const path = `${collection}/${encodeURIComponent(registrationId)}`;
 
   // A failure changes nothing for the caller: without a stream the registration is dead anyway.
   const withdraw = () => transport.request("DELETE", path, anything).catch(() => {});
 
-  const stream = await transport.openStream(`${path}/events`).catch(async (error: unknown) => {
+  const stream = await transport.openStream(`${path}/events`, prefer).catch(async (error: unknown) => {
     await withdraw();
     throw error;
   });

@@ -37,8 +37,8 @@ export class Transport {
   }
 
   /** Resolves as soon as the headers arrive; the caller reads the body and destroys it. */
-  async openStream(path: string): Promise<IncomingMessage> {
-    const response = await this.#send("GET", path, undefined);
+  async openStream(path: string, prefer?: string): Promise<IncomingMessage> {
+    const response = await this.#send("GET", path, undefined, prefer);
     if (response.statusCode === 200) return response;
     const label = `GET ${path}`;
     const body = await readJson(response, label).catch(() => ({}));
@@ -46,11 +46,12 @@ export class Transport {
     throw new Error(`The event stream did not open (HTTP ${status}): ${message}`);
   }
 
-  #send(method: Method, path: string, json: string | undefined): Promise<IncomingMessage> {
+  #send(method: Method, path: string, json: string | undefined, prefer?: string): Promise<IncomingMessage> {
     const socketPath = this.#options.socketPath ?? fromEnvironment("HAPPY_PLUGIN_SOCKET_PATH");
     const token = this.#options.token ?? fromEnvironment("HAPPY_PLUGIN_TOKEN");
     const headers = {
       authorization: `Bearer ${token}`,
+      ...(prefer !== undefined && { prefer }),
       ...(json !== undefined && {
         "content-type": "application/json",
         "content-length": Buffer.byteLength(json),

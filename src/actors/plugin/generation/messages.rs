@@ -36,7 +36,11 @@ pub struct RegisterServer(pub tools::Server);
 /// Opens a server's stream of calls. The generation fails if that stream is lost.
 #[derive(Message)]
 #[rtype(result = "Refusable<Drain>")]
-pub struct AttachServer(pub String);
+pub struct AttachServer {
+    pub registration: String,
+    /// Whether each call is to say who makes it.
+    pub with_caller: bool,
+}
 
 /// Ends a call. It is refused if the call is no longer waiting.
 #[derive(Message)]
@@ -176,8 +180,12 @@ impl Handler<RegisterServer> for Plugin {
 impl Handler<AttachServer> for Plugin {
     type Result = Refusable<Drain>;
 
-    fn handle(&mut self, AttachServer(id): AttachServer, ctx: &mut Context<Self>) -> Self::Result {
-        self.attach_server(&id, ctx)
+    fn handle(
+        &mut self,
+        AttachServer { registration, with_caller }: AttachServer,
+        ctx: &mut Context<Self>,
+    ) -> Self::Result {
+        self.attach_server(&registration, with_caller, ctx)
     }
 }
 

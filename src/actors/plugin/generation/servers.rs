@@ -1,5 +1,6 @@
 //! A plugin's MCP servers: their registration, their streams, and the calls that travel on those.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use actix::prelude::*;
@@ -8,7 +9,7 @@ use serde_json::{Map, Value};
 
 use super::claims::Claim;
 use super::{EVENT_LIMIT, Installation, Plugin, event_line};
-use crate::actors::calls::{Answer, Failure, Instruction, PING_TIMEOUT, Reply, Request};
+use crate::actors::calls::{Answer, Caller, Failure, Instruction, PING_TIMEOUT, Reply, Request};
 use crate::actors::outbox::{Drain, Outbox, Refused};
 use crate::actors::unique;
 use crate::domain::plugins::tools::{self, MOST_SERVERS};
@@ -23,6 +24,7 @@ pub(super) struct Registered {
     id: String,
     server: Arc<tools::Server>,
     stream: Option<Outbox>,
+    with_caller: bool,
     _claims: [Claim; 2],
 }
 
@@ -44,12 +46,34 @@ impl Registered {
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "lowercase", rename_all_fields = "camelCase")]
 enum Event<'a> {
-    Call { call_id: String, tool: &'a str, arguments: &'a Value },
-    Cancel { call_id: String },
+    Call {
+        call_id: String,
+        tool: &'a str,
+        arguments: &'a Value,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        caller: Option<Origin<'a>>,
+    },
+    Cancel {
+        call_id: String,
+    },
 }
 
-fn call_event(id: u64, tool: &str, arguments: &Value) -> String {
-    event_line(&Event::Call { call_id: id.to_string(), tool, arguments })
+/// What a plugin is told of a caller.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Origin<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cwd: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    session_id: Option<&'a str>,
+}
+
+fn call_event(id: u64, tool: &str, arguments: &Value, caller: Option<&Caller>) -> String {
+    let caller = caller.map(|caller| Origin {
+        cwd: caller.project.as_deref().and_then(Path::to_str),
+        session_id: caller.session.as_deref(),
+    });
+    event_line(&Event::Call { call_id: id.to_string(), tool, arguments, caller })
 }
 
 fn answer(result: Raw) -> Result<Answer, Failure> {
@@ -91,7 +115,7 @@ impl Plugin {
             Some(Ok(arguments)) => arguments,
             Some(Err(error)) => return reply.fail(format!("Invalid arguments for {tool}: {error}")),
         };
-        let event = call_event(id, &tool, &arguments);
+        let event = call_event(id, &tool, &arguments, registered.with_caller.then_some(&request.caller));
         if event.len() > EVENT_LIMIT {
             return reply.fail(format!(
                 "The arguments are too large: a plugin takes at most {}.",
@@ -112,7 +136,8 @@ impl Plugin {
     fn ping(&mut self, server: usize, ctx: &mut Context<Self>) {
         let id = *self.ping.insert(unique());
         // A ping that cannot be sent goes unanswered, which is the right outcome.
-        let _ = self.servers[server].send(call_event(id, &format!("mainstay-ping-{id}"), &Value::Object(Map::new())));
+        let _ =
+            self.servers[server].send(call_event(id, &format!("mainstay-ping-{id}"), &Value::Object(Map::new()), None));
         ctx.run_later(PING_TIMEOUT, move |plugin, _| {
             if plugin.ping == Some(id) {
                 plugin.kill("hung: a call timed out, and then it did not answer a ping".into());
@@ -162,16 +187,23 @@ impl Plugin {
         };
         let claims = [claim(&package.manifest.name)?, claim(&server.listed_name)?];
         let id = unique().to_string();
-        self.servers.push(Registered { id: id.clone(), server: Arc::new(server), stream: None, _claims: claims });
+        self.servers.push(Registered {
+            id: id.clone(),
+            server: Arc::new(server),
+            stream: None,
+            with_caller: false,
+            _claims: claims,
+        });
         Ok(id)
     }
 
-    pub(super) fn attach_server(&mut self, id: &str, ctx: &mut Context<Self>) -> Refusable<Drain> {
+    pub(super) fn attach_server(&mut self, id: &str, with_caller: bool, ctx: &mut Context<Self>) -> Refusable<Drain> {
         let index = self.position(id)?;
         self.require_starting("MCP servers")?;
         require!(self.servers[index].stream.is_none(), Conflict, "That registration's stream is open already.");
         let (outbox, drain) = Outbox::new(BACKLOG_LIMIT);
         self.servers[index].stream = Some(outbox.clone());
+        self.servers[index].with_caller = with_caller;
         self.depend_on(outbox, format!("its MCP server {:?}", self.servers[index].name()), ctx);
         Ok(drain)
     }

@@ -73,8 +73,27 @@ impl Receive<BeginReview> for SessionActor {
 }
 
 impl Receive<AskPermission> for SessionActor {
-    fn receive(&mut self, AskPermission { call, action }: AskPermission) -> oneshot::Receiver<Answers> {
-        self.ask_person(call, vec![Question::permission(&action)])
+    fn receive(&mut self, AskPermission { call, action, offer }: AskPermission) -> Option<oneshot::Receiver<Answers>> {
+        let question = Question::permission(&action, &offer);
+        self.session.offer_rules(&call, offer).then(|| self.ask_person(call, vec![question]))
+    }
+}
+
+impl Receive<AskUser> for SessionActor {
+    fn receive(&mut self, AskUser { request_id, questions }: AskUser) -> oneshot::Receiver<Answers> {
+        self.ask_person(request_id, questions)
+    }
+}
+
+impl Receive<WithdrawQuestion> for SessionActor {
+    fn receive(&mut self, WithdrawQuestion(request_id): WithdrawQuestion) {
+        self.session.withdraw_question(&request_id);
+    }
+}
+
+impl Receive<AddNotice> for SessionActor {
+    fn receive(&mut self, AddNotice(text): AddNotice) {
+        self.session.notice(&text);
     }
 }
 

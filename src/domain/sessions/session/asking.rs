@@ -52,8 +52,13 @@ impl Session {
         let item = self.row.open_requests().find(|item| item.request_id == request_id);
         let item = item.ok_or_else(|| Refusal::impossible("That question is no longer waiting for an answer."))?;
         questions::check_answers(&item.questions, &answers)?;
-        self.resolve(request_id, Some(answers));
+        self.resolve(request_id, Some(answers.clone()));
+        self.adopt_chosen_rule(request_id, &answers);
         Ok(())
+    }
+
+    pub fn withdraw_question(&mut self, request_id: &str) {
+        self.resolve(request_id, None);
     }
 
     pub(super) fn cancel_questions(&mut self) {

@@ -5,16 +5,18 @@ use tokio::sync::oneshot;
 
 use super::Session;
 use super::run::Run;
+use crate::domain::rules::{Adopted, Rule};
 use crate::domain::sessions::activity::OpenCall;
-use crate::domain::sessions::change::EntryBody;
+use crate::domain::sessions::change::{Change, EntryBody};
 use crate::domain::sessions::event::Event;
 use crate::domain::sessions::permission::{Decision, Verdict};
 use crate::domain::sessions::presentation;
+use crate::domain::sessions::questions::{self, Answers};
 use crate::domain::sessions::trace::Step;
 use crate::domain::sessions::transcript::{Block, Message, Review, Role};
 use crate::protocol::acp::tool::Report;
 use crate::util::ids;
-use crate::util::time::Millis;
+use crate::util::time::{self, Millis};
 
 /// Further calls are not shown until some have ended.
 const MOST_OPEN: usize = 256;
@@ -41,6 +43,8 @@ enum Stage {
     Pending,
     Reviewing {
         action: String,
+        /// The rules that the person's answer can make.
+        offer: Vec<Rule>,
         /// Dropping it calls the reviewer off.
         _open: oneshot::Sender<()>,
     },
@@ -52,6 +56,13 @@ impl Call {
         match &self.shown {
             Block::ToolCall { name, .. } => name.clone(),
             _ => String::new(),
+        }
+    }
+
+    fn offer(&self) -> &[Rule] {
+        match &self.stage {
+            Stage::Reviewing { offer, .. } => offer,
+            Stage::Pending | Stage::Running => &[],
         }
     }
 
@@ -215,9 +226,30 @@ impl Session {
             return None;
         }
         let (open, over) = oneshot::channel();
-        self.call(id)?.stage = Stage::Reviewing { action: action.to_owned(), _open: open };
+        self.call(id)?.stage = Stage::Reviewing { action: action.to_owned(), offer: Vec::new(), _open: open };
         self.announce_activity();
         Some(over)
+    }
+
+    /// Says whether the review is still open.
+    pub fn offer_rules(&mut self, id: &str, rules: Vec<Rule>) -> bool {
+        let Some(Call { stage: Stage::Reviewing { offer, .. }, .. }) = self.call(id) else { return false };
+        *offer = rules;
+        true
+    }
+
+    /// Makes the rule that an answer has chosen, in the transaction of that answer. The answer then holds for the other
+    /// open reviews that offer the same rule.
+    pub(super) fn adopt_chosen_rule(&mut self, id: &str, answers: &Answers) {
+        let Some(rule) = self.call(id).and_then(|call| questions::chosen_rule(answers, call.offer())).cloned() else {
+            return;
+        };
+        let calls = self.run.iter().flat_map(|run| &run.calls);
+        let covered: Vec<_> = calls.filter(|call| call.offer().contains(&rule)).map(|call| call.id.clone()).collect();
+        self.store(Change::Rule(Box::new(Adopted { rule, created_at: time::now() })));
+        for id in covered {
+            self.resolve(&id, Some(answers.clone()));
+        }
     }
 
     /// Returns `None` if the review was over already.
