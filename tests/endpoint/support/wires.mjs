@@ -6,8 +6,9 @@ import { mirroredHeaders } from "../fixtures/protocol.mjs";
 
 const ACCEPT = "application/json, text/event-stream";
 
-export function bridgeArguments({ server, compact } = {}) {
-  return ["mcp", "serve", ...(server ? ["--server", server] : []), ...(compact ? ["--compact"] : [])];
+export function bridgeArguments({ server, compact, mode } = {}) {
+  const flags = [server && ["--server", server], compact && "--compact", mode && ["--mode", mode]];
+  return ["mcp", "serve", ...flags.filter(Boolean).flat()];
 }
 
 export function endpointPath({ server, compact, cwd, session } = {}) {
