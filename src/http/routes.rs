@@ -65,7 +65,7 @@ table! {
         GET    "/tools" tools::list, "List the tools of plugins and servers";
         POST   "/tools/call" tools::call, "Call a tool" [404, 502 "No result came."];
         GET    "/rules" rules::list, "List the rules that allow or deny calls";
-        DELETE "/rules/{id}" rules::withdraw, "Withdraw a rule" [404, 422 "It is one of `mainstay.toml`."];
+        DELETE "/rules/{id}" rules::withdraw, "Withdraw a rule" [200 "Withdrawn.", 404, 422 "It is one of `mainstay.toml`."];
     }
 
     "Daemon" {

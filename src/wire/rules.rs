@@ -9,6 +9,7 @@ use crate::domain::sessions::permission::Decision;
 use crate::util::text;
 use crate::util::time::Millis;
 
+/// The rules in force.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct RuleList {
     /// Those of `mainstay.toml`, and then the others, the newest first.

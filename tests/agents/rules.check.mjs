@@ -6,7 +6,7 @@ import { fileURLToPath } from "node:url";
 import { assertMentions } from "../support/assertions.mjs";
 import { readText, writeFile } from "../support/files.mjs";
 import { serversToml } from "../support/toml.mjs";
-import { CLAUDE, DRIVEN_AGENTS, driven } from "./driven.mjs";
+import { CLAUDE, CODEX, DRIVEN_AGENTS, driven } from "./driven.mjs";
 import { call } from "./model.mjs";
 
 const EVERYTHING = fileURLToPath(
@@ -34,7 +34,8 @@ for (const agent of DRIVEN_AGENTS) {
       assertMentions(second.text, "Echo: second");
       assert.equal(questionsIn(second), 0);
 
-      sent = await chat.send(call("mcp__everything__trigger-elicitation-request", {}));
+      const tool = "mcp__everything__trigger-elicitation-request";
+      sent = await chat.send(call(agent === CODEX ? tool.replaceAll("-", "_") : tool, {}));
       await chat.answer("Allow");
       const { requestId, questions } = await chat.question();
       assertMentions(questions[0].question, "The server everything asks");
@@ -42,7 +43,10 @@ for (const agent of DRIVEN_AGENTS) {
       assertMentions((await chat.finished(sent)).text, "Ada Lovelace");
     },
   );
+}
 
+// Gemini reports only a title for a command, so its review offers no rule.
+for (const agent of [CLAUDE, CODEX]) {
   driven(
     `${agent.name} runs a command again under its rule, and is asked about another`,
     [agent],

@@ -7,10 +7,12 @@ use std::sync::{Arc, OnceLock};
 use actix::Addr;
 use anyhow::{Context, Result};
 use tokio::sync::watch;
+use tokio::time::Instant;
 
-use super::owner::{Servers, Trusted};
+use super::own_client::OwnClient;
+use super::owner::{Servers, Trusted, Visit};
 use crate::actors::configuration::{Configuration, Reload, TrustedProjects};
-use crate::actors::{Services, blocking};
+use crate::actors::{Services, blocking, unique};
 use crate::config::servers::{self, project_file};
 use crate::config::{Layer, ServerEntry};
 use crate::domain::servers::plan::{Project, Visitor};
@@ -29,6 +31,8 @@ pub struct Trust {
 /// An entry that a client in this project would have, if it were trusted.
 pub struct Untrusted {
     pub project: Project,
+    /// If that is in a linked worktree, the same folder in the main checkout.
+    original: Option<Project>,
     pub entry: Arc<ServerEntry>,
     /// The user has been asked about exactly this entry, and has said no.
     pub is_declined: bool,
@@ -49,6 +53,10 @@ impl Trust {
         self.followers.get_or_init(|| (configuration, servers));
     }
 
+    fn followers(&self) -> Result<&(Addr<Configuration>, Addr<Servers>)> {
+        self.followers.get().context("the daemon is still starting")
+    }
+
     /// It changes with each decision, once that is in force.
     pub fn follow(&self) -> watch::Receiver<()> {
         self.changes.subscribe()
@@ -56,7 +64,7 @@ impl Trust {
 
     /// Trusts the fingerprint that is given for each name, or with `None` no version of that entry.
     pub async fn set(&self, project: Project, fingerprints: BTreeMap<String, Option<String>>) -> Result<()> {
-        let (configuration, servers) = self.followers.get().context("the daemon is still starting")?.clone();
+        let (configuration, servers) = self.followers()?.clone();
         let stored = self.services.store.run(move |database| {
             database.set_trust(&project.to_string_lossy(), &fingerprints)?;
             Ok((database.trusted_servers()?, database.trusted_projects()?))
@@ -80,6 +88,26 @@ impl Trust {
         self.services.store.run(move |database| database.decline_server(&fingerprint)).await?;
         self.changes.send_replace(());
         Ok(())
+    }
+
+    /// Starts a server if it has been trusted since, and waits for its tools. It runs for as long as the visit is held.
+    pub async fn start_if_trusted(&self, Untrusted { project, original, entry, .. }: &Untrusted) -> Result<Arc<Visit>> {
+        let visitor = Visitor {
+            session: unique(),
+            project: Some(project.clone()),
+            original: original.clone(),
+            only: Some(entry.name.clone()),
+            ..Visitor::default()
+        };
+        let visit = Visit::begin(&self.followers()?.1, visitor, OwnClient::new(None, false)).await?;
+        visit.assume_no_roots();
+        let snapshot = self.services.directory.snapshot();
+        let mut providers = snapshot.providers.values().flatten();
+        if let Some(provider) = providers.find(|it| it.name == entry.name && it.audience.includes(&visit.visitor)) {
+            // One that does not come up is for `status` to report.
+            let _ = provider.target.running(0, Instant::now() + entry.startup_timeout).await;
+        }
+        Ok(visit)
     }
 
     /// A file that is invalid has none; `status` reports it.
@@ -107,7 +135,7 @@ impl Trust {
                 for folder in [&project].into_iter().chain(&original) {
                     is_declined |= database.is_declined(&entry.fingerprint(folder))?;
                 }
-                untrusted.push(Untrusted { project: project.clone(), entry, is_declined });
+                untrusted.push(Untrusted { project: project.clone(), original: original.clone(), entry, is_declined });
             }
             Ok(untrusted)
         });

@@ -58,6 +58,7 @@ impl Drop for Ticket {
 pub struct Permit {
     pub ticket: Option<Ticket>,
     /// Names the rule that has allowed it, if one has.
+    #[expect(dead_code, reason = "it is for the record of calls")]
     pub rule: Option<String>,
 }
 

@@ -1,11 +1,15 @@
 //! Asking a session's user to trust the servers of its project. That comes before the agent is woken, since some
 //! agents list their tools only once.
 
+use std::sync::Arc;
+
 use anyhow::Result;
+use futures_util::future::try_join_all;
 
 use super::SessionHandle;
 use super::messages::{AddNotice, Brief, GetBrief, GetOwner};
 use crate::actors::calls::QUESTION_TIMEOUT;
+use crate::actors::mcp_server::owner::Visit;
 use crate::actors::mcp_server::trust::{Trust, Untrusted};
 use crate::config::mode::Mode;
 use crate::domain::servers::summary::{describe, word};
@@ -16,20 +20,21 @@ use crate::util::text;
 /// Before one run. The rest are asked about before the next.
 const MOST_ASKED: usize = 8;
 
-pub(super) async fn seek_trust(session: &SessionHandle) -> Result<()> {
+/// The visits keep the servers that it has started running until the agent has connected.
+pub(super) async fn seek_trust(session: &SessionHandle) -> Result<Vec<Arc<Visit>>> {
     let Brief { cwd, wanted, agent_session, .. } = session.ask(GetBrief).await?;
     // The lower modes could not call such a server, and a workflow's hundred agents must not each ask.
     if wanted.mode < Mode::Auto || session.ask(GetOwner).await?.is_some() {
-        return Ok(());
+        return Ok(Vec::new());
     }
     let trust = &session.sessions.surroundings().trust;
     let untrusted = trust.untrusted_in(cwd.clone()).await?;
     let open: Vec<_> = untrusted.iter().filter(|server| !server.is_declined).take(MOST_ASKED).collect();
     if untrusted.is_empty() || open.is_empty() && agent_session.is_some() {
-        return Ok(());
+        return Ok(Vec::new());
     }
     let ask_each = async {
-        for server in open {
+        for server in &open {
             tokio::select! {
                 biased;
                 decided = decided_elsewhere(trust, server) => decided?,
@@ -56,7 +61,7 @@ pub(super) async fn seek_trust(session: &SessionHandle) -> Result<()> {
              `mainstay mcp trust` in the session's folder trusts them."
         )));
     }
-    Ok(())
+    try_join_all(open.into_iter().map(|server| trust.start_if_trusted(server))).await
 }
 
 /// `None` for an answer that is neither of the two options, and for an entry that is too long to be shown.

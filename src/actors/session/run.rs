@@ -61,9 +61,7 @@ impl RunTask {
         if let Some(workspace) = workspace {
             self.surroundings().projects.ready(&workspace).await?;
         }
-        if first.is_some() {
-            project_servers::seek_trust(&self.session).await?;
-        }
+        let _visits = if first.is_some() { project_servers::seek_trust(&self.session).await? } else { Vec::new() };
         let mut goes_on = if first.is_some() { self.prompt(first).await? } else { self.compact().await? };
         while goes_on {
             goes_on = self.prompt(None).await?;
