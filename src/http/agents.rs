@@ -11,7 +11,7 @@ use futures_util::StreamExt;
 
 use super::Api;
 use super::input::{Body, Query};
-use super::output::{ACCEPTED, Answer, ByteStream, CREATED, Json};
+use super::output::{ACCEPTED, Answer, ByteStream, CREATED, Json, LongAnswer, Prepared};
 use super::reply::ApiError;
 use crate::actors::blocking;
 use crate::actors::registry::{Child, Verb};
@@ -25,7 +25,6 @@ use crate::domain::sessions::observation::STILL_LISTED;
 use crate::domain::supervision::State;
 use crate::platform::terminal::Size;
 use crate::store::sessions::Listed;
-use crate::util::encoded::Encoded;
 use crate::util::{branch, text, time};
 use crate::wire::Empty;
 use crate::wire::agents::*;
@@ -69,7 +68,7 @@ pub async fn hook(
     Ok(Json(HookAnswer { accepted: reason.is_none(), reason }))
 }
 
-pub async fn list(api: Data<Api>, query: Query<AgentQuery>, paging: Query<PageQuery>) -> Answer<Encoded<AgentList>> {
+pub async fn list(api: Data<Api>, query: Query<AgentQuery>, paging: Query<PageQuery>) -> LongAnswer<AgentList> {
     let AgentQuery { all } = query.read()?;
     let page = paging.read()?.page()?;
     let unended = api.intake.review(|database| database.observed_unended()).await?;
@@ -91,7 +90,7 @@ pub async fn list(api: Data<Api>, query: Query<AgentQuery>, paging: Query<PageQu
     });
     let mut list = read.await?;
     list.agents = with_spend(&api, list.agents).await;
-    Ok(Json(blocking(move || Ok(Encoded::new(&list))).await?))
+    Ok(blocking(move || Ok(Prepared::new(&list))).await?)
 }
 
 /// Adds what the ledger knows of observed sessions. A ledger that cannot be read costs only that, and `spend` says why.

@@ -8,6 +8,7 @@ use serde_json::Value;
 use crate::agents::clients::document::Document;
 use crate::agents::native::hooks::Layout;
 use crate::agents::native::json_hooks::{COMMON_EVENTS, JsonHooks, Placed};
+use crate::agents::native::json_syntax::Syntax;
 use crate::agents::native::payload::Payload;
 use crate::domain::bundles::envelope::{Ask, Manner};
 
@@ -16,6 +17,8 @@ pub const LAYOUT: Layout = Layout {
     format: &JsonHooks {
         events: &[&COMMON_EVENTS, &["PostToolUseFailure", "StopFailure", "Notification", "Elicitation"]],
         timeout: 3,
+        name: None,
+        syntax: Syntax::Strict,
         obstacle,
     },
 };

@@ -27,8 +27,8 @@ const BEFORE_ENTER: Duration = Duration::from_millis(150);
 /// start, a message waits until it asks for pastes, or has drawn something and been still for `SETTLE`.
 const START_UP: Duration = Duration::from_secs(5);
 const SETTLE: Duration = Duration::from_millis(600);
-/// How long a screen may stay blank at the start before a message is typed all the same.
-const FIRST_SCREEN: Duration = Duration::from_secs(15);
+/// How long a screen may lack a prompt at the start before a message is typed all the same.
+const FIRST_SCREEN: Duration = Duration::from_secs(30);
 /// Rows or columns that are laid out to read a screen.
 const LONGEST_SIDE: u16 = 1000;
 /// Questions that programs put to their terminal and wait on, with the answers given while nobody is attached.
@@ -74,6 +74,8 @@ struct State {
     /// When this generation started, and when it last showed anything.
     started: Option<Instant>,
     drew: Option<Instant>,
+    /// A message has already waited for this generation's first screen.
+    has_settled: bool,
 }
 
 impl Screen {
@@ -86,7 +88,7 @@ impl Screen {
         let terminal = {
             let mut state = self.state.lock();
             (state.started, state.drew, state.brackets_paste) = (Some(Instant::now()), None, false);
-            state.shown = 0;
+            (state.shown, state.has_settled) = (0, false);
             state.terminal.insert(Arc::new(terminal)).clone()
         };
         async move {
@@ -160,14 +162,20 @@ impl Screen {
         .await
     }
 
-    /// Waits until a program that has just started has drawn its first screen, which may be a dialog.
-    pub async fn first_screen(&self) -> Result<()> {
-        let is_young = |age| self.state.lock().started.is_some_and(|at| at.elapsed() < age);
-        while is_young(FIRST_SCREEN) && self.text().await?.trim().is_empty()
-            || is_young(START_UP) && self.state.lock().is_drawing()
-        {
+    /// Waits until a program that has just started has drawn its first screen, which may be a dialog, and is still.
+    pub async fn first_screen(&self, is_whole: impl Fn(&str) -> bool) -> Result<()> {
+        let is_new = || {
+            let state = self.state.lock();
+            !state.has_settled && state.started.is_some_and(|at| at.elapsed() < FIRST_SCREEN)
+        };
+        while is_new() && !is_whole(&self.text().await?) {
             tokio::time::sleep(SETTLE / 4).await;
         }
+        let drawn = Instant::now();
+        while is_new() && drawn.elapsed() < START_UP && self.state.lock().is_drawing() {
+            tokio::time::sleep(SETTLE / 4).await;
+        }
+        self.state.lock().has_settled = true;
         Ok(())
     }
 
