@@ -240,6 +240,20 @@ subject("the OpenAPI description", () => {
     await chat.ok("GET", "/external-tool-calls?status=completed");
   });
 
+  described("fits rules", async (stage, expect) => {
+    stage.world.write("config/mainstay.toml", '[rules.servers.lab]\ndeny = ["*"]\n');
+    await stage.daemon.reload();
+    const chat = await stage.create();
+    const sent = await chat.send("@request execute make");
+    await chat.answer("Allow for this project");
+    await chat.finished(sent);
+
+    const [written, made] = (await stage.daemon.get("/rules")).rules;
+    await expect(422, "DELETE", `/rules/${written.id}`);
+    await expect(200, "DELETE", `/rules/${made.id}`);
+    await expect(404, "DELETE", `/rules/${made.id}`);
+  });
+
   described("fits workflows", async (stage, expect) => {
     const file = writeScript(stage, `phase("Ask"); log("Asking."); return agent("@say 42", bot);`);
     const { workflow } = await expect(202, "POST", "/workflows", { file, args: { n: 1 } });

@@ -90,6 +90,8 @@ inBrowser("a press that was meant for something else", () => {
     const { page, first, second, askAgain } = await askingTwice(world, visitor, PHONE);
     await askAgain();
     await armed(buttonOf(first, "Allow"));
+    // Two reviews do not fit on a phone.
+    await page.locator(".dock").evaluate((dock) => dock.scrollTo(0, dock.scrollHeight));
     await armed(buttonOf(second, "Allow"));
     const aim = await middleOf(buttonOf(second, "Allow"));
     await stopClock(page);
