@@ -573,6 +573,41 @@ paths:
         '502':
           $ref: '#/components/responses/Failed'
           description: No result came.
+  /rules:
+    get:
+      tags:
+      - Tools
+      summary: List the rules that allow or deny calls
+      responses:
+        '200':
+          description: The rules in force.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/RuleList'
+  /rules/{id}:
+    parameters:
+    - name: id
+      in: path
+      required: true
+      schema:
+        type: string
+    delete:
+      tags:
+      - Tools
+      summary: Withdraw a rule
+      responses:
+        '200':
+          description: Withdrawn.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Empty'
+        '404':
+          $ref: '#/components/responses/Unknown'
+        '422':
+          $ref: '#/components/responses/Impossible'
+          description: It is one of `mainstay.toml`.
   /health:
     get:
       tags:
@@ -4484,6 +4519,15 @@ components:
           required:
           - type
           - data
+        - description: List the rules again. Those of a session also go with it.
+          properties:
+            type:
+              const: rules_changed
+            data:
+              $ref: '#/components/schemas/Empty'
+          required:
+          - type
+          - data
         - properties:
             type:
               const: project_created
@@ -6259,6 +6303,59 @@ components:
       required:
       - routes
       description: Every route of the daemon.
+    Rule:
+      type: object
+      properties:
+        id:
+          type: string
+        decision:
+          $ref: '#/components/schemas/Decision'
+        subject:
+          type: string
+          description: What it is about, in words.
+        scope:
+          $ref: '#/components/schemas/RuleScope'
+        sessionId:
+          type: string
+        project:
+          type: string
+          description: The project's folder.
+        server:
+          type: string
+        plugin:
+          type: string
+          description: The plugin's folder.
+        tool:
+          type: string
+          description: In a rule of `mainstay.toml`, `*` stands for any text.
+        createdAt:
+          type: integer
+        lapsed:
+          type: boolean
+          description: It allows nothing, because the configured server that it was made for has changed or gone.
+      required:
+      - id
+      - decision
+      - subject
+      - scope
+    RuleList:
+      type: object
+      properties:
+        rules:
+          type: array
+          items:
+            $ref: '#/components/schemas/Rule'
+          description: Those of `mainstay.toml`, and then the others, the newest first.
+      required:
+      - rules
+      description: The rules in force.
+    RuleScope:
+      type: string
+      enum:
+      - session
+      - project
+      - everywhere
+      description: A rule for `everywhere` is one of `mainstay.toml`, and is withdrawn there.
     RunError:
       type: object
       properties:

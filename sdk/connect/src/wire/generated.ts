@@ -195,6 +195,10 @@ export type Event = {
       data: Empty;
     }
   | {
+      type: "rules_changed";
+      data: Empty;
+    }
+  | {
       type: "project_created";
       data: ProjectChanged;
     }
@@ -415,6 +419,10 @@ export type Source = "authoritative" | "best_effort";
  */
 export type ServerScope = "shared" | "project" | "session";
 export type ProviderStatus = "ok" | "logged_out" | "unavailable";
+/**
+ * A rule for `everywhere` is one of `mainstay.toml`, and is withdrawn there.
+ */
+export type RuleScope = "session" | "project" | "everywhere";
 export type ServerLayer = "global" | "runtime" | "project";
 /**
  * An `idle` server needs no process now. A `blocked` server is untrusted or shadowed.
@@ -578,6 +586,9 @@ export interface Schemas {
   Risk: Risk;
   Route: Route;
   RouteList: RouteList;
+  Rule: Rule;
+  RuleList: RuleList;
+  RuleScope: RuleScope;
   RunError: RunError;
   RunEvent: RunEvent;
   RunFinished: RunFinished;
@@ -2232,6 +2243,43 @@ export interface Route {
  */
 export interface RouteList {
   routes: Route[];
+}
+export interface Rule {
+  id: string;
+  decision: Decision;
+  /**
+   * What it is about, in words.
+   */
+  subject: string;
+  scope: RuleScope;
+  sessionId?: string;
+  /**
+   * The project's folder.
+   */
+  project?: string;
+  server?: string;
+  /**
+   * The plugin's folder.
+   */
+  plugin?: string;
+  /**
+   * In a rule of `mainstay.toml`, `*` stands for any text.
+   */
+  tool?: string;
+  createdAt?: number;
+  /**
+   * It allows nothing, because the configured server that it was made for has changed or gone.
+   */
+  lapsed?: boolean;
+}
+/**
+ * The rules in force.
+ */
+export interface RuleList {
+  /**
+   * Those of `mainstay.toml`, and then the others, the newest first.
+   */
+  rules: Rule[];
 }
 /**
  * The message is stored.
