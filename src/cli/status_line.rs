@@ -11,8 +11,8 @@ use anyhow::{Context, Result};
 
 use super::hooks::is_wanted;
 use super::output::{BAD, DIM, PLAIN, WARN, styled};
-use crate::agents::native::status::Status;
 use crate::agents::native::PAYLOAD_LIMIT;
+use crate::agents::native::status::Status;
 use crate::agents::repeats::Report;
 use crate::agents::{BuiltIn, spool};
 use crate::config::Places;
