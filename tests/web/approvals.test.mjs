@@ -97,7 +97,9 @@ inBrowser("a press that was meant for something else", () => {
     await stopClock(page);
     await page.touchscreen.tap(...aim);
     await gone(second);
-    assert.deepEqual(await middleOf(buttonOf(first, "Allow")), aim);
+    // Scrolling stops at a whole pixel.
+    const [x, y] = await middleOf(buttonOf(first, "Allow"));
+    assert.ok(Math.hypot(x - aim[0], y - aim[1]) < 1, `${[x, y]} is not ${aim}`);
     await page.touchscreen.tap(...aim);
     await assertUnanswered(first);
     await assertTakesNoClick(first, "Allow");
