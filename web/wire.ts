@@ -10,6 +10,7 @@ export type {
   LimitWindow,
   Provider,
   RecordedCall,
+  Rule,
   Server,
   Skills,
   Spend,

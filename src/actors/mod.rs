@@ -20,6 +20,7 @@ mod program;
 pub mod projects;
 pub mod record;
 pub mod registry;
+pub mod rules;
 pub mod session;
 pub mod spending;
 pub mod store;

@@ -4,6 +4,7 @@ pub mod bundles;
 pub mod calls;
 pub mod plugins;
 pub mod projects;
+pub mod rules;
 pub mod servers;
 pub mod sessions;
 pub mod skills;

@@ -125,6 +125,10 @@ impl Exchange<'_> {
             return Ok((tool.run)(self, params).await);
         }
         let found = self.find(List::Tools, name).await?;
+        if let Some(why) = self.denial(&found.provider, &found.own) {
+            self.note_denied(&why);
+            return Ok(Ok(protocol::error_result(&why)));
+        }
         let params = found.aliases.restore(params).with("name", found.own);
         Ok(self.relay(&found.provider, "tools/call", params).await)
     }

@@ -18,6 +18,7 @@ mod questions;
 mod recorded;
 mod relay;
 mod resources;
+mod rules;
 pub mod stream;
 mod view;
 

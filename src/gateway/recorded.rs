@@ -8,6 +8,7 @@ use super::{Exchange, builtin};
 use crate::actors::calls::Failure;
 use crate::actors::directory::Provider;
 use crate::actors::record::{Caller, Ending, Recording};
+use crate::actors::session::permission::{Permit, Ticket};
 use crate::domain::calls::{Method, OWN_SERVER, Outcome};
 use crate::protocol::mcp::catalog::List;
 use crate::protocol::mcp::jsonrpc::{self, Object, Raw};
@@ -87,6 +88,14 @@ impl Exchange<'_> {
                 recording.is_sent(&provider.target.child);
             }
         });
+    }
+
+    /// Notes the rule that has allowed the call, if one has, and hands on the rest.
+    pub(super) fn note_permit(&self, Permit { ticket, rule }: Permit) -> Option<Ticket> {
+        if let Some(rule) = rule {
+            self.note(|recording| recording.is_allowed_by(rule));
+        }
+        ticket
     }
 
     pub(super) fn note_denied(&self, why: &str) {

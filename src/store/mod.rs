@@ -7,6 +7,7 @@ mod hooks;
 pub mod ledger;
 mod migrations;
 pub mod record;
+mod rules;
 pub mod sessions;
 mod transcripts;
 mod workflows;

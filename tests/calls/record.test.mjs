@@ -127,6 +127,18 @@ subject("the record of calls", () => {
     }
   });
 
+  scenario("says which rule allowed a call, and that one denied another", async (world) => {
+    const lab = addLocal(world, "lab");
+    const stage = await openStage(world, '[rules.servers.lab]\nallow = ["echo"]\ndeny = ["whoami"]\n');
+    const chat = await stage.create({ permissionMode: "auto" });
+
+    await chat.ended(await chat.send(call(lab.tool("echo"), { text: "hi" })));
+    assertMentions((await newest(stage.daemon, { outcome: "ok" })).allowedBy, "echo", "mainstay.toml");
+
+    await (await connect(world)).refusal(lab.tool("whoami"));
+    await newest(stage.daemon, { server: "lab", tool: "whoami", outcome: "denied" });
+  });
+
   scenario("names the session that an agent in a terminal has at the time", async (world) => {
     const { daemon, callIn } = await callFromTerminalAgent(world);
     await callIn("first", "echo");

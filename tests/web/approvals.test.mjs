@@ -90,12 +90,16 @@ inBrowser("a press that was meant for something else", () => {
     const { page, first, second, askAgain } = await askingTwice(world, visitor, PHONE);
     await askAgain();
     await armed(buttonOf(first, "Allow"));
+    // Two reviews do not fit on a phone.
+    await page.locator(".dock").evaluate((dock) => dock.scrollTo(0, dock.scrollHeight));
     await armed(buttonOf(second, "Allow"));
     const aim = await middleOf(buttonOf(second, "Allow"));
     await stopClock(page);
     await page.touchscreen.tap(...aim);
     await gone(second);
-    assert.deepEqual(await middleOf(buttonOf(first, "Allow")), aim);
+    // Scrolling stops at a whole pixel.
+    const [x, y] = await middleOf(buttonOf(first, "Allow"));
+    assert.ok(Math.hypot(x - aim[0], y - aim[1]) < 1, `${[x, y]} is not ${aim}`);
     await page.touchscreen.tap(...aim);
     await assertUnanswered(first);
     await assertTakesNoClick(first, "Allow");

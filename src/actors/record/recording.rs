@@ -91,6 +91,10 @@ impl Recording {
         self.call.borrow_mut().name(own);
     }
 
+    pub fn is_allowed_by(&self, rule: String) {
+        self.call.borrow_mut().allowed_by = rule;
+    }
+
     pub fn has_server(&self) -> bool {
         self.call.borrow().server.is_some()
     }

@@ -12,7 +12,7 @@ use super::directory::Surroundings;
 use super::handle::Receive;
 use super::messages::*;
 use super::owner::SessionActor;
-use super::{SessionHandle, subagents};
+use super::{SessionHandle, project_servers, subagents};
 use crate::actors::blocking;
 use crate::actors::plugin::generation::hooks;
 use crate::domain::sessions::input::Input;
@@ -61,6 +61,7 @@ impl RunTask {
         if let Some(workspace) = workspace {
             self.surroundings().projects.ready(&workspace).await?;
         }
+        let _visits = if first.is_some() { project_servers::seek_trust(&self.session).await? } else { Vec::new() };
         let mut goes_on = if first.is_some() { self.prompt(first).await? } else { self.compact().await? };
         while goes_on {
             goes_on = self.prompt(None).await?;
