@@ -5,8 +5,12 @@ import type * as generated from "../sdk/connect/src/wire/generated.ts";
 export type {
   Agent,
   AgentKind as Kind,
+  CallDetails,
+  CallList,
   LimitWindow,
   Provider,
+  RecordedCall,
+  Rule,
   Server,
   Skills,
   Spend,

@@ -1,6 +1,7 @@
 //! The command line. Apart from `serve`, a command talks to the daemon over its socket.
 
 mod agents;
+mod calls;
 mod children;
 mod client;
 mod completions;
@@ -19,6 +20,7 @@ mod pick;
 mod plugins;
 mod projects;
 mod providers;
+mod rules;
 mod service;
 mod sessions;
 mod signals;
@@ -123,6 +125,8 @@ enum Command {
     Exec(sessions::Exec),
     /// Create, message and watch the sessions that Mainstay drives
     Sessions(Group<sessions::Command>),
+    /// List and withdraw the rules that spare calls their review
+    Rules(Group<rules::Command>),
     /// Run scripts that hand work to many agents, and survive crashes
     Workflows(Group<workflows::Command>),
     /// List and register projects
@@ -135,6 +139,8 @@ enum Command {
     Plugins(Group<plugins::Command>),
     /// List and call the tools of plugins and MCP servers
     Tools(Group<tools::Command>),
+    /// Show who called which tool, how long it took and what came back
+    Calls(Box<calls::Calls>),
     /// Serve MCP to an agent, and manage the configured servers
     Mcp(Group<mcp::Command>),
     /// Show the skills that agents can read
@@ -249,6 +255,7 @@ fn execute(Cli { command, json }: Cli) -> Result<()> {
         Command::Open { print } => wait_for(page::run(&places()?, print, json)),
         Command::Exec(exec) => wait_for(sessions::exec(&places()?, exec, json)),
         Command::Sessions(Group { command }) => wait_for(sessions::run(&places()?, command, json)),
+        Command::Rules(Group { command }) => wait_for(rules::run(&places()?, command, json)),
         Command::Projects(Group { command }) => wait_for(projects::projects(&places()?, command, json)),
         Command::Workspaces(Group { command }) => wait_for(projects::workspaces(&places()?, command, json)),
         Command::Token(Group { command: lifecycle::Token::Rotate }) => {
@@ -274,6 +281,7 @@ fn execute(Cli { command, json }: Cli) -> Result<()> {
         Command::Events => wait_for(events::run(&places()?, json)),
         Command::Plugins(Group { command }) => plugins::run(&places()?, command, json),
         Command::Tools(Group { command }) => wait_for(tools::run(&places()?, command, json)),
+        Command::Calls(options) => wait_for(calls::run(&places()?, *options, json)),
         Command::Mcp(Group { command }) => mcp::run(places()?, command, json),
         Command::Skills(Group { command }) => wait_for(skills::run(&places()?, command, json)),
         Command::Agents(Group { command }) => agents::run(&places()?, command, json),

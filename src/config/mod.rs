@@ -1,5 +1,6 @@
 //! Where things are, and what the user has configured.
 
+pub mod calls;
 pub mod defaults;
 pub mod desktop;
 pub mod edit;
@@ -13,6 +14,7 @@ mod places;
 pub mod prices;
 mod reader;
 pub mod references;
+pub mod rules;
 pub mod secrets;
 pub mod servers;
 mod settings;

@@ -116,6 +116,11 @@ impl Places {
         self.state.join("spend.sqlite")
     }
 
+    /// The record of calls.
+    pub fn calls(&self) -> PathBuf {
+        self.state.join("calls")
+    }
+
     pub fn lock(&self) -> PathBuf {
         self.state.join("daemon.lock")
     }
@@ -241,6 +246,7 @@ impl Places {
             self.logins(),
             self.cleanups(),
             self.last_valid(),
+            self.calls(),
             self.bundle_commands(),
         ];
         let is_ours = std::fs::read(self.token())
@@ -254,7 +260,7 @@ impl Places {
 
     /// What no plugin may read. Files are listed as well as their folders, since one may be a symlink.
     pub fn secret(&self) -> Vec<PathBuf> {
-        let folders = [&self.config, &self.state, &self.plugins, &self.data, &self.run];
+        let folders = [&self.config, &self.state, &self.plugins, &self.data, &self.run, &self.calls()];
         let files = [self.socket.clone(), self.published_token.clone(), self.token(), self.database(), self.ledger()];
         folders.into_iter().cloned().chain(files).chain(self.config_files()).collect()
     }

@@ -25,12 +25,14 @@ use crate::actors::configuration::{Configuration, Inherit};
 use crate::actors::events::Events;
 use crate::actors::lifeline::{Lifeline, Reason};
 use crate::actors::mcp_server::owner::Servers;
+use crate::actors::mcp_server::trust::Trust;
 use crate::actors::notices::Popups;
 use crate::actors::plugin::generation::{Claims, Host};
 use crate::actors::plugin::owner::Plugins;
 use crate::actors::plugin::owner::manage::Manager;
 use crate::actors::probe::owner::Probes;
 use crate::actors::projects::Projects;
+use crate::actors::record::Recorder;
 use crate::actors::registry::supervisor::Supervisor;
 use crate::actors::registry::{self, Registry};
 use crate::actors::session::models::Models;
@@ -42,7 +44,7 @@ use crate::actors::spending::Spending;
 use crate::actors::store::Store;
 use crate::actors::store::journal::Journal;
 use crate::actors::workflow::owner::Workflows;
-use crate::actors::{Services, blocking};
+use crate::actors::{Services, blocking, rules};
 use crate::config::Places;
 use crate::config::watch::{Saves, Watcher};
 use crate::domain::plugins::install;
@@ -108,6 +110,7 @@ async fn serve(home: &Arc<Home>, database: Database, options: Options) -> Result
     }
 
     let api = Data::new(start_actors(home.places.clone(), database, about, notice, token, options).await?);
+    actix::spawn(http::follow_problems(api.clone()));
     let listeners = TaskTracker::new();
     let listen = |listener| drop(listeners.spawn_local(http::serve(listener, api.clone())));
     listen(Listener::Unix(unix));
@@ -142,6 +145,8 @@ async fn serve(home: &Arc<Home>, database: Database, options: Options) -> Result
     listeners.close();
     let flushed = async { tokio::join!(streams, listeners.wait(), api.services.store.run(Database::checkpoint)) };
     let _ = tokio::time::timeout(FLUSH_PATIENCE, flushed).await;
+    // Last, since the end of the streams ends their calls.
+    let _ = tokio::time::timeout(STOP_PATIENCE, api.gateway.record.close()).await;
     match reason {
         Reason::Asked | Reason::Restarting => Ok(()),
         Reason::Lost(actor) => bail!(
@@ -233,8 +238,10 @@ async fn start_actors(
     let services = Services {
         journal,
         grants: Default::default(),
+        agent_processes: Default::default(),
         desktop: Default::default(),
         popups: Popups::start(),
+        review_problems: Default::default(),
         traces: broadcast::Sender::new(TRACES_QUEUED),
         kinds: AgentKinds::load(places.clone(), configuration.current()).await?,
         spending: Spending::new(places.clone(), configuration.current(), store.clone()),
@@ -247,10 +254,12 @@ async fn start_actors(
         directory: Default::default(),
     };
 
+    actix::spawn(rules::follow_settings(services.clone()));
     let projects = Projects::load(services.clone()).await?;
     let probes = Probes::launch(&services, lifeline.vital("probe catalog"));
     let models = Models::load(services.clone()).await?;
     let reviewer = Reviewer::new(services.clone());
+    let trust = Trust::new(services.clone());
     let outlet = SessionOutlet::new(services.clone(), models.clone());
     let (observed, intake) =
         ObservedSessions::launch(services.clone(), projects.clone(), outlet.clone(), probes.clone(), lifeline.clone())
@@ -263,6 +272,7 @@ async fn start_actors(
         projects: projects.clone(),
         models: models.clone(),
         reviewer: reviewer.clone(),
+        trust: trust.clone(),
         intake: intake.clone(),
         outlet,
         lifeline: lifeline.clone(),
@@ -286,12 +296,16 @@ async fn start_actors(
     crate::actors::mcp_server::owner::catch_up(&services).await;
     let servers = Servers::launch(services.clone(), trusted, lifeline.vital("server catalog"));
     let configuration = configuration.launch(vec![plugins.clone().recipient(), servers.clone().recipient()]);
+    trust.attach(configuration.clone(), servers.clone());
     // So that the first request finds every child under the registry.
     plugins.send(crate::actors::plugin::owner::Problems).await?;
     servers.send(crate::actors::mcp_server::owner::Problems).await?;
 
     let manager = Manager::new(services.clone(), plugins.clone(), configuration.clone());
+    let record = Recorder::start(&services.places, services.config.clone());
+    record.conceal_token(&token);
     let gateway = Rc::new(Gateway {
+        record,
         backlog: crate::actors::outbox::Budget::for_clients(),
         services: services.clone(),
         servers: servers.clone(),
@@ -306,11 +320,13 @@ async fn start_actors(
     Ok(Api {
         about,
         notice,
+        problems: Default::default(),
         services,
         configuration,
         plugins,
         manager,
         servers,
+        trust,
         http_clients: HttpClients::new(gateway.clone()),
         gateway,
         projects,

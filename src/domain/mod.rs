@@ -1,8 +1,10 @@
 //! Rules over plain data. Nothing here knows actix, SQL or HTTP.
 
 pub mod bundles;
+pub mod calls;
 pub mod plugins;
 pub mod projects;
+pub mod rules;
 pub mod servers;
 pub mod sessions;
 pub mod skills;

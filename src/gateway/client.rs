@@ -10,6 +10,7 @@ use futures_util::StreamExt;
 use tokio::sync::oneshot;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::attribution::Attribution;
 use super::changes::Fingerprints;
 use super::exchange::severity;
 use super::expiring::Expiring;
@@ -22,6 +23,7 @@ use crate::actors::directory::Snapshot;
 use crate::actors::grants::Grant;
 use crate::actors::mcp_server::own_client::Hello;
 use crate::actors::outbox::Outbox;
+use crate::actors::record::Recording;
 use crate::config::mode::Mode;
 use crate::domain::servers::plan::Audience;
 use crate::protocol::mcp::jsonrpc::{self, Error, Message, Object, Outcome, Raw};
@@ -66,6 +68,9 @@ pub struct Client {
     asked: RefCell<HashMap<String, oneshot::Sender<Outcome>>>,
     /// Calls that wait for a modern client to come back with its answers.
     pub(super) parked: Expiring<String, RefCell<Parked>>,
+    /// The record's hold on such calls, by their `requestState`.
+    pub(super) suspended: Expiring<String, Recording>,
+    pub(super) attribution: Attribution,
 }
 
 /// Removes a key when the wait for it is over, however that ends.
@@ -80,6 +85,8 @@ impl<V> Drop for Forget<'_, V> {
 impl Client {
     pub(super) fn new(gateway: Rc<Gateway>, view: View, options: &Options) -> Self {
         Self {
+            attribution: Attribution::new(options.bridge, gateway.services.agent_processes.follow()),
+            suspended: Expiring::new(QUESTION_TIMEOUT),
             gateway,
             id: view.visit.visitor.session,
             view,
@@ -121,8 +128,27 @@ impl Client {
         self.greeting.borrow().clone()
     }
 
+    /// The session whose agent it is.
+    pub(super) fn session_id(&self) -> Option<&str> {
+        Some(&self.grant.as_ref()?.session.as_ref()?.0)
+    }
+
     pub(super) fn caller(&self, id: u64, capabilities: Object) -> Arc<Caller> {
-        Arc::new(Caller { id, capabilities, project: self.view.visit.visitor.project.clone() })
+        Arc::new(Caller {
+            id,
+            capabilities: self.with_forms(capabilities),
+            project: self.view.visit.visitor.project.clone(),
+            session: self.session_id().map(str::to_owned),
+        })
+    }
+
+    /// A session's user can fill in a server's form, whatever its agent can do.
+    fn with_forms(&self, capabilities: Object) -> Object {
+        if self.session_id().is_none() {
+            return capabilities;
+        }
+        let modes: Object = capabilities.get("elicitation").unwrap_or_default();
+        capabilities.with("elicitation", modes.with("form", Object::default()))
     }
 
     /// A modern client can be asked for its roots only during a call. Between calls its project stands for them.
@@ -131,7 +157,11 @@ impl Client {
         // First, because its own servers are greeted as soon as its roots are no longer unknown.
         if visit.client.awaits_hello() {
             let info = keys.get(protocol::meta::CLIENT);
-            visit.client.greeted(Hello { version: protocol::LEGACY[0], capabilities: capabilities.clone(), info });
+            visit.client.greeted(Hello {
+                version: protocol::LEGACY[0],
+                capabilities: self.with_forms(capabilities.clone()),
+                info,
+            });
         }
         let had_roots = visit.roots.borrow().are_offered();
         if !capabilities.has("roots") {

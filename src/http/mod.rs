@@ -3,6 +3,7 @@
 mod actions;
 mod agents;
 mod apps;
+mod calls;
 mod catalog;
 mod daemon;
 mod events;
@@ -17,10 +18,12 @@ mod output;
 mod page;
 pub mod plugin_socket;
 mod plugins;
+mod problems;
 mod projects;
 mod proxy;
 mod reply;
 mod routes;
+mod rules;
 mod servers;
 mod sessions;
 mod supervisor;
@@ -41,6 +44,7 @@ use crate::actors::Services;
 use crate::actors::configuration::Configuration;
 use crate::actors::lifeline::Lifeline;
 use crate::actors::mcp_server::owner::Servers;
+use crate::actors::mcp_server::trust::Trust;
 use crate::actors::plugin::owner::Plugins;
 use crate::actors::plugin::owner::manage::Manager;
 use crate::actors::probe::owner::Probes;
@@ -55,17 +59,20 @@ use crate::gateway::Gateway;
 use crate::gateway::http_clients::HttpClients;
 pub use crate::wire::daemon::{About, Overview};
 pub use listen::Listener;
+pub use problems::follow_problems;
 
 /// All that routes can reach.
 pub struct Api {
     pub about: About,
     /// Something about the start that the user should know, such as a port that was taken.
     pub notice: Option<String>,
+    pub problems: problems::Problems,
     pub services: Services,
     pub configuration: Addr<Configuration>,
     pub plugins: Addr<Plugins>,
     pub manager: Manager,
     pub servers: Addr<Servers>,
+    pub trust: Trust,
     pub gateway: Rc<Gateway>,
     pub http_clients: HttpClients,
     pub sessions: Sessions,

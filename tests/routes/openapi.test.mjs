@@ -100,6 +100,9 @@ subject("the OpenAPI description", () => {
     await daemon.get(`/skills?cwd=${cwd}`);
     await daemon.call(lab.tool("echo"), { text: "hello" });
     await expect(404, "POST", "/tools/call", { name: "absent" });
+    for (const { id } of (await daemon.get("/calls?limit=5")).calls) await daemon.get(`/calls/${id}`);
+    await daemon.get(`/calls/stats?cwd=${cwd}&days=1`);
+    await expect(404, "GET", "/calls/1");
 
     const params = {
       protocolVersion: "2025-06-18",
@@ -238,6 +241,20 @@ subject("the OpenAPI description", () => {
     await chat.ok("POST", `/external-tool-calls/${data.call.id}`, { status: "completed", output: "Rain" });
     await chat.finished(sent);
     await chat.ok("GET", "/external-tool-calls?status=completed");
+  });
+
+  described("fits rules", async (stage, expect) => {
+    stage.world.write("config/mainstay.toml", '[rules.servers.lab]\ndeny = ["*"]\n');
+    await stage.daemon.reload();
+    const chat = await stage.create();
+    const sent = await chat.send("@request execute make");
+    await chat.answer("Allow for this project");
+    await chat.finished(sent);
+
+    const [written, made] = (await stage.daemon.get("/rules")).rules;
+    await expect(422, "DELETE", `/rules/${written.id}`);
+    await expect(200, "DELETE", `/rules/${made.id}`);
+    await expect(404, "DELETE", `/rules/${made.id}`);
   });
 
   described("fits workflows", async (stage, expect) => {

@@ -124,6 +124,14 @@ export type Exploration =
     };
 export type FileChange = "add" | "update";
 export type LineChange = "add" | "delete" | "context";
+/**
+ * The numbers are on disk.
+ */
+export type CallMethod = "tools/call" | "prompts/get" | "resources/read";
+/**
+ * The numbers are on disk.
+ */
+export type CallOutcome = "running" | "ok" | "error" | "denied" | "cancelled" | "timeout";
 export type ExternalCallStatus = "pending" | "completed" | "failed" | "cancelled";
 /**
  * The application's result, which is kept as it was sent.
@@ -191,7 +199,15 @@ export type Event = {
       data: PluginsChanged;
     }
   | {
+      type: "problems_changed";
+      data: ProblemsChanged;
+    }
+  | {
       type: "tools_changed";
+      data: Empty;
+    }
+  | {
+      type: "rules_changed";
       data: Empty;
     }
   | {
@@ -415,6 +431,10 @@ export type Source = "authoritative" | "best_effort";
  */
 export type ServerScope = "shared" | "project" | "session";
 export type ProviderStatus = "ok" | "logged_out" | "unavailable";
+/**
+ * A rule for `everywhere` is one of `mainstay.toml`, and is withdrawn there.
+ */
+export type RuleScope = "session" | "project" | "everywhere";
 export type ServerLayer = "global" | "runtime" | "project";
 /**
  * An `idle` server needs no process now. A `blocked` server is untrusted or shadowed.
@@ -467,7 +487,13 @@ export interface Schemas {
   Attention: Attention;
   Authorization: Authorization;
   Block: Block;
+  CallDetails: CallDetails;
+  CallList: CallList;
+  CallMaker: CallMaker;
+  CallMethod: CallMethod;
+  CallOutcome: CallOutcome;
   CallResolved: CallResolved;
+  CallStats: CallStats;
   CatalogSnapshot: CatalogSnapshot;
   Child: Child;
   ChildAnswer: ChildAnswer;
@@ -555,6 +581,7 @@ export interface Schemas {
   PluginsSnapshot: PluginsSnapshot;
   PresenceOption: PresenceOption;
   Presentation: Presentation;
+  ProblemsChanged: ProblemsChanged;
   Profile: Profile;
   Project: Project;
   ProjectAnswer: ProjectAnswer;
@@ -568,6 +595,7 @@ export interface Schemas {
   ProviderUsage: ProviderUsage;
   ProviderUsageList: ProviderUsageList;
   Question: Question;
+  RecordedCall: RecordedCall;
   Reloaded: Reloaded;
   RemovedAgent: RemovedAgent;
   Resolution: Resolution;
@@ -578,6 +606,9 @@ export interface Schemas {
   Risk: Risk;
   Route: Route;
   RouteList: RouteList;
+  Rule: Rule;
+  RuleList: RuleList;
+  RuleScope: RuleScope;
   RunError: RunError;
   RunEvent: RunEvent;
   RunFinished: RunFinished;
@@ -637,12 +668,14 @@ export interface Schemas {
   ToolName: ToolName;
   ToolResult: ToolResult;
   ToolSource: ToolSource;
+  ToolStats: ToolStats;
   Transcript: Transcript;
   Turn: Turn;
   TurnGroup: TurnGroup;
   UninstallAnswer: UninstallAnswer;
   UninstalledPlugin: UninstalledPlugin;
   Unread: Unread;
+  UnusedTools: UnusedTools;
   Update: Update;
   Usage: Usage;
   UsageWindow: UsageWindow;
@@ -955,6 +988,141 @@ export interface DiffLine {
   text: string;
 }
 /**
+ * A call with all that is kept of it. Secrets read `***`.
+ */
+export interface CallDetails {
+  id: string;
+  /**
+   * When it began.
+   */
+  at: number;
+  method: CallMethod;
+  /**
+   * `mainstay` for a built-in tool, and for a name that could be no server's.
+   */
+  server: string;
+  /**
+   * The server's own name for the tool or prompt, or the resource's URI.
+   */
+  tool: string;
+  caller: CallMaker;
+  /**
+   * As its caller waited, so with any review and any start of the server. Absent while it is running.
+   */
+  durationMs?: number;
+  outcome: CallOutcome;
+  /**
+   * What went wrong. In a list it is cut to one short line.
+   */
+  error?: string;
+  /**
+   * The id of the child that it was for.
+   */
+  child?: string;
+  /**
+   * The generation of that child that served it.
+   */
+  generation?: number;
+  /**
+   * The rule that spared it a review.
+   */
+  allowedBy?: string;
+  /**
+   * If they were cut, a string with the beginning of their JSON.
+   */
+  arguments?: {
+    [k: string]: unknown;
+  };
+  argumentsBytes: number;
+  argumentsCut: boolean;
+  /**
+   * The result or the server's JSON-RPC error, likewise.
+   */
+  result?: {
+    [k: string]: unknown;
+  };
+  resultBytes: number;
+  resultCut: boolean;
+  /**
+   * The settings kept its arguments, its result and its error out of the record.
+   */
+  withheld: boolean;
+  /**
+   * The server's last lines up to the call's end. Absent if they are no longer known.
+   */
+  log?: string;
+  /**
+   * The first lines that the same generation wrote after that.
+   */
+  laterLog?: string;
+}
+/**
+ * Who made a call, as far as that is known.
+ */
+export interface CallMaker {
+  /**
+   * The agent kind of its session; or else what the client calls itself, `cli`, `page` or `application`.
+   */
+  kind?: string;
+  sessionId?: string;
+  cwd?: string;
+}
+/**
+ * Calls, newest first.
+ */
+export interface CallList {
+  calls: RecordedCall[];
+  /**
+   * There are older ones, which `before` gives.
+   */
+  more: boolean;
+  /**
+   * Why some calls may be missing.
+   */
+  problems: string[];
+}
+/**
+ * One request to a tool, a prompt or a resource.
+ */
+export interface RecordedCall {
+  id: string;
+  /**
+   * When it began.
+   */
+  at: number;
+  method: CallMethod;
+  /**
+   * `mainstay` for a built-in tool, and for a name that could be no server's.
+   */
+  server: string;
+  /**
+   * The server's own name for the tool or prompt, or the resource's URI.
+   */
+  tool: string;
+  caller: CallMaker;
+  /**
+   * As its caller waited, so with any review and any start of the server. Absent while it is running.
+   */
+  durationMs?: number;
+  outcome: CallOutcome;
+  /**
+   * What went wrong. In a list it is cut to one short line.
+   */
+  error?: string;
+  /**
+   * The id of the child that it was for.
+   */
+  child?: string;
+  /**
+   * The generation of that child that served it.
+   */
+  generation?: number;
+  /**
+   * The rule that spared it a review.
+   */
+  allowedBy?: string;
+}
+/**
  * The result is stored.
  */
 export interface CallResolved {
@@ -1001,6 +1169,61 @@ export interface DurableSkill {
 }
 export interface ExternalError {
   message: string;
+}
+/**
+ * How much each tool is used, beside what it costs.
+ */
+export interface CallStats {
+  /**
+   * When the earliest call that is counted began. Absent if there is none.
+   */
+  since?: number;
+  /**
+   * Earlier calls of the period have been deleted to make room, so none of that time is counted.
+   */
+  shortened: boolean;
+  /**
+   * The most used first.
+   */
+  tools: ToolStats[];
+  /**
+   * The costliest first. Empty while there is no call to judge by.
+   */
+  unused: UnusedTools[];
+  /**
+   * Why some calls may be missing.
+   */
+  problems: string[];
+}
+export interface ToolStats {
+  server: string;
+  tool: string;
+  calls: number;
+  /**
+   * Those that ended with `error` or `timeout`.
+   */
+  errors: number;
+  /**
+   * Of the calls that ran to their end. Absent if none did.
+   */
+  medianMs?: number;
+  p95Ms?: number;
+  /**
+   * An estimate of what its definition adds to a prompt. Absent if it is not on offer.
+   */
+  contextTokens?: number;
+}
+/**
+ * The tools of one server that are on offer, and that nobody called.
+ */
+export interface UnusedTools {
+  server: string;
+  tools: string[];
+  contextTokens: number;
+  /**
+   * The command that hides them. There is none for a project's own server, or for a part of a plugin.
+   */
+  command?: string;
 }
 /**
  * All but archived workspaces and sessions. A subagent is listed only while it has an open question.
@@ -1269,6 +1492,10 @@ export interface Child {
    */
   recentFailures?: number[];
   /**
+   * Present while it keeps failing or does not become ready, whatever its state. It says which, and why, as a phrase whose subject is the child.
+   */
+  attention?: string;
+  /**
    * For an instance of a server, the id that stands for all of them: `mcp/NAME`.
    */
   group?: string;
@@ -1511,6 +1738,17 @@ export interface InstalledPlugin {
   version: string;
   directory: string;
   classification: "fresh-install" | "upgrade" | "downgrade" | "reinstall";
+}
+/**
+ * One of the overview's `problems` has come or gone.
+ */
+export interface ProblemsChanged {
+  /**
+   * All that there are now.
+   */
+  problems: string[];
+  added: string[];
+  removed: string[];
 }
 export interface ProjectChanged {
   project: Project;
@@ -2064,7 +2302,7 @@ export interface Overview {
    */
   scopedServers?: ScopedServer[];
   /**
-   * What is wrong that belongs to no child's state, in sentences.
+   * What is wrong that belongs to no child's state, in sentences. `problems_changed` tells of a change.
    */
   problems: string[];
 }
@@ -2232,6 +2470,43 @@ export interface Route {
  */
 export interface RouteList {
   routes: Route[];
+}
+export interface Rule {
+  id: string;
+  decision: Decision;
+  /**
+   * What it is about, in words.
+   */
+  subject: string;
+  scope: RuleScope;
+  sessionId?: string;
+  /**
+   * The project's folder.
+   */
+  project?: string;
+  server?: string;
+  /**
+   * The plugin's folder.
+   */
+  plugin?: string;
+  /**
+   * In a rule of `mainstay.toml`, `*` stands for any text.
+   */
+  tool?: string;
+  createdAt?: number;
+  /**
+   * It allows nothing, because the configured server that it was made for has changed or gone.
+   */
+  lapsed?: boolean;
+}
+/**
+ * The rules in force.
+ */
+export interface RuleList {
+  /**
+   * Those of `mainstay.toml`, and then the others, the newest first.
+   */
+  rules: Rule[];
 }
 /**
  * The message is stored.

@@ -8,6 +8,7 @@ mod generation;
 pub mod intake;
 mod notices;
 pub mod owner;
+pub mod processes;
 mod screen;
 mod status_files;
 mod writer;

@@ -167,6 +167,8 @@ impl ObservedSessions {
         self.status_files.track(&session, &self.services.kinds.current());
         let name = self.child_name(&session.key);
         let is_live = session.observation.is_live();
+        let process = session.observation.process.filter(|_| is_live);
+        self.services.agent_processes.set(&session.key, process.map(|process| process.pid));
         let launch = session.observation.detached_launch().filter(|_| session.observation.parent.is_none());
         if let Some(terminal) = launch.and_then(|launch| self.watched.get(&launch.id)) {
             let is_news = is_live || terminal.session.borrow().as_ref().is_none_or(|known| known.key == session.key);
@@ -246,6 +248,7 @@ impl Handler<Written> for ObservedSessions {
                 self.retire(&name);
             }
             self.windows.remove(&key);
+            self.services.agent_processes.set(&key, None);
             self.services.events.publish(AGENT_CHANGED, |_| AgentChanged::Removed(key.into()));
         }
         let mut kinds_with_new_limits = BTreeMap::<String, Vec<Reading>>::new();
