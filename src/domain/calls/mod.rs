@@ -24,7 +24,7 @@ pub fn parse_id(text: &str) -> Option<CallId> {
     CallId::from_str_radix(text, 16).ok()
 }
 
-/// The numbers are on disk.
+// The numbers are on disk.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 #[schemars(rename = "CallOutcome")]
@@ -47,7 +47,7 @@ impl Outcome {
     }
 }
 
-/// The numbers are on disk.
+// The numbers are on disk.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "CallMethod")]
 pub enum Method {
