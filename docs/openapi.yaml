@@ -641,7 +641,6 @@ paths:
       - name: outcome
         in: query
         required: false
-        description: The numbers are on disk.
         schema:
           type: string
           enum:
@@ -724,7 +723,6 @@ paths:
       - name: outcome
         in: query
         required: false
-        description: The numbers are on disk.
         schema:
           type: string
           enum:
@@ -4371,7 +4369,6 @@ components:
       - tools/call
       - prompts/get
       - resources/read
-      description: The numbers are on disk.
     CallOutcome:
       type: string
       enum:
@@ -4381,7 +4378,6 @@ components:
       - denied
       - cancelled
       - timeout
-      description: The numbers are on disk.
     CallResolved:
       type: object
       properties:

@@ -124,13 +124,7 @@ export type Exploration =
     };
 export type FileChange = "add" | "update";
 export type LineChange = "add" | "delete" | "context";
-/**
- * The numbers are on disk.
- */
 export type CallMethod = "tools/call" | "prompts/get" | "resources/read";
-/**
- * The numbers are on disk.
- */
 export type CallOutcome = "running" | "ok" | "error" | "denied" | "cancelled" | "timeout";
 export type ExternalCallStatus = "pending" | "completed" | "failed" | "cancelled";
 /**
