@@ -19,7 +19,7 @@ import { assertHas, assertStatus } from "../support/assertions.mjs";
 import { CHECKOUT, readText, writeFile } from "../support/files.mjs";
 import { scenario, subject } from "../support/scenario.mjs";
 import { Run } from "../workflows/support/runs.mjs";
-import { addServerCode, GATE, ISSUED, occupy, PROJECT, ROOT, SERVER } from "./place.mjs";
+import { addServerCode, GATE, ISSUED, occupy, PROJECT, ROOT, SERVER, turnWithoutTrust } from "./place.mjs";
 
 const HOMES = join(CHECKOUT, "tests/compatibility/homes");
 
@@ -50,13 +50,14 @@ const CHECKS = {
     );
     const asked = ["@say One.", "@use read README.md\n@say Two."];
     const blocks = transcript.messages
+      .filter(({ role }) => role !== "system")
       .flatMap((message) => message.blocks)
       .map(({ type, text }) => text ?? type);
     assert.deepEqual(blocks, [asked[0], "One.", asked[1], "tool_call", "tool_result", "Two."]);
 
     const repeat = await chat.send(asked[0], { clientSubmissionId: "first" });
     assert.equal(repeat.runId, transcript.turns[0].runId);
-    assert.deepEqual(JSON.parse(await chat.reply("@recall history")), asked);
+    assert.deepEqual(JSON.parse((await turnWithoutTrust(chat, "@recall history")).text), asked);
   },
 
   async "the observed session, and the events that were still in the spool"({ daemon }) {

@@ -21,7 +21,7 @@ import { serversToml } from "../support/toml.mjs";
 import { World } from "../support/world.mjs";
 import { prompted } from "../workflows/support/agents.mjs";
 import { startFile, writeScript } from "../workflows/support/runs.mjs";
-import { addServerCode, GATE, ISSUED, occupy, PROJECT, ROOT, SERVER } from "./place.mjs";
+import { addServerCode, GATE, ISSUED, occupy, PROJECT, ROOT, SERVER, turnWithoutTrust } from "./place.mjs";
 
 /** Spend and observed sessions expire after a year, so these are dated far ahead. */
 const FUTURE = Date.UTC(2100, 0, 1);
@@ -36,6 +36,7 @@ const LEFT_OUT = [
   "home/run",
   "home/data/notes/.runtime",
   "home/agents.d/scriptbot",
+  "home/state/bundle-commands",
   "home/state/logs",
   "home/state/plugin-cache",
 ];
@@ -91,8 +92,8 @@ async function writeSessions(stage) {
     effort: "high",
     permissionMode: "full_access",
   });
-  await chat.turn("@say One.", { clientSubmissionId: "first" });
-  await chat.turn(["@use read README.md", "@say Two."]);
+  await turnWithoutTrust(chat, "@say One.", { clientSubmissionId: "first" });
+  await turnWithoutTrust(chat, ["@use read README.md", "@say Two."]);
 
   const finished = 'log("Asking."); return { answer: await agent("@say " + args.word, bot) };';
   await (

@@ -49,3 +49,10 @@ export function addServerCode() {
   const files = ["mcp-server.mjs", "mischief.mjs"].map((name) => [name, readText(join(FIXTURES, name))]);
   writeTree(join(ROOT, "code"), Object.fromEntries(files));
 }
+
+/** Runs a turn in the project, and leaves its question about the server that is not trusted undecided. */
+export async function turnWithoutTrust(chat, text, fields) {
+  const sent = await chat.send(text, fields);
+  await chat.answer("Later");
+  return chat.finished(sent);
+}
