@@ -87,19 +87,17 @@ inBrowser("a press that was meant for something else", () => {
   });
 
   visit("does not allow one that takes the place of an answered one, by touch", async (world, visitor) => {
-    const { page, first, second, askAgain } = await askingTwice(world, visitor, PHONE);
+    // Tall enough for two reviews, since a scroll would disarm them at a moment of its own.
+    const tall = { ...PHONE, viewport: { ...PHONE.viewport, height: 2000 } };
+    const { page, first, second, askAgain } = await askingTwice(world, visitor, tall);
     await askAgain();
     await armed(buttonOf(first, "Allow"));
-    // Two reviews do not fit on a phone.
-    await page.locator(".dock").evaluate((dock) => dock.scrollTo(0, dock.scrollHeight));
     await armed(buttonOf(second, "Allow"));
     const aim = await middleOf(buttonOf(second, "Allow"));
     await stopClock(page);
     await page.touchscreen.tap(...aim);
     await gone(second);
-    // Scrolling stops at a whole pixel.
-    const [x, y] = await middleOf(buttonOf(first, "Allow"));
-    assert.ok(Math.hypot(x - aim[0], y - aim[1]) < 1, `${[x, y]} is not ${aim}`);
+    assert.deepEqual(await middleOf(buttonOf(first, "Allow")), aim);
     await page.touchscreen.tap(...aim);
     await assertUnanswered(first);
     await assertTakesNoClick(first, "Allow");
