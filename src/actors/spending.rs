@@ -73,12 +73,16 @@ impl Spending {
         if !self.places.ledger().exists() {
             return Ok(());
         }
+        let config = self.config.borrow().clone();
+        let own_prices = config.settings.prices.clone();
+        if self.write(move |ledger| ledger.is_settled(&own_prices)).await? {
+            return Ok(());
+        }
         let read = self.store.run(|database| {
             Ok((database.documents(Collection::Projects)?, database.documents(Collection::Workspaces)?))
         });
         let (projects, workspaces) = read.await?;
         let finder = ProjectFinder::new(self.places.home.clone(), projects, workspaces);
-        let config = self.config.borrow().clone();
         let project_of = move |folder: &str| finder.project_of(Path::new(folder)).to_string_lossy().into_owned();
         self.write(move |ledger| ledger.settle(&config.settings.prices, project_of)).await
     }

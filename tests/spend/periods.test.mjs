@@ -36,6 +36,13 @@ subject("the periods of spend", () => {
     assertMentions(await world.output(["spend", "--days", "1"]), /\$5\.00.* today/);
   });
 
+  scenario("what is dated in the future counts on the day when it is read", async (world) => {
+    const { midnight, dateOf } = atNoon(world);
+    writeClaude(world, "s", respondAt([midnight + 400 * DAY]));
+
+    assert.deepEqual(await costsBy(await world.serve(), "day"), [[dateOf(midnight), 5]]);
+  });
+
   scenario("weeks and months are whole, unless --days cuts one, which is then marked", async (world) => {
     const { midnight, dateOf } = atNoon(world);
     const today = new Date(dateOf(midnight));

@@ -3,7 +3,7 @@
 
 use std::cell::Cell;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, bail, ensure};
 use futures_util::StreamExt;
@@ -22,9 +22,11 @@ use crate::util::{text, time};
 const PROBES_AT_ONCE: usize = 8;
 /// A scan gives up after this many timeouts, since someone may be waiting for it.
 const MOST_HANGS: usize = 8;
-/// A long scan commits after this many entries, and then each time that it has read twice as many. Each commit rewrites
-/// the index of responses, so commits at even steps would cost more than the entries do.
-const FIRST_COMMIT: usize = 1 << 17;
+/// A long scan commits after this, and then each time that it has run twice as long. Each commit rewrites the index of
+/// responses, so commits at even steps would cost more than the entries do.
+const FIRST_COMMIT: Duration = Duration::from_secs(5);
+/// The entries between two looks at the clock.
+const ENTRIES_A_LOOK: usize = 4096;
 
 #[derive(Clone)]
 pub struct Scan {
@@ -51,7 +53,9 @@ impl Scan {
             _ if unread.is_empty() => Vec::new(),
             Some(adapter) => {
                 let (link, kind) = (self.link.clone(), self.kind.clone());
-                let read = move |ledger: &Ledger| BuiltInScan { ledger, link, kind, adapter, entries: 0 }.run(unread);
+                let read = move |ledger: &Ledger| {
+                    BuiltInScan { ledger, link, kind, adapter, commits: Commits::new() }.run(unread)
+                };
                 spending.write(read).await?
             }
             None => self.probe_all(prober, unread).await,
@@ -103,13 +107,16 @@ impl Scan {
         });
         let kind = self.kind.clone();
         let store = move |ledger: &Ledger| {
-            let transcript = ledger.transcript(kind.name(), &path)?;
+            let mut transcript = ledger.transcript(kind.name(), &path)?;
             if replaces {
                 ledger.remove_entries(&transcript)?;
             }
+            // A probe tells only of what it has just read.
+            let problem = problem.or(transcript.problem.take().filter(|_| !replaces));
             let default_session = transcripts::default_session(&kind, &path);
             let mut recorder = ledger.recorder(kind.name(), &default_session).owned_by(&transcript);
-            entries.into_iter().try_for_each(|entry| recorder.record(entry))?;
+            let now = time::now();
+            entries.into_iter().try_for_each(|entry| recorder.record(entry.read_at(now)))?;
             recorder.finish()?;
             ledger.save_progress(&transcript, &Progress { stamp, cursor, problem })?;
             ledger.close_entries(&transcript, origin.as_deref())
@@ -124,7 +131,30 @@ struct BuiltInScan<'a> {
     link: Link,
     kind: Arc<Kind>,
     adapter: &'static dyn Adapter,
+    commits: Commits,
+}
+
+/// When a scan keeps what it has read so far.
+struct Commits {
+    began: Instant,
+    due_after: Duration,
     entries: usize,
+}
+
+impl Commits {
+    fn new() -> Self {
+        Self { began: Instant::now(), due_after: FIRST_COMMIT, entries: 0 }
+    }
+
+    /// Asked once for each entry.
+    fn is_one_due(&mut self) -> bool {
+        self.entries += 1;
+        let is_due = self.entries.is_multiple_of(ENTRIES_A_LOOK) && self.began.elapsed() >= self.due_after;
+        if is_due {
+            self.due_after = 2 * self.began.elapsed();
+        }
+        is_due
+    }
 }
 
 impl BuiltInScan<'_> {
@@ -147,10 +177,10 @@ impl BuiltInScan<'_> {
         let default_session = transcripts::default_session(&self.kind, path);
         let mut recorder = self.ledger.recorder(self.kind.name(), &default_session);
         let mut recorded = Ok(());
+        let now = time::now();
         let read = self.adapter.read_usage(path.as_ref(), cursor, &mut |entry| {
-            self.entries += 1;
-            recorded = recorder.record(entry);
-            if recorded.is_ok() && self.entries >= FIRST_COMMIT && self.entries.is_power_of_two() {
+            recorded = recorder.record(entry.read_at(now));
+            if recorded.is_ok() && self.commits.is_one_due() {
                 recorded = recorder.commit();
             }
             ensure!(recorded.is_ok() && !self.link.is_ending(), "the scan was cut short");
@@ -160,7 +190,6 @@ impl BuiltInScan<'_> {
         recorder.finish()?;
         match read {
             Ok(end) => {
-                self.ledger.forget_problem(&transcript)?;
                 self.ledger.save_progress(
                     &transcript,
                     &Progress { stamp: *stamp, cursor: end.cursor, problem: end.problem },

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::domain::spend::ledger::{Entry, Tokens};
+use crate::domain::spend::ledger::Entry;
 use crate::util::ids;
 
 /// A longer line is an attachment, and is passed over without being held.
@@ -135,6 +135,7 @@ fn read_from<R: LineReader>(file: &File, mut cursor: Cursor<R>, source: impl Rea
         let mut start = 0;
         for end in memchr::memchr_iter(b'\n', buffered) {
             cursor.read(&buffered[start..=end], &mut entries);
+            entries.drain(..).try_for_each(&mut *sink)?;
             start = end + 1;
         }
         source.consume(start);
@@ -153,12 +154,6 @@ fn read_from<R: LineReader>(file: &File, mut cursor: Cursor<R>, source: impl Rea
             return Ok(end);
         }
     }
-}
-
-/// Some providers count reasoning within the output, and some beside it. The total tells which, if there is one.
-pub fn with_reasoning(tokens: Tokens, reasoning: u64, total: Option<u64>) -> Tokens {
-    let is_within = reasoning <= tokens.output && total.is_some_and(|total| total <= tokens.total());
-    Tokens { output: tokens.output.saturating_add(if is_within { 0 } else { reasoning }), ..tokens }
 }
 
 pub fn has(line: &[u8], word: &str) -> bool {

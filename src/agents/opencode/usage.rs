@@ -12,7 +12,7 @@ use rusqlite::{Connection, OpenFlags, OptionalExtension, params};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::agents::native::usage::{End, Sink, with_reasoning};
+use crate::agents::native::usage::{End, Sink};
 use crate::domain::spend::ledger::{Entry, Response, Session, Tokens};
 use crate::util::time::Millis;
 
@@ -91,7 +91,7 @@ impl Row {
         let response = Response {
             at: message.time.created,
             model: message.model,
-            tokens: with_reasoning(tokens, reasoning, total),
+            tokens: tokens.with_reasoning(reasoning, total),
             // It writes 0 for a model whose price it does not know.
             cost_usd: message.cost.filter(|usd| *usd > 0.0),
             ..Response::default()

@@ -9,7 +9,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::agents::native::usage::{End, Line, LineReader, Sign, Sink, has, read_lines, with_reasoning};
+use crate::agents::native::usage::{End, Line, LineReader, Sign, Sink, has, read_lines};
 use crate::domain::spend::ledger::{Entry, Response, Session, Tokens};
 use crate::util::time::parse_time;
 
@@ -59,7 +59,7 @@ impl Event {
         let cache_read = self.cached_content_token_count.unwrap_or(0);
         let input = self.input_token_count.saturating_sub(cache_read);
         let tokens = Tokens { input, output: self.output_token_count, cache_read, cache_write: 0 };
-        with_reasoning(tokens, self.thoughts_token_count.unwrap_or(0), self.total_token_count)
+        tokens.with_reasoning(self.thoughts_token_count.unwrap_or(0), self.total_token_count)
     }
 }
 

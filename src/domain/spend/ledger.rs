@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use crate::util::time::Millis;
+use crate::util::time::{MINUTE, Millis};
+
+/// A transcript can grow while it is read, and the clocks of two machines differ a little.
+const CLOCK_SLACK: Millis = 15 * MINUTE;
 
 /// How a file looked when it was read.
 #[derive(Clone, Copy, PartialEq)]
@@ -57,6 +60,12 @@ impl Tokens {
 
     pub fn total(&self) -> u64 {
         self.whole_input().saturating_add(self.output)
+    }
+
+    /// Some providers count reasoning within the output, and some beside it. The total tells which, if there is one.
+    pub fn with_reasoning(self, reasoning: u64, total: Option<u64>) -> Self {
+        let is_within = reasoning <= self.output && total.is_some_and(|total| total <= self.total());
+        Self { output: self.output.saturating_add(if is_within { 0 } else { reasoning }), ..self }
     }
 
     pub fn add(&mut self, other: &Self) {
@@ -129,6 +138,20 @@ pub enum Entry {
         after: String,
         cost: RunningCost,
     },
+}
+
+impl Entry {
+    /// What a wrong clock has dated in the future was spent by now. It would otherwise count in every period to come.
+    pub fn read_at(mut self, now: Millis) -> Self {
+        let time = match &mut self {
+            Self::Response { response, .. } => &mut response.at,
+            Self::RunningCost { cost, .. } => &mut cost.since,
+        };
+        if *time > now + CLOCK_SLACK {
+            *time = now;
+        }
+        self
+    }
 }
 
 /// What an entry says of its session.

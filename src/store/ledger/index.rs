@@ -4,13 +4,15 @@
 //! keys that begin alike. A transaction loads the rows that it needs, and writes each once.
 
 use anyhow::Result;
+use foldhash::HashMap;
 use rusqlite::{Connection, OptionalExtension, params};
 
 /// How many bits of a key choose its row. This is stored.
 const BUCKET_BITS: u32 = 12;
 
-/// A key and the id of a batch, as they are stored: big-endian, so that entries sort by key.
-type Entry = [u8; 12];
+/// Both are big-endian. A row is each key followed by the id of its batch, in any order.
+type Key = [u8; 8];
+type BatchId = [u8; 4];
 
 #[derive(Default)]
 pub(super) struct Index {
@@ -18,38 +20,37 @@ pub(super) struct Index {
     buckets: Vec<Option<Bucket>>,
 }
 
+#[derive(Default)]
 struct Bucket {
-    /// Sorted.
-    entries: Vec<Entry>,
+    batches: HashMap<Key, BatchId>,
     is_changed: bool,
 }
 
-fn parts(entry: &Entry) -> (u64, i64) {
-    let [key @ .., a, b, c, d] = *entry;
-    (u64::from_be_bytes(key), u32::from_be_bytes([a, b, c, d]).into())
-}
-
 impl Bucket {
-    fn find(&self, key: u64) -> Result<usize, usize> {
-        self.entries.binary_search_by_key(&key, |entry| parts(entry).0)
+    fn decode(row: &[u8]) -> Self {
+        let entries = row.as_chunks::<12>().0.iter().map(|&[key @ .., a, b, c, d]| (key, [a, b, c, d]));
+        Self { batches: entries.collect(), is_changed: false }
+    }
+
+    fn encode(&self) -> Vec<u8> {
+        let mut row = Vec::with_capacity(self.batches.len() * size_of::<(Key, BatchId)>());
+        for (key, batch) in &self.batches {
+            row.extend_from_slice(key);
+            row.extend_from_slice(batch);
+        }
+        row
     }
 }
 
 impl Index {
     pub fn batch_of(&mut self, connection: &Connection, key: u64) -> Result<Option<i64>> {
-        let bucket = self.bucket(connection, key)?;
-        Ok(bucket.find(key).ok().map(|position| parts(&bucket.entries[position]).1))
+        let found = self.bucket(connection, key)?.batches.get(&key.to_be_bytes());
+        Ok(found.map(|batch| u32::from_be_bytes(*batch).into()))
     }
 
     pub fn set(&mut self, connection: &Connection, key: u64, batch: i64) -> Result<()> {
-        let mut entry = Entry::default();
-        entry[..8].copy_from_slice(&key.to_be_bytes());
-        entry[8..].copy_from_slice(&u32::try_from(batch)?.to_be_bytes());
         let bucket = self.bucket(connection, key)?;
-        match bucket.find(key) {
-            Ok(position) => bucket.entries[position] = entry,
-            Err(position) => bucket.entries.insert(position, entry),
-        }
+        bucket.batches.insert(key.to_be_bytes(), u32::try_from(batch)?.to_be_bytes());
         bucket.is_changed = true;
         Ok(())
     }
@@ -58,7 +59,7 @@ impl Index {
         for (number, bucket) in (0u32..).zip(&mut self.buckets) {
             if let Some(bucket) = bucket.as_mut().filter(|bucket| bucket.is_changed) {
                 let mut save = connection.prepare_cached("REPLACE INTO keys VALUES (?, ?)")?;
-                save.execute(params![number, bucket.entries.as_flattened()])?;
+                save.execute(params![number, bucket.encode()])?;
                 bucket.is_changed = false;
             }
         }
@@ -72,8 +73,8 @@ impl Index {
             Some(bucket) => Ok(bucket),
             unloaded => {
                 let mut query = connection.prepare_cached("SELECT entries FROM keys WHERE bucket = ?")?;
-                let stored = query.query_row([number], |row| Ok(row.get_ref(0)?.as_blob()?.as_chunks().0.to_vec()));
-                Ok(unloaded.insert(Bucket { entries: stored.optional()?.unwrap_or_default(), is_changed: false }))
+                let stored = query.query_row([number], |row| Ok(Bucket::decode(row.get_ref(0)?.as_blob()?)));
+                Ok(unloaded.insert(stored.optional()?.unwrap_or_default()))
             }
         }
     }

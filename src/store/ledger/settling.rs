@@ -17,6 +17,11 @@ const MOST_ANCESTORS: usize = 64;
 const MOST_INHERITED: usize = 4;
 
 impl Ledger {
+    pub fn is_settled(&self, own_prices: &BTreeMap<String, Tariff>) -> Result<bool> {
+        let query = "SELECT version = ? AND NOT EXISTS (SELECT 1 FROM sessions WHERE is_stale) FROM prices";
+        Ok(self.connection.query_row(query, [Prices::version(own_prices)], |row| row.get(0))?)
+    }
+
     /// `project_of` says which project a folder belongs to. Its answer is kept, since the folder may go.
     pub fn settle(&self, own_prices: &BTreeMap<String, Tariff>, project_of: impl Fn(&str) -> String) -> Result<()> {
         let version = Prices::version(own_prices);
@@ -25,9 +30,6 @@ impl Ledger {
         }
         let query = "SELECT id, iif(project IS NULL, folder, NULL) FROM sessions WHERE is_stale";
         let stale = self.all(query, [], |row| <(i64, Option<String>)>::try_from(row))?;
-        if stale.is_empty() {
-            return Ok(());
-        }
         let prices = Prices::new(own_prices);
         let mut projects = HashMap::new();
         for (session, unplaced) in stale {

@@ -13,6 +13,7 @@ use crate::domain::spend::ledger::{Response, Stamp};
 pub struct Transcript {
     pub(super) id: i64,
     pub cursor: Value,
+    pub problem: Option<String>,
 }
 
 /// Where a reading of a transcript has ended.
@@ -35,23 +36,20 @@ impl Ledger {
     /// Adds its row if it has none.
     pub fn transcript(&self, kind: &str, path: &str) -> Result<Transcript> {
         self.execute("INSERT OR IGNORE INTO transcripts (kind, path) VALUES (?, ?)", [kind, path])?;
-        let found = self.all("SELECT id, cursor FROM transcripts WHERE kind = ? AND path = ?", [kind, path], |row| {
-            let cursor = serde_json::from_str(row.get_ref(1)?.as_str()?).unwrap_or_default();
-            Ok(Transcript { id: row.get(0)?, cursor })
-        });
+        let found =
+            self.all("SELECT id, cursor, problem FROM transcripts WHERE kind = ? AND path = ?", [kind, path], |row| {
+                let cursor = serde_json::from_str(row.get_ref(1)?.as_str()?).unwrap_or_default();
+                Ok(Transcript { id: row.get(0)?, cursor, problem: row.get(2)? })
+            });
         found?.pop().context("a transcript has no row")
     }
 
     pub fn save_progress(&self, transcript: &Transcript, Progress { stamp, cursor, problem }: &Progress) -> Result<()> {
         self.execute(
-            "UPDATE transcripts SET size = ?, modified = ?, cursor = ?, problem = coalesce(?, problem) WHERE id = ?",
+            "UPDATE transcripts SET size = ?, modified = ?, cursor = ?, problem = ? WHERE id = ?",
             params![signed(stamp.size), stamp.modified_nanos, cursor.to_string(), problem, transcript.id],
         )?;
         Ok(())
-    }
-
-    pub fn forget_problem(&self, transcript: &Transcript) -> Result<()> {
-        self.execute("UPDATE transcripts SET problem = NULL WHERE id = ?", [transcript.id]).map(drop)
     }
 
     /// Keeps a transcript's entries, but has the next reading replace them however the file changes meanwhile.
@@ -66,7 +64,7 @@ impl Ledger {
         let sessions = "SELECT id FROM sessions WHERE transcript = ? AND transcript != 0";
         self.execute(&format!("DELETE FROM batches WHERE session IN ({sessions})"), id)?;
         self.execute(&format!("UPDATE sessions SET is_stale = 1 WHERE id IN ({sessions})"), id)?;
-        self.execute("UPDATE transcripts SET opening = NULL, problem = NULL WHERE id = ?", id).map(drop)
+        self.execute("UPDATE transcripts SET opening = NULL WHERE id = ?", id).map(drop)
     }
 
     /// After a bundle's entries have been recorded. `folder` is where its probe says that the agent worked.

@@ -179,12 +179,11 @@ fn tokens(usage: &Usage) -> Tokens {
     let [input, output, cache_read, cache_write] =
         [usage.input_tokens, usage.output_tokens, usage.cached_read_tokens, usage.cached_write_tokens]
             .map(Option::unwrap_or_default);
-    let thoughts = usage.thought_tokens.unwrap_or(0);
     let apart = Tokens { input, output, cache_read, cache_write };
     let cached = Tokens { input: input.saturating_sub(cache_read.saturating_add(cache_write)), ..apart };
-    let with_thoughts = |tokens: Tokens| Tokens { output: output.saturating_add(thoughts), ..tokens };
-    let mut readings = [apart, with_thoughts(apart), cached, with_thoughts(cached)].into_iter();
-    readings.find(|tokens| Some(tokens.total()) == usage.total_tokens).unwrap_or(apart)
+    let readings =
+        [apart, cached].map(|tokens| tokens.with_reasoning(usage.thought_tokens.unwrap_or(0), usage.total_tokens));
+    readings.into_iter().find(|tokens| Some(tokens.total()) == usage.total_tokens).unwrap_or(apart)
 }
 
 impl Receive<CountTurn> for SessionActor {
