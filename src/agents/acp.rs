@@ -121,5 +121,5 @@ pub fn prepare(
         meta => (meta, Mode::ReadOnly),
     };
     let terms = Terms { servers, modes: acp.modes.clone(), meta, lowest_mode };
-    Ok((Command::new(program, environment, cwd).arguments(&acp.command[1..]), terms))
+    Ok((kind.command(program, environment, cwd)?.arguments(&acp.command[1..]), terms))
 }

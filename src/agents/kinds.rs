@@ -1,5 +1,6 @@
 //! The kinds of agent that this machine knows: those built in, and the user's bundles.
 
+use std::ffi::OsStr;
 use std::fs::DirEntry;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -11,8 +12,12 @@ use super::native::{Adapter, account};
 use super::{BUILT_IN, BuiltIn};
 use crate::config::Places;
 use crate::domain::bundles::manifest::{self, Manifest};
-use crate::platform::Environment;
+use crate::platform::{Command, Environment, system};
 use crate::util::{files, text};
+
+/// In a built-in kind's manifest: the tools before which the agent is to ask, with spaces between.
+pub const ASK_VARIABLE: &str = "MAINSTAY_ASK";
+pub const ASKING_COMMAND: &str = "start-asking";
 
 pub const MANIFEST: &str = "agent.toml";
 const MANIFEST_LIMIT: u64 = 1 << 20;
@@ -94,6 +99,16 @@ impl Kind {
         if let Some(Err(error)) = self.commands.as_ref().map(|folder| super::rimz::put_on_path(folder, environment)) {
             tracing::warn!("the programs of the bundle {} cannot call rimz: {error:#}", self.name());
         }
+    }
+
+    /// Runs the agent's program, by way of [`ASKING_COMMAND`] if it has to be told what to ask about.
+    pub fn command(&self, program: PathBuf, environment: Environment, cwd: &Path) -> Result<Command> {
+        let can_be_told = self.adapter.is_some_and(|adapter| adapter.asking().is_some());
+        if !can_be_told || !environment.contains_key(OsStr::new(ASK_VARIABLE)) {
+            return Ok(Command::new(program, environment, cwd));
+        }
+        let starter = Command::new(system::own_path()?, environment, cwd);
+        Ok(starter.arguments([ASKING_COMMAND, self.name(), "--"]).arguments([program]))
     }
 
     /// Its account probe, if that is built in.

@@ -42,7 +42,7 @@ impl Tag {
         kind.add_commands(&mut environment);
         environment.insert(TAG_VARIABLE.into(), serde_json::to_string(self)?.into());
         environment.insert("MAINSTAY_BIN".into(), OsString::from(platform::system::own_path()?));
-        Ok(Command::new(program, environment, cwd).arguments(&argv[1..]))
+        Ok(kind.command(program, environment, cwd)?.arguments(&argv[1..]))
     }
 }
 

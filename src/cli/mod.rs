@@ -32,6 +32,7 @@ mod tools;
 mod uninstall;
 mod workflows;
 
+use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -39,6 +40,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
+use crate::agents::kinds::ASKING_COMMAND;
 use crate::config::Places;
 use crate::daemon;
 use crate::domain::plugins::runtime::{STRIP_COMMAND, STRIP_ONE_COMMAND};
@@ -175,6 +177,8 @@ enum Command {
     Revive,
     #[command(name = completions::NAMES_COMMAND, hide = true)]
     CompleteNames { words: Vec<String> },
+    #[command(name = ASKING_COMMAND, hide = true)]
+    StartAsking { kind: String, program: OsString, arguments: Vec<OsString> },
     #[command(name = STRIP_COMMAND, hide = true)]
     StripTypes { plugin: PathBuf, sdk: PathBuf, modules: PathBuf },
     #[command(name = STRIP_ONE_COMMAND, hide = true)]
@@ -216,6 +220,7 @@ impl Command {
                 | CompleteNames { .. }
                 | Doctor
                 | Revive
+                | StartAsking { .. }
                 | StripTypes { .. }
                 | StripOne { .. }
         );
@@ -250,6 +255,9 @@ fn execute(Cli { command, json }: Cli) -> Result<()> {
             daemon::run(places()?, daemon::Options { port: launch::port(port.port)?, detached, is_service: service })
         }
         Command::Revive => launch::daemon_as_asked(&places()?, None, None).map(drop),
+        Command::StartAsking { kind, program, arguments } => {
+            wait_for(agents::asking::start(&kind, &program, &arguments))
+        }
         Command::StripTypes { plugin, sdk, modules } => crate::domain::plugins::strip::prepare(&plugin, &sdk, &modules),
         Command::StripOne { file } => crate::domain::plugins::strip::pipe(&file),
         Command::Open { print } => wait_for(page::run(&places()?, print, json)),

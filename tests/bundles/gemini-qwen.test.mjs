@@ -237,7 +237,8 @@ subject("a bundle named gemini", () => {
 });
 
 subject("agents that take a prompt behind a flag", () => {
-  const SHOW = `printf '<%s>' "$@" "$GEMINI_SYSTEM_MD$QWEN_SYSTEM_MD$OPENCODE_PERMISSION"`;
+  const SHOW = `[ "$1" = debug ] && exec cat "$HOME/settings.json"
+    printf '<%s>' "$@" "$GEMINI_SYSTEM_MD$QWEN_SYSTEM_MD$OPENCODE_PERMISSION"`;
 
   function started(world, kind, ...args) {
     addProgram(world, kind, script(SHOW));
@@ -266,10 +267,20 @@ subject("agents that take a prompt behind a flag", () => {
   }
 
   scenario("opencode is made to ask by a variable, and only in a mode that asks", async (world) => {
+    addProgram(world, "opencode", script(SHOW));
+    assertExit(
+      await world.run(["agents", "opencode", "--mode", "ask"]),
+      1,
+      "cannot read your rules",
+      "settings.json",
+    );
+
+    writeFile(join(world.env.HOME, "settings.json"), '{"permission": {"bash": {"rm *": "deny"}}}');
     assertMentions(
       await started(world, "opencode", "Fix it", "--mode", "ask"),
       "<--prompt=Fix it>",
-      '"edit": "ask"',
+      '"edit":"ask"',
+      '"rm *":"deny"',
     );
     assert.equal(await started(world, "opencode", "--mode", "yolo"), "<--auto><>");
     assert.equal(await started(world, "opencode"), "<>");

@@ -62,6 +62,11 @@ pub trait Adapter: Sync {
         None
     }
 
+    /// Needed if its manifest sets [`ASK_VARIABLE`](super::kinds::ASK_VARIABLE).
+    fn asking(&self) -> Option<Asking> {
+        None
+    }
+
     /// Whether it draws its prompt before it has loaded a session that it resumes, and drops what is typed until its
     /// first hook.
     fn resumes_behind_prompt(&self) -> bool {
@@ -91,6 +96,14 @@ pub trait Adapter: Sync {
     fn settings_folder(&self, home: &Path, environment: &Environment) -> PathBuf {
         self.folder(home, environment)
     }
+}
+
+/// How to make an agent ask before it uses some tools, where that depends on the user's settings.
+pub struct Asking {
+    /// The arguments with which it prints the settings in force, as JSON.
+    pub show_settings: &'static [&'static str],
+    /// Given those and the tools, it changes the environment in which the agent starts.
+    pub amend: fn(&Value, &[&str], &mut Environment) -> Result<()>,
 }
 
 /// The folder that a variable names, if it is set.

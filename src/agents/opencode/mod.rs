@@ -1,5 +1,6 @@
 //! opencode.
 
+mod asking;
 mod client;
 mod plugin;
 mod usage;
@@ -12,7 +13,7 @@ use serde_json::Value;
 use super::BuiltIn;
 use super::native::hooks::Layout;
 use super::native::usage::{End, Sink};
-use super::native::{Adapter, Seen, folder_in};
+use super::native::{Adapter, Asking, Seen, folder_in};
 use crate::platform::Environment;
 
 pub const KIND: BuiltIn =
@@ -54,6 +55,10 @@ impl Adapter for Opencode {
 
     /// The plugin reports all of it, and names no transcript.
     fn read_state(&self, _line: &str, _seen: &mut Seen) {}
+
+    fn asking(&self) -> Option<Asking> {
+        Some(asking::ASKING)
+    }
 
     /// By the corner of the prompt's frame.
     fn shows_prompt(&self, screen: &str) -> bool {

@@ -1,5 +1,6 @@
 //! The `agents` commands.
 
+pub mod asking;
 mod attach;
 pub mod bundles;
 mod check;
