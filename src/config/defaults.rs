@@ -40,8 +40,11 @@ impl Defaults {
 
     /// The least that an invalid file could have meant.
     pub(super) fn strictest(path: &Path) -> Self {
-        let may_have = reader::may_mention(path);
-        Self { mode: may_have(MODE_KEY).then_some(Mode::ReadOnly), workflows: may_have(WORKFLOWS_KEY).then_some(false) }
+        let unparsed = reader::Unparsed::read(path);
+        Self {
+            mode: unparsed.may_mention(MODE_KEY).then_some(Mode::ReadOnly),
+            workflows: unparsed.may_mention(WORKFLOWS_KEY).then_some(false),
+        }
     }
 
     /// What the project files in a folder, and above it up to the top of its repository, allow between them.

@@ -19,7 +19,7 @@ pub fn set_network(path: &Path, folder: &str, allowed: bool) -> Result<()> {
 /// Withdraws all that a plugin was granted.
 pub fn remove_plugin(path: &Path, folder: &str) -> Result<()> {
     // An invalid file is in the way only of the plugins that it may name.
-    if !path.exists() || !reader::may_mention(path)(folder) {
+    if !path.exists() || !reader::Unparsed::read(path).may_mention(folder) {
         return Ok(());
     }
     edit_settings(path, |document| {

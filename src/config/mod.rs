@@ -31,7 +31,7 @@ use crate::platform::Environment;
 use defaults::Defaults;
 use mode::Mode;
 pub use places::Places;
-pub use reader::may_mention;
+pub use reader::Unparsed;
 use reader::{File, Problem};
 pub use servers::{Layer, ServerEntry};
 pub use settings::{PluginSettings, Reviewer, Scope, ServerSettings, Settings, WorkflowSettings};
@@ -46,6 +46,7 @@ pub struct Config {
     sources: BTreeMap<PathBuf, Source>,
     /// Servers that a `mainstay.toml` which has never been valid may confine or give their keys. They count as disabled.
     held_back: BTreeSet<String>,
+    unparsed_settings: Option<Unparsed>,
     global: RigFile,
     runtime: RigFile,
     /// The projects in which the user has trusted a server, and the variables that their files name as secrets.
@@ -157,9 +158,9 @@ impl Config {
         let problems = reading.problems;
 
         self.held_back.clear();
-        if !has_settings {
-            let may_name = reader::may_mention(&places.settings());
-            self.held_back = self.servers().into_keys().filter(|name| may_name(name)).collect();
+        self.unparsed_settings = (!has_settings).then(|| Unparsed::read(&places.settings()));
+        if let Some(unparsed) = &self.unparsed_settings {
+            self.held_back = self.servers().into_keys().filter(|name| unparsed.may_mention(name)).collect();
         }
         self.directory_bound = folders::directory_bound(self, &places.home);
         problems
@@ -168,6 +169,11 @@ impl Config {
     /// Whether nothing is known of what this file says, because it has never been valid.
     pub fn has_never_read(&self, path: &Path) -> bool {
         !self.sources.contains_key(path)
+    }
+
+    /// Whether a `mainstay.toml` which has never been valid may deny tools of this server, or of this plugin's folder.
+    pub fn may_deny_unread(&self, name: &str) -> bool {
+        self.unparsed_settings.as_ref().is_some_and(|file| file.may_mention("rules") && file.may_mention(name))
     }
 
     /// Sentences on what is in force in place of the files that are invalid.

@@ -55,10 +55,19 @@ impl<'a> File<'a> {
     }
 }
 
-/// For a file that cannot be parsed: a test of whether it has a word. One that cannot even be read may have any.
-pub fn may_mention(path: &Path) -> impl Fn(&str) -> bool + use<> {
-    let text = files::read_text(path, FILE_LIMIT).ok();
-    move |word| text.as_ref().is_none_or(|text| has_word(text, word))
+/// A file that cannot be parsed, as far as its words tell.
+#[derive(Clone, PartialEq)]
+pub struct Unparsed(Option<String>);
+
+impl Unparsed {
+    pub fn read(path: &Path) -> Self {
+        Self(files::read_text(path, FILE_LIMIT).ok())
+    }
+
+    /// One that cannot even be read may have any word.
+    pub fn may_mention(&self, word: &str) -> bool {
+        self.0.as_ref().is_none_or(|text| has_word(text, word))
+    }
 }
 
 fn has_word(text: &str, word: &str) -> bool {

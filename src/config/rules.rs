@@ -28,10 +28,6 @@ impl RuleSettings {
         let each = |name| table.each(name, |_, table| Patterns::of(&table));
         Ok(Self { servers: each("servers")?, plugins: each("plugins")? })
     }
-
-    pub fn is_empty(&self) -> bool {
-        self.servers.is_empty() && self.plugins.is_empty()
-    }
 }
 
 impl Patterns {

@@ -23,13 +23,16 @@ impl Exchange<'_> {
     /// What the model is told of a call that `mainstay.toml` denies. That holds in every mode, and for every caller.
     pub(super) fn denial(&self, provider: &Provider, tool: &str) -> Option<String> {
         let config = self.client.gateway.services.config.borrow();
-        if config.settings.rules.is_empty() {
-            return None;
-        }
         let holder = match provider.kind {
             Kind::Server(_) => Holder::Server(&provider.name),
             Kind::Plugin(_) => Holder::Plugin(provider.target.child.id().name()),
         };
+        let (Holder::Server(name) | Holder::Plugin(name)) = holder;
+        if config.may_deny_unread(name) {
+            return Some(format!(
+                "The call is denied until mainstay.toml is mended, since it may have rules for {name}."
+            ));
+        }
         Verdict::denied_by_rule(&Setting::denying(&config.settings.rules, holder, tool)?.cite()).into_result().err()
     }
 

@@ -1,17 +1,19 @@
 //! What clients do to a session. A client hangs up as soon as it sees an action's echo, so each
 //! action runs in a task of its own.
 
+use actix_web::HttpRequest;
 use actix_web::web::{Data, Path};
 use serde::de::DeserializeOwned;
 
 use super::Api;
 use super::input::{self, Query};
+use super::origin::Origin;
 use super::output::{ACCEPTED, Answer, Json};
 use super::reply;
 use crate::actors::session::{Mutation, Owner, modes};
-use crate::domain::sessions::Action;
 use crate::domain::sessions::external::Resolution;
-use crate::util::refusal::{Refusable, Refusal};
+use crate::domain::sessions::{Action, questions};
+use crate::util::refusal::{Refusable, Refusal, require};
 use crate::wire::Empty;
 use crate::wire::actions::*;
 
@@ -124,9 +126,25 @@ pub async fn read(api: Data<Api>, id: Path<String>, body: Body<Empty>) -> Answer
     apply(&api, &id, body, |_| Action::MarkRead).await
 }
 
-pub async fn answer(api: Data<Api>, path: Path<(String, String)>, body: Body<UserInput>) -> Answer<Empty> {
+pub async fn answer(
+    api: Data<Api>,
+    request: HttpRequest,
+    path: Path<(String, String)>,
+    body: Body<UserInput>,
+) -> Answer<Empty> {
     let (id, request_id) = path.into_inner();
-    apply(&api, &id, body, |body| Action::Answer { request_id, answers: body.answers }).await
+    let sessions = api.sessions.clone();
+    let origin = request.conn_data::<Origin>().copied();
+    let agents = api.services.agent_processes.pids();
+    carry_out(&api, &id, body, async move |owner, UserInput { answers }, mutation| {
+        if let Some(origin) = origin.filter(|_| questions::would_make_rule(&answers)) {
+            let why = "This comes from an agent, and only you can make a rule. Answer on the page, or in a terminal of your own.";
+            require!(!origin.is_below(agents).await?, Impossible, "{why}");
+        }
+        sessions.act(&owner, Action::Answer { request_id, answers }, mutation).await?;
+        Ok(Empty {})
+    })
+    .await
 }
 
 pub async fn compact(api: Data<Api>, id: Path<String>, body: Body<Empty>) -> Answer<Empty> {

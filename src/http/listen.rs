@@ -24,11 +24,11 @@ use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use super::guard::Guard;
+use super::origin::Origin;
 use super::reply::{ApiError, Reply};
 use super::{Api, tunnel};
-use crate::actors::blocking;
 use crate::actors::events::Socket;
-use crate::actors::grants::{Grants, Peer};
+use crate::actors::grants::Peer;
 use crate::platform::peer::Ends;
 
 /// Longer than Node and browsers keep an idle connection, so that they are the ones to close it.
@@ -68,22 +68,6 @@ impl Listener {
     }
 }
 
-/// What the kernel says of a new connection.
-enum Origin {
-    Process(u32),
-    Port(Ends),
-}
-
-impl Origin {
-    async fn peer(self, grants: Option<&Grants>) -> Peer {
-        let Some(grants) = grants.cloned() else { return Peer::Anyone };
-        match self {
-            Self::Process(pid) => grants.identify(pid),
-            Self::Port(ends) => blocking(move || Ok(grants.identify_on_port(ends))).await.unwrap_or(Peer::Unknown),
-        }
-    }
-}
-
 /// The socket that a request came on.
 #[derive(Clone, Default)]
 pub struct Line {
@@ -110,8 +94,7 @@ impl Line {
 pub struct Connection {
     pub line: Line,
     pub peer: Peer,
-    /// Known on the socket.
-    pub pid: Option<u32>,
+    pub origin: Origin,
 }
 
 /// Dropping the future closes the listener and all its connections.
@@ -152,7 +135,9 @@ pub async fn serve(
         .h1_allow_half_closed(false)
         .graceful_shutdown_signal(move || draining.clone().cancelled_owned())
         .on_connect_ext(|connection: &Connection, data| {
-            drop((data.insert(connection.line.clone()), data.insert(connection.peer.clone())))
+            data.insert(connection.line.clone());
+            data.insert(connection.peer.clone());
+            data.insert(connection.origin);
         })
         .upgrade(tunnel)
         .h1(map_config(app, |()| AppConfig::default()));
@@ -168,11 +153,10 @@ pub async fn serve(
         };
         match accepted {
             Ok((socket, origin)) if connections.len() < most => {
-                let pid = if let Origin::Process(pid) = origin { Some(pid) } else { None };
                 // One at a time, so that a burst of connections needs one thread.
                 let peer = origin.peer(grants.as_ref()).await;
                 let line = Line { socket: Arc::new(Mutex::new(Some(socket))), taken: CancellationToken::new(), is_tcp };
-                let served = service.call((Connection { line: line.clone(), peer, pid }, None));
+                let served = service.call((Connection { line: line.clone(), peer, origin }, None));
                 connections.spawn_local(async move { drop(line.taken.run_until_cancelled(served).await) });
             }
             Ok(_one_too_many) => {}

@@ -14,6 +14,7 @@ mod listen;
 mod mcp;
 #[cfg(test)]
 mod openapi;
+mod origin;
 mod output;
 mod page;
 pub mod plugin_socket;

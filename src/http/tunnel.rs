@@ -59,7 +59,7 @@ pub async fn serve(
     let revoked = grant.as_ref().map(|grant| grant.revoked.clone()).unwrap_or_default();
     let open = async {
         let mut options = mcp::options(request.uri(), grant)?;
-        options.bridge = io.pid;
+        options.bridge = io.origin.pid();
         if request.head().headers.contains_key(introduction::HEADER) {
             let read = tokio::time::timeout(INTRODUCTION_TIMEOUT, read_environment(&mut io, &mut read_buf)).await;
             let missing = || ApiError::bad_request("The bridge's environment is missing, malformed or too large.");

@@ -2,12 +2,15 @@
 
 import assert from "node:assert/strict";
 import { join } from "node:path";
+import { addBundle } from "../bundles/support/bundles.mjs";
+import { envelope } from "../bundles/support/sessions.mjs";
 import { connect } from "../endpoint/support/client.mjs";
 import { localServer, writeProject } from "../endpoint/support/servers.mjs";
 import { assertExit, assertHas, assertMentions } from "../support/assertions.mjs";
+import { addPlugin } from "../support/cast.mjs";
 import { textOf } from "../support/daemon.mjs";
 import { writeFile } from "../support/files.mjs";
-import { subject } from "../support/scenario.mjs";
+import { scenario, subject } from "../support/scenario.mjs";
 import { serversToml } from "../support/toml.mjs";
 import { eventually } from "../support/wait.mjs";
 import { innerEvents } from "./support/chat.mjs";
@@ -194,6 +197,49 @@ subject("an answer", () => {
     },
   );
 
+  staged(
+    "from an agent in a terminal may allow the call, but makes no rule, on the socket or the port",
+    async (stage, lab) => {
+      const { world, daemon } = stage;
+      const chat = await stage.create();
+      const sent = await chat.send(CALL);
+      const { requestId } = await chat.question();
+      const answer = (label) => `"$1" sessions answer ${chat.id} ${label} --request ${requestId} 2>&1`;
+      const url = `${daemon.info.endpoint}/sessions/${chat.id}/user-input/${requestId}`;
+      const request = {
+        method: "POST",
+        headers: { authorization: `Bearer ${daemon.token}`, "content-type": "application/json" },
+        body: JSON.stringify({ answers: { permission: [FOR_SESSION] } }),
+      };
+      const post = writeFile(
+        world.scratch("post.mjs"),
+        `console.log(await (await fetch("${url}", ${JSON.stringify(request)})).text());`,
+      );
+      const event = JSON.stringify(envelope("turn_start", { session_id: "outside" }));
+      const script = [
+        `echo '${event}' | "$1" hooks feed --source mybot`,
+        "read -r go",
+        answer(4),
+        `node ${post}`,
+      ];
+      const program = writeFile(world.scratch("mybot"), [...script, answer(1), "read -r end"].join("\n"));
+      const agent = world.spawn("/bin/sh", [program, world.binary]);
+      await daemon.reaches("session/outside", "running");
+
+      agent.process.stdin.write("go\n");
+
+      await chat.finished(sent);
+      await agent.prints(/only you can make a rule.*only you can make a rule/s);
+      assert.deepEqual([lab.count("echo"), await rulesOf(stage)], [1, []]);
+    },
+    {
+      prepare(world) {
+        addBundle(world);
+        return addLab(world);
+      },
+    },
+  );
+
   staged("that was not offered denies, and makes no rule", async (stage) => {
     const chat = await stage.create();
 
@@ -282,6 +328,19 @@ subject("mainstay.toml", () => {
     },
     WITH_LAB,
   );
+
+  scenario("that has never been valid lets nothing through that it may deny", async (world) => {
+    const [notes, clock] = [addPlugin(world, "notes"), addPlugin(world, "clock")];
+    world.write("config/mainstay.toml", '[rules.plugins.notes]\ndeny = ["print"\n');
+    const daemon = await world.serveWith(notes, clock);
+
+    assertExit(await world.run(["tools", "call", notes.tool("echo")]), 1, "until mainstay.toml is mended");
+    assert.equal(await daemon.ask(clock.tool("echo"), { text: "hi" }), "hi");
+
+    world.write("config/mainstay.toml", '[rules.plugins.notes]\ndeny = ["print"]\n');
+    await daemon.reload();
+    assert.equal(await daemon.ask(notes.tool("echo"), { text: "hi" }), "hi");
+  });
 
   staged(
     "names a plugin by its folder",

@@ -56,7 +56,8 @@ impl Lists {
 
     /// Claude runs on without a file that it cannot parse, so a mistake matters only in one that has a list.
     fn settings_in(&mut self, file: &Path) -> Value {
-        if !KEYS.into_iter().any(config::may_mention(file)) {
+        let unparsed = config::Unparsed::read(file);
+        if !KEYS.into_iter().any(|key| unparsed.may_mention(key)) {
             return Value::Null;
         }
         switches::read(file).unwrap_or_else(|why| {

@@ -17,6 +17,10 @@ pub use settings::{Holder, Setting};
 pub use subject::{Source, Subject};
 
 const ID_LENGTH: usize = 12;
+const FOR_SESSION: &str = "Allow for this session";
+const FOR_PROJECT: &str = "Allow for this project";
+/// Each [`Rule::label`].
+pub const LABELS: [&str; 2] = [FOR_SESSION, FOR_PROJECT];
 
 /// It allows its subject within its scope.
 #[derive(Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -58,8 +62,8 @@ impl Rule {
     /// The answer to a review that makes it.
     pub fn label(&self) -> &'static str {
         match self.scope {
-            Scope::Session(_) => "Allow for this session",
-            Scope::Project(_) => "Allow for this project",
+            Scope::Session(_) => FOR_SESSION,
+            Scope::Project(_) => FOR_PROJECT,
         }
     }
 

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::domain::rules::Rule;
+use crate::domain::rules::{self, Rule};
 use crate::util::json::Lenient;
 use crate::util::refusal::{Refusable, Refusal, require};
 use crate::util::text;
@@ -190,6 +190,10 @@ fn value_of(field: &Value, answer: &str) -> Value {
 /// Whether the answer to a [`Question::consent`] is this option.
 pub fn has_chosen(answers: &Answers, label: &str) -> bool {
     answers.get(PERMISSION).is_some_and(|given| given.iter().any(|answer| answer.trim().eq_ignore_ascii_case(label)))
+}
+
+pub fn would_make_rule(answers: &Answers) -> bool {
+    rules::LABELS.into_iter().any(|label| has_chosen(answers, label))
 }
 
 pub fn chosen_rule<'a>(answers: &Answers, offer: &'a [Rule]) -> Option<&'a Rule> {

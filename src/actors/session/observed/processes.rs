@@ -17,6 +17,10 @@ impl AgentProcesses {
         self.0.subscribe()
     }
 
+    pub fn pids(&self) -> Vec<u32> {
+        self.0.borrow().keys().copied().collect()
+    }
+
     /// `None` is for a session that is over, or whose process is not known.
     pub(super) fn set(&self, session: &Key, pid: Option<u32>) {
         self.0.send_if_modified(|sessions| {
