@@ -47,16 +47,32 @@ fn main() {
 
 /// A linker script that puts the functions of everyday work side by side. The kernel maps code in runs of 64 KiB,
 /// so the same functions scattered among the rest would bring in most of the binary.
+///
+/// The hash that ends a symbol tells apart the copies of a generic function, and changes with the compiler and the
+/// dependencies. So the very symbols come first, and then all that have the same names.
 fn hot_section() -> String {
     let list = fs::read_to_string(HOT_FUNCTIONS).expect("the list of hot functions can be read");
-    let mut rules = String::new();
+    let mut exact = String::new();
+    let mut alike = String::new();
+    let mut names = BTreeSet::new();
     for line in list.lines().map(str::trim).filter(|line| !line.is_empty()) {
-        rules += &match line.starts_with('#') {
-            true => ") *(".to_owned(),
-            false => format!(" .text.{line} .text.unlikely.{line}\n"),
-        };
+        if line.starts_with('#') {
+            exact += ") *(";
+            alike += ") *(";
+        } else if let Some((name, _)) = line.rsplit_once("17h").filter(|(_, hash)| hash.len() == 16) {
+            exact += &rule(&format!("{line}*"));
+            if names.insert(name) {
+                alike += &rule(&format!("{name}17h*"));
+            }
+        } else {
+            exact += &rule(line);
+        }
     }
-    format!("SECTIONS {{ .text.hot : {{ *crt*.o(.text {rules}) }} }} INSERT BEFORE .text;")
+    format!("SECTIONS {{ .text.hot : {{ *crt*.o(.text {exact} {alike}) }} }} INSERT BEFORE .text;")
+}
+
+fn rule(pattern: &str) -> String {
+    format!(" .text.{pattern} .text.unlikely.{pattern}\n")
 }
 
 /// Whether the linker that this build uses takes an argument. Not all of them read a script.

@@ -64,10 +64,10 @@ const listed = new Set<string>();
 for (const record of ["hooks feed", "status", "mcp serve", "serve"]) {
   const found = readFileSync(place.path(record), "utf8").matchAll(/^c?fn=\(\d+\) ([^'\n]+)/gm);
   const names = [...found].flatMap(([, name = ""]) => (own.has(name) ? name : []));
-  // A symbol ends in a hash that changes from build to build.
-  const patterns = new Set(names.map((name) => name.replace(/17h[0-9a-f]{16}E.*/, "17h*")));
+  // What follows a symbol's hash is numbered anew in each build.
+  const symbols = new Set(names.map((name) => name.replace(/(17h[0-9a-f]{16})E.*/, "$1")));
   console.log(`# ${record}`);
-  for (const pattern of [...patterns].sort()) if (!listed.has(pattern)) console.log(pattern);
-  for (const pattern of patterns) listed.add(pattern);
+  for (const symbol of [...symbols].sort()) if (!listed.has(symbol)) console.log(symbol);
+  for (const symbol of symbols) listed.add(symbol);
 }
 process.exit();
