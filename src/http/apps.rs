@@ -20,8 +20,8 @@ use crate::actors::directory::Kind;
 use crate::actors::plugin::generation::applications::{ACTION_SERVER, MOST_ACTIONS};
 use crate::actors::plugin::generation::{Invoke, IsEnding, Present};
 use crate::actors::plugin::owner::Running;
-use crate::actors::record::{Caller, Recording};
-use crate::domain::calls::Method;
+use crate::actors::record::{Caller, Ending, Recording};
+use crate::domain::calls::{Method, Outcome};
 use crate::domain::plugins::apps::App;
 use crate::domain::plugins::storage::{Storage, StorageFull};
 use crate::domain::plugins::tools::Audience;
@@ -100,7 +100,7 @@ pub async fn call_tool(
     let CallAppTool { server, name, arguments } = body.read().await?;
     let mounted = mounted(&api, &request).await?;
     let outcome = if server == ACTION_SERVER && mounted.app.actions.contains(&name) {
-        invoke(&mounted, name, arguments).await?
+        invoke(&api, &mounted, name, arguments).await?
     } else {
         call(&api, &mounted, &server, &name, arguments).await?
     };
@@ -119,6 +119,7 @@ pub async fn call_tool(
 }
 
 async fn invoke(
+    api: &Api,
     Mounted { app, present, target }: &Mounted,
     action: String,
     input: Value,
@@ -127,12 +128,28 @@ async fn invoke(
         let why = format!("A plugin may have {MOST_ACTIONS} actions under way at once.");
         ApiError::new(StatusCode::TOO_MANY_REQUESTS, why).coded("too_many_actions")
     };
-    let Ok(invoked) = present.actor.send(Invoke { app: app.entry.id.clone(), action, input }).await else {
-        return Ok(Err("The plugin has ended.".into()));
+    let recording = begin_recording(api, target, None, &action, &input.to_string());
+    let failed = |outcome, why: &str| recording.end(Ending::failed(outcome, why));
+    let invoked = present.actor.send(Invoke { app: app.entry.id.clone(), action, input }).await;
+    let outcome = match invoked {
+        Err(_) => Err("The plugin has ended.".to_owned()),
+        Ok(None) => {
+            failed(Outcome::Error, "The plugin has too many actions under way.");
+            return Err(busy());
+        }
+        Ok(Some(answer)) => {
+            let Ok(answer) = tokio::time::timeout(target.timeouts().call, answer).await else {
+                failed(Outcome::Timeout, "The action did not finish in time.");
+                return Err(timed_out(target));
+            };
+            answer.map_err(|_| "The application ended during the action.".to_owned())
+        }
     };
-    let outcome =
-        tokio::time::timeout(target.timeouts().call, invoked.ok_or_else(busy)?).await.map_err(|_| timed_out(target))?;
-    Ok(outcome.map_err(|_| "The application ended during the action.".to_owned()))
+    match &outcome {
+        Ok(result) => recording.end_with(Ok(result)),
+        Err(why) => failed(Outcome::Error, why),
+    }
+    Ok(outcome)
 }
 
 async fn call(
@@ -152,6 +169,7 @@ async fn call(
         let why = format!("The plugin has no tool {name:?} of the server {server:?} for its applications.");
         return Err(ApiError::not_found(why).coded("tool_not_found"));
     }
+    let recording = begin_recording(api, target, Some(server), name, &arguments.to_string());
     let request = Request {
         method: "tools/call".into(),
         params: Object::default().with("name", name).with("arguments", arguments),
@@ -160,7 +178,6 @@ async fn call(
         server: Some(server.into()),
         mirrors: Vec::new(),
     };
-    let recording = begin_recording(api, target, &request, name);
     let began = Instant::now();
     let call = Call::new(target.clone(), Arc::new(request));
     let outcome = async {
@@ -180,13 +197,14 @@ async fn call(
     }
 }
 
-fn begin_recording(api: &Api, target: &Target, request: &Request, tool: &str) -> Recording {
+/// An action has no server.
+fn begin_recording(api: &Api, target: &Target, server: Option<&str>, tool: &str, arguments: &str) -> Recording {
     let caller = Caller { kind: "application".into(), ..Caller::default() };
-    let arguments = request.params.raw("arguments").map_or("", |arguments| arguments.get());
     let recording = api.gateway.record.begin(caller.into(), Method::Tool, tool, arguments);
     let snapshot = api.services.directory.snapshot();
     let mut providers = snapshot.providers.get(target.child.id()).into_iter().flatten();
-    let provider = providers.find(|provider| matches!(&provider.kind, Kind::Plugin(own) if *own == request.server));
+    let provider = providers
+        .find(|provider| matches!(&provider.kind, Kind::Plugin(own) if server.is_some() && own.as_deref() == server));
     recording.goes_to(provider.map_or(target.child.id().name(), |provider| &provider.name), &target.child);
     recording.is_sent(&target.child);
     recording

@@ -1,12 +1,15 @@
 // What the record says of a call: who made it, where it went, and how it ended.
 
 import assert from "node:assert/strict";
+import { cpSync } from "node:fs";
+import { join } from "node:path";
 import { connect } from "../endpoint/support/client.mjs";
 import { CLIENTS } from "../endpoint/support/pairings.mjs";
 import { addLocal } from "../endpoint/support/servers.mjs";
 import { call, openStage } from "../sessions/support/stage.mjs";
 import { assertHas, assertMentions, assertStatus } from "../support/assertions.mjs";
 import { addPlugin, addServer } from "../support/cast.mjs";
+import { CHECKOUT } from "../support/files.mjs";
 import { scenario, subject } from "../support/scenario.mjs";
 import { eventually } from "../support/wait.mjs";
 import { newest, recorded } from "./support/record.mjs";
@@ -125,6 +128,32 @@ subject("the record of calls", () => {
       await newest(stage.daemon, { tool: "echo", child: notes.id, outcome, caller });
       assert.equal((await recorded(stage.daemon, `session=${chat.id}&server=notes`)).length, 1);
     }
+  });
+
+  scenario("has a session's call of an application's tool", async (world) => {
+    const stage = await openStage(world);
+    const chat = await stage.create({ permissionMode: "full_access" });
+    const externalTools = [{ name: "weather", description: "Tells it.", parameters: { type: "object" } }];
+    await chat.send(call("weather", { city: "Oslo" }), { externalTools });
+    const { id } = (await chat.sees("external_tool_call_requested")).data.call;
+    await newest(stage.daemon, { tool: "weather", outcome: "running" });
+
+    await chat.ok("POST", `/external-tool-calls/${id}`, { status: "completed", output: "Sunny" });
+
+    const kept = await newest(stage.daemon, { outcome: "ok" });
+    assert.equal(kept.caller.sessionId, chat.id);
+    assertMentions(JSON.stringify([kept.arguments, kept.result]), "Oslo", "Sunny");
+  });
+
+  scenario("has an action of a plugin's own application", async (world) => {
+    cpSync(join(CHECKOUT, "tests/web/fixtures/counter"), world.preinstall("tally", {}), { recursive: true });
+    const daemon = await world.serveWith({ id: "plugin/tally" });
+    const [{ id, generation }] = (await daemon.get("/plugins")).plugins[0].apps;
+
+    const path = `/plugin-apps/${encodeURIComponent(id)}/generations/${generation}/tools/call`;
+    await daemon.post(path, { server: "actions", name: "add", arguments: { amount: 2 } });
+
+    await newest(daemon, { tool: "add", child: "plugin/tally", outcome: "ok" });
   });
 
   scenario("says which rule allowed a call, and that one denied another", async (world) => {

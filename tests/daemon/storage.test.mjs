@@ -121,14 +121,19 @@ subject("a full disk", () => {
       if (!mountSmallHome(world)) return t.skip("mounting a tmpfs is not allowed here");
       const stage = await openStage(world);
       const [chat, draft] = [await stage.create(), `${"x".repeat(90_000)} the end`];
+      const subscriber = await stage.daemon.subscribe();
       const ballast = fillDisk(world);
       assertMentions(
         assertStatus(await chat.request("PUT", "/draft", { draft }), 500).error,
         "cannot be stored yet",
       );
+      await subscriber.sees("problems_changed", ({ added }) =>
+        added.some((text) => text.includes("The disk")),
+      );
 
       rmSync(ballast);
 
+      await subscriber.sees("problems_changed", ({ problems }) => problems.length === 0);
       await eventually("the write", () => filesHolding(world, "x the end").length > 0);
       await stage.restart("SIGTERM");
       assert.equal((await chat.current()).draft, draft);

@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import { existsSync, readdirSync, statSync } from "node:fs";
+import { newest, onDisk } from "../calls/support/record.mjs";
 import { connect } from "../endpoint/support/client.mjs";
 import { ERAS } from "../endpoint/support/pairings.mjs";
 import { addLocal, addRemote, writeSettings } from "../endpoint/support/servers.mjs";
@@ -34,6 +35,15 @@ async function signedIn(world, options) {
 }
 
 subject("signing in", () => {
+  scenario("leaves no token in the record of calls, even if the server repeats one", async (world) => {
+    const { server, authority, daemon } = await signedIn(world);
+
+    await daemon.ask(server.tool("echo"), { text: authority.issued.join(" ") });
+
+    assertHas(await newest(daemon, { outcome: "ok" }), { arguments: { text: "*** ***" } });
+    assertOmits(onDisk(world), ...authority.issued);
+  });
+
   for (const era of ERAS) {
     scenario(
       `to a ${era} server is asked for, serves a client that waited, and ends with logout`,

@@ -2,8 +2,10 @@
 
 import assert from "node:assert/strict";
 import { rmSync } from "node:fs";
+import { addBundle } from "../bundles/support/bundles.mjs";
 import { connect } from "../endpoint/support/client.mjs";
 import { writeProject } from "../endpoint/support/servers.mjs";
+import { addGuarded } from "../moving/support/sign-in.mjs";
 import { assertMentions } from "../support/assertions.mjs";
 import { addServer, KINDS, unrulyServer } from "../support/cast.mjs";
 import { scenario, subject } from "../support/scenario.mjs";
@@ -109,5 +111,30 @@ subject("a problem has an event when it comes and when it goes, with nobody aski
     addServer(world, "a.b");
     addServer(world, "a_b");
     return () => world.configureServers({ a_b: undefined });
+  });
+
+  scenario("a plugin that could not be loaded at the start", async (world) => {
+    world.preinstall("notes", { files: { "happy.plugin.json": "{" } });
+    const daemon = await world.serve();
+    assertMentions((await world.json(["status"])).problems[0], "is not loaded");
+    const subscriber = await daemon.subscribe();
+
+    await world.output(["plugins", "uninstall", "notes"]);
+
+    await subscriber.sees("problems_changed", ({ problems }) => problems.length === 0);
+  });
+
+  announces("a bundle that cannot be loaded", "An agent bundle", async (world, daemon) => {
+    const folder = addBundle(world, { files: { "agent.toml": "protocol =" } });
+    await daemon.reload();
+    return () => {
+      rmSync(folder, { recursive: true });
+      return daemon.reload();
+    };
+  });
+
+  announces("a server that needs a login", "needs a login", async (world) => {
+    const { login } = await addGuarded(world);
+    return login;
   });
 });

@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 use super::oauth::{self, Grant, RENEW_AT, RETRY_AFTER, Rejection, patiently};
 use super::revocation;
 use crate::config::Places;
-use crate::util::{files, ids, time};
+use crate::util::{files, ids, secrets, time};
 pub use refusals::{awaited, moved_to};
 
 const FILE_LIMIT: u64 = 1 << 20;
@@ -99,6 +99,14 @@ impl Stored {
         Grant::of(self.credentials.token_response.as_ref()?).ok()
     }
 
+    /// So that the record of calls masks them.
+    fn make_secrets_known(&self) {
+        let tokens = self.grant().into_iter().flat_map(|grant| [Some(grant.access_token), grant.refresh_token]);
+        for secret in tokens.chain([self.client.secret.clone()]).flatten() {
+            secrets::learn(&secret);
+        }
+    }
+
     fn token(&self) -> Option<Token> {
         let Grant { access_token, expires_in, .. } = self.grant()?;
         let after = |share: f64| {
@@ -130,10 +138,11 @@ impl Login {
     }
 
     fn read(&self) -> Option<Stored> {
-        serde_json::from_slice(&files::read(&self.file, FILE_LIMIT).ok()?).ok()
+        serde_json::from_slice(&files::read(&self.file, FILE_LIMIT).ok()?).ok().inspect(Stored::make_secrets_known)
     }
 
     async fn write(&self, stored: &Stored) -> Result<()> {
+        stored.make_secrets_known();
         write_off_thread(self.file.clone(), serde_json::to_vec(stored)?).await
     }
 
