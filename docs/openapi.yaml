@@ -2306,6 +2306,9 @@ paths:
                   - number
                   - 'null'
                   description: The run fails, and all subagents and workflows stop, when they have cost this much from now on.
+                unattended:
+                  type: boolean
+                  description: Nobody is there to be asked about the project's servers, so the agent goes without those that are not trusted.
                 mutationId:
                   type: string
               required:
@@ -2430,6 +2433,9 @@ paths:
                   - number
                   - 'null'
                   description: The run fails, and all subagents and workflows stop, when they have cost this much from now on.
+                unattended:
+                  type: boolean
+                  description: Nobody is there to be asked about the project's servers, so the agent goes without those that are not trusted.
                 mutationId:
                   type: string
               required:
@@ -4262,6 +4268,28 @@ components:
         - toolName
         - display
         - rendered
+      - type: object
+        properties:
+          type:
+            type: string
+            const: question
+          requestId:
+            type: string
+          status:
+            type: string
+            enum:
+            - answered
+            - cancelled
+          questions:
+            type: array
+            items:
+              $ref: '#/components/schemas/PastQuestion'
+        required:
+        - type
+        - requestId
+        - status
+        - questions
+        description: A request for the user's input that is over. A review is told of by its verdict instead.
     CallDetails:
       type: object
       properties:
@@ -6012,6 +6040,23 @@ components:
       - children
       - problems
       description: The daemon and its children.
+    PastQuestion:
+      type: object
+      properties:
+        header:
+          type: string
+        question:
+          type: string
+        answers:
+          type: array
+          items:
+            type: string
+          description: Labels or free text. There are none for a question that was skipped or cancelled.
+      required:
+      - header
+      - question
+      - answers
+      description: A question as the transcript keeps it.
     PendingSteering:
       type: object
       properties:

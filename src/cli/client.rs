@@ -91,6 +91,11 @@ impl Client {
         self.patiently(Method::POST, path, serde_json::to_vec(body)?).await
     }
 
+    /// The same for a change to a part of something.
+    pub async fn amend<T: DeserializeOwned>(&self, path: &str, body: &impl Serialize) -> Result<T> {
+        self.patiently(Method::PATCH, path, serde_json::to_vec(body)?).await
+    }
+
     /// A change that is refused unless its subject is still at this version.
     pub async fn patch<T: DeserializeOwned>(&self, path: &str, version: u64, body: &impl Serialize) -> Result<T> {
         let request = Request::patch(path).header("if-match", format!("\"{version}\""));

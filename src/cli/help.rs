@@ -26,8 +26,10 @@ sessions new --provider claude --workspace fix-login
 sessions show k3v9
 sessions send k3v9 'Now add a test' --wait
 sessions answer k3v9 Allow
+sessions set k3v9 --model opus --effort high
 sessions stop k3v9
 sessions archive k3v9
+sessions unarchive k3v9
 sessions delete k3v9
 sessions models claude
 rules list

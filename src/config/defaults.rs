@@ -7,7 +7,7 @@ use clap::ValueEnum;
 
 use super::mode::Mode;
 use super::reader::{self, Field, File, Problem};
-use super::servers::project_file;
+use super::servers::project_files_above;
 
 /// Outranks the user's files.
 pub const MODE_VARIABLE: &str = "RIG_PERMISSION_MODE";
@@ -49,10 +49,8 @@ impl Defaults {
 
     /// What the project files in a folder, and above it up to the top of its repository, allow between them.
     pub fn of_project(folder: &Path) -> Result<Self, Problem> {
-        let top = folder.ancestors().find(|above| above.join(".git").exists()).unwrap_or(folder);
         let mut together = Self::default();
-        for above in folder.ancestors().take_while(|above| above.starts_with(top)) {
-            let path = project_file(above);
+        for path in project_files_above(folder) {
             match File::read(&path).and_then(|file| Self::of(&file)) {
                 Ok(own) => together = together.stricter(own),
                 // Whatever is wrong with it, it says nothing of ours.

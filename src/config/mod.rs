@@ -6,6 +6,7 @@ pub mod desktop;
 pub mod edit;
 pub mod env_file;
 pub mod folders;
+pub mod instructions;
 mod last_valid;
 pub mod mode;
 pub mod notifications;
@@ -70,6 +71,7 @@ enum Source {
 struct RigFile {
     servers: Servers,
     defaults: Defaults,
+    instructions: Option<String>,
 }
 
 /// Who reads the files. Only the daemon keeps copies of them.
@@ -116,7 +118,13 @@ impl Reading<'_> {
     }
 
     fn update_rig_file(&mut self, path: PathBuf, content: &mut RigFile, layer: Layer) {
-        let parse = |file: &File| Ok(RigFile { servers: servers::of(file, layer)?, defaults: Defaults::of(file)? });
+        let parse = |file: &File| {
+            Ok(RigFile {
+                servers: servers::of(file, layer)?,
+                defaults: Defaults::of(file)?,
+                instructions: instructions::of(file)?,
+            })
+        };
         if !self.update(path.clone(), content, parse) {
             content.defaults = Defaults::strictest(&path);
         }
@@ -199,6 +207,10 @@ impl Config {
         let variable = self.environment.get(OsStr::new(defaults::MODE_VARIABLE));
         let chosen = defaults::mode_in_variable(variable.map(AsRef::as_ref))?;
         Ok(chosen.or(self.runtime.defaults.mode).or(self.global.defaults.mode))
+    }
+
+    pub fn instructions(&self) -> Option<&str> {
+        self.runtime.instructions.as_deref().or(self.global.instructions.as_deref())
     }
 
     pub fn has_workflows(&self) -> bool {

@@ -197,6 +197,12 @@ pub fn project_file(project: &Path) -> PathBuf {
     found_in(project).or_else(|| found_in(&worktree::original(project)?)).unwrap_or(usual)
 }
 
+/// The project file of a folder, and of each one above it up to the top of its repository. They need not exist.
+pub fn project_files_above(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    let top = folder.ancestors().find(|above| above.join(".git").exists()).unwrap_or(folder);
+    folder.ancestors().take_while(move |above| above.starts_with(top)).map(project_file)
+}
+
 /// Whether a variable, flag or parameter of this name is likely to hold a credential.
 pub fn names_a_secret(name: &str) -> bool {
     // GIT_AUTHOR_NAME holds none.

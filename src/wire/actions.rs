@@ -33,6 +33,9 @@ pub struct NewMessage {
     /// The run fails, and all subagents and workflows stop, when they have cost this much from now on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_cost_usd: Option<f64>,
+    /// Nobody is there to be asked about the project's servers, so the agent goes without those that are not trusted.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unattended: bool,
 }
 
 impl From<NewMessage> for Submission {
@@ -46,6 +49,7 @@ impl From<NewMessage> for Submission {
             external_tools: message.external_tools,
             skills: message.skills,
             max_cost_usd: message.max_cost_usd,
+            is_unattended: message.unattended,
         }
     }
 }

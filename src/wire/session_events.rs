@@ -11,7 +11,7 @@ use crate::domain::sessions::activity::{Activity, Task};
 use crate::domain::sessions::event::{CompactionStatus, Event};
 use crate::domain::sessions::external::ExternalCall;
 use crate::domain::sessions::input::Delivery;
-use crate::domain::sessions::questions::Answers;
+use crate::domain::sessions::questions::{Answers, InputOutcome};
 use crate::domain::sessions::transcript::{Message, Review, RunKind, Transcript};
 use crate::domain::sessions::{Goal, RunOutcome, Status, Tokens};
 use crate::protocol::mcp::jsonrpc::Raw;
@@ -190,14 +190,6 @@ pub struct InputResolved {
     pub answers: Option<Answers>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-#[schemars(inline)]
-pub enum InputOutcome {
-    Answered,
-    Cancelled,
-}
-
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct ExternalCallChanged {
     pub call: ExternalCall,
@@ -307,7 +299,7 @@ impl Encoder<'_> {
                 self.of(types::USER_INPUT_REQUESTED, InputRequest { request_id, questions })
             }
             Event::Resolved { request_id, answers } => {
-                let status = if answers.is_some() { InputOutcome::Answered } else { InputOutcome::Cancelled };
+                let status = InputOutcome::of(answers.as_ref());
                 self.of(types::USER_INPUT_RESOLVED, InputResolved { request_id, status, answers })
             }
             Event::ExternalCallRequested(call) => {

@@ -44,6 +44,16 @@ const STORIES = {
     return ["tool_call succeeded", "tool_call failed", "agent_text", "group_end completed"];
   },
 
+  async "a question and its answer"({ send, finish, view, reply, midway }) {
+    send("@ask colour = Which colour? | Red | Green", "@say {{colour}}");
+    await view.until((_, { activity }) => activity.kind === "awaiting_input");
+    await midway();
+    await reply("Green");
+    await finish();
+    assert.deepEqual(view.elements().find(({ kind }) => kind === "question").questions[0].answers, ["Green"]);
+    return ["question answered", "agent_text", "group_end completed"];
+  },
+
   async "two steers"({ send, finish, view, gate, midway }) {
     send("@say First.", `@wait ${gate.path}`);
     await view.until((elements) => elements.at(-1).text === "First.");

@@ -54,7 +54,8 @@ async function openApplications(world) {
   const daemon = await world.serveInstalled("desk", { manifest: { apps }, files });
   const view = await loaded((await relayedClient(world, daemon)).connectPlugins);
   await view.shows((applications) => applications.map(({ id }) => id), ["desk:board", "desk:abacus"]);
-  const [board, abacus] = view.applications();
+  const [board, abacus] = view.apps();
+  assert.equal(view.applications(), view.apps());
   return { daemon, view, board, abacus };
 }
 

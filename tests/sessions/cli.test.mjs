@@ -20,6 +20,7 @@ import { isAlive } from "../support/processes.mjs";
 import { scenario, subject } from "../support/scenario.mjs";
 import { eventually } from "../support/wait.mjs";
 import { commit, git } from "./support/git.mjs";
+import { addOddAgent } from "./support/odd.mjs";
 import { staged } from "./support/rules.mjs";
 
 /** The command line as it is used inside the stage's repository. */
@@ -42,6 +43,46 @@ subject("exec", () => {
       assertExit(outcome, 0, "make test");
       assert.equal(outcome.stdout, "Done.\n");
     },
+  );
+
+  staged(
+    "it names each command once it is known, and tells how it went",
+    async (stage) => {
+      const begin = (toolCallId) => ({
+        sessionUpdate: "tool_call",
+        toolCallId,
+        kind: "execute",
+        title: "Terminal",
+      });
+      const amend = (toolCallId, fields) => ({ sessionUpdate: "tool_call_update", toolCallId, ...fields });
+      const steps = [
+        begin("a"),
+        amend("a", { rawInput: { command: "make" } }),
+        begin("b"),
+        amend("b", { rawInput: { command: "make test" } }),
+        amend("b", { status: "failed", rawOutput: "Exit code 2\nNo rule." }),
+        amend("a", { status: "completed", rawOutput: "Built." }),
+        {
+          sessionUpdate: "tool_call",
+          toolCallId: "c",
+          title: "Glance",
+          status: "completed",
+          rawOutput: "Seen.",
+        },
+      ];
+
+      const { stderr } = await inside(stage).run("exec", "--provider", "odd", JSON.stringify(steps));
+
+      const lines = [
+        "→ make",
+        "→ make test",
+        "← failed: Exit code 2 No rule.",
+        "← done (make): Built.",
+        "→ Glance",
+      ];
+      assert.deepEqual(stderr.trimEnd().split("\n"), lines);
+    },
+    { prepare: addOddAgent },
   );
 
   staged("it streams, and Ctrl-C stops the run", async (stage) => {
@@ -164,8 +205,41 @@ subject("sessions", () => {
     await output("sessions", "archive", id);
     assert.deepEqual((await json("sessions", "list")).sessions, []);
     assertHas((await json("sessions", "list", "--all")).sessions[0], { id, archived: true });
+    await output("sessions", "unarchive", id.slice(0, -2));
+    assertHas((await json("sessions", "list")).sessions[0], { id, archived: false });
     assertMentions(await output("sessions", "models", "scriptbot"), "script-large", "script-small", "high");
   });
+
+  staged(
+    "set changes what the agent works with, and says how far it got when one change is refused",
+    async (stage, odd) => {
+      const { output, json, run } = inside(stage);
+      const chat = await stage.create();
+      const set = ["sessions", "set", chat.id];
+
+      await output(...set, "--model", "script-small", "--effort", "low", "--mode", "read_only");
+
+      const settings = JSON.parse(await chat.reply("@recall settings"));
+      assertHas(settings, { model: "script-small", effort: "low", mode: "plan" });
+      assert.equal((await json(...set, "--effort", "default")).session.effort, undefined);
+      assertExit(
+        await run(...set, "--model", "script-large", "--effort", "wild"),
+        1,
+        "wild",
+        "model script-large",
+      );
+      assertExit(await run(...set), 2);
+
+      // This agent's options have no category.
+      await output(...set, "--provider", "odd", "--model", "huge", "--effort", "high");
+      await chat.turn("Hello");
+      const sent = odd
+        .received("session/set_config_option")
+        .map(({ configId, value }) => `${configId} ${value}`);
+      assert.deepEqual(sent.slice(-2), ["engine huge", "effort high"]);
+    },
+    { prepare: (world) => addOddAgent(world, ["bare-options"]) },
+  );
 
   staged(
     "delete refuses a running session, and takes an archived one by a start of its id",

@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { userRoot, writeSkill } from "../endpoint/support/skills.mjs";
 import { assertHas, assertMentions, assertOmits } from "../support/assertions.mjs";
+import { writeFile } from "../support/files.mjs";
 import { PROMPT_ONLY } from "../support/plugins.mjs";
 import { subject } from "../support/scenario.mjs";
 import { journal } from "./support/journal.mjs";
@@ -53,6 +54,27 @@ subject("instructions", () => {
       assertOmits(JSON.stringify((await chat.state()).transcript), "pirate");
     },
     { prepare },
+  );
+
+  staged(
+    "those of Rig's files reach the agent, and a broken file is named and fails no run",
+    async (stage) => {
+      const file = join(stage.cwd, "rig.toml");
+      writeFile(file, '\ufeff[defaults]\r\ninstructions = """Use tabs.\r\nAlways."""\r\n');
+      writeFile(join(stage.cwd, "src/main.c"), "");
+      const chat = await stage.create({ cwd: join(stage.cwd, "src"), appendSystemPrompt: "Sign as Bo." });
+
+      await chat.turn("@say Aye.");
+
+      assert.equal(
+        journal(stage.world, "new")[0].instructions.split("Be kind.")[1],
+        "\n\nUse tabs.\nAlways.\n\nSign as Bo.",
+      );
+      writeFile(file, "[defaults]\ninstructions = 3\n");
+      await chat.turn("@say Aye.");
+      assertMentions((await chat.sees("system_notice")).data.message.blocks[0].text, file, "instructions");
+    },
+    { prepare: (world) => world.write("config/happy.toml", '[defaults]\ninstructions = "Be kind."\n') },
   );
 
   staged("a change reaches a running agent with the next message, and only then", async (stage) => {

@@ -29,6 +29,37 @@ const FORM = {
 };
 
 subject("a question", () => {
+  staged(
+    "it stays in the transcript with its answer or as cancelled, and goes with its turn",
+    async (stage) => {
+      const chat = await stage.create();
+      const kept = async () =>
+        (await chat.state()).transcript.messages
+          .flatMap(({ blocks }) => blocks)
+          .filter(({ type }) => type === "question");
+      let sent = await chat.send([...ASK, "@request execute make deploy"]);
+      const { requestId, questions } = await chat.answer("Green");
+      await chat.answer("Allow");
+      await chat.finished(sent);
+      sent = await chat.send(ASK);
+      await chat.question();
+      await chat.ok("POST", "/abort");
+      await chat.ended(sent);
+      await stage.restart();
+
+      const [answered, cancelled, ...more] = await kept();
+
+      const [{ header, question }] = questions;
+      const past = [{ header, question, answers: ["Green"] }];
+      assert.deepEqual(answered, { type: "question", requestId, status: "answered", questions: past });
+      assert.deepEqual([cancelled.status, cancelled.questions[0].answers, more], ["cancelled", [], []]);
+      const shown = await stage.world.output(["sessions", "show", chat.id]);
+      assertMentions(shown, /Which colour\?.*\n {2}Green\n/, "(no answer)");
+      await chat.ok("POST", "/reset");
+      assert.deepEqual(await kept(), []);
+    },
+  );
+
   staged("it is announced, listed, answered once and kept in the inbox", async (stage) => {
     const chat = await stage.create();
     const sent = await chat.send(ASK);

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { addLocal, listedServers, localServer } from "../endpoint/support/servers.mjs";
-import { assertHas, assertMentions } from "../support/assertions.mjs";
+import { assertExit, assertHas, assertMentions, assertOmits } from "../support/assertions.mjs";
 import { writeFile } from "../support/files.mjs";
 import { subject } from "../support/scenario.mjs";
 import { serversToml } from "../support/toml.mjs";
@@ -114,6 +114,24 @@ subject("a project's server", () => {
       await later.finished(sent);
     },
   );
+
+  staged("is left out at once by an exec with no terminal, which says so on every run", async (stage) => {
+    const server = offer(stage);
+    const exec = (...flags) => stage.world.run(["exec", "@tools", ...flags], { cwd: stage.cwd });
+
+    const first = await exec("--json");
+    const { sessionId } = JSON.parse(first.stdout);
+
+    for (const outcome of [first, await exec("--session", sessionId)]) {
+      assertExit(outcome, 0, "not trusted: own", "mainstay mcp trust", stage.cwd);
+      assertOmits(outcome.stdout, "mcp__own__whoami");
+    }
+    const chat = stage.chat(sessionId);
+    assert.deepEqual([asked(chat), server.journal()], [0, []]);
+    const sent = await chat.send("@say Someone is here.");
+    await chat.answer("Allow");
+    await chat.finished(sent);
+  });
 
   staged("that changes while its question is open is not trusted by the answer", async (stage) => {
     offer(stage);

@@ -38,6 +38,7 @@ export type {
   InferenceElement,
   PermissionReview,
   Presentation,
+  QuestionElement,
   SystemNoticeElement,
   TextElement,
   ToolCallElement,

@@ -51,6 +51,8 @@ pub struct SessionActor {
     /// The application has changed its tools since the agent was started.
     has_old_tools: bool,
     has_wait_notice: bool,
+    /// A client's latest message said so. That also holds for a run that a subagent's end begins.
+    is_unattended: bool,
     family: Family,
     counting: Counting,
     /// The patience for a stop during a run, and the idle time between runs.
@@ -128,6 +130,7 @@ impl SessionActor {
             followers: Vec::new(),
             has_old_tools: false,
             has_wait_notice: false,
+            is_unattended: false,
             family: Family::default(),
             counting: Counting::No,
             timer: None,

@@ -22,7 +22,7 @@ const MOST_ASKED: usize = 8;
 
 /// The visits keep the servers that it has started running until the agent has connected.
 pub(super) async fn seek_trust(session: &SessionHandle) -> Result<Vec<Arc<Visit>>> {
-    let Brief { cwd, wanted, agent_session, .. } = session.ask(GetBrief).await?;
+    let Brief { cwd, wanted, agent_session, is_unattended, .. } = session.ask(GetBrief).await?;
     // The lower modes could not call such a server, and a workflow's hundred agents must not each ask.
     if wanted.mode < Mode::Auto || session.ask(GetOwner).await?.is_some() {
         return Ok(Vec::new());
@@ -51,17 +51,20 @@ pub(super) async fn seek_trust(session: &SessionHandle) -> Result<Vec<Arc<Visit>
         anyhow::Ok(())
     };
     // With nobody there to answer, the run goes on without the servers.
-    tokio::time::timeout(QUESTION_TIMEOUT, ask_each).await.unwrap_or(Ok(()))?;
+    if !is_unattended {
+        tokio::time::timeout(QUESTION_TIMEOUT, ask_each).await.unwrap_or(Ok(()))?;
+    }
 
-    let absent: Vec<_> = trust.untrusted_in(cwd).await?.iter().map(|server| word(&server.entry.name)).collect();
+    let absent: Vec<_> = trust.untrusted_in(cwd.clone()).await?.iter().map(|server| word(&server.entry.name)).collect();
     if !absent.is_empty() {
         let names = text::shorten(&absent.join(", "), 1000);
         session.tell(AddNotice(format!(
             "The agent does not have these servers of the project, which are not trusted: {names}. \
-             `mainstay mcp trust` in the session's folder trusts them."
+             To trust them, run `mainstay mcp trust` in {}",
+            cwd.display()
         )));
     }
-    try_join_all(open.into_iter().map(|server| trust.start_if_trusted(server))).await
+    try_join_all(open.iter().map(|server| trust.start_if_trusted(server))).await
 }
 
 /// `None` for an answer that is neither of the two options, and for an entry that is too long to be shown.

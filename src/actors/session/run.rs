@@ -1,6 +1,7 @@
 //! The task that carries one run: it wakes the agent, prepares each prompt, and waits for the answer.
 //! It is dropped as soon as its run ends, whoever ends it.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,6 +16,7 @@ use super::owner::SessionActor;
 use super::{SessionHandle, project_servers, subagents};
 use crate::actors::blocking;
 use crate::actors::plugin::generation::hooks;
+use crate::config::instructions;
 use crate::domain::sessions::input::Input;
 use crate::domain::sessions::transcript::Window;
 use crate::domain::sessions::{RunOutcome, external, prompt};
@@ -78,14 +80,30 @@ impl RunTask {
         let Brief { cwd, setups, goal, .. } = self.ask(GetBrief).await?;
         let setup = setups.borrow().clone();
         services.directory.await_starts("plugin").await;
+        let configured = self.configured_instructions(cwd.clone()).await?;
         let mut skills = services.skills(Some(cwd.into())).await?.skills;
         let snapshot = services.directory.snapshot();
         let plugins = snapshot.clone();
         let assembled = blocking(move || {
             external::add_skills(&mut skills, &setup.skills);
-            Ok(prompt::instructions(&skills, plugins.prompts.values().map(AsRef::as_ref), &setup, goal.as_ref()))
+            let of_plugins = plugins.prompts.values().map(AsRef::as_ref);
+            Ok(prompt::instructions(&skills, of_plugins, configured, &setup, goal.as_ref()))
         });
         Ok(hooks::rewrite(&snapshot, assembled.await?, message).await)
+    }
+
+    /// The user's, and then the project's. A broken file does not fail the run, since the agent may be asked to mend it.
+    async fn configured_instructions(&self, cwd: PathBuf) -> Result<Vec<String>> {
+        let mut all = Vec::from_iter(self.surroundings().services.config().instructions().map(str::to_owned));
+        match blocking(move || Ok(instructions::of_project(&cwd))).await? {
+            Ok(own) => all.extend(own),
+            Err(problem) => {
+                self.session.tell(AddNotice(format!("The agent does not have the project's instructions. {problem}")));
+            }
+        }
+        // In the folder of the user's own file, that is the project's too.
+        all.dedup();
+        Ok(all)
     }
 
     /// Opens the agent's session if it has none, and gives it the session's settings.

@@ -9,77 +9,22 @@ use serde_json::Value;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::questions::{self, Asking};
-use super::{route, show};
+use super::route;
+use super::shown::Shown;
 use crate::cli::client::Client;
 use crate::cli::events::Follower;
-use crate::cli::output::{self, DIM, WARN};
-use crate::domain::sessions::transcript::{Block, Message, Outcome, Role};
+use crate::cli::output::{self};
+use crate::domain::sessions::transcript::Outcome;
 use crate::platform::terminal;
-use crate::util::text;
 use crate::wire::Empty;
 use crate::wire::actions::{Aborted, NewMessage};
 use crate::wire::cost::KnownCost;
 use crate::wire::events::{self as types, Envelope};
-use crate::wire::session_events::{AgentEvent, RunEvent, StopReason};
+use crate::wire::session_events::StopReason;
 use crate::wire::sessions::SessionSnapshot;
 
 /// After this much silence the session is asked, in case its end fell into a gap of the stream.
 const SILENCE: Duration = Duration::from_secs(10);
-
-#[derive(Default)]
-struct Shown {
-    is_quiet: bool,
-    text: String,
-    /// The message to which the last text belongs.
-    message_id: Option<String>,
-    /// The answer's last line has no end yet.
-    is_in_line: bool,
-    calls: HashSet<String>,
-}
-
-impl Shown {
-    fn add(&mut self, delta: &str) -> Result<()> {
-        self.text += delta;
-        self.is_in_line = !self.text.ends_with('\n');
-        if self.is_quiet { Ok(()) } else { output::print(text::printable(delta)) }
-    }
-
-    fn end_line(&mut self) -> Result<()> {
-        if self.is_in_line { self.add("\n") } else { Ok(()) }
-    }
-
-    fn show(&mut self, event: &Envelope<Value>) -> Result<()> {
-        if let Some(RunEvent { event: AgentEvent::TextDelta(delta), .. }) = event.data_of(types::AGENT_EVENT) {
-            if self.message_id.as_ref() != Some(&delta.message_id) {
-                self.message_id = Some(delta.message_id);
-                self.end_line()?;
-            }
-            self.add(&delta.delta)?;
-        } else if let Some(finished) = event.data_of(types::AGENT_MESSAGE) {
-            self.show_asides(&finished.message)?;
-        } else if let Some(notice) = event.data_of(types::SYSTEM_NOTICE) {
-            self.show_asides(&notice.message)?;
-        }
-        Ok(())
-    }
-
-    fn show_asides(&mut self, message: &Message) -> Result<()> {
-        let is_warning = matches!(message.role, Role::Error { .. } | Role::System { .. });
-        for block in &message.blocks {
-            let (style, aside) = match block {
-                Block::Text { text } if is_warning => (WARN, text.clone()),
-                Block::ToolCall { id, name, arguments, presentation } if self.calls.insert(id.clone()) => {
-                    (DIM, show::call(name, arguments, presentation.as_ref()))
-                }
-                Block::ToolResult { display, is_error: Some(true), .. } => (WARN, show::result(display)),
-                _ => continue,
-            };
-            self.end_line()?;
-            output::aside(style, aside);
-        }
-        Ok(())
-    }
-}
 
 enum Ending {
     Completed,
@@ -139,8 +84,9 @@ struct Report<'a> {
 pub async fn run(client: &Client, id: &str, prompt: NewMessage, json: bool) -> Result<()> {
     let mut interrupts = signal(SignalKind::interrupt())?;
     let mut follower = Follower::open(client).await?;
+    let prompt = NewMessage { unattended: !terminal::is_in_foreground(), ..prompt };
     let run_id = super::send(client, id, prompt).await?.run_id;
-    let mut shown = Shown { is_quiet: json, ..Shown::default() };
+    let mut shown = Shown::new(json);
     let mut asking = Asking::default();
     let mut tree = HashSet::from([id.to_owned()]);
     let mut is_stopping = false;
@@ -183,6 +129,7 @@ pub async fn run(client: &Client, id: &str, prompt: NewMessage, json: bool) -> R
         }
     };
 
+    shown.finish()?;
     if json {
         let (status, error) = match &ending {
             Ending::Completed => ("completed", None),
@@ -191,9 +138,7 @@ pub async fn run(client: &Client, id: &str, prompt: NewMessage, json: bool) -> R
         };
         // The daemon may be what has ended.
         let cost = super::describe(client, id).await.map(|session| session.row.cost).unwrap_or_default();
-        output::json(&Report { session_id: id, run_id: &run_id, status, text: shown.text.trim_end(), error, cost })?;
-    } else {
-        shown.end_line()?;
+        output::json(&Report { session_id: id, run_id: &run_id, status, text: shown.text(), error, cost })?;
     }
     match ending {
         Ending::Completed => Ok(()),

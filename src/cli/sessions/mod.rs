@@ -2,7 +2,9 @@
 
 mod follow;
 pub mod questions;
+mod set;
 mod show;
+mod shown;
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -95,10 +97,18 @@ pub enum Command {
         #[arg(long, value_name = "ID")]
         request: Option<String>,
     },
+    /// Change a session's model, effort or mode
+    Set {
+        id: String,
+        #[command(flatten)]
+        changes: set::Changes,
+    },
     /// Stop a session's run, and its subagents
     Stop { id: String },
     /// Hide a session; a message brings it back
     Archive { id: String },
+    /// List an archived session again
+    Unarchive { id: String },
     /// Delete a session for good, with its subagents and workflows; its spend is kept
     Delete { id: String },
     /// Show the kinds of agent that can be driven, or ask one for its models
@@ -143,6 +153,7 @@ pub async fn run(places: &Places, command: Command, json: bool) -> Result<()> {
             };
             output::report(json, &questions::answer(client, &session.row.id, request, &answers).await?, "Answered.")
         }
+        Command::Set { id, changes } => set::run(client, &find_id(client, &id).await?, changes, json).await,
         Command::Stop { id } => {
             let answer = stop(client, &find_id(client, &id).await?).await?;
             let done = if answer.aborted {
@@ -155,6 +166,10 @@ pub async fn run(places: &Places, command: Command, json: bool) -> Result<()> {
         Command::Archive { id } => {
             let answer: Empty = client.submit(&route(&find_id(client, &id).await?, "archive"), &Empty {}).await?;
             output::report(json, &answer, "Archived.")
+        }
+        Command::Unarchive { id } => {
+            let answer: Empty = client.submit(&route(&find_id(client, &id).await?, "unarchive"), &Empty {}).await?;
+            output::report(json, &answer, "It is listed again.")
         }
         Command::Delete { id } => delete(client, &id, json).await,
     }

@@ -10,7 +10,7 @@ use super::questions;
 use crate::cli::client::{Client, encode};
 use crate::cli::output::{self, BAD, BOLD, DIM, GOOD, PLAIN, Table, WARN, styled, word};
 use crate::config::Places;
-use crate::domain::sessions::questions::ItemStatus;
+use crate::domain::sessions::questions::{ItemStatus, PastQuestion};
 use crate::domain::sessions::transcript::{Block, Message, PastTurn, Presentation, Role};
 use crate::domain::sessions::{Origin, Status};
 use crate::util::text;
@@ -63,7 +63,7 @@ pub fn call(name: &str, arguments: &Value, presentation: Option<&Presentation>) 
         _ if arguments.as_object().is_some_and(|members| members.is_empty()) => name.to_owned(),
         _ => format!("{name} {arguments}"),
     };
-    format!("→ {}", text::shorten(&text::one_line(&line), 200))
+    text::shorten(&text::one_line(&line), 200)
 }
 
 pub fn result(display: &str) -> String {
@@ -137,10 +137,14 @@ fn render_block(role: &Role, block: &Block) -> Option<String> {
             })
         }
         Block::ToolCall { name, arguments, presentation, .. } => {
-            Some(styled(DIM, call(name, arguments, presentation.as_ref())))
+            Some(styled(DIM, format!("→ {}", call(name, arguments, presentation.as_ref()))))
         }
         Block::ToolResult { display, is_error, .. } => {
             Some(styled(if *is_error == Some(true) { WARN } else { DIM }, result(display)))
+        }
+        Block::Question { questions, .. } => {
+            let line = |past: &PastQuestion| text::printable(&format!("? {}\n  {}", past.question, past.answer()));
+            Some(questions.iter().map(line).collect::<Vec<_>>().join("\n"))
         }
         Block::Image { .. } | Block::Thinking { .. } => None,
     }

@@ -69,6 +69,7 @@ pub struct Submission {
     pub external_tools: Option<Vec<Tool>>,
     pub skills: Option<Vec<DurableSkill>>,
     pub max_cost_usd: Option<f64>,
+    pub is_unattended: bool,
 }
 
 /// A user's message. This is stored while it waits to be handed over.

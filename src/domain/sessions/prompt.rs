@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::questions::PastQuestion;
 use super::transcript::{Block, Message, Role};
 use super::{Goal, GoalStatus, Setup};
 use crate::domain::skills::{Skill, index};
@@ -18,6 +19,7 @@ pub const RECAP_TURNS: u32 = 200;
 pub fn instructions<'a>(
     skills: &[Skill],
     plugins: impl Iterator<Item = &'a str>,
+    configured: Vec<String>,
     setup: &'a Setup,
     goal: Option<&Goal>,
 ) -> String {
@@ -36,6 +38,7 @@ pub fn instructions<'a>(
             parts.push(prompt.to_owned());
         }
     }
+    parts.extend(configured);
     parts.extend([&setup.system_prompt, &setup.append_system_prompt].into_iter().flatten().cloned());
     if let Some(goal) = goal.filter(|goal| goal.status == GoalStatus::Active) {
         parts.push(format!("The user has set a goal for this session. Work towards it: {}", goal.objective));
@@ -87,6 +90,11 @@ fn recap_line(role: &Role, block: &Block) -> Option<String> {
             Some(format!("You called {name} with {}", text::shorten(&arguments.to_string(), 500)))
         }
         (_, Block::ToolResult { display, .. }) => Some(format!("Its result: {}", text::shorten(display, 500))),
+        (_, Block::Question { questions, .. }) => {
+            let line =
+                |past: &PastQuestion| format!("The user was asked: {}\nAnswer: {}", past.question, past.answer());
+            Some(questions.iter().map(line).collect::<Vec<_>>().join("\n"))
+        }
         _ => None,
     }
 }

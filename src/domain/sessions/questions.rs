@@ -60,6 +60,43 @@ pub enum ItemStatus {
     Answered,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[schemars(inline)]
+pub enum InputOutcome {
+    Answered,
+    Cancelled,
+}
+
+impl InputOutcome {
+    pub fn of(answers: Option<&Answers>) -> Self {
+        if answers.is_some() { Self::Answered } else { Self::Cancelled }
+    }
+}
+
+/// A question as the transcript keeps it.
+#[derive(Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct PastQuestion {
+    pub header: String,
+    pub question: String,
+    /// Labels or free text. There are none for a question that was skipped or cancelled.
+    pub answers: Vec<String>,
+}
+
+impl PastQuestion {
+    pub fn new(asked: &Question, answers: Option<&Answers>) -> Self {
+        Self {
+            header: asked.header.clone(),
+            question: text::shorten(&asked.question, LONGEST_TEXT),
+            answers: answers.and_then(|answers| answers.get(&asked.id)).cloned().unwrap_or_default(),
+        }
+    }
+
+    pub fn answer(&self) -> String {
+        if self.answers.is_empty() { "(no answer)".to_owned() } else { self.answers.join(", ") }
+    }
+}
+
 impl Question {
     pub fn free(id: &str, header: &str, question: &str) -> Self {
         Self {

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::permission::Verdict;
+use super::questions::{InputOutcome, PastQuestion};
 use crate::util::encoded::Encoded;
 use crate::util::ids;
 use crate::util::time::Millis;
@@ -90,6 +91,12 @@ pub enum Block {
         is_error: Option<bool>,
         #[serde(skip_serializing_if = "Option::is_none")]
         presentation: Option<Presentation>,
+    },
+    /// A request for the user's input that is over. A review is told of by its verdict instead.
+    Question {
+        request_id: String,
+        status: InputOutcome,
+        questions: Vec<PastQuestion>,
     },
 }
 

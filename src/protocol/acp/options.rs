@@ -64,10 +64,12 @@ impl Options {
             self.mode.current = mode.to_owned();
         }
         let Some(options) = said["configOptions"].as_array() else { return };
-        for (category, choice) in
-            [("model", &mut self.model), ("thought_level", &mut self.effort), ("mode", &mut self.mode)]
-        {
-            match options.iter().find(|option| option["category"] == category) {
+        for (category, names, choice) in [
+            ("model", &["model"][..], &mut self.model),
+            ("thought_level", &["thought_level", "effort", "reasoning_effort"], &mut self.effort),
+            ("mode", &["mode"], &mut self.mode),
+        ] {
+            match find_option(options, category, names) {
                 Some(option) => {
                     *choice = Choice::new(option["id"].as_str(), &option["currentValue"], &option["options"], "value")
                 }
@@ -76,6 +78,14 @@ impl Options {
             }
         }
     }
+}
+
+/// ACP leaves the category optional. An option without one is known by its id, or by the name that it is shown with.
+fn find_option<'a>(options: &'a [Value], category: &str, names: &[&str]) -> Option<&'a Value> {
+    let is_known = |name: &Value| names.contains(&name.text().to_lowercase().replace([' ', '-'], "_").as_str());
+    let is_named =
+        |option: &&Value| option["category"].is_null() && (is_known(&option["id"]) || is_known(&option["name"]));
+    options.iter().find(|option| option["category"] == category).or_else(|| options.iter().find(is_named))
 }
 
 /// Fails with the choices unless the value is one of them.

@@ -20,6 +20,8 @@ export type PluginsOptions = Listeners<View>;
 
 export interface PluginsSubscription extends ApplicationCalls {
   /** Of all running plugins, in sidebar order. */
+  apps(): readonly Application[];
+  /** The same, by the name that Rig's guide has. */
   applications(): readonly Application[];
   plugins(): readonly Plugin[];
   state(): PluginsState;
@@ -80,6 +82,7 @@ export function connectPlugins(hub: Hub, options: PluginsOptions): PluginsSubscr
     },
   );
   return {
+    apps: () => view()[0],
     applications: () => view()[0],
     plugins: () => view()[1],
     state: () => view()[2],

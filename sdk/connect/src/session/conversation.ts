@@ -99,6 +99,10 @@ export class Conversation {
       if (prose) this.#settle({ id: idOf.block(message.id, position), ...place, ...prose, complete: true });
       if (block.type === "tool_call") this.calls.called(block, place, isBatch ? message.id : undefined);
       if (block.type === "tool_result") this.calls.ended(block);
+      if (block.type === "question") {
+        const { type: kind, ...asked } = block;
+        this.#settle({ id: idOf.block(message.id, position), kind, ...place, ...asked });
+      }
       if (prose || block.type === "tool_call") this.#hasOutput = true;
     }
   }

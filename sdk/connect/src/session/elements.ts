@@ -60,6 +60,9 @@ export interface ToolCallElement extends Base<"tool_call"> {
   toolCallGroupId?: string;
 }
 
+/** A request for input that is over. One that still waits is in `session.pendingUserInputs`. */
+export interface QuestionElement extends Base<"question">, Omit<wire.QuestionBlock, "type"> {}
+
 export interface CompactionElement extends Base<"compaction"> {
   compactionId: string;
   status: "running" | "completed";
@@ -93,6 +96,7 @@ export type ChatElement =
   | InferenceElement
   | TextElement
   | ToolCallElement
+  | QuestionElement
   | CompactionElement
   | FailureElement
   | GroupEndElement;

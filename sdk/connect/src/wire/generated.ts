@@ -95,6 +95,12 @@ export type Block =
       rendered: unknown[];
       isError?: boolean;
       presentation?: Presentation;
+    }
+  | {
+      type: "question";
+      requestId: string;
+      status: "answered" | "cancelled";
+      questions: PastQuestion[];
     };
 /**
  * How a client may show a call or its result.
@@ -562,6 +568,7 @@ export interface Schemas {
   Origin: Origin;
   Outcome: Outcome;
   Overview: Overview;
+  PastQuestion: PastQuestion;
   PendingSteering: PendingSteering;
   PermissionMode: PermissionMode;
   Plugin: Plugin;
@@ -980,6 +987,17 @@ export interface Hunk {
 export interface DiffLine {
   kind: LineChange;
   text: string;
+}
+/**
+ * A question as the transcript keeps it.
+ */
+export interface PastQuestion {
+  header: string;
+  question: string;
+  /**
+   * Labels or free text. There are none for a question that was skipped or cancelled.
+   */
+  answers: string[];
 }
 /**
  * A call with all that is kept of it. Secrets read `***`.

@@ -14,6 +14,7 @@ export type {
   InputRequest,
   Mode as PermissionMode,
   Outcome,
+  PastQuestion,
   PresenceOption,
   Question,
   Review,
@@ -137,7 +138,9 @@ export interface ToolResultBlock extends Omit<BlockOf<"tool_result">, "presentat
   presentation?: WirePresentation;
 }
 
-export type Block = ContentBlock | BlockOf<"thinking"> | ToolCallBlock | ToolResultBlock;
+export type QuestionBlock = BlockOf<"question">;
+
+export type Block = ContentBlock | BlockOf<"thinking"> | QuestionBlock | ToolCallBlock | ToolResultBlock;
 
 export type Message = Pick<generated.Message, "id" | "internal"> & { blocks: Block[] } & (
     | { role: "user" | "agent" | "system" }

@@ -115,6 +115,7 @@ impl Receive<GetBrief> for SessionActor {
             setups: self.setups.subscribe(),
             goal: facts.goal.clone(),
             needs_recap: facts.needs_recap,
+            is_unattended: self.is_unattended,
         }
     }
 }

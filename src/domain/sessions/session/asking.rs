@@ -9,8 +9,9 @@ use crate::domain::sessions::change::Change;
 use crate::domain::sessions::event::Event;
 use crate::domain::sessions::external::{CallStatus, ExternalCall, Resolution, Target};
 use crate::domain::sessions::input::Submission;
-use crate::domain::sessions::questions::{self, Answers, InboxItem, ItemStatus, Question};
+use crate::domain::sessions::questions::{self, Answers, InboxItem, InputOutcome, ItemStatus, PastQuestion, Question};
 use crate::domain::sessions::timeline::{Span, SpanOutcome};
+use crate::domain::sessions::transcript::{Block, Message, Role};
 use crate::util::ids;
 use crate::util::refusal::{Refusable, Refusal, require};
 use crate::util::time::Millis;
@@ -76,6 +77,10 @@ impl Session {
         let outcome = if answers.is_some() { SpanOutcome::Answered } else { SpanOutcome::Cancelled };
         let span = Span::asking(self.row.inbox_items[index].created_at, request_id);
         self.store(Change::Span(span.ended(at, outcome)));
+        // Hooks do not tell what was answered in a terminal.
+        if self.row.is_driven() && !self.is_call(request_id) {
+            self.record_question(index, answers.as_ref());
+        }
         let asker = self.askers.remove(request_id);
         match answers {
             None => {
@@ -90,6 +95,17 @@ impl Session {
             }
         }
         self.announce_activity();
+    }
+
+    fn record_question(&mut self, index: usize, answers: Option<&Answers>) {
+        let item = &self.row.inbox_items[index];
+        let block = Block::Question {
+            request_id: item.request_id.clone(),
+            status: InputOutcome::of(answers),
+            questions: item.questions.iter().map(|question| PastQuestion::new(question, answers)).collect(),
+        };
+        self.finish_block();
+        self.send_message(Message::new(Role::Agent, vec![block]));
     }
 
     fn keep_answered(&mut self, index: usize, answers: Answers, at: Millis) {

@@ -95,6 +95,10 @@ impl Session {
         self.run.as_mut()?.calls.iter_mut().find(|call| call.id == id)
     }
 
+    pub(super) fn is_call(&self, id: &str) -> bool {
+        self.run.iter().flat_map(|run| &run.calls).any(|call| call.id == id)
+    }
+
     fn add_call(&mut self, report: Report, reported_as: Option<String>) -> Option<String> {
         if self.run.as_ref()?.calls.len() >= MOST_OPEN {
             return None;

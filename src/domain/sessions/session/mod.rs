@@ -2,10 +2,13 @@
 //! through an [`Outlet`], in the order that clients rely on.
 
 mod actions;
+mod activity;
 mod asking;
 mod calls;
+mod compaction;
 mod cost;
 mod delivery;
+mod ending;
 mod observed;
 mod run;
 mod stream;
@@ -28,8 +31,9 @@ use super::trace::{Step, Trace};
 use super::{Attention, Facts, Observation, Row, Setup, Status, Unread};
 use crate::util::time::{self, Millis};
 pub use actions::Action;
+pub use ending::{RunEnd, RunOutcome};
+pub use run::Receipt;
 use run::Run;
-pub use run::{Receipt, RunEnd, RunOutcome};
 
 /// Where a session's changes go.
 pub trait Outlet {

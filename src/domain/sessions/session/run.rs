@@ -1,21 +1,19 @@
-//! A run from its first message to its end: groups, compaction and the activity shown meanwhile.
+//! How a run begins, and its groups.
 
 use tokio_util::sync::CancellationToken;
 
 use super::Session;
 use super::calls::Call;
+use super::compaction::Compaction;
 use super::delivery::gist;
 use super::stream::Partial;
-use crate::domain::sessions::activity::{Activity, ActivityKind};
 use crate::domain::sessions::change::{Change, Entry, EntryBody};
-use crate::domain::sessions::event::{CompactionStatus, Event};
+use crate::domain::sessions::event::Event;
 use crate::domain::sessions::input::{Delivery, Input, Submission};
 use crate::domain::sessions::timeline::{Span, SpanOutcome};
 use crate::domain::sessions::trace::Step;
-use crate::domain::sessions::transcript::{
-    ContextSize, Group, GroupEndReason, Message, Outcome, PastTurn, Role, RunKind, Statistics,
-};
-use crate::domain::sessions::{Attention, Setup, Status, Turn};
+use crate::domain::sessions::transcript::{Group, GroupEndReason, Outcome, PastTurn, RunKind};
+use crate::domain::sessions::{Setup, Status, Turn};
 use crate::util::refusal::{Refusable, require};
 use crate::util::time::Millis;
 use crate::util::{ids, text};
@@ -40,17 +38,11 @@ pub(super) struct Run {
     pub cut_short: Option<String>,
     /// The texts of messages that are stored as sent, until they really are.
     pub outgoing: Vec<String>,
-    compaction: Option<Compaction>,
-    is_stopping: bool,
+    pub compaction: Option<Compaction>,
+    pub is_stopping: bool,
     /// Why it is being stopped, if that makes it a failure.
-    stopped_for: Option<String>,
+    pub stopped_for: Option<String>,
     over: CancellationToken,
-}
-
-struct Compaction {
-    id: String,
-    started_at: Millis,
-    tokens_before: u64,
 }
 
 impl Run {
@@ -67,23 +59,6 @@ impl Drop for Run {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub enum RunOutcome {
-    Completed,
-    Stopped,
-    Failed(String),
-    /// The daemon ended, which leaves external calls pending.
-    Interrupted,
-}
-
-#[derive(Clone)]
-pub struct RunEnd {
-    pub outcome: RunOutcome,
-    pub answer: String,
-    pub started_at: Millis,
-    pub at: Millis,
-}
-
 /// What became of a message.
 pub struct Receipt {
     pub run_id: String,
@@ -91,61 +66,12 @@ pub struct Receipt {
     pub delivery: Delivery,
 }
 
-/// The words in which each view tells of one outcome.
-struct Ending {
-    status: Status,
-    turn: Outcome,
-    group: GroupEndReason,
-    span: SpanOutcome,
-    activity: ActivityKind,
-    stop_reason: &'static str,
-}
-
-impl RunOutcome {
-    pub fn error(&self) -> Option<&str> {
-        match self {
-            Self::Failed(why) => Some(why),
-            Self::Interrupted => Some("Mainstay's daemon ended during this run. Nothing was sent again."),
-            Self::Completed | Self::Stopped => None,
-        }
-    }
-
-    fn ending(&self) -> Ending {
-        match self {
-            Self::Completed => Ending {
-                status: Status::Completed,
-                turn: Outcome::Success,
-                group: GroupEndReason::Completed,
-                span: SpanOutcome::Completed,
-                activity: ActivityKind::Idle,
-                stop_reason: "stop",
-            },
-            Self::Stopped => Ending {
-                status: Status::Aborted,
-                turn: Outcome::Stopped,
-                group: GroupEndReason::Abort,
-                span: SpanOutcome::Aborted,
-                activity: ActivityKind::Stopped,
-                stop_reason: "aborted",
-            },
-            Self::Failed(_) | Self::Interrupted => Ending {
-                status: Status::Error,
-                turn: Outcome::Error,
-                group: GroupEndReason::Error,
-                span: SpanOutcome::Error,
-                activity: ActivityKind::Error,
-                stop_reason: "error",
-            },
-        }
-    }
-}
-
 impl Turn {
     pub fn kind(&self) -> Option<RunKind> {
         self.is_compaction.then_some(RunKind::Compaction)
     }
 
-    fn so_far(&self) -> PastTurn {
+    pub(super) fn so_far(&self) -> PastTurn {
         PastTurn {
             run_id: self.run_id.clone(),
             started_at: self.started_at,
@@ -159,22 +85,6 @@ impl Turn {
 impl Session {
     pub fn run_id(&self) -> Option<&str> {
         self.facts.turn.as_ref().map(|turn| turn.run_id.as_str())
-    }
-
-    /// Stops the run, which then fails for this reason. With no run, the reason is a notice.
-    pub fn stop_for(&mut self, why: String) {
-        match &mut self.run {
-            None => self.notice(&why),
-            Some(run) if run.is_stopping && run.stopped_for.is_none() => {}
-            Some(run) => {
-                run.stopped_for = Some(why);
-                self.stop(None);
-            }
-        }
-    }
-
-    pub fn is_stopping(&self) -> bool {
-        self.run.as_ref().is_some_and(|run| run.is_stopping)
     }
 
     /// Cancelled when the run ends. `None` if there is no run.
@@ -263,7 +173,7 @@ impl Session {
         }
     }
 
-    fn is_driven_subagent(&self) -> bool {
+    pub(super) fn is_driven_subagent(&self) -> bool {
         self.row.is_driven() && self.facts.lineage.is_some()
     }
 
@@ -305,7 +215,7 @@ impl Session {
         }
     }
 
-    fn save_turn_as(&mut self, turn: PastTurn) {
+    pub(super) fn save_turn_as(&mut self, turn: PastTurn) {
         let first_event = self.facts.turn.as_ref().map(|turn| turn.first_event.clone()).unwrap_or_default();
         self.revision += 1;
         self.store(Change::Turn { turn, first_event });
@@ -346,169 +256,5 @@ impl Session {
             group.error_message = error.map(str::to_owned);
             self.save_turn();
         }
-    }
-
-    pub(super) fn begin_compaction(&mut self, is_manual: bool) {
-        if self.is_compacting() {
-            return;
-        }
-        self.finish_block();
-        let id = ids::fresh();
-        let tokens_before = self.tokens().last_context_tokens;
-        let started_at = self.emit(Event::CompactionStarted { id: id.clone(), tokens_before, is_manual });
-        self.close_group(Outcome::Success, GroupEndReason::Compaction, None);
-        if let Some(run) = &mut self.run {
-            run.compaction = Some(Compaction { id, started_at, tokens_before });
-        }
-        self.announce_activity();
-    }
-
-    pub(super) fn is_compacting(&self) -> bool {
-        self.run.as_ref().is_some_and(|run| run.compaction.is_some())
-    }
-
-    pub fn end_compaction(&mut self, status: CompactionStatus) {
-        let compaction = self.run.as_mut().and_then(|run| run.compaction.take());
-        let Some(Compaction { id, started_at, tokens_before }) = compaction else { return };
-        if status == CompactionStatus::Completed {
-            let statistics = Statistics {
-                before: ContextSize { exact: true, tokens: tokens_before },
-                after: ContextSize { exact: false, tokens: self.tokens().last_context_tokens },
-            };
-            let provider_id = self.row.provider_id.clone();
-            let role = Role::Compaction { provider_id, replaced_message_ids: Vec::new(), statistics };
-            self.send_message(Message::with_id(id.clone(), role, Vec::new()));
-        }
-        self.emit(Event::CompactionEnded { id, elapsed: self.next_time() - started_at, status });
-    }
-
-    /// Begins to stop the run, if it is this one or none is named. The run ends when the agent has yielded.
-    pub fn stop(&mut self, expected: Option<&str>) -> bool {
-        let is_meant = self.run_id().is_some_and(|id| expected.is_none_or(|expected| expected == id));
-        if is_meant && let Some(run) = &mut self.run {
-            run.is_stopping = true;
-        }
-        self.announce_activity();
-        self.set_status(self.row.status);
-        if is_meant {
-            self.withdraw_requests("The run was stopped.");
-            self.cancel_external_calls(false);
-        }
-        is_meant
-    }
-
-    fn withdraw_requests(&mut self, why: &str) {
-        self.cancel_questions();
-        self.deny_reviews(why);
-    }
-
-    /// Does nothing if there is no run.
-    pub fn end(&mut self, outcome: RunOutcome) {
-        if self.run.is_none() {
-            return;
-        }
-        let stopped_for = self.run.as_mut().and_then(|run| run.stopped_for.take());
-        let outcome =
-            if self.is_stopping() { stopped_for.map_or(RunOutcome::Stopped, RunOutcome::Failed) } else { outcome };
-        self.finish_block();
-        let is_stopped = outcome == RunOutcome::Stopped;
-        self.end_compaction(if is_stopped { CompactionStatus::Cancelled } else { CompactionStatus::Failed });
-        self.withdraw_requests("The run ended first.");
-        if outcome != RunOutcome::Interrupted {
-            self.cancel_external_calls(false);
-        }
-        self.trace_open_calls();
-        self.announce_end(&outcome);
-        self.keep_undelivered();
-
-        let answer = self.run.take().map(|mut run| std::mem::take(&mut run.answer)).unwrap_or_default();
-        let at = self.facts.clock;
-        let started_at = self.facts.turn.take().map_or(at, |turn| turn.started_at);
-        if self.is_driven_subagent() {
-            self.facts.last_word = Some(outcome.error().unwrap_or(&answer).to_owned());
-        }
-        let ending = outcome.ending();
-        self.set_status(ending.status);
-        self.set_resting_activity(ending.activity);
-        self.ended.push(RunEnd { outcome, answer, started_at, at });
-    }
-
-    /// Tells clients, the transcript, the timeline and plugins.
-    fn announce_end(&mut self, outcome: &RunOutcome) {
-        let ending = outcome.ending();
-        let cut_short = self.run.as_ref().and_then(|run| run.cut_short.clone());
-        let at = self.emit(Event::RunEnded { outcome: outcome.clone(), cut_short: cut_short.clone() });
-        self.mark_unread(Attention::TurnFinished);
-        self.close_group(ending.turn, ending.group, outcome.error());
-        let Some(turn) = self.facts.turn.clone() else { return };
-        self.save_turn_as(PastTurn {
-            ended_at: Some(at),
-            outcome: Some(ending.turn),
-            error_message: outcome.error().map(str::to_owned),
-            cut_short,
-            ..turn.so_far()
-        });
-        if let Some(since) = turn.working_since {
-            self.store(Change::Span(Span::working(since, &turn.run_id).ended(at, ending.span)));
-            self.trace(|model, provider| Step::TurnFinished {
-                model,
-                provider,
-                duration_ms: at - turn.started_at,
-                success: *outcome == RunOutcome::Completed,
-                stop_reason: ending.stop_reason,
-            });
-        }
-        self.begin_waiting(at);
-    }
-
-    fn current_activity(&self) -> Activity {
-        let Some(run) = &self.run else { return self.facts.activity.clone() };
-        let tool_calls = run.running_calls();
-        let reviewing_tool_calls = run.reviewed_calls();
-        let pending_input_request_ids: Vec<_> = self.row.open_requests().map(|item| item.request_id.clone()).collect();
-        let kind = if run.is_stopping {
-            ActivityKind::Stopped
-        } else if self.row.status == Status::Queued {
-            ActivityKind::Queued
-        } else if run.compaction.is_some() {
-            ActivityKind::Compacting
-        } else if !pending_input_request_ids.is_empty() {
-            ActivityKind::AwaitingInput
-        } else if !reviewing_tool_calls.is_empty() {
-            ActivityKind::ReviewingToolCall
-        } else if !tool_calls.is_empty() {
-            ActivityKind::ExecutingToolCall
-        } else if run.partial.as_ref().is_some_and(|partial| !partial.is_thought) {
-            ActivityKind::GeneratingMessage
-        } else {
-            ActivityKind::Thinking
-        };
-        Activity {
-            run_id: self.run_id().map(str::to_owned),
-            tool_calls,
-            reviewing_tool_calls,
-            pending_input_request_ids,
-            ..Activity::new(kind, self.next_time())
-        }
-    }
-
-    pub(super) fn announce_activity(&mut self) {
-        self.set_activity(self.current_activity());
-    }
-
-    pub(super) fn announce_activity_if_changed(&mut self) {
-        let activity = self.current_activity();
-        if !activity.is_like(&self.facts.activity) {
-            self.set_activity(activity);
-        }
-    }
-
-    pub(super) fn set_resting_activity(&mut self, kind: ActivityKind) {
-        self.set_activity(Activity::new(kind, self.next_time()));
-    }
-
-    fn set_activity(&mut self, activity: Activity) {
-        self.facts.activity = activity.clone();
-        self.emit(Event::ActivityChanged(activity));
     }
 }
