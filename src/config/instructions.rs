@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::reader::{self, Field, File, Problem};
+use super::reader::{Field, File, Problem, Unparsed};
 use super::servers::project_files_above;
 use crate::util::text;
 
@@ -29,7 +29,7 @@ pub fn of_project(folder: &Path) -> Result<Option<String>, Problem> {
     for path in project_files_above(folder) {
         match File::read(&path).and_then(|file| of(&file)) {
             Ok(None) => {}
-            Err(_) if !reader::may_mention(&path)(KEY) => {}
+            Err(_) if !Unparsed::read(&path).may_mention(KEY) => {}
             found => return found,
         }
     }
