@@ -450,6 +450,15 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Empty'
+        '404':
+          $ref: '#/components/responses/Unknown'
+          description: The project has no such server.
+        '409':
+          $ref: '#/components/responses/Conflict'
+          description: The entry has changed.
+        '422':
+          $ref: '#/components/responses/Impossible'
+          description: The project's file is invalid.
   /mcp-servers/{name}/check:
     parameters:
     - name: name
@@ -2876,6 +2885,9 @@ paths:
                     items:
                       type: string
                   description: Labels of options or free text, by the id of the question.
+                decline:
+                  type: boolean
+                  description: Declines a form, whose questions have a `field`. `answers` is then not read.
                 mutationId:
                   type: string
               required:
@@ -3401,6 +3413,58 @@ paths:
         '422':
           $ref: '#/components/responses/Impossible'
           description: '`icon_unavailable`'
+  /plugins/{folder}/storage/{verb}:
+    parameters:
+    - name: folder
+      in: path
+      required: true
+      schema:
+        type: string
+    - name: verb
+      in: path
+      required: true
+      schema:
+        type: string
+        enum:
+        - get
+        - set
+        - delete
+        - list
+    post:
+      tags:
+      - Plugins
+      summary: Use a plugin's storage, whether or not it runs
+      requestBody:
+        required: false
+        x-max-bytes: 131072
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                key:
+                  type:
+                  - string
+                  - 'null'
+                  description: For all but `list`.
+                value:
+                  description: For `set`.
+      responses:
+        '200':
+          description: It is done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/StorageAnswer'
+        '400':
+          $ref: '#/components/responses/Invalid'
+          description: '`invalid_input`'
+        '404':
+          $ref: '#/components/responses/Unknown'
+          description: '`plugin_not_found`'
+        '507':
+          $ref: '#/components/responses/Failed'
+          description: '`storage_full`'
   /plugin-apps/{app}/generations/{generation}/resources/read:
     parameters:
     - name: app
@@ -6592,12 +6656,39 @@ components:
             $ref: '#/components/schemas/Choice'
         required:
           type: boolean
+        field:
+          description: Set in a form whose answers must fit their fields. Such a form can be declined.
+          $ref: '#/components/schemas/QuestionField'
       required:
       - id
       - header
       - question
       - multiSelect
       - options
+    QuestionField:
+      type: object
+      properties:
+        type:
+          type: string
+          enum:
+          - string
+          - number
+          - integer
+          - boolean
+          - array
+        default:
+          type: array
+          items:
+            type: string
+          description: The answers to begin with.
+        minimum:
+          type: number
+          description: The least number, the fewest characters of a string, or the fewest answers of an array.
+        maximum:
+          type: number
+      required:
+      - type
+      description: What a question of a form takes. If the question has options, it takes nothing else.
     RecordedCall:
       type: object
       properties:
@@ -7011,6 +7102,11 @@ components:
           items:
             type: string
           description: The names of the servers that only other projects get. With no `cwd`, those are among `servers`.
+        awaitingTrust:
+          type: array
+          items:
+            type: string
+          description: Whatever the `cwd`, each folder in which a client is connected and a server waits for trust.
         problems:
           type: array
           items:

@@ -167,6 +167,15 @@ impl Kinds {
             .insert(manifest.kind.clone(), Arc::new(Kind { manifest, folder, adapter: Some(adapter), commands: None }));
     }
 
+    /// Puts back each bundle that was loaded before its manifest became invalid.
+    pub fn keep_last_valid(&mut self, before: &Self) {
+        for Invalid { name, .. } in &self.invalid {
+            if let Some(kind) = before.get(name).filter(|kind| !kind.is_built_in()) {
+                self.valid.insert(name.clone(), kind.clone());
+            }
+        }
+    }
+
     pub fn get(&self, name: &str) -> Option<&Arc<Kind>> {
         self.valid.get(name)
     }
@@ -192,9 +201,19 @@ impl Kinds {
         self.all().filter(|kind| !kind.is_built_in())
     }
 
-    /// A sentence for each bundle that is not loaded.
+    /// The manifest of each bundle, valid or not.
+    pub fn manifests(&self) -> Vec<PathBuf> {
+        let invalid = self.invalid.iter().map(|invalid| invalid.manifest.clone());
+        self.bundles().map(|kind| kind.folder.join(MANIFEST)).chain(invalid).collect()
+    }
+
+    /// A sentence for each manifest that is invalid.
     pub fn problems(&self) -> Vec<String> {
-        self.invalid.iter().map(|invalid| format!("An agent bundle is not loaded: {invalid}")).collect()
+        let sentence = |invalid: &Invalid| match self.get(&invalid.name) {
+            Some(_) => format!("An agent bundle runs with its last valid manifest: {invalid}"),
+            None => format!("An agent bundle is not loaded: {invalid}"),
+        };
+        self.invalid.iter().map(sentence).collect()
     }
 
     /// Fails with every invalid manifest and its error.

@@ -48,6 +48,11 @@ impl Saves {
     /// Waits for a save to be finished.
     pub async fn next(&self) {
         self.touched().await;
+        self.settled().await;
+    }
+
+    /// Waits for the save that has begun to be finished.
+    pub async fn settled(&self) {
         while tokio::time::timeout(SETTLE, self.0.notified()).await.is_ok() {}
     }
 }

@@ -111,6 +111,7 @@ async fn serve(home: &Arc<Home>, database: Database, options: Options) -> Result
 
     let api = Data::new(start_actors(home.places.clone(), database, about, notice, token, options).await?);
     actix::spawn(http::follow_problems(api.clone()));
+    actix::spawn(api.services.kinds.clone().follow_manifests());
     let listeners = TaskTracker::new();
     let listen = |listener| drop(listeners.spawn_local(http::serve(listener, api.clone())));
     listen(Listener::Unix(unix));

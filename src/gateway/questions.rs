@@ -14,7 +14,7 @@ use super::methods::is_own;
 use crate::actors::calls::{Call, Failure, QUESTION_TIMEOUT};
 use crate::actors::directory::Provider;
 use crate::domain::servers::plan::Audience;
-use crate::domain::sessions::questions::Form;
+use crate::domain::sessions::forms::Form;
 use crate::domain::supervision::ChildId;
 use crate::protocol::mcp::jsonrpc::{self, Error, Object, Outcome, Raw};
 use crate::protocol::mcp::protocol::{self, Era};

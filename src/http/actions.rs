@@ -136,12 +136,13 @@ pub async fn answer(
     let sessions = api.sessions.clone();
     let origin = request.conn_data::<Origin>().copied();
     let agents = api.services.agent_processes.pids();
-    carry_out(&api, &id, body, async move |owner, UserInput { answers }, mutation| {
+    carry_out(&api, &id, body, async move |owner, UserInput { answers, decline }, mutation| {
         if let Some(origin) = origin.filter(|_| questions::would_make_rule(&answers)) {
             let why = "This comes from an agent, and only you can make a rule. Answer on the page, or in a terminal of your own.";
             require!(!origin.is_below(agents).await?, Impossible, "{why}");
         }
-        sessions.act(&owner, Action::Answer { request_id, answers }, mutation).await?;
+        let action = if decline { Action::Decline { request_id } } else { Action::Answer { request_id, answers } };
+        sessions.act(&owner, action, mutation).await?;
         Ok(Empty {})
     })
     .await

@@ -19,7 +19,7 @@ use crate::actors::calls::{Call, Request, Target, Update};
 use crate::actors::directory::Kind;
 use crate::actors::plugin::generation::applications::{ACTION_SERVER, MOST_ACTIONS};
 use crate::actors::plugin::generation::{Invoke, IsEnding, Present};
-use crate::actors::plugin::owner::Running;
+use crate::actors::plugin::owner::{Get, Running};
 use crate::actors::record::{Caller, Ending, Recording};
 use crate::domain::calls::{Method, Outcome};
 use crate::domain::plugins::apps::App;
@@ -219,7 +219,23 @@ pub async fn storage(
     let (_, _, verb) = path.into_inner();
     let body = body.read().await?;
     let mounted = mounted(&api, &request).await?;
-    let storage = Storage(api.services.places.data.join(&mounted.present.folder));
+    use_storage(&api, &mounted.present.folder, verb, body).await
+}
+
+/// For a host whose application saves its work because its generation has ended.
+pub async fn plugin_storage(
+    api: Data<Api>,
+    path: Path<(String, StorageVerb)>,
+    body: Body<StorageRequest, STORAGE_LIMIT>,
+) -> Answer<StorageAnswer> {
+    let (folder, verb) = path.into_inner();
+    let body = body.read().await?;
+    api.plugins.send(Get(folder.clone())).await?.ok_or_else(|| super::plugins::not_found(&folder))?;
+    use_storage(&api, &folder, verb, body).await
+}
+
+async fn use_storage(api: &Api, folder: &str, verb: StorageVerb, body: StorageRequest) -> Answer<StorageAnswer> {
+    let storage = Storage(api.services.places.data.join(folder));
     let done = blocking(move || {
         let mut answer = StorageAnswer::default();
         match verb {

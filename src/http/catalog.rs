@@ -6,6 +6,7 @@ use super::Api;
 use super::input::{Body, Query};
 use super::output::{Answer, Json, LongAnswer, Prepared};
 use crate::actors::events::PROTOCOL_VERSION;
+use crate::domain::sessions::Status;
 use crate::store::sessions::{Among, Listed};
 use crate::util::refusal::Refusal;
 use crate::wire::catalog::{CatalogSnapshot, Lane, Timeline, TimelineRequest, TimelineScope, UserPresence};
@@ -77,7 +78,8 @@ pub async fn timeline(api: Data<Api>, body: Body<TimelineRequest, BODY_LIMIT>) -
         let mut agents = Vec::new();
         for Listed { row, .. } in sessions.items {
             let spans = database.spans(&row.id, since.unwrap_or(0))?;
-            if !spans.is_empty() {
+            // A subagent that is queued has no span yet.
+            if !spans.is_empty() || row.status == Status::Queued {
                 agents.push(Lane::new(row, spans));
             }
         }

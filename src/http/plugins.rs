@@ -72,6 +72,6 @@ pub async fn icon(api: Data<Api>, path: Path<(String, String)>) -> Result<Png, A
     read.await.ok().flatten().map(Png).ok_or_else(unavailable)
 }
 
-fn not_found(name: &str) -> ApiError {
+pub(super) fn not_found(name: &str) -> ApiError {
     ApiError::not_found(no_such_plugin(name)).coded("plugin_not_found")
 }

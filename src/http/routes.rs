@@ -59,7 +59,8 @@ table! {
         DELETE "/mcp/{server}" mcp::delete, "The same, for one server"
                [200 "Ended.", 404, 405 "The request names no session."];
         GET    "/mcp-servers" servers::list, "List the configured servers";
-        POST   "/mcp-servers/trust" servers::trust, "Trust a project's servers, or withdraw that";
+        POST   "/mcp-servers/trust" servers::trust, "Trust a project's servers, or withdraw that"
+               [404 "The project has no such server.", 409 "The entry has changed.", 422 "The project's file is invalid."];
         POST   "/mcp-servers/{name}/check" servers::check, "Start a server as a first call would" [404, 422];
         GET    "/skills" tools::skills, "List the skills";
         GET    "/tools" tools::list, "List the tools of plugins and servers";
@@ -198,6 +199,9 @@ table! {
         GET    "/plugins/{name}/log" plugins::log, "Read the end of a plugin's log" [404];
         GET    "/plugins/{folder}/generations/{generation}/icon" plugins::icon, "Fetch a plugin's icon"
                [404 "`plugin_not_found`", 409 "`stale_generation`", 422 "`icon_unavailable`"];
+        POST   "/plugins/{folder}/storage/{verb:get|set|delete|list}" apps::plugin_storage,
+               "Use a plugin's storage, whether or not it runs"
+               [400 "`invalid_input`", 404 "`plugin_not_found`", 507 "`storage_full`"];
         POST   "/plugin-apps/{app}/generations/{generation}/resources/read" apps::read_resource,
                "Read an application's file" [400 "`invalid_input`", 404 "`plugin_not_running`", 409 "`stale_generation`"];
         POST   "/plugin-apps/{app}/generations/{generation}/tools/call" apps::call_tool,

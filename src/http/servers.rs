@@ -8,6 +8,7 @@ use super::output::{Answer, Json};
 use super::reply::{self, ApiError};
 use super::{Api, tools};
 use crate::actors::directory::{Kind, Provider, Snapshot};
+use crate::actors::mcp_server::owner::AwaitingTrust;
 use crate::actors::registry;
 use crate::actors::{blocking, configuration};
 use crate::config::servers::{self, project_file};
@@ -74,7 +75,8 @@ pub async fn list(api: Data<Api>, query: Query<ProjectQuery>) -> Answer<ServerLi
     let elsewhere = elsewhere.into_iter().map(|entry| entry.name.clone()).collect();
     let mut servers: Vec<_> = here.into_iter().map(|entry| summarise(entry)).collect();
     servers.sort_by(|a, b| a.name.cmp(&b.name));
-    Ok(Json(ServerList { servers, elsewhere, problems }))
+    let awaiting_trust = api.servers.send(AwaitingTrust).await?;
+    Ok(Json(ServerList { servers, elsewhere, awaiting_trust, problems }))
 }
 
 /// One instance of an entry that could serve this project. Sessions' instances are alike enough.
@@ -140,6 +142,7 @@ pub async fn trust(api: Data<Api>, query: Query<TrustQuery>, body: Body<Trust, T
     let project = tools::project(query.read()?.cwd)
         .await?
         .ok_or_else(|| ApiError::bad_request("The query needs cwd, the project's directory."))?;
+    api.trust.check(&project, &servers).await?;
     api.trust.set(project, servers).await?;
     Ok(Json(Empty {}))
 }

@@ -48,7 +48,7 @@ pub async fn spend(api: Data<Api>, query: Query<SpendQuery>) -> LongAnswer<Spend
         return Err(ApiError::bad_request(format!("days must be from 1 to {MOST_DAYS}.")));
     }
     // An agent that is built in may have been run for the first time since the last look.
-    let kinds = api.services.kinds.reload().await?;
+    let kinds = api.services.kinds.look_again().await?;
     let fresh = if refresh { Duration::ZERO } else { SCAN_REUSED };
     let scans = run_probes(&api.services, &api.probes, &[Probe::Spend], fresh).await?;
     let failed = scans.iter().filter(|scan| scan.state == State::Failed).map(Status::trouble);
@@ -93,7 +93,7 @@ async fn known(
     probes: &Addr<Probes>,
     refresh: bool,
 ) -> Result<Vec<(Arc<Kind>, Provider)>, ApiError> {
-    let kinds = if refresh { services.kinds.reload().await? } else { services.kinds.current() };
+    let kinds = if refresh { services.kinds.look_again().await? } else { services.kinds.current() };
     let fresh = if refresh { Duration::ZERO } else { Duration::MAX };
     intake.drain().await?;
     if !refresh {

@@ -99,6 +99,11 @@ impl Log {
         text::tail(&self.text, self.end().saturating_sub(position) as usize)
     }
 
+    /// How many bytes after an earlier [`Log::end`] are no longer held.
+    pub fn dropped_since(&self, position: u64) -> u64 {
+        self.dropped.saturating_sub(position)
+    }
+
     /// Whether the text at an earlier [`Log::end`] is still held.
     pub fn holds(&self, position: u64) -> bool {
         position > self.dropped || self.dropped == 0
@@ -135,6 +140,11 @@ impl Log {
 /// The line above a generation's output, where several are shown together.
 pub fn heading(generation: u64) -> String {
     format!("--- generation {generation} ---")
+}
+
+/// The line that stands for output that has made room.
+pub fn cut(bytes: u64) -> String {
+    format!("--- cut: {bytes} bytes are no longer kept ---")
 }
 
 /// Takes the text out of a read buffer, leaving a character that the read cut short for the next one.

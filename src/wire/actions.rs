@@ -123,6 +123,9 @@ pub struct NewGoalStatus {
 pub struct UserInput {
     /// Labels of options or free text, by the id of the question.
     pub answers: Answers,
+    /// Declines a form, whose questions have a `field`. `answers` is then not read.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub decline: bool,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]

@@ -11,11 +11,15 @@ use crate::domain::servers::summary::Summary;
 
 /// The servers that the project sees.
 #[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct ServerList {
     pub servers: Vec<Server>,
     /// The names of the servers that only other projects get. With no `cwd`, those are among `servers`.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub elsewhere: BTreeSet<String>,
+    /// Whatever the `cwd`, each folder in which a client is connected and a server waits for trust.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub awaiting_trust: Vec<String>,
     pub problems: Vec<String>,
 }
 

@@ -83,6 +83,23 @@ subject("reload", () => {
     assertHas(await session(daemon), { phase: "acting", emblem: "<new>" });
   });
 
+  scenario("a saved manifest is noticed, and one that is invalid costs no event", async (world) => {
+    addBundle(world);
+    const daemon = await world.serve();
+    await post(daemon, envelope("session_start"));
+    const problems = async () => (await daemon.get("/supervisor")).problems.join();
+
+    addBundle(world, { manifest: { protocol: 2 } });
+    await eventually("the problem", async () => (await problems()).includes("last valid manifest"));
+    await daemon.get("/spend");
+    await post(daemon, envelope("turn_start"));
+    assertHas(await session(daemon), { status: "running" });
+
+    addBundle(world, { manifest: { brand: { emblem: "<new>" } } });
+    await eventually("the problem to go", async () => (await problems()) === "");
+    assertHas(await session(daemon), { emblem: "<new>" });
+  });
+
   scenario("a removed bundle loses its probes and its route", async (world) => {
     const ledger = new Ledger(world);
     const daemon = await world.serve();

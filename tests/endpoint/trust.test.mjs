@@ -7,6 +7,7 @@ import {
   assertMentions,
   assertOmits,
   assertPlainText,
+  assertStatus,
 } from "../support/assertions.mjs";
 import { writeFile } from "../support/files.mjs";
 import { allGone } from "../support/processes.mjs";
@@ -28,6 +29,27 @@ async function serveProject(world, ...names) {
   );
   return { servers, cwd, daemon: await world.serve() };
 }
+
+subject("the route", () => {
+  scenario("a decision that would change nothing is refused, and none of it is taken", async (world) => {
+    const { cwd, daemon } = await serveProject(world, "own");
+    const decide = (servers) => daemon.request("POST", `/mcp-servers/trust?cwd=${cwd}`, { servers });
+    const { fingerprint } = (await listedServers(world, cwd)).own;
+    await connect(world, { cwd });
+    assert.deepEqual((await daemon.get("/mcp-servers")).awaitingTrust, [cwd]);
+
+    assertMentions(assertStatus(await decide({ own: fingerprint, typo: fingerprint }), 404).error, "typo");
+    assertStatus(await decide({ typo: null }), 404);
+    assertMentions(assertStatus(await decide({ own: "earlier" }), 409).error, "has changed");
+    assert.equal(await statusOf(world, cwd, "own"), "blocked");
+
+    assertStatus(await decide({ own: fingerprint }), 200);
+    assert.equal((await daemon.get("/mcp-servers")).awaitingTrust, undefined);
+    writeFile(`${cwd}/rig.toml`, "[broken");
+    assertStatus(await decide({ own: fingerprint }), 422);
+    assertStatus(await decide({ own: null }), 200);
+  });
+});
 
 subject("layers", () => {
   scenario("runtime beats global, and both beat a project's entry, trusted or not", async (world) => {

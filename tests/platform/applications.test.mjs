@@ -326,6 +326,17 @@ subject("generations", () => {
     assert.deepEqual(await plugin.client.projects.list(), []);
   });
 
+  atDesk(
+    "the storage is also reached by its plugin's folder, while that is stopped",
+    async ({ daemon, shelf }) => {
+      await shelf.storage("set", { key: "a", value: 1 });
+      await daemon.control("plugin/desk", "stop");
+      await daemon.post("/plugins/desk/storage/set", { key: "b", value: 2 });
+      assert.deepEqual(await daemon.post("/plugins/desk/storage/list", {}), { keys: ["a", "b"] });
+      assertCoded(await daemon.request("POST", "/plugins/absent/storage/list", {}), 404, "plugin_not_found");
+    },
+  );
+
   atDesk("a handle from before the daemon restarted is stale", async ({ world, daemon, shelf }) => {
     await daemon.kill("SIGTERM");
     const next = await world.serve();

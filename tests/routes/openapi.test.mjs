@@ -94,7 +94,7 @@ subject("the OpenAPI description", () => {
 
     const { servers } = await daemon.get(`/mcp-servers?cwd=${cwd}`);
     const { fingerprint } = servers.find(({ name }) => name === "own");
-    await daemon.post(`/mcp-servers/trust?cwd=${cwd}`, { servers: { own: fingerprint, lab: null } });
+    await daemon.post(`/mcp-servers/trust?cwd=${cwd}`, { servers: { own: fingerprint } });
     await daemon.post("/mcp-servers/lab/check");
     await daemon.get(`/tools?cwd=${cwd}`);
     await daemon.get(`/skills?cwd=${cwd}`);
@@ -134,6 +134,7 @@ subject("the OpenAPI description", () => {
     assertStatus(await app.call("actions", "absent"), 404);
     assertStatus(await app.storage("set", { key: "a", value: [1] }), 200);
     assertStatus(await app.storage("list"), 200);
+    await daemon.post(`/plugins/${app.entry.pluginFolder}/storage/list`, {});
     for (const verb of ["get", "delete"]) assertStatus(await app.storage(verb, { key: "a" }), 200);
     await daemon.control("plugin/usage", "restart");
     assertStatus(await app.read("index.html"), 409);

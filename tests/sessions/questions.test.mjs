@@ -120,6 +120,9 @@ subject("a question", () => {
       { size: [] },
       { size: ["Small", "Large"] },
       { size: "Large" },
+      { size: ["Huge"] },
+      { count: ["three"] },
+      { sure: ["perhaps"] },
     ]) {
       assertError(await answer(wrong), 400);
     }
@@ -127,6 +130,23 @@ subject("a question", () => {
 
     const content = { count: 3, size: "l", sure: true, toppings: ["Leek", "Plum"] };
     assert.deepEqual(JSON.parse((await chat.finished(sent)).text), { action: "accept", content });
+  });
+
+  staged("a form can be declined, which is not the same as sending it blank", async (stage) => {
+    const chat = await stage.create();
+    const ask = [`@form filled = ${JSON.stringify({ ...FORM, required: [] })}`, "@say {{filled}}"];
+    const blank = await chat.send(ask);
+    await chat.ok("POST", `/user-input/${(await chat.question()).requestId}`, { answers: {} });
+    assertHas(JSON.parse((await chat.finished(blank)).text), { action: "accept" });
+
+    const declined = await chat.send(ask);
+    await chat.question();
+    await stage.world.output(["sessions", "answer", chat.id, "--decline"]);
+    assert.deepEqual(JSON.parse((await chat.finished(declined)).text), { action: "decline" });
+
+    await chat.send(ASK);
+    const route = `/user-input/${(await chat.question()).requestId}`;
+    assertError(await chat.request("POST", route, { answers: {}, decline: true }), 400, "Only a form");
   });
 
   staged("a stop cancels it before the run ends", async (stage) => {

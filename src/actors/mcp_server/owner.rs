@@ -24,7 +24,7 @@ use crate::domain::servers::naming;
 use crate::domain::servers::plan::{self, Audience, Plan, Visitor};
 use crate::domain::supervision::{ChildId, Policy, Restart, State};
 use projects::Projects;
-pub use projects::{Problems, Trusted, Visit};
+pub use projects::{AwaitingTrust, Problems, Trusted, Visit};
 
 pub struct Servers {
     services: Services,

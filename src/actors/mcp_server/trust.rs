@@ -16,7 +16,8 @@ use crate::actors::{Services, blocking, unique};
 use crate::config::servers::{self, project_file};
 use crate::config::{Layer, ServerEntry};
 use crate::domain::servers::plan::{Project, Visitor};
-use crate::util::worktree;
+use crate::util::refusal::{Refusal, require};
+use crate::util::{text, worktree};
 use crate::wire::Empty;
 use crate::wire::events::TOOLS_CHANGED;
 
@@ -60,6 +61,30 @@ impl Trust {
     /// It changes with each decision, once that is in force.
     pub fn follow(&self) -> watch::Receiver<()> {
         self.changes.subscribe()
+    }
+
+    /// Refuses a decision that would change nothing: one on an unknown name, or on an entry that has been edited since.
+    pub async fn check(&self, project: &Project, fingerprints: &BTreeMap<String, Option<String>>) -> Result<()> {
+        let file = project_file(project);
+        let shown = file.display().to_string();
+        let read = blocking(move || Ok(servers::read(&file, Layer::Project))).await?;
+        let folder = project.to_string_lossy().into_owned();
+        let approved = self.services.store.run(move |database| database.trusted_names(&folder)).await?;
+        for (name, fingerprint) in fingerprints {
+            // An approval outlasts its entry, and can be withdrawn whatever the file holds.
+            if fingerprint.is_none() && approved.contains(name) {
+                continue;
+            }
+            let entries = read.as_ref().map_err(Refusal::impossible)?;
+            let unknown = || Refusal::Unknown(format!("{shown} has no server {:?}.", text::shorten(name, 200)));
+            let current = entries.get(name).ok_or_else(unknown)?.fingerprint(project);
+            require!(
+                fingerprint.as_ref().is_none_or(|given| *given == current),
+                Conflict,
+                "The server {name:?} has changed since it was shown, and is not trusted. Read it again."
+            );
+        }
+        Ok(())
     }
 
     /// Trusts the fingerprint that is given for each name, or with `None` no version of that entry.

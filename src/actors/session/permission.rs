@@ -15,8 +15,9 @@ use crate::actors::blocking;
 use crate::actors::rules::{self, Standing};
 use crate::domain::rules::Subject;
 use crate::domain::sessions::external::{Target, ToolResult};
+use crate::domain::sessions::forms::Form;
 use crate::domain::sessions::permission::{Case, Needs, Ruling, Verdict};
-use crate::domain::sessions::questions::{self, Form};
+use crate::domain::sessions::questions;
 use crate::protocol::acp::Agent;
 use crate::protocol::acp::messages::PermissionAnswer;
 use crate::protocol::acp::tool::Report;
@@ -180,7 +181,7 @@ pub(super) fn answer_agent(
             })
         }
         ("elicitation/create", _) if params["mode"] != "url" => {
-            let form = Form(params);
+            let form = Form::of_agent(params);
             let asked = session.ask(FormRequested { agent, questions: form.questions() });
             Box::pin(async move {
                 let answers = match asked.await {

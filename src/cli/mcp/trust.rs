@@ -109,12 +109,15 @@ async fn revoke(places: &Places, project: &Path, named: Vec<String>, json: bool)
     // A worktree has the trust of its main checkout too, and would keep that.
     let original = worktree::original(project).filter(|original| original.is_dir());
     let mut folders: Vec<_> = [project.to_owned()].into_iter().chain(original.clone()).collect();
+    let mut approvals = Vec::new();
     if places.database().exists() {
         let database = Database::peek(&places.database())?;
         let is_worktree_of_it = |folder: &PathBuf| worktree::original(folder).is_some_and(|main| main == project);
         folders.extend(database.trusted_projects()?.into_iter().filter(is_worktree_of_it));
-        for folder in &folders {
-            names.extend(database.trusted_names(&folder.to_string_lossy())?);
+        for folder in folders {
+            let approved = database.trusted_names(&folder.to_string_lossy())?;
+            names.extend(approved.clone());
+            approvals.push((folder, approved));
         }
     }
     if let Some(unknown) = named.iter().find(|name| !names.contains(*name)) {
@@ -122,8 +125,9 @@ async fn revoke(places: &Places, project: &Path, named: Vec<String>, json: bool)
     }
     ensure!(!names.is_empty(), "no server of this directory is trusted");
     names.retain(|name| named.is_empty() || named.contains(name));
-    for folder in folders {
-        decide(places, &folder, &names.iter().map(|name| (name.clone(), None)).collect()).await?;
+    for (folder, approved) in approvals {
+        let withdrawn = approved.into_iter().filter(|name| names.contains(name));
+        decide(places, &folder, &withdrawn.map(|name| (name, None)).collect()).await?;
     }
 
     let shown = names.iter().map(|name| {

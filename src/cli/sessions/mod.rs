@@ -91,8 +91,11 @@ pub enum Command {
     Answer {
         id: String,
         /// One for each of its parts: an option, its number, or your own words; commas part several options
-        #[arg(required = true)]
+        #[arg(required_unless_present = "decline")]
         answers: Vec<String>,
+        /// Decline a form in place of filling it in
+        #[arg(long, conflicts_with = "answers")]
+        decline: bool,
         /// Answer this request, and fail if it no longer waits
         #[arg(long, value_name = "ID")]
         request: Option<String>,
@@ -144,13 +147,16 @@ pub async fn run(places: &Places, command: Command, json: bool) -> Result<()> {
             }
             output::report(json, &send(client, &id, message).await?, "Sent.")
         }
-        Command::Answer { id, answers, request } => {
+        Command::Answer { id, answers, decline, request } => {
             let session = describe(client, &find_id(client, &id).await?).await?;
             let open = &session.pending_user_inputs;
             let request = match request {
                 Some(id) => open.iter().find(|open| open.request_id == id).context("that question no longer waits")?,
                 None => open.first().context("that session is not asking a question")?,
             };
+            if decline {
+                return output::report(json, &questions::decline(client, &session.row.id, request).await?, "Declined.");
+            }
             output::report(json, &questions::answer(client, &session.row.id, request, &answers).await?, "Answered.")
         }
         Command::Set { id, changes } => set::run(client, &find_id(client, &id).await?, changes, json).await,

@@ -7,7 +7,7 @@ use tokio::sync::mpsc;
 
 use crate::cli::client::{Client, encode};
 use crate::cli::output::{self, BOLD, DIM, PLAIN, WARN};
-use crate::domain::sessions::questions::Question;
+use crate::domain::sessions::questions::{Answers, Question};
 use crate::wire::Empty;
 use crate::wire::actions::UserInput;
 use crate::wire::sessions::InputRequest;
@@ -61,8 +61,15 @@ pub async fn answer(client: &Client, session: &str, request: &InputRequest, type
         questions.len()
     );
     let answers = questions.iter().zip(typed).map(|(question, typed)| (question.id.clone(), chosen(question, typed)));
-    let route = format!("/sessions/{}/user-input/{}", encode(session), encode(&request.request_id));
-    client.submit(&route, &UserInput { answers: answers.collect() }).await
+    client.submit(&route(session, request), &UserInput { answers: answers.collect(), decline: false }).await
+}
+
+pub async fn decline(client: &Client, session: &str, request: &InputRequest) -> Result<Empty> {
+    client.submit(&route(session, request), &UserInput { answers: Answers::new(), decline: true }).await
+}
+
+fn route(session: &str, request: &InputRequest) -> String {
+    format!("/sessions/{}/user-input/{}", encode(session), encode(&request.request_id))
 }
 
 struct OpenRequest {

@@ -7,6 +7,7 @@ pub mod activity;
 pub mod change;
 pub mod event;
 pub mod external;
+pub mod forms;
 pub mod input;
 pub mod launch;
 pub mod observation;

@@ -1,20 +1,17 @@
-//! Questions for the person, their answers, and the forms in which agents ask them.
+//! Questions for the person, and their answers.
 
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
 
+use super::forms::Field;
 use crate::domain::rules::{self, Rule};
-use crate::util::json::Lenient;
 use crate::util::refusal::{Refusable, Refusal, require};
 use crate::util::text;
 use crate::util::time::Millis;
 
-const MOST_QUESTIONS: usize = 32;
-const MOST_OPTIONS: usize = 128;
-const LONGEST_TEXT: usize = 8000;
+pub(super) const LONGEST_TEXT: usize = 8000;
 const PERMISSION: &str = "permission";
 pub const ALLOW: &str = "Allow";
 pub const DENY: &str = "Deny";
@@ -32,6 +29,9 @@ pub struct Question {
     pub options: Vec<Choice>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub required: Option<bool>,
+    /// Set in a form whose answers must fit their fields. Such a form can be declined.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub field: Option<Field>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -106,6 +106,7 @@ impl Question {
             multi_select: false,
             options: Vec::new(),
             required: None,
+            field: None,
         }
     }
 
@@ -140,88 +141,17 @@ pub fn check_answers(questions: &[Question], answers: &Answers) -> Refusable {
     if let Some(id) = answers.keys().find(|id| questions.iter().all(|question| question.id != **id)) {
         return Err(Refusal::Invalid(format!("There is no question {:?} in this request.", text::shorten(id, 200))));
     }
-    for Question { id, multi_select, required, .. } in questions {
+    for Question { id, multi_select, required, options, field, .. } in questions {
         let given = answers.get(id).map_or(&[][..], Vec::as_slice);
         require!(!given.is_empty() || *required == Some(false), Invalid, "The question {id:?} needs an answer.");
         require!(given.len() <= 1 || *multi_select, Invalid, "The question {id:?} takes one answer.");
         let is_fit = |answer: &String| !answer.trim().is_empty() && answer.len() <= LONGEST_TEXT;
         require!(given.iter().all(is_fit), Invalid, "An answer must have 1 to {LONGEST_TEXT} bytes.");
+        if let Some(lack) = given.iter().find_map(|answer| field.as_ref()?.lack(options, answer, given.len())) {
+            return Err(Refusal::Invalid(format!("The question {id:?} takes {lack}.")));
+        }
     }
     Ok(())
-}
-
-/// The params of a form elicitation.
-pub struct Form(pub Value);
-
-impl Form {
-    /// Its message says whose it is, so that a server cannot pass it off as a review.
-    pub fn of_server(server: &str, mut params: Map<String, Value>) -> Self {
-        let own = text::shorten(params.get("message").map_or("", Lenient::text), LONGEST_TEXT);
-        params.insert("message".into(), text::reveal(&format!("The server {server} asks: {own}")).into());
-        Self(params.into())
-    }
-
-    fn fields(&self) -> impl Iterator<Item = (&String, &Value)> {
-        self.0["requestedSchema"]["properties"].as_object().into_iter().flatten().take(MOST_QUESTIONS)
-    }
-
-    /// One for each field. A form with no fields asks only for consent.
-    pub fn questions(&self) -> Vec<Question> {
-        let message = self.0["message"].text();
-        let required = self.0["requestedSchema"]["required"].items();
-        let mut questions = Vec::new();
-        for (id, field) in self.fields() {
-            let text = match field["description"].as_str() {
-                Some(about) if about != message => format!("{message}\n{about}"),
-                _ => message.to_owned(),
-            };
-            questions.push(Question {
-                multi_select: field["type"] == "array",
-                options: choices(field).into_iter().map(|(choice, _)| choice).collect(),
-                required: required.iter().all(|name| name != id).then_some(false),
-                ..Question::free(id, field["title"].as_str().unwrap_or(id), text.trim())
-            });
-        }
-        if questions.is_empty() { vec![Question::consent(message, "Accept.", "Decline.")] } else { questions }
-    }
-
-    /// `None` is a question that was cancelled.
-    pub fn result(&self, answers: Option<Answers>) -> FormResult {
-        let Some(answers) = answers else { return FormResult::Cancel };
-        if self.fields().next().is_none() && !has_chosen(&answers, ALLOW) {
-            return FormResult::Decline;
-        }
-        let mut content = Map::new();
-        for (id, field) in self.fields() {
-            let Some(given) = answers.get(id) else { continue };
-            let mut values = given.iter().map(|answer| value_of(field, answer));
-            let value = if field["type"] == "array" { Some(values.collect()) } else { values.next() };
-            if let Some(value) = value {
-                content.insert(id.clone(), value);
-            }
-        }
-        FormResult::Accept { content }
-    }
-}
-
-/// The result of an elicitation.
-#[derive(Serialize)]
-#[serde(tag = "action", rename_all = "lowercase")]
-pub enum FormResult {
-    Accept { content: Map<String, Value> },
-    Decline,
-    Cancel,
-}
-
-/// What an answer stands for: the value of the option that it names, a number if the field takes one, or itself.
-fn value_of(field: &Value, answer: &str) -> Value {
-    if let Some((_, value)) = choices(field).into_iter().find(|(choice, _)| choice.label == answer) {
-        return value;
-    }
-    match answer.trim().parse() {
-        Ok(number) if matches!(field["type"].text(), "number" | "integer") => Value::Number(number),
-        _ => answer.into(),
-    }
 }
 
 /// Whether the answer to a [`Question::consent`] is this option.
@@ -237,41 +167,9 @@ pub fn chosen_rule<'a>(answers: &Answers, offer: &'a [Rule]) -> Option<&'a Rule>
     offer.iter().find(|rule| has_chosen(answers, rule.label()))
 }
 
-/// What a field offers, each with the value that it stands for.
-fn choices(field: &Value) -> Vec<(Choice, Value)> {
-    let choice = |label: &str, about: &str, value: &Value| {
-        (Choice { label: text::shorten(label, 500), description: text::shorten(about, 2000) }, value.clone())
-    };
-    if field["type"] == "boolean" {
-        return vec![choice("Yes", "", &true.into()), choice("No", "", &false.into())];
-    }
-    let field = field.get("items").unwrap_or(field);
-    let titled = field["oneOf"].items().iter().chain(field["anyOf"].items());
-    let titled = titled.map(|option| {
-        let value = &option["const"];
-        choice(option["title"].as_str().unwrap_or(value.text()), option["description"].text(), value)
-    });
-    field["enum"].items().iter().map(|value| choice(value.text(), "", value)).chain(titled).take(MOST_OPTIONS).collect()
-}
-
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
-
-    #[test]
-    fn an_answer_becomes_the_value_that_its_field_takes() {
-        for (field, answer, expected) in [
-            (json!({"type": "boolean"}), "Yes", json!(true)),
-            (json!({"type": "integer"}), " 7 ", json!(7)),
-            (json!({"type": "string"}), "7", json!("7")),
-            (json!({"oneOf": [{"const": "r", "title": "Red"}]}), "Red", json!("r")),
-            (json!({"type": "array", "items": {"enum": ["a"]}}), "mine", json!("mine")),
-        ] {
-            assert_eq!(value_of(&field, answer), expected, "{field}");
-        }
-    }
 
     #[test]
     fn answers_must_fit_their_questions() {

@@ -27,7 +27,7 @@ pub fn with_filler(text: LocalBoxStream<'static, String>, silence: Duration) -> 
     })
 }
 
-/// What is in the log, and then what is added. A slow reader misses what the log itself has dropped.
+/// What is in the log, and then what is added. A line stands for whatever the log has dropped before it was read.
 pub fn child(record: &Record) -> LocalBoxStream<'static, String> {
     let mut history = record.history.clone();
     history.mark_changed();
@@ -143,6 +143,11 @@ impl Cursor {
             self.position = 0;
         }
         if run.generation == self.generation {
+            let missed = run.log.dropped_since(self.position);
+            if missed > 0 {
+                let is_in_line = text.is_empty() && self.in_line;
+                text += &format!("{}{}\n", if is_in_line { "\n" } else { "" }, log::cut(missed));
+            }
             text += run.log.since(self.position);
             self.position = run.log.end();
         }

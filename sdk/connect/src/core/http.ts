@@ -23,6 +23,8 @@ export interface RequestOptions extends CallOptions {
   headers?: Record<string, string>;
   /** Two minutes unless set. */
   timeoutMs?: number;
+  /** Given to `JSON.parse` with the answer. */
+  reviver?: (key: string, value: unknown) => unknown;
 }
 
 /** The daemon answered, with a status of 400 or above. */
@@ -84,7 +86,7 @@ export class Http {
   json<T>(method: string, path: string, body?: unknown, options?: RequestOptions): Promise<T> {
     return this.#request(method, path, body, options, async (response) => {
       const text = await response.text();
-      return text === "" ? undefined : JSON.parse(text);
+      return text === "" ? undefined : JSON.parse(text, options?.reviver);
     });
   }
 

@@ -50,7 +50,12 @@ export interface SessionActions {
   clearGoal(sessionId: string): string;
   setSessionArchived(sessionId: string, archived: boolean): string;
   markSessionRead(sessionId: string): string;
-  answerUserInput(sessionId: string, requestId: string, response: { answers: wire.Answers }): string;
+  /** `decline` is for a form, whose questions have a `field`. */
+  answerUserInput(
+    sessionId: string,
+    requestId: string,
+    response: { answers: wire.Answers; decline?: boolean },
+  ): string;
   compactSession(sessionId: string): string;
   resetSession(sessionId: string): string;
   /** Removes the turn that this user message began, and all later ones. */
@@ -203,8 +208,8 @@ export function sessionActions(hub: Hub): SessionActions {
     markSessionRead: (sessionId) =>
       act("markSessionRead", sessionId, { method: "POST", path: "read" }, { row: { unread: undefined } }),
 
-    answerUserInput(sessionId, requestId, { answers }) {
-      const request = { method: "POST", path: route`user-input/${requestId}`, body: { answers } };
+    answerUserInput(sessionId, requestId, { answers, decline }) {
+      const request = { method: "POST", path: route`user-input/${requestId}`, body: { answers, decline } };
       return act("answerUserInput", sessionId, request, {
         facts: (facts) => withoutInput(facts, requestId),
         answer: { requestId, answers, resolvedAt: Date.now() },

@@ -596,6 +596,7 @@ export interface Schemas {
   ProviderUsage: ProviderUsage;
   ProviderUsageList: ProviderUsageList;
   Question: Question;
+  QuestionField: QuestionField;
   RecordedCall: RecordedCall;
   Reloaded: Reloaded;
   RemovedAgent: RemovedAgent;
@@ -1458,10 +1459,29 @@ export interface Question {
   multiSelect: boolean;
   options: Choice[];
   required?: boolean;
+  /**
+   * Set in a form whose answers must fit their fields. Such a form can be declined.
+   */
+  field?: QuestionField;
 }
 export interface Choice {
   label: string;
   description: string;
+}
+/**
+ * What a question of a form takes. If the question has options, it takes nothing else.
+ */
+export interface QuestionField {
+  type: "string" | "number" | "integer" | "boolean" | "array";
+  /**
+   * The answers to begin with.
+   */
+  default?: string[];
+  /**
+   * The least number, the fewest characters of a string, or the fewest answers of an array.
+   */
+  minimum?: number;
+  maximum?: number;
 }
 /**
  * Something that the daemon keeps alive.
@@ -2581,6 +2601,10 @@ export interface ServerList {
    * The names of the servers that only other projects get. With no `cwd`, those are among `servers`.
    */
   elsewhere?: string[];
+  /**
+   * Whatever the `cwd`, each folder in which a client is connected and a server waits for trust.
+   */
+  awaitingTrust?: string[];
   problems: string[];
 }
 /**

@@ -290,6 +290,21 @@ impl Handler<Untrusted> for Servers {
     }
 }
 
+/// The folders that have a visitor, and an entry that waits for trust.
+#[derive(Message)]
+#[rtype(result = "Vec<String>")]
+pub struct AwaitingTrust;
+
+impl Handler<AwaitingTrust> for Servers {
+    type Result = Vec<String>;
+
+    fn handle(&mut self, _: AwaitingTrust, _: &mut Context<Self>) -> Vec<String> {
+        let configured = self.services.config().servers();
+        let waiting = self.projects.open.iter().filter(|(_, file)| !file.untrusted(&configured).is_empty());
+        waiting.map(|(project, _)| project.to_string_lossy().into_owned()).collect()
+    }
+}
+
 /// A sentence for each project file that is invalid, and each entry that waits for trust.
 #[derive(Message)]
 #[rtype(result = "Vec<String>")]

@@ -39,6 +39,9 @@ pub enum Action {
         request_id: String,
         answers: Answers,
     },
+    Decline {
+        request_id: String,
+    },
     Compact,
 }
 
@@ -87,6 +90,7 @@ impl Session {
                 self.replace_goal(None);
             }
             Action::Answer { request_id, answers } => self.answer(&request_id, answers)?,
+            Action::Decline { request_id } => self.decline(&request_id)?,
             Action::Compact => self.compact()?,
         }
         Ok(())

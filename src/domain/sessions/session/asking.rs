@@ -48,13 +48,29 @@ impl Session {
         self.announce_activity();
     }
 
-    pub(super) fn answer(&mut self, request_id: &str, answers: Answers) -> Refusable {
+    fn open_questions(&self, request_id: &str) -> Refusable<&[Question]> {
         self.require_driven()?;
         let item = self.row.open_requests().find(|item| item.request_id == request_id);
-        let item = item.ok_or_else(|| Refusal::impossible("That question is no longer waiting for an answer."))?;
-        questions::check_answers(&item.questions, &answers)?;
+        Ok(&item.ok_or_else(|| Refusal::impossible("That question is no longer waiting for an answer."))?.questions)
+    }
+
+    pub(super) fn answer(&mut self, request_id: &str, mut answers: Answers) -> Refusable {
+        let questions = self.open_questions(request_id)?;
+        questions::check_answers(questions, &answers)?;
+        // A form that is accepted blank must differ from one that is declined.
+        if answers.is_empty() {
+            let fields = questions.iter().filter(|question| question.field.is_some());
+            answers = fields.map(|question| (question.id.clone(), Vec::new())).collect();
+        }
         self.resolve(request_id, Some(answers.clone()));
         self.adopt_chosen_rule(request_id, &answers);
+        Ok(())
+    }
+
+    pub(super) fn decline(&mut self, request_id: &str) -> Refusable {
+        let is_form = self.open_questions(request_id)?.iter().all(|question| question.field.is_some());
+        require!(is_form, Invalid, "Only a form can be declined. Answer this question, or stop the run.");
+        self.resolve(request_id, Some(Answers::new()));
         Ok(())
     }
 
