@@ -27,9 +27,14 @@ export function childOf({ type, data }: Envelope): Child | undefined {
   return type === "supervisor_changed" ? (data.child as Child | undefined) : undefined;
 }
 
+/** Whether it went well or not. */
 export function probeFinished(event: Envelope, name: string): boolean {
   const child = childOf(event);
-  return child?.kind === "probe" && child.state === "idle" && child.id.endsWith(`/${name}`);
+  return (
+    child?.kind === "probe" &&
+    ["idle", "backoff", "failed"].includes(child.state) &&
+    child.id.endsWith(`/${name}`)
+  );
 }
 
 export function endsTurn({ type }: Envelope): boolean {

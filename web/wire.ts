@@ -12,39 +12,17 @@ export type {
   RecordedCall,
   Rule,
   Server,
+  ServerList,
   Skills,
   Spend,
   SpendGroup,
   SpendGrouping,
   SpendRow,
+  Tool,
+  ToolListing,
   Workflow,
+  WorkflowCall,
   WorkflowDetails,
 } from "../sdk/connect/src/wire/generated.ts";
 
 export type Sum = Pick<generated.SpendRow, "costUsd" | "costIsPartial" | "costIsListPrice" | "tokens">;
-
-/** The part of JSON Schema from which the page makes a tool's form. */
-export interface Schema {
-  type?: string | string[];
-  description?: string;
-  properties?: Record<string, Schema>;
-  required?: string[];
-  items?: Schema;
-  enum?: unknown[];
-  const?: unknown;
-  anyOf?: Schema[];
-  oneOf?: Schema[];
-  default?: unknown;
-  minimum?: number;
-  maximum?: number;
-  minLength?: number;
-  maxLength?: number;
-}
-
-export interface Tool extends Pick<generated.Tool, "name" | "description"> {
-  inputSchema: Schema;
-}
-
-export interface ToolListing extends Omit<generated.ToolListing, "tools"> {
-  tools: Tool[];
-}

@@ -11,7 +11,7 @@ import { assertOmits } from "../support/assertions.mjs";
 import { addPlugin } from "../support/cast.mjs";
 import { CHECKOUT } from "../support/files.mjs";
 import { eventually } from "../support/wait.mjs";
-import { go, gone, inBrowser, press, sees, visit } from "./support/browser.mjs";
+import { go, gone, hold, inBrowser, press, sees, visit } from "./support/browser.mjs";
 import { writeTurns } from "./support/spending.mjs";
 
 const STORAGE = "io.slopus.happy/storage";
@@ -81,6 +81,48 @@ inBrowser("applications", () => {
     assert.deepEqual((await ask(`${STORAGE}/get`, { key: "kept" })).result, { value: { n: 1 } });
     assert.deepEqual((await ask(`${STORAGE}/get`, { key: "dropped" })).result, {});
     assert.deepEqual((await ask(`${STORAGE}/list`)).result, { keys: ["farewell", "kept"] });
+  });
+
+  visit(
+    "what it saves when its plugin restarts or stops is there for the next generation",
+    async (world, visitor) => {
+      const plugin = addCounter(world, "tally");
+      const daemon = await world.serveWith(plugin);
+      const page = await visitor.open("apps/tally:counter");
+      for (const verbs of [["restart"], ["stop", "start"]]) {
+        const { frame, output, ask } = await mounted(page);
+        await ask(`${STORAGE}/delete`, { key: "farewell" });
+        await press(frame, "Add two");
+        await sees(output, "Total 2");
+        for (const verb of verbs) await daemon.control(plugin.id, verb);
+
+        const next = await mounted(page);
+        assert.deepEqual((await next.ask(`${STORAGE}/get`, { key: "farewell" })).result, { value: "saved" });
+      }
+    },
+  );
+
+  visit("its storage is used in the order of its requests, and waits for no tool", async (world, visitor) => {
+    await world.serveWith(addCounter(world, "tally"));
+    const page = await visitor.open("apps/tally:counter");
+    const { run } = await mounted(page);
+    const tools = await hold(page, "**/tools/call");
+    const first = await hold(page, "**/storage/set");
+
+    await run((_, storage) => {
+      for (let call = 0; call < 5; call++)
+        window.ask("tools/call", { name: "add", arguments: { amount: 1 } });
+      for (let value = 1; value <= 6; value++) window.ask(`${storage}/set`, { key: "page", value });
+      window.last = window.ask(`${storage}/get`, { key: "page" });
+      return window.ask("ping");
+    }, STORAGE);
+
+    const sent = () => visitor.requests.filter((url) => url.includes("/storage/")).length;
+    await eventually("the first value to be sent", sent);
+    assert.equal(sent(), 1);
+    first.release();
+    assert.deepEqual((await run(() => window.last)).result, { value: 6 });
+    tools.release();
   });
 
   visit("it is mounted afresh when its generation changes", async (world, visitor) => {

@@ -59,10 +59,10 @@ inBrowser("the calls", () => {
       await listOf(page).getByRole("link", { name: "fail" }).click();
       await sees(page.getByRole("complementary"), MARKUP);
       await assertInert(page);
-      // Its schema has no fields, so only the JSON can hold these arguments.
+      // Its schema has no fields, so the argument is shown as JSON.
       await page.getByRole("link", { name: "Open in the tool’s form" }).click();
       assert.equal(
-        JSON.parse(await page.getByLabel("Arguments as JSON").inputValue()).text,
+        JSON.parse(await page.getByLabel("text", { exact: true }).inputValue()),
         `needle ${MARKUP}`,
       );
 

@@ -152,6 +152,21 @@ inBrowser("the overview", () => {
     await assertInert(page);
   });
 
+  visit("a log that is cut says so, wherever it was cut", async (world, visitor) => {
+    const server = addServer(world, "loud");
+    const daemon = await world.serveWith(server);
+    await daemon.call(server.tool("print"), { text: `${"wide ".repeat(1000)}\n`, times: 250 });
+    await daemon.call(server.tool("print"), { text: "the end\n" });
+    await daemon.logged(server.id, "the end");
+    const page = await visitor.open(`overview/${encodeURIComponent(server.id)}`);
+    const panel = page.getByRole("complementary");
+    await sees(panel, /Cut: [\d,]+ bytes are no longer kept/, "This line is cut", "the end");
+    await gone(panel.getByText("This log is cut"));
+
+    await daemon.call(server.tool("print"), { text: "short\n", times: 1000 });
+    await sees(panel, "This log is cut to its last 1,000 lines");
+  });
+
   visit("the log follows, holds still while it is read, and stays bounded", async (world, visitor) => {
     const server = addServer(world, "talker");
     const daemon = await world.serveWith(server);

@@ -2,11 +2,14 @@
 
 import assert from "node:assert/strict";
 import { join } from "node:path";
+import { connect } from "../endpoint/support/client.mjs";
+import { writeProject } from "../endpoint/support/servers.mjs";
 import { openStage } from "../sessions/support/stage.mjs";
 import { addServer, unrulyServer } from "../support/cast.mjs";
 import { CHECKOUT, writeFile } from "../support/files.mjs";
 import { serversToml } from "../support/toml.mjs";
 import { assertInert, drawn, gone, inBrowser, MARKUP, press, sees, visit } from "./support/browser.mjs";
+import { addShop } from "./support/schemas.mjs";
 
 const MIRROR = `import { defineMcpTool, happy, Type } from "happy-plugins";
 const inputSchema = Type.Object({
@@ -19,6 +22,7 @@ const inputSchema = Type.Object({
   owner: Type.Object({ name: Type.String() }),
   address: Type.Optional(Type.Object({ street: Type.String() })),
   points: Type.Optional(Type.Array(Type.Number())),
+  extra: Type.Optional(Type.Unknown()),
 });
 const execute = (input) => ({ content: [{ type: "text", text: JSON.stringify(input) }] });
 const tools = [defineMcpTool({ name: "reflect", description: "Answers with its input.", inputSchema, execute })];
@@ -62,15 +66,17 @@ inBrowser("the tools", () => {
       const field = (name) => page.getByLabel(name, { exact: true });
       await field("title").fill(MARKUP);
       await field("count").fill("3");
-      await field("size").selectOption("large");
-      await field("urgent").selectOption("false");
+      await page.getByRole("radio", { name: "large" }).check();
+      await field("urgent").selectOption("No");
       await field("tags").fill("red\ngreen");
       await field("name").fill("Ada");
-      await field("points").fill("[1, ");
+      await press(page, "Add to points");
+      await field("points 1").fill("2.5");
+      await field("extra").fill("[1, ");
       await press(page, "Run tool");
-      await sees(page.getByRole("complementary"), "points is not valid JSON", MARKUP);
+      await sees(page.getByRole("complementary"), "extra is not valid JSON", MARKUP);
 
-      await field("points").fill("[1, 2.5]");
+      await field("extra").fill("[1, {}]");
       await press(page, "Run tool");
       await sees(resultOf(page), "Succeeded");
       const sent = {
@@ -80,7 +86,8 @@ inBrowser("the tools", () => {
         urgent: false,
         tags: ["red", "green"],
         owner: { name: "Ada" },
-        points: [1, 2.5],
+        points: [2.5],
+        extra: [1, {}],
       };
       assert.deepEqual(JSON.parse(await resultOf(page).locator("pre").innerText()), sent);
       await assertInert(page);
@@ -119,14 +126,59 @@ inBrowser("the tools", () => {
 
       await press(waiting, "Trust this server");
       await gone(waiting);
-      await page.getByLabel("Project").selectOption(stage.cwd);
       await page.getByRole("article", { name: "local" }).getByRole("link", { name: "surroundings" }).click();
       await press(page, "Run tool");
       await sees(resultOf(page), "Succeeded", server.directory);
     },
   );
 
-  visit("typed arguments outlast a change of schema, and a look at the form", async (world, visitor) => {
+  visit(
+    "a server of a folder that is no project is reviewed from the overview, and then shown",
+    async (world, visitor) => {
+      const server = unrulyServer(world, "local");
+      const cwd = writeProject(world, "downloaded", { local: server.entry });
+      await world.serve();
+      const page = await visitor.open();
+      await connect(world, { cwd });
+      await page.getByRole("link", { name: "A server waits for trust" }).click();
+      const waiting = page.getByRole("region", { name: "Waiting for trust" });
+      await sees(waiting, "local", cwd, "mcp-server.mjs");
+
+      await press(waiting, "Trust this server");
+
+      await gone(waiting);
+      await sees(page.getByRole("article", { name: "local" }), "Trusted in this folder", "surroundings");
+      assert.equal(await page.getByLabel("Project").inputValue(), cwd);
+      await page.getByRole("link", { name: "surroundings" }).click();
+      await press(page, "Run tool");
+      await sees(resultOf(page), "Succeeded");
+    },
+  );
+
+  visit("the filter finds a tool by its full name and by what it does", async (world, visitor) => {
+    await world.serveWith(addShop(world));
+    const page = await visitor.open("tools");
+    for (const [filter, found] of [
+      ["mcp__shop__order", /^order$/],
+      ["ROW BY ITS KEY", /^look_up$/],
+    ]) {
+      await page.getByLabel("Filter tools").fill(filter);
+      await sees(page.locator(".chip"), found);
+    }
+  });
+
+  visit("a file of servers that becomes invalid shows at once", async (world, visitor) => {
+    const { daemon } = await openStage(world);
+    const page = await visitor.open("tools");
+    await sees(page.getByRole("main"), "No MCP servers");
+    world.write("config/mainstay.toml", "[broken");
+    await sees(page.getByRole("main"), "mainstay.toml");
+    world.write("config/mainstay.toml", "");
+    await gone(page.getByText("mainstay.toml"));
+    assert.deepEqual((await daemon.get("/supervisor")).problems, []);
+  });
+
+  visit("typed arguments outlast a change of schema", async (world, visitor) => {
     const daemon = await world.serveInstalled("mirror", { files: { "index.ts": MIRROR } });
     const page = await visitor.open("tools/mcp__mirror___Mirror__reflect");
     const field = (name) => page.getByLabel(name, { exact: true });
@@ -135,16 +187,6 @@ inBrowser("the tools", () => {
     await daemon.install(world.pluginSource("mirror", { files: { "index.ts": longer } }));
     assert.equal(await field("author").inputValue(), "");
     assert.equal(await field("title").inputValue(), "Ahoy");
-
-    await press(page, "JSON");
-    await field("Arguments as JSON").fill('{"by": "hand"}');
-    await press(page, "Form");
-    await press(page, "JSON");
-    assert.equal(await field("Arguments as JSON").inputValue(), '{"by": "hand"}');
-    await press(page, "Form");
-    await field("title").fill("Avast");
-    await press(page, "JSON");
-    assert.equal(JSON.parse(await field("Arguments as JSON").inputValue()).title, "Avast");
   });
 
   visit("a chosen worktree that is archived gives way to no project", async (world, visitor) => {

@@ -1,12 +1,15 @@
 // The chart of spend and the meters of rate limits.
 
 import assert from "node:assert/strict";
-import { addScriptbot } from "../bundles/support/bundles.mjs";
+import { join } from "node:path";
+import { addScriptbot, script } from "../bundles/support/bundles.mjs";
 import { tokenCount, writeRollout } from "../bundles/support/limits.mjs";
 import { DAY, HOUR } from "../bundles/support/text.mjs";
 import { openStage } from "../sessions/support/stage.mjs";
 import { response, writeClaude } from "../spend/support/transcripts.mjs";
 import { assertMentions } from "../support/assertions.mjs";
+import { writeFile } from "../support/files.mjs";
+import { eventually } from "../support/wait.mjs";
 import { go, gone, inBrowser, press, sees, transcriptOf, visit } from "./support/browser.mjs";
 import { skipSpendInterval, writeTurns } from "./support/spending.mjs";
 
@@ -64,10 +67,39 @@ inBrowser("usage", () => {
 
     await page.clock.fastForward(HOUR);
 
-    await sees(codex, "Not read since its reset", "Read 4h ago");
+    await sees(codex, "Use unknown", "Not read since its reset", "Read 4h ago");
     await gone(codex.getByText("% used"));
     await gone(codex.getByRole("meter"));
+    assert.doesNotMatch(await codex.ariaSnapshot(), /meter|progressbar|\b0%/);
   });
+
+  visit(
+    "a probe that starts to fail, and a file that becomes invalid, show by themselves",
+    async (world, visitor) => {
+      const bundle = addScriptbot(world);
+      writeTurns(world, "a1", [{ input: 50_000 }]);
+      const daemon = await world.serve();
+      const page = await visitor.open("usage", { fakeClock: true });
+      const main = page.getByRole("main");
+      const soonShows = (text) =>
+        eventually(`the page to show ${text}`, async () => {
+          await skipSpendInterval(page);
+          return (await main.innerText()).includes(text);
+        });
+      await sees(main, "$0.50", "50% used");
+
+      for (const probe of ["account", "spend"]) {
+        writeFile(join(bundle, "probes", probe), script(`echo 'no ${probe} today' >&2; exit 1`), 0o755);
+        if (probe === "spend") writeTurns(world, "b2", [{ input: 1 }]);
+        await daemon.request("POST", `/supervisor/probe/scriptbot/${probe}/restart`);
+        await soonShows(`no ${probe} today`);
+      }
+      world.write("config/mainstay.toml", "[prices");
+      await soonShows("mainstay.toml");
+      writeFile(join(bundle, "agent.toml"), "protocol = ");
+      await soonShows("scriptbot/agent.toml");
+    },
+  );
 
   visit(
     "sums are marked as in the CLI, and two projects with one name are told apart",

@@ -1,9 +1,10 @@
 // What an application may ask of its host, by the methods of MCP Apps.
 //
-// Every call names the application and generation that were mounted. Nothing in a request can choose another.
+// Every call is for the application that was mounted. Nothing in a request can choose another.
 
 import type { Application, ApplicationCalls } from "../../sdk/connect/src/index.ts";
 import { shownTheme } from "../theme.ts";
+import type { StorageVerb } from "./storage.ts";
 
 const PROTOCOL_VERSION = "2026-01-26";
 const STORAGE = /^(?:extensions\/)?io\.slopus\.happy\/storage\//;
@@ -45,7 +46,8 @@ export class BridgeError extends Error {
 }
 
 export interface Host {
-  calls: ApplicationCalls;
+  calls: Pick<ApplicationCalls, "readResource" | "callTool">;
+  storage(verb: StorageVerb, body: object): Promise<unknown>;
   app: Application;
   version: string;
   signal: AbortSignal;
@@ -84,8 +86,13 @@ function toolOf(app: Application, params: Record<string, unknown>) {
   throw new BridgeError(INVALID_PARAMS, `${app.title} ${fault}.`);
 }
 
+/** Whether a request goes to the plugin or for its files, and so may hold a connection for long. */
+export function takesATurn(method: string): boolean {
+  return method === "tools/call" || method === "resources/read";
+}
+
 export async function answer(host: Host, method: string, params: Record<string, unknown>): Promise<unknown> {
-  const { calls, app, version, signal } = host;
+  const { calls, storage, app, version, signal } = host;
   const options = { signal };
   switch (method.replace(STORAGE, "storage ")) {
     case "ui/initialize":
@@ -115,18 +122,14 @@ export async function answer(host: Host, method: string, params: Record<string, 
       const { server, name } = toolOf(app, params);
       return calls.callTool(app, server, name, params.arguments, options);
     }
-    case "storage get": {
-      const value = await calls.storageGet(app, text(params, "key"), options);
-      return value === undefined ? {} : { value };
-    }
+    case "storage get":
+      return storage("get", { key: text(params, "key") });
     case "storage set":
-      await calls.storageSet(app, text(params, "key"), params.value, options);
-      return {};
+      return storage("set", { key: text(params, "key"), value: params.value });
     case "storage delete":
-      await calls.storageDelete(app, text(params, "key"), options);
-      return {};
+      return storage("delete", { key: text(params, "key") });
     case "storage list":
-      return { keys: await calls.storageList(app, options) };
+      return storage("list", {});
     default:
       throw new BridgeError(NO_SUCH_METHOD, `The host has no method ${method}.`);
   }

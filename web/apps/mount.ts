@@ -6,16 +6,20 @@ import { type Application, ConnectError } from "../../sdk/connect/src/index.ts";
 import type { Live } from "../live.ts";
 import { shownTheme } from "../theme.ts";
 import { messageOf } from "../ui/format.ts";
-import { answer, BridgeError } from "./bridge.ts";
+import { answer, BridgeError, type Host, takesATurn } from "./bridge.ts";
+import { useStorage } from "./storage.ts";
 
 const REQUESTS_LIMIT = 64;
-/** A browser opens six connections to a host. An application must leave some for the page. */
+/** A browser opens six connections to a host. Calls must leave one for storage, and some for the page. */
 const CONCURRENT_REQUESTS = 3;
-const TEARDOWN_MS = 1000;
+const TEARDOWN_MS = 3000;
 const TEARDOWN_ID = "teardown";
 const HOST_ERROR = -32000;
 
 type Id = string | number;
+
+/** Resolves once every frame that is being torn down has gone. */
+let tornDown: Promise<unknown> = Promise.resolve();
 
 export class Mount {
   readonly #live: Live;
@@ -43,6 +47,8 @@ export class Mount {
       ...(await this.#live.plugins.loadResource(this.#app, path, { signal })),
     });
     this.#files = await Promise.all(this.#app.resources.map(load));
+    // The last frame may still be saving what this one will read.
+    await tornDown;
     if (signal.aborted) return;
     const onMessage = (event: MessageEvent) => {
       if (event.source === this.#frame.contentWindow) this.#receive(event.data);
@@ -99,17 +105,26 @@ export class Mount {
     }
     const request = new AbortController();
     const version = this.#live.supervisor.state().daemon?.version ?? "";
-    const host = { calls: this.#live.plugins, app: this.#app, version, signal: request.signal };
+    const host: Host = {
+      calls: this.#live.plugins,
+      storage: (verb, body) => useStorage(this.#live, this.#app.pluginFolder, verb, body),
+      app: this.#app,
+      version,
+      signal: request.signal,
+    };
     this.#requests.set(id, request);
-    this.#queue.push(async () => {
+    const serve = async () => {
       const reply = await answer(host, method, params).then(
         (result) => ({ result }),
         (error) => ({ error: describe(error) }),
       );
       if (this.#requests.get(id) === request) this.#requests.delete(id);
       if (!request.signal.aborted) this.#post({ id, ...reply });
-    });
-    void this.#drainQueue();
+    };
+    if (takesATurn(method)) {
+      this.#queue.push(serve);
+      void this.#drainQueue();
+    } else void serve();
   }
 
   async #drainQueue(): Promise<void> {
@@ -131,6 +146,8 @@ export class Mount {
     if (this.#isInitialized) {
       this.#post({ id: TEARDOWN_ID, method: "ui/resource-teardown", params: { reason: "closed" } });
       setTimeout(() => this.#remove(), TEARDOWN_MS);
+      const removed = new Promise((resolve) => this.#lifetime.signal.addEventListener("abort", resolve));
+      tornDown = tornDown.then(() => removed);
     } else this.#remove();
   }
 

@@ -7,6 +7,7 @@ import { inFolder } from "../tools/trust.ts";
 import { type Child, h } from "../ui/dom.ts";
 import { count, printable } from "../ui/format.ts";
 import { icon } from "../ui/icons.ts";
+import { exactNumbers, textOf } from "../ui/json.ts";
 import { badge, errorOf, Folds, facts, loading, notice, panel } from "../ui/parts.ts";
 import { address } from "../ui/route.ts";
 import { type Render, slot } from "../ui/screen.ts";
@@ -19,7 +20,7 @@ const FORM = "~form";
 /** `changes` has an event whenever a call begins or ends. */
 export function callPanel(live: Live, item: string, signal: AbortSignal, changes: EventTarget): Render {
   const id = item.replace(FORM, "");
-  const query = live.get<CallDetails>(signal, `/calls/${encodeURIComponent(id)}`);
+  const query = getExactly<CallDetails>(live, signal, `/calls/${encodeURIComponent(id)}`);
   const folds = new Folds();
   const form = slot(signal, (_, formSignal) => formPanel(live, query.read() as CallDetails, formSignal));
   const refreshIfRunning = () => query.read()?.outcome === "running" && query.expire();
@@ -30,6 +31,12 @@ export function callPanel(live: Live, item: string, signal: AbortSignal, changes
     if (!call) return waiting("Call", query);
     return item.endsWith(FORM) ? form(id) : details(call, folds);
   };
+}
+
+/** For an answer that has other people's JSON in it. */
+function getExactly<T>(live: Live, signal: AbortSignal, path: string): Query<T> {
+  const fetch = () => live.client.request<T>("GET", path, undefined, { signal, reviver: exactNumbers });
+  return live.query(signal, fetch, {});
 }
 
 function waiting(title: string, query: Query<unknown>): Child {
@@ -50,8 +57,7 @@ function details(call: CallDetails, folds: Folds): Child {
   const payload = (title: string, value: unknown, bytes: number, isCut: boolean) => {
     const size = count(bytes, "byte");
     if (value === undefined) return bytes > 0 && listing(title, undefined, `${size}, which were not kept.`);
-    const text = typeof value === "string" ? value : JSON.stringify(value, null, 2);
-    return listing(title, text, isCut && `The beginning of ${size}.`);
+    return listing(title, textOf(value, 2), isCut && `The beginning of ${size}.`);
   };
   const aboutLog =
     call.log === undefined ? "It is no longer kept." : call.log === "" && "It had written nothing.";
@@ -84,7 +90,7 @@ function details(call: CallDetails, folds: Folds): Child {
 /** The tool as it is on offer now, in the folder from which it was called. */
 function formPanel(live: Live, call: CallDetails, signal: AbortSignal): Render {
   const folder = inFolder(call.caller.cwd ?? "");
-  const listing = live.get<ToolListing>(signal, `/tools${folder}`);
+  const listing = getExactly<ToolListing>(live, signal, `/tools${folder}`);
   const find = (): ListedTool | undefined => {
     const { sources = [], tools = [] } = listing.read() ?? {};
     const names = sources.filter(({ name }) => name === call.server).flatMap((source) => source.tools);
@@ -93,7 +99,7 @@ function formPanel(live: Live, call: CallDetails, signal: AbortSignal): Render {
     return tool && { ...tool, own: call.tool };
   };
   const form = slot(signal, (name, formSignal) =>
-    toolCallPanel(live, name, formSignal, find, () => folder, earlierArguments(call)),
+    toolCallPanel(live, name, formSignal, find, () => folder, { id: call.id, ...earlierArguments(call) }),
   );
   let name: string | undefined;
   return () => {
@@ -106,7 +112,7 @@ function formPanel(live: Live, call: CallDetails, signal: AbortSignal): Render {
 function earlierArguments(call: CallDetails) {
   if (call.argumentsCut || typeof call.arguments === "string") {
     return {
-      values: {},
+      values: undefined,
       warning: "The record does not have this call’s arguments whole, so the form is empty.",
     };
   }

@@ -4,8 +4,9 @@ import type { Child } from "../../sdk/connect/src/index.ts";
 import type { Live } from "../live.ts";
 import { agentKindMark, pluginMark } from "../marks.ts";
 import { sessionLabelOf } from "../sessions/looks.ts";
+import { waitingForYou } from "../timeline/states.ts";
 import { type Description, h } from "../ui/dom.ts";
-import { ago, capitalised, count, printable, shortSpan, span } from "../ui/format.ts";
+import { ago, capitalised, count, dotted, printable, shortSpan, span } from "../ui/format.ts";
 import { type IconName, icon } from "../ui/icons.ts";
 import type { Look } from "../ui/parts.ts";
 import { address } from "../ui/route.ts";
@@ -65,6 +66,7 @@ export interface Identity {
 /** Returns a function that tells who a child is. Make one for each draw: it indexes what the page knows. */
 export function identifier(live: Live): (child: Row) => Identity {
   const plugins = new Map(live.plugins.plugins().map((plugin) => [plugin.folder, plugin]));
+  const waiting = waitingForYou(live);
   const byAgent = new Map([...live.sessions.values()].map(({ row }) => [row.agentSessionId, row.id]));
   /** A child is named by its session's id, by the agent's own id for the session, or by its launch. */
   const sessionOf = (name: string) => {
@@ -93,7 +95,7 @@ export function identifier(live: Live): (child: Row) => Identity {
       const more = { label: "Transcript", href: address("sessions", sessionId) };
       return {
         name: session.title,
-        status: session.where,
+        status: dotted(waiting.has(sessionId) && "Needs you", session.where),
         picture: agentKindMark(live, session.providerId),
         more,
       };
@@ -104,7 +106,8 @@ export function identifier(live: Live): (child: Row) => Identity {
     const workflow = kind === "workflow" ? live.workflow(name) : undefined;
     if (!workflow) return { name, picture };
     const more = { label: "Progress", href: address("timeline", name) };
-    return { name: workflow.name, status: workflow.phase, picture, more };
+    const status = dotted(waiting.has(name) && "Needs you", workflow.phase);
+    return { name: workflow.name, status, picture, more };
   };
 }
 

@@ -2,7 +2,7 @@
 
 import type { Live } from "../live.ts";
 import { type Description, h } from "../ui/dom.ts";
-import { messageOf, printable } from "../ui/format.ts";
+import { count, messageOf, printable } from "../ui/format.ts";
 import { icon } from "../ui/icons.ts";
 import { button, isAtEnd } from "../ui/parts.ts";
 import { Cell, type Render, redraw } from "../ui/screen.ts";
@@ -11,15 +11,18 @@ const LINES_LIMIT = 1000;
 const LINE_LIMIT = 2000;
 const HEADING = /^--- generation (\d+) ---$/;
 const INSTANCE = /^=== (mcp\/.*) ===$/;
+const CUT = /^--- cut: (\d+) bytes are no longer kept ---$/;
 const SOURCE = /^\[(stdout|stderr|mainstay)\] ?/;
 
 function describe(text: string, key: number): Description {
   const generation = HEADING.exec(text)?.[1];
   if (generation) return h("div.log-heading", { key }, `Generation ${generation}`);
+  const missed = CUT.exec(text)?.[1];
+  if (missed) return h("div.log-cut", { key }, `Cut: ${count(Number(missed), "byte")} are no longer kept.`);
   const instance = INSTANCE.exec(text)?.[1];
   if (instance) return h("div.log-instance", { key }, printable(instance));
   const [prefix = "", source] = SOURCE.exec(text) ?? [];
-  const cut = text.length > LINE_LIMIT ? "…" : "";
+  const cut = text.length > LINE_LIMIT && h("span.log-cut", "… This line is cut.");
   return h(
     "div.log-line",
     { key },
@@ -36,6 +39,7 @@ export function logPane(live: Live, id: string, signal: AbortSignal): Render {
   let unfinished = "";
   /** Made at most once a frame, however fast the child writes. It stands still while the reader looks back. */
   let described: Description[] = [];
+  let droppedAbove = 0;
   let isChanged = false;
 
   async function follow() {
@@ -69,6 +73,7 @@ export function logPane(live: Live, id: string, signal: AbortSignal): Render {
       described = (unfinished ? [...lines, unfinished] : lines).map((line, at) =>
         describe(line, dropped + at),
       );
+      droppedAbove = dropped;
       isChanged = false;
     }
     const props = {
@@ -89,6 +94,13 @@ export function logPane(live: Live, id: string, signal: AbortSignal): Render {
           ? h("span.hint", failure.value ?? "Following")
           : button([icon("down"), "Follow"], resume, { class: "small" }),
       ),
+      droppedAbove > 0 &&
+        h(
+          "p.hint",
+          `This log is cut to its last ${count(LINES_LIMIT, "line")}. `,
+          h("code", `mainstay logs ${id}`),
+          " has all that is kept.",
+        ),
       h(
         "div.log",
         props,

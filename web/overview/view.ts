@@ -5,6 +5,7 @@ import { agentKindMark } from "../marks.ts";
 import type { Query } from "../query.ts";
 import { isWorking, sessionLabelOf } from "../sessions/looks.ts";
 import { inline } from "../sessions/prose.ts";
+import { asksForTrust } from "../tools/trust.ts";
 import { type Child, h } from "../ui/dom.ts";
 import { compact, count, dotted, memory, preview, printable, span } from "../ui/format.ts";
 import { icon } from "../ui/icons.ts";
@@ -154,7 +155,7 @@ function attentionItems(live: Live): (() => Child)[] {
       .filter(({ error }) => !problems.some((text) => text.includes(error)))
       .map(({ folder, error }) => `Plugin ${folder}: ${error}`),
   ].map((text) => () => {
-    const href = text.includes("mainstay mcp trust") && address("tools");
+    const href = asksForTrust(text) && address("tools");
     return attentionRow(
       text,
       h("span.tile.warn", icon(href ? "shield" : "alert")),

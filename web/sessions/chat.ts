@@ -118,8 +118,8 @@ export function chat(live: Live, id: string, signal: AbortSignal): Render {
 
   function question({ requestId, questions }: InputRequest, elsewhere: Description | undefined): Child {
     const key = `${id} ${requestId}`;
-    const reply = (answers: Answers) =>
-      live.ifRefused(client.answerUserInput(id, requestId, { answers }), forgetForm(key));
+    const reply = (answers: Answers, decline?: boolean) =>
+      live.ifRefused(client.answerUserInput(id, requestId, { answers, decline }), forgetForm(key));
     return questionForm(key, questions, elsewhere ?? reply);
   }
 

@@ -1,6 +1,7 @@
 // The form for what an agent asks: a permission to grant, or questions with choices and free text.
 
 import type { Answers, Question } from "../../sdk/connect/src/index.ts";
+import { formQuestion, isForm, splitMessage } from "../forms/question.ts";
 import { approval } from "../ui/approval.ts";
 import { type Child, type Description, h } from "../ui/dom.ts";
 import { guardedButton } from "../ui/guard.ts";
@@ -22,7 +23,7 @@ function asksForReview({ id, options }: Question): boolean {
 export function questionForm(
   key: string,
   questions: Question[],
-  reply: ((answers: Answers) => void) | Description,
+  reply: ((answers: Answers, decline?: boolean) => void) | Description,
 ): Child {
   const [first] = questions;
   const isReview = questions.length === 1 && first !== undefined && asksForReview(first);
@@ -51,6 +52,7 @@ export function questionForm(
       .slice(ONE_CALL_OPTIONS);
     return h("section", props, heading, approval(first.question, choices.slice(0, ONE_CALL_OPTIONS)), rules);
   }
+  if (isForm(questions)) return formQuestion(props, heading, questions, reply);
 
   const submit = (element: HTMLFormElement) => {
     const values = new FormData(element);
@@ -94,17 +96,13 @@ function answerOf({ multiSelect }: Question, index: number, values: FormData): s
   return multiSelect ? given : given.slice(-1);
 }
 
-/** Each question of a form starts with the form's message. It is shown once, and each goes by its header. */
+/** The form's message is shown once, and each goes by its header. */
 function fieldsOfForm(questions: Question[]): Child {
-  const lines = questions.map(({ question }) => question.split("\n"));
-  const [first = []] = lines;
-  const differs = first.findIndex((line, index) => lines.some((other) => other[index] !== line));
-  const shared = differs < 0 ? first : first.slice(0, differs);
-  const own = (question: Question, index: number) =>
-    [question.header, lines[index]?.slice(shared.length).join("\n")].filter(Boolean).join(": ");
+  const { message, own } = splitMessage(questions);
+  const asked = ({ header }: Question, index: number) => [header, own[index]].filter(Boolean).join(": ");
   return [
-    shared.length > 0 && h("p.asked", shared.join("\n")),
-    questions.map((question, index) => fields({ ...question, question: own(question, index) }, index)),
+    message && h("p.asked", message),
+    questions.map((question, index) => fields({ ...question, question: asked(question, index) }, index)),
   ];
 }
 

@@ -1,37 +1,19 @@
 // The panel of one workflow: its progress, its agents by phase, its log and its result.
 
 import type { Live } from "../live.ts";
-import { lookOf } from "../sessions/looks.ts";
 import { type Child, h } from "../ui/dom.ts";
 import { clock, compact, shortSpan } from "../ui/format.ts";
 import { icon } from "../ui/icons.ts";
-import {
-  badge,
-  button,
-  errorOf,
-  Folds,
-  facts,
-  type Look,
-  loading,
-  mark,
-  notice,
-  panel,
-} from "../ui/parts.ts";
+import { badge, button, errorOf, Folds, facts, loading, notice, panel } from "../ui/parts.ts";
 import { address } from "../ui/route.ts";
 import { now, type Render } from "../ui/screen.ts";
 import { showError } from "../ui/toasts.ts";
 import { cost } from "../usage/spend.ts";
-import type { Workflow, WorkflowDetails } from "../wire.ts";
+import type { Workflow, WorkflowCall, WorkflowDetails } from "../wire.ts";
+import { callLook, isQueued, workflowLook } from "./states.ts";
 
 const CALLS_STEP = 30;
 const LOG_LINES = 200;
-
-export const WORKFLOW_STATES: Record<Workflow["status"], Look> = {
-  running: lookOf("running", false),
-  completed: lookOf("completed", false),
-  failed: lookOf("error", false),
-  stopped: lookOf("aborted", false),
-};
 
 export function workflowPanel(live: Live, id: string, signal: AbortSignal): Render {
   const folds = new Folds();
@@ -51,8 +33,13 @@ export function workflowPanel(live: Live, id: string, signal: AbortSignal): Rend
     const { name, cwd, status, createdAt, endedAt, phase, agents, totalTokens, result, error } =
       details.workflow;
     const phases = [...Map.groupBy(details.calls, (call) => call.phase ?? "Agents")];
-    const listing = (title: string, text: string) =>
-      h("section.result", h("h3", title), h("pre.output", folds.text(title, text)));
+    const listing = (title: string, text: string, remark?: Child) =>
+      h(
+        "section.result",
+        h("h3", title),
+        remark && h("p.hint", remark),
+        h("pre.output", folds.text(title, text)),
+      );
     return panel(
       name,
       h("code", cwd),
@@ -61,13 +48,14 @@ export function workflowPanel(live: Live, id: string, signal: AbortSignal): Rend
       error && notice("bad", h("p.whole", error)),
       h(
         "div.toolbar",
-        badge(WORKFLOW_STATES[status]),
+        badge(workflowLook(live, details.workflow, details.calls)),
         status === "running" && button([icon("stop"), "Stop"], stop),
       ),
       facts([
         ["Time", shortSpan((endedAt ?? now()) - createdAt)],
         ["Phase", status === "running" && phase],
         ["Agents done", agents.done],
+        ["Queued", details.calls.filter((call) => isQueued(live, call)).length || undefined],
         ["Failed", agents.failed || undefined],
         ["Reused", agents.reused || undefined],
         ["Tokens", compact(totalTokens)],
@@ -80,7 +68,10 @@ export function workflowPanel(live: Live, id: string, signal: AbortSignal): Rend
           "section.result",
           { key: title },
           h("h3", title),
-          h("div.card.rows", folds.list(`phase ${title}`, calls, CALLS_STEP, callRow)),
+          h(
+            "div.card.rows",
+            folds.list(`phase ${title}`, calls, CALLS_STEP, (call) => callRow(live, call)),
+          ),
         ),
       ),
       details.log.length > 0 &&
@@ -90,13 +81,23 @@ export function workflowPanel(live: Live, id: string, signal: AbortSignal): Rend
             .slice(-LOG_LINES)
             .map(({ at, text }) => `${clock(at, true)}  ${text}`)
             .join("\n"),
+          details.log.length > LOG_LINES && [
+            `This log is cut to its last ${LOG_LINES} lines. `,
+            h("code", `mainstay workflows show ${id}`),
+            " has all of it.",
+          ],
         ),
     );
   };
 }
 
-function callRow({ key, label, status, sessionId, error }: WorkflowDetails["calls"][number]): Child {
-  const look = WORKFLOW_STATES[status as Workflow["status"]] ?? lookOf("queued", false);
+function callRow(live: Live, call: WorkflowCall): Child {
+  const { key, label, sessionId, error } = call;
   const title = sessionId ? h("a.cover", { href: address("sessions", sessionId) }, label) : h("span", label);
-  return h("div.row.call", { key }, mark(look), h("div.titles", title, error && h("p.whole", error)));
+  return h(
+    "div.row.call",
+    { key },
+    h("div.titles", title, error && h("p.whole", error)),
+    badge(callLook(live, call)),
+  );
 }

@@ -1,13 +1,15 @@
 // The panel in which a tool is tried: its form, the call and the result.
 
+import { keptForms } from "../forms/kept.ts";
 import type { Live } from "../live.ts";
 import { type Child, h } from "../ui/dom.ts";
 import { messageOf, shortSpan } from "../ui/format.ts";
 import { icon } from "../ui/icons.ts";
-import { badge, bound, button, empty, Folds, form, notice, panel, picture, segments } from "../ui/parts.ts";
+import { exactNumbers, textOf } from "../ui/json.ts";
+import { badge, button, empty, Folds, form, notice, panel, picture, segments } from "../ui/parts.ts";
 import { Cell, type Render } from "../ui/screen.ts";
 import type { Tool } from "../wire.ts";
-import { fieldsOf } from "./fields.ts";
+import { Arguments, type Mode } from "./arguments.ts";
 
 /** The daemon has its own deadline for a call, which a server's settings and its progress can lengthen. */
 const CALL_TIMEOUT_MS = 3_600_000;
@@ -28,16 +30,12 @@ type Outcome = { result: Result; elapsedMs: number } | { error: string };
 
 /** The arguments of an earlier call, with which the form begins. */
 interface Earlier {
+  id: string;
   values: unknown;
   warning?: string;
 }
 
-/** Equal for equal values, whatever the order of their keys. */
-function canonical(value: unknown): string {
-  const keys = new Set<string>();
-  JSON.stringify(value, (key, part) => keys.add(key) && part);
-  return JSON.stringify(value, [...keys].sort());
-}
+const entered = keptForms<Arguments>();
 
 export function toolCallPanel(
   live: Live,
@@ -47,62 +45,34 @@ export function toolCallPanel(
   queryString: () => string,
   earlier?: Earlier,
 ): Render {
-  const mode = new Cell<"form" | "json">("form");
-  const json = new Cell("{}");
   const outcome = new Cell<Outcome | undefined>(undefined);
   const running = new Cell<AbortController | undefined>(undefined);
   const folds = new Folds();
-  let element: HTMLFormElement;
-  /** What the form last gave the JSON. Only a change to the form replaces what was typed there since. */
-  let copied = "";
-  /** Kept while its server restarts, so that what was typed stays. */
+  /** Kept while its server restarts, so that the form stays. */
   let tool: ListedTool | undefined;
   signal.addEventListener("abort", () => running.value?.abort());
 
-  const fromFields = () => fieldsOf(tool?.inputSchema ?? {}).read(new FormData(element));
-
-  function fromJson(): unknown {
+  function switchTo(given: Arguments, mode: Mode) {
     try {
-      return JSON.parse(json.value);
-    } catch (error) {
-      throw new Error(`The arguments are not valid JSON: ${messageOf(error)}`);
-    }
-  }
-
-  function switchTo(wanted: "form" | "json") {
-    if (wanted === mode.value) return;
-    try {
-      const filled = wanted === "json" ? JSON.stringify(fromFields(), null, 2) : copied;
-      if (filled !== copied) json.set(filled);
-      copied = filled;
-      mode.set(wanted);
+      given.switchTo(mode);
+      if (outcome.value && "error" in outcome.value) outcome.set(undefined);
     } catch (error) {
       outcome.set({ error: messageOf(error) });
     }
   }
 
-  /** Arguments that the fields cannot hold are often why the call failed, so those are shown as JSON. */
-  function begin({ values }: Earlier) {
-    fieldsOf(tool?.inputSchema ?? {}).fill(element, values);
-    copied = JSON.stringify(fromFields(), null, 2);
-    json.set(JSON.stringify(values, null, 2));
-    if (canonical(fromFields()) !== canonical(values)) mode.set("json");
-  }
-
-  async function call() {
+  async function call(given: Arguments) {
     if (running.value) return;
     const request = new AbortController();
     const startedAt = performance.now();
     running.set(request);
     outcome.set(undefined);
     try {
-      const body = { name, arguments: mode.value === "form" ? fromFields() : fromJson() };
-      const options = { signal: request.signal, timeoutMs: CALL_TIMEOUT_MS };
       const { result } = await live.client.request<{ result: Result }>(
         "POST",
         `/tools/call${queryString()}`,
-        body,
-        options,
+        { name, arguments: given.read() },
+        { signal: request.signal, timeoutMs: CALL_TIMEOUT_MS, reviver: exactNumbers },
       );
       outcome.set({ result, elapsedMs: performance.now() - startedAt });
     } catch (error) {
@@ -115,36 +85,26 @@ export function toolCallPanel(
     tool = find() ?? tool;
     if (!tool)
       return panel(name, undefined, undefined, empty("tools", "No such tool", "Its server may be stopped."));
-    const isForm = mode.value === "form";
-    const hasFields = Object.keys(tool.inputSchema?.properties ?? {}).length > 0;
-    const fields = hasFields ? fieldsOf(tool.inputSchema).content : h("p.hint", "It takes no arguments.");
+    const { own, description, inputSchema } = tool;
+    const given = entered(`${name} ${earlier?.id}`, () => new Arguments(inputSchema, earlier?.values));
     return panel(
-      tool.own,
+      own,
       h("code", name),
       h("span.tile", icon("tools")),
-      typeof tool.description === "string" && h("p.description", folds.text("description", tool.description)),
+      typeof description === "string" && h("p.description", folds.text("description", description)),
       earlier?.warning && notice("warn", earlier.warning),
       form(
-        {
-          class: "fields",
-          novalidate: !isForm,
-          drawn: (drawn, isNew) => {
-            element = drawn as HTMLFormElement;
-            if (isNew && earlier) begin(earlier);
-          },
-        },
-        call,
+        { class: "fields" },
+        () => call(given),
         h(
           "div.toolbar",
           h("h3", "Arguments"),
-          segments("Input", { value: mode.value, set: switchTo }, [
+          segments<Mode>("Input", { value: given.mode, set: (mode) => switchTo(given, mode) }, [
             ["form", "Form"],
             ["json", "JSON"],
           ]),
         ),
-        h("div.fields", { hidden: !isForm }, fields),
-        !isForm &&
-          h("textarea.tall.code", { ...bound(json), "aria-label": "Arguments as JSON", spellcheck: "false" }),
+        given.draw(inputSchema),
         h(
           "div.controls",
           h("button.button.primary", { type: "submit" }, icon(running.value ? "busy" : "start"), "Run tool"),
@@ -162,11 +122,7 @@ function report(outcome: Outcome, folds: Folds): Child {
   if ("error" in outcome) return notice("bad", outcome.error);
   const { result, elapsedMs } = outcome;
   const blocks = Array.isArray(result.content) ? result.content : [];
-  const listing = (key: string, value: unknown) =>
-    h(
-      "pre.output",
-      folds.text(key, typeof value === "string" ? value : JSON.stringify(value ?? null, null, 2)),
-    );
+  const listing = (key: string, value: unknown) => h("pre.output", folds.text(key, textOf(value, 2)));
   return h(
     "section.result",
     { "aria-label": "Result" },

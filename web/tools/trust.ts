@@ -6,61 +6,67 @@ import { type Child, h } from "../ui/dom.ts";
 import { guardedButton } from "../ui/guard.ts";
 import { icon } from "../ui/icons.ts";
 import { section } from "../ui/parts.ts";
-import { type Render, slot } from "../ui/screen.ts";
+import type { Render } from "../ui/screen.ts";
 import { showError } from "../ui/toasts.ts";
-import type { Server } from "../wire.ts";
+import type { Server, ServerList } from "../wire.ts";
 
-/** Each folder costs a request. Any other is looked at when it is chosen in the view. */
+/** Of those that have a client connected, and of the projects. Each folder costs a request. */
 const FOLDERS_LIMIT = 30;
 
 export function inFolder(cwd: string): string {
   return cwd ? `?cwd=${encodeURIComponent(cwd)}` : "";
 }
 
+/** Whether one of the daemon's problems is a server that waits here. */
+export function asksForTrust(problem: string): boolean {
+  return problem.includes("mainstay mcp trust");
+}
+
 export function trustRequests(
   live: Live,
   signal: AbortSignal,
   chosen: () => string,
-  changed: () => void,
+  onTrusted: (cwd: string, name: string) => void,
 ): Render {
-  const requests = slot(signal, (key, slotSignal) => {
-    const folders: string[] = JSON.parse(key);
-    const ask = async (cwd: string) => {
-      const path = `/mcp-servers${inFolder(cwd)}`;
-      const { servers } = await live.client.request<{ servers: Server[] }>("GET", path, undefined, {
-        signal: slotSignal,
-      });
-      return servers
-        .filter(({ trusted, status }) => trusted === false && status === "blocked")
-        .map((server) => ({ cwd, server }));
-    };
-    // A folder that has gone must not hide the others.
-    const fetch = async () => (await Promise.all(folders.map((cwd) => ask(cwd).catch(() => [])))).flat();
-    const waiting = live.query(slotSignal, fetch, {
-      after: ({ type }) => type === "tools_changed",
-      minIntervalMs: 2000,
-    });
-
-    /** The fingerprint is of the entry that was shown, so an edit since then is not trusted with it. */
-    async function trust(cwd: string, { name, fingerprint }: Server) {
-      await live.client
-        .request("POST", `/mcp-servers/trust${inFolder(cwd)}`, { servers: { [name]: fingerprint } })
-        .catch(showError);
-      waiting.reload();
-      changed();
-    }
-
-    return () => {
-      const cards = (waiting.read() ?? []).map(({ cwd, server }) =>
-        card(cwd, server, () => trust(cwd, server)),
-      );
-      return cards.length > 0 && section("Waiting for trust", undefined, h("div.card.rows", cards));
-    };
+  const serversOf = (cwd: string) =>
+    live.client.request<ServerList>("GET", `/mcp-servers${inFolder(cwd)}`, undefined, { signal });
+  const waitingIn = async (cwd: string) =>
+    (await serversOf(cwd)).servers
+      .filter(({ trusted, status }) => trusted === false && status === "blocked")
+      .map((server) => ({ cwd, server }));
+  const ownFolders = () => [chosen(), ...live.folders.slice(0, FOLDERS_LIMIT).map(([path]) => path)];
+  const fetch = async () => {
+    const { awaitingTrust = [] } = await serversOf("");
+    const folders = [...new Set([...awaitingTrust.slice(0, FOLDERS_LIMIT), ...ownFolders()])];
+    // A folder that has gone must not hide the others. They are sorted so that a new choice moves no card.
+    const found = folders
+      .filter(Boolean)
+      .sort()
+      .map((cwd) => waitingIn(cwd).catch(() => []));
+    return (await Promise.all(found)).flat();
+  };
+  const waiting = live.query(signal, fetch, {
+    after: ({ type }) => type === "tools_changed" || type === "problems_changed",
+    minIntervalMs: 2000,
   });
+  let lastFolders = ownFolders().join("\n");
+
+  /** The fingerprint is of the entry that was shown, so an edit since then is not trusted with it. */
+  async function trust(cwd: string, { name, fingerprint }: Server) {
+    await live.client
+      .request("POST", `/mcp-servers/trust${inFolder(cwd)}`, { servers: { [name]: fingerprint } })
+      .then(() => onTrusted(cwd, name), showError);
+    waiting.reload();
+  }
 
   return () => {
-    const known = live.folders.slice(0, FOLDERS_LIMIT).map(([path]) => path);
-    return requests(JSON.stringify([...new Set([...known, chosen()])].filter(Boolean)));
+    const folders = ownFolders().join("\n");
+    if (folders !== lastFolders) waiting.reload();
+    lastFolders = folders;
+    const cards = (waiting.read() ?? []).map(({ cwd, server }) =>
+      card(cwd, server, () => trust(cwd, server)),
+    );
+    return cards.length > 0 && section("Waiting for trust", undefined, h("div.card.rows", cards));
   };
 }
 

@@ -7,6 +7,7 @@ import { STATES } from "../overview/children.ts";
 import { type Child, h } from "../ui/dom.ts";
 import { compact, count, dotted, matches, percent } from "../ui/format.ts";
 import { icon } from "../ui/icons.ts";
+import { exactNumbers } from "../ui/json.ts";
 import {
   badge,
   command,
@@ -24,10 +25,10 @@ import {
 } from "../ui/parts.ts";
 import { currentRoute } from "../ui/route.ts";
 import { Cell, type Render, slot } from "../ui/screen.ts";
-import type { Server, Skills, ToolListing } from "../wire.ts";
+import type { Server, ServerList, Skills, ToolListing } from "../wire.ts";
 import { type ListedTool, toolCallPanel } from "./call.ts";
 import { ruleList } from "./rules.ts";
-import { inFolder, trustRequests } from "./trust.ts";
+import { asksForTrust, inFolder, trustRequests } from "./trust.ts";
 
 /** A common rule of thumb. Each model has a tokenizer of its own, so the page says "about". */
 const CHARACTERS_PER_TOKEN = 4;
@@ -57,6 +58,7 @@ interface Source extends ToolSet {
   about: Child;
   error?: string;
   look: Look;
+  isJustTrusted?: boolean;
 }
 
 const NO_TOOLS: ToolSet = { tools: [], tokens: 0 };
@@ -87,8 +89,11 @@ function toolSetsOf({ tools, sources }: ToolListing): Map<string, ToolSet> {
   return toolSets;
 }
 
-/** A listing starts servers of session scope, so their coming and going must not cause another. */
+/** A listing starts servers of session scope, and meets untrusted ones. Neither must cause another listing. */
 function changesTools(event: Envelope): boolean {
+  if (event.type === "problems_changed") {
+    return ![event.data.added, event.data.removed].flat().map(String).every(asksForTrust);
+  }
   const id = childOf(event)?.id ?? (event.type === "supervisor_changed" ? String(event.data.removed) : "");
   return event.type === "tools_changed" || (/^(mcp|plugin)\//.test(id) && !id.includes("@session-"));
 }
@@ -96,16 +101,20 @@ function changesTools(event: Envelope): boolean {
 export function tools(live: Live, signal: AbortSignal): Render {
   const filter = new Cell("");
   const cwd = new Cell("");
+  const trusted = new Cell<{ cwd: string; name: string } | undefined>(undefined);
+  /** The folders in which a server was trusted here. They can be chosen, though they may be no projects. */
+  const visited = new Set<string>();
   const folds = new Folds();
   const get = <T>(route: string) =>
-    live.client.request<T>("GET", route + inFolder(cwd.value), undefined, { signal });
+    live.client.request<T>("GET", route + inFolder(cwd.value), undefined, { signal, reviver: exactNumbers });
   const fetch = async () => {
-    const [listing, { servers }, skills] = await Promise.all([
+    const folder = cwd.value;
+    const [listing, { servers, problems }, skills] = await Promise.all([
       get<ToolListing>("/tools"),
-      get<{ servers: Server[] }>("/mcp-servers"),
+      get<ServerList>("/mcp-servers"),
       get<Skills>("/skills"),
     ]);
-    return { toolSets: toolSetsOf(listing), servers, ...skills };
+    return { folder, toolSets: toolSetsOf(listing), servers, problems, ...skills };
   };
   const catalog = live.query(signal, fetch, { after: changesTools });
   const allToolSets = () => [...(catalog.read()?.toolSets.values() ?? [])];
@@ -113,7 +122,12 @@ export function tools(live: Live, signal: AbortSignal): Render {
     live,
     signal,
     () => cwd.value,
-    () => catalog.reload(),
+    (path, name) => {
+      visited.add(path);
+      trusted.set({ cwd: path, name });
+      filter.set("");
+      choose(path);
+    },
   );
   const rules = ruleList(live, signal, folds);
   const drawToolCall = slot(signal, (name, slotSignal) => {
@@ -132,7 +146,9 @@ export function tools(live: Live, signal: AbortSignal): Render {
     const totalTokens = allToolSets().reduce((sum, { tokens }) => sum + tokens, 0);
     const shown = sources.flatMap((source) => {
       if (matches(filter.value, source.name)) return source;
-      const found = source.tools.filter(({ own }) => matches(filter.value, own));
+      const found = source.tools.filter(({ name, own, description }) =>
+        matches(filter.value, name, own, String(description ?? "")),
+      );
       return found.length > 0 ? { ...source, found } : [];
     });
     const rows = folds.list(title, shown, SOURCES_STEP, (source) => sourceRow(source, totalTokens, folds));
@@ -141,7 +157,9 @@ export function tools(live: Live, signal: AbortSignal): Render {
   }
 
   return () => {
-    const { folders } = live;
+    const folders = [
+      ...new Map([...[...visited].map((path): [string, string] => [path, path]), ...live.folders]),
+    ];
     if (cwd.value && !folders.some(([path]) => path === cwd.value)) choose("");
     const known = catalog.read();
     if (!known) return h("div.page", pageHead("Tools", undefined), errorOf(catalog) ?? loading());
@@ -149,7 +167,11 @@ export function tools(live: Live, signal: AbortSignal): Render {
       allToolSets().reduce((sum, toolSet) => sum + measure(toolSet), 0);
     const amount = total((toolSet) => toolSet.tools.length);
     const plugins = live.plugins.plugins().map((plugin) => pluginSource(live, plugin, known.toolSets));
-    const servers = known.servers.map((server) => serverSource(server, known.toolSets));
+    const isJustTrusted = (server: Server) =>
+      server.trusted && server.name === trusted.value?.name && known.folder === trusted.value.cwd;
+    const servers = known.servers
+      .map((server) => ({ ...serverSource(server, known.toolSets), isJustTrusted: isJustTrusted(server) }))
+      .sort((left, right) => Number(right.isJustTrusted === true) - Number(left.isJustTrusted === true));
     const sections = [
       list(
         "Plugins",
@@ -187,10 +209,11 @@ export function tools(live: Live, signal: AbortSignal): Render {
           filterBox("Filter tools", filter),
         ),
         errorOf(catalog),
+        known.problems.map((problem) => notice("warn", problem)),
         trust(),
         sections,
         !sections.some(Boolean) &&
-          empty("search", "Nothing matches", "Try part of the name of a tool, a server or a skill."),
+          empty("search", "Nothing matches", "Try part of a name, or of what a tool or a skill does."),
       ),
       drawToolCall(currentRoute().item),
     ];
@@ -255,13 +278,22 @@ function sourceRow(source: Source & { found?: ListedTool[] }, totalTokens: numbe
         ),
       badge(look),
     ),
-    (error !== undefined || found.length > 0) &&
+    (error !== undefined || found.length > 0 || source.isJustTrusted) &&
       h(
         "div.source-body",
+        source.isJustTrusted && confirmation(),
         error && h("p.whole", { class: look[2] === "warn" ? "warn" : "bad" }, error),
         found.length > 0 && h("div.chips", folds.list(`tools of ${name}`, found, TOOLS_STEP, chip)),
       ),
   );
+}
+
+/** It brings the server's tools into view. */
+function confirmation(): Child {
+  const drawn = (element: HTMLElement, isNew: boolean) => {
+    if (isNew) element.closest("article")?.scrollIntoView({ block: "nearest" });
+  };
+  return h("p.good", { role: "status", drawn }, "Trusted in this folder, until its entry changes.");
 }
 
 function skillList({ skills, skipped }: Skills, filter: string, folds: Folds): Child {

@@ -99,7 +99,15 @@ export function form(
     event.preventDefault();
     submit(event.currentTarget as HTMLFormElement);
   };
-  return h("form", { ...props, on: { ...props.on, submit: handle } }, children);
+  // A quick answer has the button ready again before a double click, or a held Enter, is over.
+  const click = (event: MouseEvent) => {
+    if (event.detail > 1 && (event.target as Element).closest("[type=submit]")) event.preventDefault();
+  };
+  const keydown = (event: KeyboardEvent) => {
+    if (event.repeat && event.key === "Enter" && !(event.target instanceof HTMLTextAreaElement))
+      event.preventDefault();
+  };
+  return h("form", { ...props, on: { click, keydown, ...props.on, submit: handle } }, children);
 }
 
 export function pageHead(title: string, summary: Child, ...controls: Child[]): Description {

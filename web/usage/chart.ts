@@ -70,6 +70,9 @@ export function chart(spend: Spend, measure: Measure, picked: Cell<number | unde
     const label = measure === "cost" ? money(amount).replace(/\.00$/, "") : compact(amount);
     return h("div", h("span", label));
   });
+  // A narrow chart leaves out every second label, and then every second of the rest.
+  const dateLabel = (at: number, fromEnd: number) =>
+    h("span", { class: fromEnd % 2 === 1 ? "every-second" : fromEnd % 4 === 2 && "every-fourth" }, date(at));
   const columns = days.map(({ at, parts }, position) =>
     h(
       "div.column",
@@ -84,7 +87,7 @@ export function chart(spend: Spend, measure: Measure, picked: Cell<number | unde
             },
           }),
         ),
-      (last - position) % labelEvery === 0 && h("span", date(at)),
+      (last - position) % labelEvery === 0 && dateLabel(at, (last - position) / labelEvery),
     ),
   );
   const day = days[picked.value ?? -1];

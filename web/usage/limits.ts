@@ -52,7 +52,7 @@ function paceOf(pace: number): Look {
   return [`${times}, runs out early`, "alert", pace >= 2 ? "bad" : "warn"];
 }
 
-/** No event tells of a reset, so a page that stays open has to notice it. */
+/** A reading says nothing of the time after its reset. */
 function asOfNow(window: LimitWindow): LimitWindow {
   const { usedPercent, resetsAt, pace, ...lasting } = window;
   return resetsAt !== undefined && resetsAt <= now() ? { ...lasting, state: "unknown" } : window;
@@ -73,7 +73,11 @@ function meter(window: LimitWindow): Child {
   return h(
     "div.window",
     { key: id },
-    h("p", h("strong", title), usedPercent !== undefined && h("span", `${usedPercent}% used`)),
+    h(
+      "p",
+      h("strong", title),
+      h("span", usedPercent === undefined ? state !== "lifted" && "Use unknown" : `${usedPercent}% used`),
+    ),
     h(
       "div.meter",
       { ...range, class: (state === "blocked" || (usedPercent ?? 0) >= 90) && "bad" },

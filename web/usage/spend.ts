@@ -16,7 +16,8 @@ export function spendQuery(live: Live, signal: AbortSignal, days: number, by?: S
     live.hasUnscannedTurn = false;
     return live.client.request<Spend>("GET", path, undefined, { signal });
   };
-  const after = (event: Envelope) => endsTurn(event) || probeFinished(event, "spend");
+  const after = (event: Envelope) =>
+    endsTurn(event) || probeFinished(event, "spend") || event.type === "problems_changed";
   return live.query(signal, fetch, { after, minIntervalMs: MIN_INTERVAL_MS });
 }
 

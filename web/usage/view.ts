@@ -1,5 +1,6 @@
 // Usage: spend by day, model and project, and what is left of each account's limits.
 
+import type { Envelope } from "../../sdk/connect/src/index.ts";
 import { endsTurn, type Live, probeFinished } from "../live.ts";
 import { type Child, h } from "../ui/dom.ts";
 import { compact, count, dotted, percent } from "../ui/format.ts";
@@ -16,7 +17,7 @@ import {
   section,
   segments,
 } from "../ui/parts.ts";
-import { Cell, type Render, slot } from "../ui/screen.ts";
+import { Cell, now, type Render, slot } from "../ui/screen.ts";
 import { showError } from "../ui/toasts.ts";
 import type { Provider, Spend } from "../wire.ts";
 import { breakdown } from "./breakdown.ts";
@@ -27,15 +28,23 @@ import { cost, shortNames, spendQuery } from "./spend.ts";
 const PERIODS = [7, 30, 90, 365];
 const SHARES_STEP = 8;
 
+/** A bundle that is left out, or is mended, takes its provider along. */
+function changesLimits(event: Envelope): boolean {
+  const isReading = probeFinished(event, "account") || probeFinished(event, "version");
+  return isReading || endsTurn(event) || event.type === "agent_changed" || event.type === "problems_changed";
+}
+
 export function usage(live: Live, signal: AbortSignal): Render {
   const days = new Cell(30);
   const chosenMeasure = new Cell<Measure | undefined>(undefined);
   const isRefreshing = new Cell(false);
   const spend = slot(signal, (key, slotSignal) => spendSection(live, slotSignal, Number(key), chosenMeasure));
   const limits = live.get<{ providers: Provider[] }>(signal, "/providers", {
-    after: (event) => event.type === "agent_changed" || endsTurn(event) || probeFinished(event, "account"),
+    after: changesLimits,
     minIntervalMs: 2000,
   });
+
+  let lastDrawAt = Date.now();
 
   /** The probes that this runs report by events, which bring the new figures. */
   async function refresh() {
@@ -49,6 +58,11 @@ export function usage(live: Live, signal: AbortSignal): Render {
 
   return () => {
     const providers = limits.read()?.providers;
+    // No event tells of a reset, and it can change other windows too, such as those that it blocked.
+    const resets =
+      providers?.flatMap(({ windows }) => windows.flatMap(({ resetsAt }) => resetsAt ?? [])) ?? [];
+    if (resets.some((at) => lastDrawAt < at && at <= now())) limits.expire();
+    lastDrawAt = Date.now();
     return h(
       "div.page",
       pageHead(

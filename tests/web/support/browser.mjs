@@ -10,8 +10,13 @@ import { chromium } from "playwright-core";
 import { scenario, subject } from "../../support/scenario.mjs";
 import { DEADLINE_MS, eventually } from "../../support/wait.mjs";
 
-const onPath = (name) => process.env.PATH.split(delimiter).map((folder) => join(folder, name));
-const PROGRAM = process.env.MAINSTAY_BROWSER || onPath("chromium").find(existsSync);
+export function findProgram(name) {
+  return process.env.PATH.split(delimiter)
+    .map((folder) => join(folder, name))
+    .find(existsSync);
+}
+
+const PROGRAM = process.env.MAINSTAY_BROWSER || findProgram("chromium");
 
 export const PHONE = { viewport: { width: 390, height: 800 }, hasTouch: true };
 
