@@ -176,7 +176,7 @@ inBrowser("subagents and workflows", () => {
     await gone(worked);
     await go(page, "timeline");
     await shows(page, /M to .*M$/);
-    await press(page, "Whole period");
+    await press(page, "Reset");
     await shows(page, "to now");
 
     const track = page.locator(".lane[role] .track");

@@ -67,7 +67,11 @@ export class Axis {
             title: "Zoom to what ran",
             ...spent(!fit),
           }),
-          button("Whole period", resetZoom, { class: "small", ...spent(!isZoomed()) }),
+          button("Reset", resetZoom, {
+            class: "small",
+            title: "Show the whole period",
+            ...spent(!isZoomed()),
+          }),
         ),
       ),
       h(
