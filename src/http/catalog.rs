@@ -78,7 +78,7 @@ pub async fn timeline(api: Data<Api>, body: Body<TimelineRequest, BODY_LIMIT>) -
         let mut agents = Vec::new();
         for Listed { row, .. } in sessions.items {
             let spans = database.spans(&row.id, since.unwrap_or(0))?;
-            // A subagent that is queued has no span yet.
+            // A subagent that is queued has no open span, however long it waits.
             if !spans.is_empty() || row.status == Status::Queued {
                 agents.push(Lane::new(row, spans));
             }

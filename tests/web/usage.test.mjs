@@ -65,7 +65,9 @@ inBrowser("usage", () => {
       "mainstay hooks install claude --status-line",
     );
 
+    const askedAgain = page.waitForRequest("**/providers");
     await page.clock.fastForward(HOUR);
+    await askedAgain;
 
     await sees(codex, "Use unknown", "Not read since its reset", "Read 4h ago");
     await gone(codex.getByText("% used"));

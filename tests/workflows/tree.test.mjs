@@ -53,6 +53,11 @@ subject(
       assertHas(await other.json("spawn_agent", assignment("@say Free.", NOW)), { result: "Free." });
       const statuses = (await client.json("list_agents")).agents.map(({ status }) => status);
       assert.deepEqual(statuses, [...Array(8).fill("running"), ...Array(3).fill("queued")]);
+      const lanes = await stage.daemon.post("/timeline", { scope: { kind: "global" }, since: Date.now() });
+      assert.ok(
+        lanes.agents.some(({ sessionId }) => sessionId === ids[8]),
+        "one that is queued has a lane",
+      );
       await client.json("stop_agent", { agent_id: ids[9] });
       gate.open();
 
