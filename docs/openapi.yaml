@@ -2318,6 +2318,9 @@ paths:
                 unattended:
                   type: boolean
                   description: Nobody is there to be asked about the project's servers, so the agent goes without those that are not trusted.
+                awaitBackground:
+                  type: boolean
+                  description: The run stays open until the background tasks, subagents and workflows that the agent begins in it have ended.
                 mutationId:
                   type: string
               required:
@@ -2445,6 +2448,9 @@ paths:
                 unattended:
                   type: boolean
                   description: Nobody is there to be asked about the project's servers, so the agent goes without those that are not trusted.
+                awaitBackground:
+                  type: boolean
+                  description: The run stays open until the background tasks, subagents and workflows that the agent begins in it have ended.
                 mutationId:
                   type: string
               required:

@@ -115,11 +115,15 @@ pub fn prepare(
         Some(entry) if !is_in_environment => vec![serde_json::to_value(entry)?],
         _ => Vec::new(),
     };
-    let (meta, lowest_mode) = match kind.adapter.and_then(|adapter| adapter.asking_meta(&kind.folder, cwd)) {
+    let (mut meta, lowest_mode) = match kind.adapter.and_then(|adapter| adapter.asking_meta(&kind.folder, cwd)) {
         // In Auto, the user's own rules count as their verdict.
         Some(_) if mode >= Mode::Auto => (None, Mode::Auto),
         meta => (meta, Mode::ReadOnly),
     };
-    let terms = Terms { servers, modes: acp.modes.clone(), meta, lowest_mode };
+    let work = kind.adapter.and_then(|adapter| adapter.work_extension());
+    if let Some(work) = work {
+        (work.request)(meta.get_or_insert_default());
+    }
+    let terms = Terms { servers, modes: acp.modes.clone(), meta, work, lowest_mode };
     Ok((kind.command(program, environment, cwd)?.arguments(&acp.command[1..]), terms))
 }

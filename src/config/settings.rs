@@ -170,22 +170,32 @@ pub struct SessionSettings {
     pub provider: Option<String>,
     /// How long an agent with nothing to do keeps its process.
     pub idle_timeout: Duration,
+    /// How long `exec` and a subagent wait for the agent's background tasks before they ask it for its answer.
+    pub background_timeout: Duration,
     /// For the handshake, and for each request that sets a session up.
     pub start_timeout: Duration,
 }
 
 impl Default for SessionSettings {
     fn default() -> Self {
-        Self { provider: None, idle_timeout: Duration::from_secs(300), start_timeout: Duration::from_secs(60) }
+        Self {
+            provider: None,
+            idle_timeout: Duration::from_secs(300),
+            background_timeout: Duration::from_secs(300),
+            start_timeout: Duration::from_secs(60),
+        }
     }
 }
 
 impl SessionSettings {
     fn of(table: &Table) -> Result<Self, Problem> {
-        table.only(&["provider", "idle_timeout_sec", "start_timeout_sec"])?;
+        table.only(&["provider", "idle_timeout_sec", "background_timeout_sec", "start_timeout_sec"])?;
         Ok(Self {
             provider: table.get("provider", Field::text)?,
             idle_timeout: table.get("idle_timeout_sec", Field::seconds)?.unwrap_or(Self::default().idle_timeout),
+            background_timeout: table
+                .get("background_timeout_sec", Field::seconds)?
+                .unwrap_or(Self::default().background_timeout),
             start_timeout: table.get("start_timeout_sec", Field::seconds)?.unwrap_or(Self::default().start_timeout),
         })
     }

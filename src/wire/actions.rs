@@ -36,6 +36,9 @@ pub struct NewMessage {
     /// Nobody is there to be asked about the project's servers, so the agent goes without those that are not trusted.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unattended: bool,
+    /// The run stays open until the background tasks, subagents and workflows that the agent begins in it have ended.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub await_background: bool,
 }
 
 impl From<NewMessage> for Submission {
@@ -50,6 +53,7 @@ impl From<NewMessage> for Submission {
             skills: message.skills,
             max_cost_usd: message.max_cost_usd,
             is_unattended: message.unattended,
+            awaits_background: message.await_background,
         }
     }
 }

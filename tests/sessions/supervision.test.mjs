@@ -99,7 +99,8 @@ subject("a daemon that ends in mid-run", () => {
         assertHas(transcript.turns[1], { runId, outcome: "error" });
         assertMentions(transcript.turns[1].errorMessage, /daemon|Mainstay/);
         assert.ok(transcript.turns[1].groups.every(({ endedAt }) => endedAt > 0));
-        assert.deepEqual(transcript.messages, announced);
+        assertHas(transcript.messages.at(-2).blocks[0], { type: "question", status: "cancelled" });
+        assert.deepEqual(transcript.messages.toSpliced(-2, 1), announced);
         assertHas(session, { status: "error", pendingUserInputs: [] });
         assert.deepEqual(
           [activity.kind, session.activeTurn, session.pendingSteeringMessages ?? []],

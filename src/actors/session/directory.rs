@@ -190,7 +190,7 @@ impl Sessions {
         Refusal::Failed("The session was lost to a panic in its actor.".into())
     }
 
-    pub(super) fn if_loaded(&self, id: &str) -> Option<SessionHandle> {
+    pub fn if_loaded(&self, id: &str) -> Option<SessionHandle> {
         let weak = self.0.loaded.lock().get(id).cloned()?;
         let address = weak.upgrade().filter(actix::Addr::connected)?;
         Some(SessionHandle { id: id.into(), sessions: self.clone(), address })

@@ -5,10 +5,12 @@ use std::time::Duration;
 
 use actix::prelude::*;
 use anyhow::{Context as _, Result};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
+use serde_json::Value;
+use tokio::sync::{OwnedSemaphorePermit, oneshot};
+use tokio_util::sync::CancellationToken;
 
 use super::directory::MOST_AGENTS;
-use super::messages::{AgentStarted, AgentUpdate, Attached, Brief, GetBrief, LoadFailed};
+use super::messages::{AgentStarted, AgentUpdate, Attached, Brief, GetBrief, LoadFailed, WorkReported};
 use super::{SessionHandle, permission};
 use crate::actors::blocking;
 use crate::actors::grants::Issued;
@@ -233,7 +235,8 @@ async fn handshake(agent: Arc<Agent>, session: SessionHandle, brief: Brief) -> R
 }
 
 async fn listen(mut inbound: Inbound, agent: Arc<Agent>, session: SessionHandle, link: Link) -> Result<()> {
-    let room = Arc::new(Semaphore::new(MOST_REQUESTS));
+    // Each token is cancelled when its request is withdrawn or answered.
+    let mut requests: Vec<(Value, CancellationToken)> = Vec::new();
     let mut count = 0u32;
     while let Some(incoming) = inbound.next().await? {
         match incoming {
@@ -244,15 +247,28 @@ async fn listen(mut inbound: Inbound, agent: Arc<Agent>, session: SessionHandle,
             }
             Incoming::Request { id, method, params } => {
                 let peer = agent.peer.clone();
-                let Ok(place) = room.clone().try_acquire_owned() else {
+                requests.retain(|(_, over)| !over.is_cancelled());
+                if requests.len() >= MOST_REQUESTS {
                     peer.respond(&id, Err(Error::internal(format!("{MOST_REQUESTS} requests are waiting already."))));
                     continue;
-                };
-                let answer = permission::answer_agent(&session, agent.clone(), &method, params);
+                }
+                let over = CancellationToken::new();
+                requests.push((id.clone(), over.clone()));
+                let answer = permission::answer_agent(&session, agent.clone(), &method, params, over.clone());
                 actix::spawn(async move {
                     peer.respond(&id, answer.await);
-                    drop(place);
+                    over.cancel();
                 });
+            }
+            Incoming::Withdrawal(id) => {
+                for (_, over) in requests.iter().filter(|(open, _)| *open == id) {
+                    over.cancel();
+                }
+            }
+            Incoming::Notification { method, params } => {
+                if let Some(work) = agent.read_work(&method, &params) {
+                    session.ask(WorkReported { agent: agent.clone(), work }).await?;
+                }
             }
         }
         count += 1;

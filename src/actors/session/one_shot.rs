@@ -87,7 +87,7 @@ async fn listen(mut inbound: Inbound, agent: &Agent, said: &RefCell<String>) {
                 agent.peer.respond(&id, Ok(jsonrpc::raw(&PermissionAnswer::choose(&params, Some(false)))));
             }
             Incoming::Request { id, method, .. } => agent.peer.respond(&id, Err(Error::unknown_method(&method))),
-            Incoming::Junk(_) => {}
+            Incoming::Withdrawal(_) | Incoming::Notification { .. } | Incoming::Junk(_) => {}
         }
         tokio::task::yield_now().await;
     }

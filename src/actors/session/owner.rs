@@ -2,6 +2,7 @@
 //! starts a run's task, cancels the agent's turn, or lets the agent go.
 
 mod agent;
+mod background;
 mod calls;
 mod clients;
 mod cost;
@@ -10,7 +11,7 @@ mod notices;
 mod prompts;
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use actix::WeakAddr;
 use actix::prelude::*;
@@ -23,6 +24,7 @@ use super::{SessionHandle, Sessions, run};
 use crate::actors::probe;
 use crate::actors::projects::Location;
 use crate::actors::registry::Child;
+use crate::domain::sessions::background::{Background, Wait};
 use crate::domain::sessions::{RunEnd, RunOutcome, Session, Setup, Status};
 use crate::protocol::acp::Agent;
 use crate::util::time;
@@ -35,6 +37,8 @@ const STOP_PATIENCE: Duration = Duration::from_secs(5);
 const TRANSCRIPT_LAG: Duration = Duration::from_secs(1);
 /// A tree can finish a hundred subagents in the time that an ordinary session keeps its process.
 const SUBAGENT_IDLE: Duration = Duration::from_secs(10);
+/// Background tasks end with the process, so an agent that has some keeps it at least this long.
+const IDLE_WITH_TASKS: Duration = Duration::from_secs(2 * 3600);
 /// How long an unused session stays in memory, and one whose agent has run stays in `status`.
 const KEPT: Duration = Duration::from_secs(60);
 const KEPT_WITH_CHILD: Duration = Duration::from_secs(3600);
@@ -53,6 +57,8 @@ pub struct SessionActor {
     has_wait_notice: bool,
     /// A client's latest message said so. That also holds for a run that a subagent's end begins.
     is_unattended: bool,
+    /// A client has asked that this run outlast the agent's background tasks, subagents and workflows.
+    awaits_background: bool,
     family: Family,
     counting: Counting,
     /// The patience for a stop during a run, and the idle time between runs.
@@ -64,6 +70,7 @@ pub struct SessionActor {
 struct Process {
     child: Option<Child>,
     attached: Option<Attached>,
+    background: Background,
     /// Rises whenever the process no longer fits the session.
     epoch: u64,
     /// The run that is waiting for a generation.
@@ -76,13 +83,24 @@ struct Process {
 struct Task {
     run_id: String,
     _task: AbortOnDropHandle<()>,
-    /// The agent has a prompt that it has not answered.
-    is_prompting: bool,
+    phase: Phase,
+    /// How long the run stays open while it is listening.
+    wait: watch::Sender<Wait>,
     is_cancelled: bool,
     /// Why the agent's latest request was refused.
     denial: Option<String>,
     /// How many steers are waiting.
     steers: watch::Sender<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Phase {
+    /// The agent has nothing of this run to work on.
+    Preparing,
+    /// It has a prompt that it has not answered.
+    Prompting,
+    /// It has answered, or was never prompted, and the run is open for what it does by itself.
+    Listening,
 }
 
 impl Actor for SessionActor {
@@ -131,6 +149,7 @@ impl SessionActor {
             has_old_tools: false,
             has_wait_notice: false,
             is_unattended: false,
+            awaits_background: false,
             family: Family::default(),
             counting: Counting::No,
             timer: None,
@@ -155,8 +174,14 @@ impl SessionActor {
         ended
     }
 
-    fn has_open_prompt(&self) -> bool {
-        self.task.as_ref().is_some_and(|task| task.is_prompting)
+    fn phase(&self) -> Option<Phase> {
+        self.task.as_ref().map(|task| task.phase)
+    }
+
+    fn set_phase(&mut self, phase: Phase) {
+        if let Some(task) = &mut self.task {
+            task.phase = phase;
+        }
     }
 
     fn cancel_timer(&mut self, ctx: &mut Context<Self>) {
@@ -171,7 +196,7 @@ impl SessionActor {
             self.sessions.forget(self.id(), &self.address);
             return ctx.terminate();
         }
-        if self.session.is_stopping() && !self.has_open_prompt() {
+        if self.session.is_stopping() && self.phase().is_none_or(|phase| phase == Phase::Preparing) {
             self.session.end(RunOutcome::Stopped);
         }
         for end in self.session.take_ended_runs() {
@@ -196,7 +221,8 @@ impl SessionActor {
     }
 
     fn run_ended(&mut self, end: &RunEnd, ctx: &mut Context<Self>) {
-        self.task.take_if(|task| Some(task.run_id.as_str()) != self.session.run_id());
+        let task = self.task.take_if(|task| Some(task.run_id.as_str()) != self.session.run_id());
+        self.stop_listening(task.is_some_and(|task| task.is_cancelled));
         for follower in self.followers.drain(..) {
             // It may have stopped waiting.
             let _ = follower.send(end.clone());
@@ -232,11 +258,23 @@ impl SessionActor {
         self.cancel_timer(ctx);
         let (steers, waiting_steers) = watch::channel(self.session.setup().steers.len());
         let session = SessionHandle { id: self.id().into(), sessions: self.sessions.clone(), address: ctx.address() };
-        let task = AbortOnDropHandle::new(actix::spawn(run::carry(session, run_id.clone(), waiting_steers)));
-        self.task = Some(Task { run_id, _task: task, is_prompting: false, is_cancelled: false, denial: None, steers });
+        let is_unprompted = self.session.is_unprompted();
+        let carried = actix::spawn(run::carry(session, run_id.clone(), waiting_steers, is_unprompted));
+        self.process.background.give_up_on_tasks(Instant::now());
+        self.tell_parent_of_start();
+        self.task = Some(Task {
+            run_id,
+            _task: AbortOnDropHandle::new(carried),
+            phase: if is_unprompted { Phase::Listening } else { Phase::Preparing },
+            wait: watch::Sender::new(Wait::Nothing),
+            is_cancelled: false,
+            denial: None,
+            steers,
+        });
     }
 
     fn update_task(&mut self, ctx: &mut Context<Self>) {
+        self.update_wait();
         let Some(task) = &mut self.task else { return };
         let steers = self.session.setup().steers.len();
         task.steers.send_if_modified(|known| std::mem::replace(known, steers) != steers);
@@ -259,6 +297,9 @@ impl SessionActor {
         let idle_timeout = self.sessions.services().config().settings.sessions.idle_timeout;
         let row = self.session.row();
         let wait = match (&self.process.attached, &self.process.child) {
+            (Some(_), _) if row.depth == 0 && self.process.background.tasks().is_some() => {
+                idle_timeout.max(IDLE_WITH_TASKS)
+            }
             (Some(_), _) if row.depth == 0 => idle_timeout,
             (Some(_), _) if row.status == Status::Aborted => Duration::ZERO,
             (Some(_), _) => idle_timeout.min(SUBAGENT_IDLE),
@@ -269,7 +310,7 @@ impl SessionActor {
             actor.timer = None;
             if actor.process.attached.is_some() {
                 actor.let_agent_go();
-                actor.rest(ctx);
+                actor.react(ctx);
             } else {
                 drop(actor.dismiss());
             }

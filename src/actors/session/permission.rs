@@ -8,6 +8,7 @@ use futures_util::FutureExt;
 use futures_util::future::{LocalBoxFuture, ready};
 use serde::Serialize;
 use serde_json::Value;
+use tokio_util::sync::CancellationToken;
 
 use super::SessionHandle;
 use super::messages::*;
@@ -22,6 +23,7 @@ use crate::protocol::acp::Agent;
 use crate::protocol::acp::messages::PermissionAnswer;
 use crate::protocol::acp::tool::Report;
 use crate::protocol::mcp::jsonrpc::{self, Error, Outcome};
+use crate::util::ids;
 use crate::util::refusal::{Refusable, Refusal};
 
 /// An agent reports a call over ACP and makes it over MCP, and the second can arrive first.
@@ -160,12 +162,13 @@ pub async fn call_out(session: &SessionHandle, target: Target, arguments: Value)
 }
 
 /// Answers one of the agent's own requests. The session has it before this returns, so
-/// it keeps its place among the agent's updates.
+/// it keeps its place among the agent's updates. One that is withdrawn is answered as cancelled.
 pub(super) fn answer_agent(
     session: &SessionHandle,
     agent: Arc<Agent>,
     method: &str,
     mut params: Value,
+    withdrawn: CancellationToken,
 ) -> LocalBoxFuture<'static, Outcome> {
     let call = params.get_mut("toolCall").map(Value::take);
     match (method, call) {
@@ -174,7 +177,15 @@ pub(super) fn answer_agent(
             let session = session.clone();
             Box::pin(async move {
                 let is_allowed = match reported.await {
-                    Ok(Some((call, report))) => judge_own_tool(&session, call, report).await.ok().flatten(),
+                    Ok(Some((call, report))) => {
+                        let judged =
+                            withdrawn.run_until_cancelled(judge_own_tool(&session, call.clone(), report)).await;
+                        if judged.is_none() {
+                            session
+                                .tell(SettleReview { call, verdict: Verdict::deny("The agent withdrew its request.") });
+                        }
+                        judged.and_then(Result::ok).flatten()
+                    }
                     Ok(None) | Err(_) => None,
                 };
                 Ok(jsonrpc::raw(&PermissionAnswer::choose(&params, is_allowed)))
@@ -182,12 +193,18 @@ pub(super) fn answer_agent(
         }
         ("elicitation/create", _) if params["mode"] != "url" => {
             let form = Form::of_agent(params);
-            let asked = session.ask(FormRequested { agent, questions: form.questions() });
+            let request_id = ids::fresh();
+            let asked =
+                session.ask(FormRequested { agent, request_id: request_id.clone(), questions: form.questions() });
+            let session = session.clone();
             Box::pin(async move {
                 let answers = match asked.await {
-                    Ok(Some(answered)) => answered.await.ok(),
+                    Ok(Some(answered)) => withdrawn.run_until_cancelled(answered).await.and_then(Result::ok),
                     Ok(None) | Err(_) => None,
                 };
+                if withdrawn.is_cancelled() {
+                    session.tell(WithdrawQuestion(request_id));
+                }
                 Ok(jsonrpc::raw(&form.result(answers)))
             })
         }

@@ -1,5 +1,5 @@
-//! The task that carries one run: it wakes the agent, prepares each prompt, and waits for the answer.
-//! It is dropped as soon as its run ends, whoever ends it.
+//! The task that carries one run: it wakes the agent, prepares each prompt, and waits for the answer and for
+//! what the agent does by itself afterwards. It is dropped as soon as its run ends, whoever ends it.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -34,9 +34,9 @@ struct RunTask {
     prompts: u32,
 }
 
-pub async fn carry(session: SessionHandle, run_id: String, steers: watch::Receiver<usize>) {
+pub async fn carry(session: SessionHandle, run_id: String, steers: watch::Receiver<usize>, is_unprompted: bool) {
     let mut task = RunTask { session, run_id, steers, prompts: 0 };
-    if let Err(error) = task.carry().await {
+    if let Err(error) = task.carry(is_unprompted).await {
         let is_shutdown = task.surroundings().lifeline.is_ending();
         let outcome = if is_shutdown { RunOutcome::Interrupted } else { RunOutcome::Failed(format!("{error:#}")) };
         task.session.tell(InRun { run_id: task.run_id, message: EndRun(outcome) });
@@ -56,19 +56,29 @@ impl RunTask {
         self.session.ask(InRun { run_id: self.run_id.clone(), message }).await?.context("The run has ended")
     }
 
-    async fn carry(&mut self) -> Result<()> {
+    async fn carry(&mut self, is_unprompted: bool) -> Result<()> {
         ensure!(!self.surroundings().lifeline.is_ending(), "The daemon is stopping");
+        if is_unprompted {
+            return self.go_on(Next::Listen).await;
+        }
         subagents::take_place(&self.session).await?;
         let RunStart { workspace, first } = self.ask(BeginRun).await?;
         if let Some(workspace) = workspace {
             self.surroundings().projects.ready(&workspace).await?;
         }
         let _visits = if first.is_some() { project_servers::seek_trust(&self.session).await? } else { Vec::new() };
-        let mut goes_on = if first.is_some() { self.prompt(first).await? } else { self.compact().await? };
-        while goes_on {
-            goes_on = self.prompt(None).await?;
+        let next = if first.is_some() { self.prompt(first).await? } else { self.compact().await? };
+        self.go_on(next).await
+    }
+
+    async fn go_on(&mut self, mut next: Next) -> Result<()> {
+        loop {
+            next = match next {
+                Next::Prompt => self.prompt(None).await?,
+                Next::Listen => self.listen().await?,
+                Next::End => return Ok(()),
+            };
         }
-        Ok(())
     }
 
     async fn agent(&self) -> Result<Arc<Agent>> {
@@ -139,8 +149,8 @@ impl RunTask {
         read.await
     }
 
-    /// Sends the run's first message, or else its steers, and says whether the run goes on afterwards.
-    async fn prompt(&mut self, first: Option<Input>) -> Result<bool> {
+    /// Sends the run's first message, or else its steers.
+    async fn prompt(&mut self, first: Option<Input>) -> Result<Next> {
         let are_steers = first.is_none();
         let inputs = match first {
             Some(first) => vec![first],
@@ -160,15 +170,27 @@ impl RunTask {
         let prompt = SendPrompt { agent: agent.clone(), number, inputs, are_steers, instructions, recap, undelivered };
         let answer = self.ask(prompt).await?;
         let answer = self.steer_until(&agent, answer).await;
+        self.ask(TurnEnded).await?;
         let duration = time::now().saturating_sub(began);
         let answered = answer.as_ref().ok();
         let count = CountTurn {
             is_answered: answered.is_some_and(|answer| answer.stop_reason != StopReason::Cancelled),
             usage: answered.and_then(|answer| answer.usage),
         };
-        // A count that takes longer, as behind the first scan, reaches the session later.
-        let _ = tokio::time::timeout(COUNT_PATIENCE, self.ask(count).await?).await;
+        self.count(count).await?;
         self.ask(PromptAnswered { number, duration, answer }).await?
+    }
+
+    async fn listen(&self) -> Result<Next> {
+        let has_talked = self.ask(Listen).await?.await?;
+        self.count(CountTurn { is_answered: has_talked, usage: None }).await?;
+        self.ask(ListeningEnded).await
+    }
+
+    async fn count(&self, turn: CountTurn) -> Result<()> {
+        // A count that takes longer, as behind the first scan, reaches the session later.
+        let _ = tokio::time::timeout(COUNT_PATIENCE, self.ask(turn).await?).await;
+        Ok(())
     }
 
     /// Waits for the answer to a prompt. An agent that can take steers during its turn is handed them meanwhile.
@@ -200,7 +222,7 @@ impl RunTask {
     }
 
     /// With the agent's own command if it has one, and otherwise by starting it afresh from the transcript.
-    async fn compact(&self) -> Result<bool> {
+    async fn compact(&self) -> Result<Next> {
         if self.ask(GetBrief).await?.agent_session.is_some() {
             let agent = self.agent().await?;
             if let Some(command) = agent.compact_command().await {

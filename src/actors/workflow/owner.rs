@@ -11,6 +11,7 @@ use tokio::sync::broadcast::error::RecvError;
 
 use super::execution::{End, Execution};
 use crate::actors::lifeline::Lifeline;
+use crate::actors::session::messages::ChildBegan;
 use crate::actors::session::{Sessions, modes};
 use crate::actors::{Services, blocking};
 use crate::config::mode::Mode;
@@ -158,7 +159,11 @@ impl Workflows {
         let key = id.clone();
         let stored = script.clone();
         self.services.journal.write(Box::new(move |database| database.add_workflow(&key, &owner, &stored)));
+        let session = script.parent.session.as_deref().and_then(|session| self.sessions.if_loaded(session));
         Execution::begin(self.clone(), workflow, script, Vec::new(), inherited);
+        if let Some((session, execution)) = session.zip(self.running.lock().get(&id)) {
+            session.tell(ChildBegan(Box::pin(execution.over.clone().cancelled_owned())));
+        }
         self.services.journal.settled().await?;
         Ok(id)
     }

@@ -10,6 +10,7 @@ mod switches;
 mod transcript;
 mod url_patterns;
 mod usage;
+mod work;
 
 use std::path::{Path, PathBuf};
 
@@ -22,6 +23,7 @@ use super::native::usage::{End, Sink, read_lines};
 use super::native::{Adapter, Seen, folder_in};
 use crate::domain::sessions::signs::Stance;
 use crate::platform::Environment;
+use crate::protocol::acp::work::WorkExtension;
 use crate::util::files;
 
 pub const KIND: BuiltIn =
@@ -75,6 +77,10 @@ impl Adapter for Claude {
 
     fn read_stance(&self, status_file: &Path, session: &str) -> Option<Stance> {
         process_status::read(status_file, session)
+    }
+
+    fn work_extension(&self) -> Option<WorkExtension> {
+        Some(work::EXTENSION)
     }
 
     fn account_reader(&self) -> Option<super::native::account::Reader> {

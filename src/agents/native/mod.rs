@@ -24,6 +24,7 @@ use super::launch::Setting;
 use crate::domain::sessions::signs::{Failure, Stance};
 use crate::domain::spend::windows;
 use crate::platform::Environment;
+use crate::protocol::acp::work::WorkExtension;
 use crate::util::time::{self, Millis};
 
 /// A native payload carries a tool's whole output.
@@ -64,6 +65,11 @@ pub trait Adapter: Sync {
 
     /// Needed if its manifest sets [`ASK_VARIABLE`](super::kinds::ASK_VARIABLE).
     fn asking(&self) -> Option<Asking> {
+        None
+    }
+
+    /// How it tells over ACP of its background tasks, and of the turns that it takes by itself.
+    fn work_extension(&self) -> Option<WorkExtension> {
         None
     }
 

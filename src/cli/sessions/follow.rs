@@ -84,7 +84,7 @@ struct Report<'a> {
 pub async fn run(client: &Client, id: &str, prompt: NewMessage, json: bool) -> Result<()> {
     let mut interrupts = signal(SignalKind::interrupt())?;
     let mut follower = Follower::open(client).await?;
-    let prompt = NewMessage { unattended: !terminal::is_in_foreground(), ..prompt };
+    let prompt = NewMessage { unattended: !terminal::is_in_foreground(), await_background: true, ..prompt };
     let run_id = super::send(client, id, prompt).await?.run_id;
     let mut shown = Shown::new(json);
     let mut asking = Asking::default();

@@ -70,6 +70,7 @@ pub struct Submission {
     pub skills: Option<Vec<DurableSkill>>,
     pub max_cost_usd: Option<f64>,
     pub is_unattended: bool,
+    pub awaits_background: bool,
 }
 
 /// A user's message. This is stored while it waits to be handed over.

@@ -4,6 +4,7 @@
 //! catalog and timeline is a view of them.
 
 pub mod activity;
+pub mod background;
 pub mod change;
 pub mod event;
 pub mod external;

@@ -43,7 +43,9 @@ pub fn call_block(report: &Report, id: &str) -> Block {
 }
 
 pub fn result_block(report: &Report, id: &str) -> Block {
-    let display = text::shorten(&report.output(), LONGEST_OUTPUT);
+    let output = report.output();
+    let is_command = report.command().is_some();
+    let display = text::shorten(unfenced(&output).filter(|_| is_command).unwrap_or(&output), LONGEST_OUTPUT);
     let files = diffs(report, Extent::IN_TRANSCRIPT);
     let presentation = if files.is_empty() {
         report.command().map(|command| Presentation::ExecCommand { command, output: Some(display.clone()) })
@@ -58,6 +60,14 @@ pub fn result_block(report: &Report, id: &str) -> Block {
         is_error: (report.status() == "failed").then_some(true),
         presentation,
     }
+}
+
+/// The inside of a text that is one code fence. Claude Code sends a command's output so, for clients that show Markdown.
+fn unfenced(output: &str) -> Option<&str> {
+    let (opening, rest) = output.split_once('\n')?;
+    let (inside, fence) = rest.trim_end().rsplit_once('\n')?;
+    let is_fence = fence.len() >= 3 && fence.bytes().all(|byte| byte == b'`');
+    (is_fence && opening.starts_with(fence) && !inside.lines().any(|line| line.starts_with(fence))).then_some(inside)
 }
 
 /// What a review is shown as the call's arguments. Some agents describe an edit by its diffs alone.
@@ -100,6 +110,18 @@ fn diff(edit: &Edit, extent: Extent) -> FileDiff {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_a_fence_around_all_of_an_output_is_taken_off() {
+        for (output, expected) in [
+            ("```console\none\ntwo\n```", Some("one\ntwo")),
+            ("````\n```\n````\n", Some("```")),
+            ("```\none\n```\nand\n```\ntwo\n```", None),
+            ("See:\n```\none\n```", None),
+        ] {
+            assert_eq!(unfenced(output), expected, "{output}");
+        }
+    }
 
     #[test]
     fn a_diff_is_cut_for_the_transcript_and_whole_for_a_review() {

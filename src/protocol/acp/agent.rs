@@ -13,6 +13,7 @@ use tokio::sync::watch;
 use super::Peer;
 use super::messages::{ContentBlock, OpenSession, PromptAnswer, SystemPrompt, Update};
 use super::options::{self, Choice, DEFAULT, Options};
+use super::work::{Work, WorkExtension};
 use crate::config::mode::Mode;
 use crate::protocol::mcp::jsonrpc::{self, Object};
 use crate::util::json::Lenient;
@@ -28,6 +29,7 @@ pub struct Terms {
     pub servers: Vec<Value>,
     pub modes: BTreeMap<Mode, String>,
     pub meta: Option<Value>,
+    pub work: Option<WorkExtension>,
     /// The lowest mode that this process can be held to. Below Auto, it must have been started to ask about everything.
     pub lowest_mode: Mode,
 }
@@ -183,6 +185,14 @@ impl Agent {
             }
             _ => {}
         }
+    }
+
+    pub fn read_work(&self, method: &str, params: &Value) -> Option<Work> {
+        (self.terms.work?.read)(method, params)
+    }
+
+    pub fn is_being_configured(&self) -> bool {
+        self.configuring.try_lock().is_err()
     }
 
     /// The model goes first, since the other choices depend on it.

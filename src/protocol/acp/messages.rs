@@ -54,6 +54,17 @@ pub enum Update {
     Unknown,
 }
 
+impl Update {
+    /// Whether it says or does something new, and so shows that the agent is in a turn.
+    pub fn is_output(&self) -> bool {
+        match self {
+            Self::AgentMessageChunk(chunk) | Self::AgentThoughtChunk(chunk) => !chunk.text().trim().is_empty(),
+            Self::ToolCall(_) => true,
+            _ => false,
+        }
+    }
+}
+
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Chunk {

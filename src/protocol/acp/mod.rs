@@ -5,6 +5,7 @@ pub mod messages;
 pub mod options;
 mod peer;
 pub mod tool;
+pub mod work;
 
 pub use agent::{Agent, Terms, Wanted};
 pub use peer::{Inbound, Incoming, Peer};

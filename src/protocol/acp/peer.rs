@@ -12,6 +12,7 @@ use tokio::io::AsyncWriteExt;
 use tokio::net::unix::pipe;
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::codec::FramedRead;
+use tokio_util::sync::CancellationToken;
 
 use super::messages::Update;
 use crate::protocol::mcp::framing::{Line, Lines, MESSAGE_LIMIT};
@@ -28,6 +29,7 @@ pub struct Peer(Arc<Mutex<State>>);
 struct State {
     /// The way to its stdin, or why there is none any more.
     stdin: Result<mpsc::Sender<Vec<u8>>, String>,
+    closed: CancellationToken,
     last_id: u64,
     waiting: HashMap<u64, oneshot::Sender<Result<Value>>>,
 }
@@ -48,6 +50,13 @@ pub enum Incoming {
         method: String,
         params: Value,
     },
+    /// The agent no longer wants the answer to its request with this id.
+    Withdrawal(Value),
+    /// Any other one.
+    Notification {
+        method: String,
+        params: Value,
+    },
     /// A line that is no message.
     Junk(String),
 }
@@ -60,7 +69,8 @@ impl Peer {
                 && stdin.write_all(&line).await.is_ok()
             {}
         });
-        let peer = Self(Arc::new(Mutex::new(State { stdin: Ok(sender), last_id: 0, waiting: HashMap::new() })));
+        let state = State { stdin: Ok(sender), closed: CancellationToken::new(), last_id: 0, waiting: HashMap::new() };
+        let peer = Self(Arc::new(Mutex::new(state)));
         (peer.clone(), Inbound { peer, lines: FramedRead::new(stdout, Lines::default()) })
     }
 
@@ -98,11 +108,19 @@ impl Peer {
         let mut state = self.0.lock();
         if state.stdin.is_ok() {
             state.stdin = Err(why.to_owned());
+            state.closed.cancel();
             for (_, answer) in state.waiting.drain() {
                 // Whoever asked may have stopped waiting.
                 let _ = answer.send(Err(anyhow!("{why}")));
             }
         }
+    }
+
+    /// Waits until it is closed, and says why that was.
+    pub async fn closed(&self) -> anyhow::Error {
+        let closed = self.0.lock().closed.clone();
+        closed.cancelled().await;
+        anyhow!(self.0.lock().stdin.clone().err().unwrap_or_default())
     }
 
     pub fn is_closed(&self) -> bool {
@@ -143,7 +161,8 @@ impl Inbound {
                     let update = Update::deserialize(params["update"].take()).unwrap_or(Update::Unknown);
                     return Ok(Some(Incoming::Update { session, update }));
                 }
-                (Some(_), true) => {}
+                (Some("$/cancel_request"), true) => return Ok(Some(Incoming::Withdrawal(params["requestId"].clone()))),
+                (Some(method), true) => return Ok(Some(Incoming::Notification { method: method.to_owned(), params })),
                 (Some(method), false) => return Ok(Some(Incoming::Request { id, method: method.to_owned(), params })),
                 (None, true) => return Ok(Some(Incoming::Junk(line.to_owned()))),
                 (None, false) => {

@@ -1,8 +1,9 @@
 // Puts the agent of `fixtures/agent.mjs` into a world as a kind of its own.
 
+import { chmodSync } from "node:fs";
 import { join } from "node:path";
 import { addBundle } from "../../bundles/support/bundles.mjs";
-import { CHECKOUT, readJsonLines, replaceFile } from "../../support/files.mjs";
+import { CHECKOUT, readJsonLines, replaceFile, writeFile } from "../../support/files.mjs";
 
 const AGENT = join(CHECKOUT, "tests/sessions/fixtures/agent.mjs");
 
@@ -25,5 +26,15 @@ export function addOddAgent(world, traits = [], acp = {}) {
     prompts: () => agent.received("session/prompt").map(({ prompt }) => prompt.map(({ text }) => text)),
   };
   agent.become(...traits);
+  return agent;
+}
+
+/** The same agent, as the program that the kind `claude` runs too. */
+export function addOddClaude(world) {
+  const agent = addOddAgent(world, ["old-options", "loads"]);
+  const script = `#!/bin/sh\nexec '${process.execPath}' '${AGENT}' '${world.scratch("odd")}'\n`;
+  chmodSync(writeFile(world.scratch("programs", "claude-agent-acp"), script), 0o755);
+  world.env.PATH = `${world.scratch("programs")}:${world.env.PATH}`;
+  world.writeProfile();
   return agent;
 }

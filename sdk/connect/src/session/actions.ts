@@ -31,6 +31,10 @@ export interface OutgoingMessage {
   systemPrompt?: string | null;
   externalTools?: wire.ExternalTool[];
   skills?: wire.DurableSkill[];
+  /** Nobody is there to be asked whether the project's servers are trusted. */
+  unattended?: boolean;
+  /** The run stays open until what the agent leaves running in it has ended. */
+  awaitBackground?: boolean;
 }
 
 /** Each returns its mutation id at once. A refusal undoes it and is reported as `mutation_rejected`. */

@@ -12,6 +12,7 @@ use crate::domain::sessions::questions::{Answers, Question};
 use crate::domain::sessions::{Goal, Setup};
 use crate::protocol::acp::messages::Update;
 use crate::protocol::acp::tool::Report;
+use crate::protocol::acp::work::Work;
 use crate::protocol::acp::{Agent, Wanted};
 
 /// Keeps a subagent at or below this mode for good. Says whether its mode has fallen.
@@ -81,7 +82,7 @@ pub struct LoadFailed {
     pub reason: String,
 }
 
-/// What comes between prompts is history that a load replays, and is dropped.
+/// Output that comes between runs begins one, unless it is history that a load replays.
 #[derive(Message)]
 #[rtype(result = "()")]
 pub struct AgentUpdate {
@@ -90,8 +91,15 @@ pub struct AgentUpdate {
     pub update: Update,
 }
 
+#[derive(Message)]
+#[rtype(result = "()")]
+pub struct WorkReported {
+    pub agent: Arc<Agent>,
+    pub work: Work,
+}
+
 /// The agent asks before it uses a tool of its own. The answer is the call's id in the transcript, and all that is known
-/// of the call. It is `None` outside a prompt.
+/// of the call. It is `None` if no run can be had for it.
 #[derive(Message)]
 #[rtype(result = "Option<(String, Report)>")]
 pub struct PermissionRequested {
@@ -99,10 +107,11 @@ pub struct PermissionRequested {
     pub call: Map<String, Value>,
 }
 
-/// The agent has a form for the user. The answer is `None` outside a prompt.
+/// The agent has a form for the user. The answer is `None` if no run can be had for it.
 #[derive(Message)]
 #[rtype(result = "Option<oneshot::Receiver<Answers>>")]
 pub struct FormRequested {
     pub agent: Arc<Agent>,
+    pub request_id: String,
     pub questions: Vec<Question>,
 }

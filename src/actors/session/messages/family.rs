@@ -4,6 +4,7 @@ use actix::Message;
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
 use tokio_util::sync::CancellationToken;
 
+use super::Pending;
 use crate::domain::sessions::RunEnd;
 use crate::domain::sessions::tree::Parent;
 use crate::domain::spend::budget::Cost;
@@ -32,6 +33,16 @@ pub struct WatchRun;
 #[derive(Message)]
 #[rtype(result = "Refusable<oneshot::Receiver<RunEnd>>")]
 pub struct Assign(pub String);
+
+/// A subagent or a workflow has been set to work. The wait lasts until it has ended, and any news of that has been sent.
+#[derive(Message)]
+#[rtype(result = "()")]
+pub struct ChildBegan(pub Pending<()>);
+
+/// One for which the run stays open has ended.
+#[derive(Message)]
+#[rtype(result = "()")]
+pub struct AwaitedChildEnded;
 
 /// A subagent or a workflow has ended. The agent is told after its turn, unless it has looked by then.
 #[derive(Message)]

@@ -79,14 +79,37 @@ pub struct SendPrompt {
     pub undelivered: Vec<String>,
 }
 
-/// The answer says whether the run goes on with another prompt.
+/// The answer to the prompt has come. Whatever the agent says from here on, it says by itself.
 #[derive(Message)]
-#[rtype(result = "anyhow::Result<bool>")]
+#[rtype(result = "()")]
+pub struct TurnEnded;
+
+/// What the task is to do next.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Next {
+    Prompt,
+    Listen,
+    End,
+}
+
+/// Follows [`TurnEnded`] once the turn's cost is known.
+#[derive(Message)]
+#[rtype(result = "anyhow::Result<Next>")]
 pub struct PromptAnswered {
     pub number: u32,
     pub duration: Millis,
     pub answer: anyhow::Result<PromptAnswer>,
 }
+
+/// The wait lasts for as long as more is to be expected of an agent that has no prompt, and fails if the agent ends.
+/// It says whether the agent was taking a turn of its own when it began.
+#[derive(Message)]
+#[rtype(result = "Pending<anyhow::Result<bool>>")]
+pub struct Listen;
+
+#[derive(Message)]
+#[rtype(result = "Next")]
+pub struct ListeningEnded;
 
 /// Stores so many steers as sent.
 #[derive(Message)]
@@ -119,9 +142,8 @@ pub struct SendCompactCommand {
 #[rtype(result = "()")]
 pub struct DropContext;
 
-/// The answer is that of [`PromptAnswered`].
 #[derive(Message)]
-#[rtype(result = "bool")]
+#[rtype(result = "Next")]
 pub struct CompactionEnded(pub RunOutcome);
 
 #[derive(Message)]

@@ -28,10 +28,6 @@ impl SessionActor {
         self.process.attached.as_ref().is_some_and(|attached| Arc::ptr_eq(&attached.agent, agent))
     }
 
-    pub(super) fn is_prompting(&self, agent: &Arc<Agent>) -> bool {
-        self.is_driving(agent) && self.has_open_prompt()
-    }
-
     fn wanted(&self) -> Wanted {
         let row = self.session.row();
         let model = if self.session.facts().follows_default { DEFAULT } else { &row.model_id };
@@ -40,6 +36,11 @@ impl SessionActor {
 
     /// The next run gets a new process.
     pub(super) fn let_agent_go(&mut self) {
+        self.forget_background();
+        self.detach();
+    }
+
+    fn detach(&mut self) {
         self.process.attached = None;
         self.process.epoch += 1;
     }
@@ -52,7 +53,7 @@ impl SessionActor {
     }
 
     pub(super) fn dismiss(&mut self) -> Pending<()> {
-        self.let_agent_go();
+        self.detach();
         let removed = self.process.child.take().map(|child| self.sessions.services().supervisor.remove(child.id()));
         OptionFuture::from(removed).map(drop).boxed()
     }
@@ -125,6 +126,7 @@ impl Receive<AgentStarted> for SessionActor {
         if epoch == self.process.epoch {
             self.process.has_failed_to_start = outcome.is_err();
             self.meter_new_process();
+            self.forget_background();
             let agent = outcome.map(|attached| self.process.attached.insert(attached).agent.clone());
             self.answer_waiter(agent);
         }
@@ -138,15 +140,6 @@ impl Receive<LoadFailed> for SessionActor {
                 "The agent starts from the stored transcript, because it could not load its own. {reason}"
             ));
             self.session.start_afresh(true);
-        }
-    }
-}
-
-impl Receive<AgentUpdate> for SessionActor {
-    fn receive(&mut self, AgentUpdate { agent, agent_session, update }: AgentUpdate) {
-        if self.is_prompting(&agent) && agent.session() == Some(agent_session) {
-            self.meter_update(&update);
-            self.session.take_update(update);
         }
     }
 }

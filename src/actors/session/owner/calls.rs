@@ -12,7 +12,7 @@ use crate::domain::sessions::permission::{self, Case, Verdict};
 use crate::domain::sessions::questions::{Answers, Question};
 use crate::protocol::acp::tool::Report;
 use crate::util::refusal::Refusable;
-use crate::util::{ids, text};
+use crate::util::text;
 
 /// How much of the user's message a reviewer is shown.
 const LONGEST_MESSAGE: usize = 20_000;
@@ -29,13 +29,16 @@ impl SessionActor {
 
 impl Receive<PermissionRequested> for SessionActor {
     fn receive(&mut self, PermissionRequested { agent, call }: PermissionRequested) -> Option<(String, Report)> {
-        if self.is_prompting(&agent) { self.session.report_call(call, true) } else { None }
+        if self.hear(&agent) { self.session.report_call(call, true) } else { None }
     }
 }
 
 impl Receive<FormRequested> for SessionActor {
-    fn receive(&mut self, FormRequested { agent, questions }: FormRequested) -> Option<oneshot::Receiver<Answers>> {
-        self.is_prompting(&agent).then(|| self.ask_person(ids::fresh(), questions))
+    fn receive(
+        &mut self,
+        FormRequested { agent, request_id, questions }: FormRequested,
+    ) -> Option<oneshot::Receiver<Answers>> {
+        self.hear(&agent).then(|| self.ask_person(request_id, questions))
     }
 }
 

@@ -45,9 +45,10 @@ impl SessionActor {
     fn submit(&mut self, submission: Submission) -> Refusable<Sent> {
         let budget = submission.max_cost_usd.map(Budget::of).transpose()?;
         let begins_run = self.session.run_id().is_none();
-        let is_unattended = submission.is_unattended;
+        let Submission { is_unattended, awaits_background, .. } = submission;
         let Receipt { run_id, event_id, delivery } = self.session.submit(submission)?;
         self.is_unattended = is_unattended;
+        self.awaits_background |= awaits_background;
         if begins_run || budget.is_some() {
             self.session.set_budget(budget);
         }

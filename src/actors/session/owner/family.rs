@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use actix::Message;
+use futures_util::FutureExt;
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
 use tokio_util::sync::CancellationToken;
 
@@ -29,6 +30,8 @@ pub(super) struct Family {
     waits: usize,
     /// What children that have ended said, by their ids, until the agent has had it.
     news: BTreeMap<String, String>,
+    /// How many children, set to work in this run, it stays open for.
+    awaited: usize,
     /// It was stopped from above, so its parent needs no news of it.
     was_stopped_quietly: bool,
 }
@@ -60,7 +63,21 @@ impl SessionActor {
         }
     }
 
+    pub(super) fn tell_parent_of_start(&mut self) {
+        // The agent of a workflow is the workflow's to wait for.
+        if self.session.row().parent_session_id.is_some() && self.session.row().workflow_id.is_none() {
+            let ended = self.follow().map(drop).boxed();
+            self.tell_parent(ChildBegan(ended));
+        }
+    }
+
+    /// News that has come is passed on first, without waiting for the other children.
+    pub(super) fn awaits_children(&self) -> bool {
+        self.family.awaited > 0 && self.family.news.is_empty()
+    }
+
     pub(super) fn tell_parent_of_end(&mut self, RunEnd { outcome, answer, .. }: &RunEnd) {
+        self.family.awaited = 0;
         self.family.place = None;
         if *outcome == RunOutcome::Interrupted {
             self.keep_news_for_next_message();
@@ -112,6 +129,7 @@ impl SessionActor {
     }
 
     pub(super) fn stop_children(&mut self) {
+        self.stop_background_between_runs();
         self.family.news.clear();
         self.store_news();
         self.sessions.announce_stop(self.id());
@@ -162,6 +180,21 @@ impl Receive<Assign> for SessionActor {
     fn receive(&mut self, Assign(task): Assign) -> Refusable<oneshot::Receiver<RunEnd>> {
         self.session.submit(Submission::of(task))?;
         Ok(self.follow())
+    }
+}
+
+impl Receive<ChildBegan> for SessionActor {
+    fn receive(&mut self, ChildBegan(ended): ChildBegan) {
+        let run_id = self.session.run_id().filter(|_| self.awaits_background).map(str::to_owned);
+        let Some((run_id, session)) = run_id.zip(self.own_handle()) else { return };
+        self.family.awaited += 1;
+        actix::spawn(ended.map(move |()| session.tell(InRun { run_id, message: AwaitedChildEnded })));
+    }
+}
+
+impl Receive<AwaitedChildEnded> for SessionActor {
+    fn receive(&mut self, _: AwaitedChildEnded) {
+        self.family.awaited -= 1;
     }
 }
 

@@ -1,10 +1,12 @@
 //! The steps of a run, as its task asks for them.
 
+use std::time::Instant;
+
 use actix::Message;
 use anyhow::Result;
 use futures_util::FutureExt;
 
-use super::SessionActor;
+use super::{Phase, SessionActor};
 use crate::actors::session::handle::Receive;
 use crate::actors::session::messages::*;
 use crate::domain::sessions::event::CompactionStatus;
@@ -17,24 +19,22 @@ use crate::protocol::acp::messages::{PromptAnswer, StopReason};
 const MOST_DENIALS: u32 = 16;
 
 impl SessionActor {
-    fn set_prompting(&mut self, is_prompting: bool) {
-        if let Some(task) = &mut self.task {
-            task.is_prompting = is_prompting;
-        }
-    }
-
-    /// Ends the run unless there is more to say to the agent, and says whether there is.
-    fn goes_on(&mut self, outcome: RunOutcome) -> bool {
-        self.set_prompting(false);
-        let is_well = outcome == RunOutcome::Completed && !self.session.is_stopping();
-        if is_well {
+    /// Ends the run unless there is more to say to the agent, or to hear from it.
+    fn next_step(&mut self, outcome: RunOutcome) -> Next {
+        if outcome == RunOutcome::Completed && !self.session.is_stopping() {
+            self.ask_about_overdue_tasks();
             self.pass_on_news();
+            if !self.session.setup().steers.is_empty() {
+                self.set_phase(Phase::Preparing);
+                return Next::Prompt;
+            }
+            if !self.wait().is_over(Instant::now()) {
+                self.set_phase(Phase::Listening);
+                return Next::Listen;
+            }
         }
-        let goes_on = is_well && !self.session.setup().steers.is_empty();
-        if !goes_on {
-            self.session.end(outcome);
-        }
-        goes_on
+        self.session.end(outcome);
+        Next::End
     }
 
     fn outcome_of(&mut self, stop_reason: StopReason, prompt_number: u32) -> RunOutcome {
@@ -118,14 +118,29 @@ impl Receive<SendPrompt> for SessionActor {
         let undelivered = (!undelivered.is_empty()).then(|| prompt::undelivered(&undelivered));
         let ahead = [instructions, recap, undelivered].into_iter().flatten().map(text_block);
         let own = inputs.iter().flat_map(|input| input.content(agent.takes_images()));
-        self.set_prompting(true);
+        self.set_phase(Phase::Prompting);
+        self.process.background.prompted(self.session.row().open_requests().next().is_some());
         self.session.trace(|model, provider| Step::InferenceRequestStarted { model, provider, iteration: number });
         agent.prompt(ahead.chain(own).collect()).boxed()
     }
 }
 
+impl Receive<TurnEnded> for SessionActor {
+    fn receive(&mut self, _: TurnEnded) {
+        self.set_phase(Phase::Listening);
+        self.process.background.answered(Instant::now());
+        // Text that follows at once, from an agent that does not mark its turns, may be the end of this answer.
+        if self.process.background.is_working() {
+            self.session.close_answer();
+        } else {
+            self.session.finish_block();
+        }
+        self.session.end_compaction(CompactionStatus::Completed);
+    }
+}
+
 impl Receive<PromptAnswered> for SessionActor {
-    fn receive(&mut self, PromptAnswered { number, duration, answer }: PromptAnswered) -> Result<bool> {
+    fn receive(&mut self, PromptAnswered { number, duration, answer }: PromptAnswered) -> Result<Next> {
         let usage = answer.as_ref().ok().and_then(|answer| answer.usage.as_ref()).map(Usage::from);
         self.session.trace(|model, provider| Step::InferenceRequestFinished {
             model,
@@ -135,11 +150,19 @@ impl Receive<PromptAnswered> for SessionActor {
             success: answer.is_ok(),
             usage,
         });
-        self.session.finish_block();
-        self.session.end_compaction(CompactionStatus::Completed);
         self.spend(usage.map_or(0, |usage| usage.total_tokens));
         let outcome = self.outcome_of(answer?.stop_reason, number);
-        Ok(self.goes_on(outcome))
+        let next = self.next_step(outcome);
+        if next == Next::Listen {
+            self.tell_of_wait();
+        }
+        Ok(next)
+    }
+}
+
+impl Receive<ListeningEnded> for SessionActor {
+    fn receive(&mut self, _: ListeningEnded) -> Next {
+        self.next_step(RunOutcome::Completed)
     }
 }
 
@@ -170,7 +193,7 @@ impl Receive<SteersAnswered> for SessionActor {
 
 impl Receive<SendCompactCommand> for SessionActor {
     fn receive(&mut self, SendCompactCommand { agent, command }: SendCompactCommand) -> Pending<Result<PromptAnswer>> {
-        self.set_prompting(true);
+        self.set_phase(Phase::Prompting);
         agent.prompt(vec![text_block(format!("/{command}"))]).boxed()
     }
 }
@@ -184,12 +207,12 @@ impl Receive<DropContext> for SessionActor {
 }
 
 impl Receive<CompactionEnded> for SessionActor {
-    fn receive(&mut self, CompactionEnded(outcome): CompactionEnded) -> bool {
+    fn receive(&mut self, CompactionEnded(outcome): CompactionEnded) -> Next {
         if outcome == RunOutcome::Completed {
             self.session.end_compaction(CompactionStatus::Completed);
         }
         self.session.forget_later_instructions();
-        self.goes_on(outcome)
+        self.next_step(outcome)
     }
 }
 

@@ -41,7 +41,7 @@ impl Session {
         self.set_activity(self.current_activity());
     }
 
-    pub(super) fn announce_activity_if_changed(&mut self) {
+    pub fn announce_activity_if_changed(&mut self) {
         let activity = self.current_activity();
         if !activity.is_like(&self.facts.activity) {
             self.set_activity(activity);

@@ -95,6 +95,10 @@ impl Session {
         self.run.as_mut()?.calls.iter_mut().find(|call| call.id == id)
     }
 
+    pub fn has_open_calls(&self) -> bool {
+        self.run.as_ref().is_some_and(|run| !run.calls.is_empty())
+    }
+
     pub(super) fn is_call(&self, id: &str) -> bool {
         self.run.iter().flat_map(|run| &run.calls).any(|call| call.id == id)
     }

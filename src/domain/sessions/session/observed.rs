@@ -120,14 +120,9 @@ impl Session {
     }
 
     fn begin_observed_run(&mut self, prompt: Option<&str>) {
-        if prompt.is_some_and(|prompt| self.accept(Submission::of(prompt)).is_ok()) {
-            return;
+        if prompt.is_none_or(|prompt| self.accept(Submission::of(prompt)).is_err()) {
+            self.begin_without_message();
         }
-        let run_id = ids::fresh();
-        self.emit(Event::RunStarted { run_id: run_id.clone(), kind: None });
-        self.begin_turn(run_id, false);
-        self.begin_working();
-        self.open_group();
     }
 
     /// An observation keeps its last message through turns that have none, so the message is known by its event.

@@ -32,7 +32,7 @@ pub(super) struct Run {
     pub calls: Vec<Call>,
     /// Its last stretch of text.
     pub answer: String,
-    /// A tool call has come since that text.
+    /// A tool call, or the end of a turn, has come since that text.
     pub is_answer_old: bool,
     /// Why the agent's latest answer is not all that it had to say.
     pub cut_short: Option<String>,
@@ -137,6 +137,26 @@ impl Session {
             }
         }
         Ok(receipt)
+    }
+
+    /// For an agent that has taken a turn by itself.
+    pub fn begin_unprompted(&mut self) -> Refusable {
+        self.require_rest("begin a run")?;
+        self.begin_without_message();
+        self.restate();
+        Ok(())
+    }
+
+    pub(super) fn begin_without_message(&mut self) {
+        let run_id = ids::fresh();
+        self.emit(Event::RunStarted { run_id: run_id.clone(), kind: None });
+        self.begin_turn(run_id, false);
+        self.begin_working();
+        self.open_group();
+    }
+
+    pub fn is_unprompted(&self) -> bool {
+        self.first_input().is_none() && self.facts.turn.as_ref().is_some_and(|turn| !turn.is_compaction)
     }
 
     fn require_room_to_steer(&self, input: &Input) -> Refusable {

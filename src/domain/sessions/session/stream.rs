@@ -130,6 +130,14 @@ impl Session {
         }
     }
 
+    /// Any later text of this run is a turn of its own, and takes the place of the answer so far.
+    pub fn close_answer(&mut self) {
+        self.finish_block();
+        if let Some(run) = &mut self.run {
+            run.is_answer_old = true;
+        }
+    }
+
     pub fn partial_message(&self) -> Option<Message> {
         Some(self.run.as_ref()?.partial.as_ref()?.message())
     }
