@@ -1767,6 +1767,89 @@ paths:
           $ref: '#/components/responses/Unknown'
         '409':
           $ref: '#/components/responses/Conflict'
+  /projects/{project}/setup:
+    parameters:
+    - name: project
+      in: path
+      required: true
+      schema:
+        type: string
+    get:
+      tags:
+      - Projects
+      summary: Show the set-up in a project's own file
+      responses:
+        '200':
+          description: The `[workspace]` table of a project's own file.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ProjectSetup'
+        '404':
+          $ref: '#/components/responses/Unknown'
+        '422':
+          $ref: '#/components/responses/Impossible'
+  /projects/{project}/setup/trust:
+    parameters:
+    - name: project
+      in: path
+      required: true
+      schema:
+        type: string
+    post:
+      tags:
+      - Projects
+      summary: Trust that set-up, or withdraw that
+      requestBody:
+        required: false
+        x-max-bytes: 65536
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                fingerprint:
+                  type:
+                  - string
+                  - 'null'
+                  description: That of the set-up which the user has seen. Without it, trust is withdrawn.
+              description: Which version of a project's set-up is trusted.
+      responses:
+        '200':
+          description: Which version of a project's set-up is trusted.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/SetupTrust'
+        '404':
+          $ref: '#/components/responses/Unknown'
+  /workspaces:
+    get:
+      tags:
+      - Projects
+      summary: List workspaces with their sessions, cost and changes
+      parameters:
+      - name: archived
+        in: query
+        required: false
+        description: Include those that are archived and have no folder left.
+        schema:
+          type: boolean
+          default: false
+      - name: id
+        in: query
+        required: false
+        description: Only the workspace with this id.
+        schema:
+          type: string
+      responses:
+        '200':
+          description: The workspaces, oldest first.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/WorkspaceSummaries'
   /projects/{project}/workspaces:
     parameters:
     - name: project
@@ -1897,8 +1980,11 @@ paths:
           application/json:
             schema:
               type: object
-              description: '`{}`. As a request, its members are ignored.'
               properties:
+                discard:
+                  type: boolean
+                  description: Remove the folder even if it holds uncommitted work, and the branch if it has no commits of its own.
+                  default: false
                 mutationId:
                   type: string
       responses:
@@ -1910,6 +1996,141 @@ paths:
                 $ref: '#/components/schemas/WorkspaceAnswer'
         '404':
           $ref: '#/components/responses/Unknown'
+  /projects/{project}/workspaces/{workspace}/setup:
+    parameters:
+    - name: project
+      in: path
+      required: true
+      schema:
+        type: string
+    - name: workspace
+      in: path
+      required: true
+      schema:
+        type: string
+    post:
+      tags:
+      - Projects
+      summary: Set a workspace up again
+      responses:
+        '202':
+          description: It is `initializing`; `workspace_updated` has the outcome.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/WorkspaceAnswer'
+        '404':
+          $ref: '#/components/responses/Unknown'
+        '422':
+          $ref: '#/components/responses/Impossible'
+          description: It is archived.
+  /projects/{project}/workspaces/{workspace}/diff:
+    parameters:
+    - name: project
+      in: path
+      required: true
+      schema:
+        type: string
+    - name: workspace
+      in: path
+      required: true
+      schema:
+        type: string
+    get:
+      tags:
+      - Projects
+      summary: Show what a workspace has changed
+      parameters:
+      - name: path
+        in: query
+        required: false
+        description: Only this file or folder.
+        schema:
+          type: string
+      - name: from
+        in: query
+        required: false
+        description: The former path of that file, so that it is seen as renamed.
+        schema:
+          type: string
+      - name: patch
+        in: query
+        required: false
+        description: With `false`, the patch is empty.
+        schema:
+          type: boolean
+      responses:
+        '200':
+          description: All that a workspace has changed since its base, committed or not.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/WorkspaceDiff'
+        '404':
+          $ref: '#/components/responses/Unknown'
+        '422':
+          $ref: '#/components/responses/Impossible'
+  /projects/{project}/workspaces/{workspace}/merge:
+    parameters:
+    - name: project
+      in: path
+      required: true
+      schema:
+        type: string
+    - name: workspace
+      in: path
+      required: true
+      schema:
+        type: string
+    post:
+      tags:
+      - Projects
+      summary: Merge a workspace into a branch
+      requestBody:
+        required: false
+        x-max-bytes: 65536
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                into:
+                  type:
+                  - string
+                  - 'null'
+                  description: A local branch. By default, the one that the workspace came from.
+                squash:
+                  type: boolean
+                  description: Make one commit of it all.
+                  default: false
+                commit:
+                  type: boolean
+                  description: First commit what is uncommitted.
+                  default: false
+                message:
+                  type:
+                  - string
+                  - 'null'
+                  description: For that commit, and for a squash.
+      responses:
+        '200':
+          description: The branch has the workspace's work.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Merged'
+        '404':
+          $ref: '#/components/responses/Unknown'
+        '409':
+          description: The workspace has uncommitted work, or conflicts with the branch. Nothing was merged.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/MergeRefusal'
+        '422':
+          $ref: '#/components/responses/Impossible'
+          description: Git or a hook refused, or the target has uncommitted work in the way.
   /projects/{project}/workspaces/{workspace}/file:
     parameters:
     - name: project
@@ -4566,6 +4787,59 @@ components:
       - sessionsComplete
       - terminalGroups
       description: All but archived workspaces and sessions. A subagent is listed only while it has an open question.
+    ChangeTotals:
+      type: object
+      properties:
+        commits:
+          type: integer
+        files:
+          type: integer
+        added:
+          type: integer
+          description: Lines. A file that is binary or too large has none.
+        removed:
+          type: integer
+      required:
+      - commits
+      - files
+      - added
+      - removed
+      description: What a workspace has changed since its base.
+    ChangedFile:
+      type: object
+      properties:
+        path:
+          type: string
+        status:
+          type: string
+          enum:
+          - added
+          - modified
+          - deleted
+          - renamed
+        from:
+          type: string
+          description: The former path of a file that was renamed.
+        added:
+          type:
+          - integer
+          - 'null'
+          description: Lines. Null if the file is `omitted`.
+        removed:
+          type:
+          - integer
+          - 'null'
+        omitted:
+          type: string
+          enum:
+          - binary
+          - too_large
+          description: Why its lines are neither counted nor shown.
+      required:
+      - path
+      - status
+      - added
+      - removed
     Child:
       type: object
       properties:
@@ -5870,6 +6144,45 @@ components:
       - add
       - delete
       - context
+    MergeRefusal:
+      type: object
+      properties:
+        error:
+          type: string
+        reason:
+          type: string
+          enum:
+          - uncommitted
+          - conflict
+        files:
+          type: array
+          items:
+            type: string
+          description: The first 1,000.
+        prompt:
+          type: string
+          description: 'For a conflict: a message that asks the workspace''s agent to resolve it.'
+      required:
+      - error
+      - reason
+      - files
+      description: The workspace has uncommitted work, or conflicts with the branch. Nothing was merged.
+    Merged:
+      type: object
+      properties:
+        into:
+          type: string
+        commit:
+          type: string
+          description: Where that branch is now.
+        changed:
+          type: boolean
+          description: False if it had all of the work already.
+      required:
+      - into
+      - commit
+      - changed
+      description: The branch has the workspace's work.
     Message:
       type: object
       properties:
@@ -6545,6 +6858,28 @@ components:
       - projects
       - workspaces
       description: All projects and workspaces, archived ones too.
+    ProjectSetup:
+      type: object
+      properties:
+        file:
+          type: string
+        commands:
+          type: array
+          items:
+            type: string
+        copyFiles:
+          type: array
+          items:
+            type: string
+        fingerprint:
+          type: string
+          description: Left out if the file has neither list.
+        trusted:
+          type: boolean
+      required:
+      - file
+      - trusted
+      description: The `[workspace]` table of a project's own file.
     Provider:
       type: object
       properties:
@@ -7464,6 +7799,50 @@ components:
       - type: string
         const: archived
         description: It went with its workspace.
+    SetupStep:
+      oneOf:
+      - type: object
+        properties:
+          kind:
+            type: string
+            const: checkout
+        required:
+        - kind
+        description: Making the branch and the folder, with its submodules.
+      - type: object
+        properties:
+          kind:
+            type: string
+            const: copy
+        required:
+        - kind
+        description: Copying ignored files in.
+      - type: object
+        properties:
+          kind:
+            type: string
+            const: command
+          number:
+            type: integer
+          count:
+            type: integer
+          command:
+            type: string
+        required:
+        - kind
+        - number
+        - count
+        - command
+        description: Running the command with this number, from 1, of `count`.
+      description: This is stored, and sent to clients.
+    SetupTrust:
+      type: object
+      additionalProperties: false
+      properties:
+        fingerprint:
+          type: string
+          description: That of the set-up which the user has seen. Without it, trust is withdrawn.
+      description: Which version of a project's set-up is trusted.
     Sidebar:
       type: object
       additionalProperties: false
@@ -8452,6 +8831,9 @@ components:
           $ref: '#/components/schemas/WorkflowStatus'
         sessionId:
           type: string
+        workspaceId:
+          type: string
+          description: The workspace that it made or used.
         error:
           type: string
         reused:
@@ -8463,7 +8845,7 @@ components:
       - key
       - label
       - status
-      description: One `agent()` of the script. Its answer is in its session.
+      description: One `agent()`, `diff()` or `merge()` of the script. An agent's answer is in its session.
     WorkflowCallChanged:
       type: object
       properties:
@@ -8599,6 +8981,17 @@ components:
           type: string
           enum:
           - git_worktree
+        targetBranch:
+          type: string
+          description: The branch that it came from, and is merged into.
+        setupStep:
+          description: What set-up is doing, or was doing when it failed.
+          $ref: '#/components/schemas/SetupStep'
+        warnings:
+          type: array
+          items:
+            type: string
+          description: What set-up went without.
       required:
       - id
       - name
@@ -8639,6 +9032,32 @@ components:
       - error
       - workspace
       description: The workspace has another version.
+    WorkspaceDiff:
+      type: object
+      properties:
+        base:
+          type: string
+          description: The commit that it is compared with.
+        totals:
+          $ref: '#/components/schemas/ChangeTotals'
+        files:
+          type: array
+          items:
+            $ref: '#/components/schemas/ChangedFile'
+          description: The first 20,000, by path.
+        patch:
+          type: string
+          description: In Git's format. It has no lines of a file that is `omitted`.
+        patchIsCut:
+          type: boolean
+          description: The patch ends before the changes do.
+      required:
+      - base
+      - totals
+      - files
+      - patch
+      - patchIsCut
+      description: All that a workspace has changed since its base, committed or not.
     WorkspaceStatus:
       type: string
       enum:
@@ -8647,3 +9066,100 @@ components:
       - failed
       - archiving
       - archived
+    WorkspaceSummaries:
+      type: object
+      properties:
+        workspaces:
+          type: array
+          items:
+            $ref: '#/components/schemas/WorkspaceSummary'
+      required:
+      - workspaces
+      description: The workspaces, oldest first.
+    WorkspaceSummary:
+      type: object
+      properties:
+        id:
+          type: string
+        name:
+          type: string
+        path:
+          type: string
+        orderKey:
+          type: string
+        presence:
+          type: string
+          enum:
+          - present
+          - missing
+          description: Whether the folder exists.
+        version:
+          type: integer
+          description: Rises with each change.
+        createdAt:
+          type: integer
+        updatedAt:
+          type: integer
+        archivedAt:
+          type: integer
+        git:
+          $ref: '#/components/schemas/Git'
+        projectId:
+          type: string
+        status:
+          $ref: '#/components/schemas/WorkspaceStatus'
+        baseRef:
+          type: string
+        error:
+          type: string
+          description: Why it failed, or why its folder was kept.
+        kind:
+          type: string
+          enum:
+          - git_worktree
+        targetBranch:
+          type: string
+          description: The branch that it came from, and is merged into.
+        setupStep:
+          description: What set-up is doing, or was doing when it failed.
+          $ref: '#/components/schemas/SetupStep'
+        warnings:
+          type: array
+          items:
+            type: string
+          description: What set-up went without.
+        sessions:
+          type: integer
+          description: How many it has had, subagents included.
+        working:
+          type: integer
+          description: How many of them have a run.
+        lastSessionId:
+          type: string
+          description: The newest driven session that may change its files.
+        costUsd:
+          type: number
+        costIsListPrice:
+          type: boolean
+          description: Set if some of the cost is worked out from list prices, and was not reported by the agent.
+        costIsPartial:
+          type: boolean
+          description: Set if some of what it used has no known cost.
+        changes:
+          description: Left out if Git cannot say, as when the folder is gone.
+          $ref: '#/components/schemas/ChangeTotals'
+      required:
+      - id
+      - name
+      - path
+      - orderKey
+      - presence
+      - version
+      - createdAt
+      - updatedAt
+      - projectId
+      - status
+      - kind
+      - sessions
+      - working
+      description: A workspace, with what has been done in it.

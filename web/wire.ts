@@ -7,7 +7,10 @@ export type {
   AgentKind as Kind,
   CallDetails,
   CallList,
+  ChangedFile,
   LimitWindow,
+  Merged,
+  MergeRefusal,
   Provider,
   RecordedCall,
   Rule,
@@ -23,6 +26,8 @@ export type {
   Workflow,
   WorkflowCall,
   WorkflowDetails,
+  Workspace,
+  WorkspaceDiff,
 } from "../sdk/connect/src/wire/generated.ts";
 
 export type Sum = Pick<generated.SpendRow, "costUsd" | "costIsPartial" | "costIsListPrice" | "tokens">;

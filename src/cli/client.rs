@@ -12,8 +12,9 @@ use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
 use hyper::{Method, Request};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use serde::Serialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::agents::acp::{SOCKET_VARIABLE, TOKEN_VARIABLE};
 use crate::config::Places;
@@ -27,6 +28,15 @@ const QUICK: Duration = Duration::from_secs(15);
 pub struct Client {
     socket: PathBuf,
     pub token: String,
+}
+
+/// An answer that is not a success.
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Refused {
+    message: String,
+    /// Some routes say more than their message does.
+    pub body: Value,
 }
 
 /// One segment of a path, or one value in a query.
@@ -126,10 +136,10 @@ impl Client {
         if status == hyper::StatusCode::UNAUTHORIZED {
             bail!("the daemon on {} is not this home's: it refused the token", self.socket.display());
         }
-        match parse::<ErrorAnswer>(response.into_body()).await {
-            Ok(answer) => bail!("{}", answer.into_message()),
-            Err(_) => bail!("{}", status.as_str()),
-        }
+        let body: Value = parse(response.into_body()).await.unwrap_or_default();
+        let message =
+            ErrorAnswer::deserialize(&body).map_or_else(|_| status.as_str().to_owned(), ErrorAnswer::into_message);
+        Err(Refused { message, body }.into())
     }
 }
 

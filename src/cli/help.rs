@@ -21,6 +21,7 @@ connect codex --dry-run
 disconnect claude
 exec 'Explain this repository'
 exec --provider codex --mode read_only --json 'List the open problems'
+exec --worktree 'Fix the login'
 sessions list
 sessions new --provider claude --workspace fix-login
 sessions show k3v9
@@ -45,6 +46,10 @@ projects rename shop 'Web shop'
 workspaces list
 workspaces new fix-login --base main
 workspaces rename fix-login sign-in
+workspaces trust
+workspaces setup fix-login
+workspaces diff fix-login --stat
+workspaces merge fix-login --commit --squash -m 'Fix the login'
 workspaces archive fix-login
 token rotate
 plugins new my-plugin

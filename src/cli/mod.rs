@@ -31,6 +31,7 @@ mod status_line;
 mod tools;
 mod uninstall;
 mod workflows;
+mod workspaces;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -133,8 +134,8 @@ enum Command {
     Workflows(Group<workflows::Command>),
     /// List and register projects
     Projects(Group<projects::Projects>),
-    /// Make and archive Git worktrees
-    Workspaces(Group<projects::Workspaces>),
+    /// Make, compare, merge and archive Git worktrees
+    Workspaces(Group<workspaces::Command>),
     /// Look after the token that clients show
     Token(Group<lifecycle::Token>),
     /// Write, install, list and remove plugins
@@ -265,7 +266,7 @@ fn execute(Cli { command, json }: Cli) -> Result<()> {
         Command::Sessions(Group { command }) => wait_for(sessions::run(&places()?, command, json)),
         Command::Rules(Group { command }) => wait_for(rules::run(&places()?, command, json)),
         Command::Projects(Group { command }) => wait_for(projects::projects(&places()?, command, json)),
-        Command::Workspaces(Group { command }) => wait_for(projects::workspaces(&places()?, command, json)),
+        Command::Workspaces(Group { command }) => wait_for(workspaces::run(&places()?, command, json)),
         Command::Token(Group { command: lifecycle::Token::Rotate }) => {
             wait_for(lifecycle::rotate_token(&places()?, json))
         }

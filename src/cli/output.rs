@@ -57,11 +57,19 @@ pub fn aside(style: Style, text: impl AsRef<str>) {
     let _ = writeln!(anstream::stderr(), "{style}{}{style:#}", text::printable(text.as_ref()).trim_end());
 }
 
+/// Asks on stderr, and reads the answer from stdin. Anything but yes is no.
+pub fn confirmed(question: &str) -> Result<bool> {
+    eprint!("{question} [y/N] ");
+    let answer = io::stdin().lines().next().transpose()?;
+    Ok(answer.is_some_and(|answer| matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")))
+}
+
 /// The style for the status of a session, a workspace or a workflow.
 pub fn tone(status: &str) -> Style {
     match status {
         "running" | "ready" => GOOD,
         "error" | "failed" | "missing" => BAD,
+        "kept" => WARN,
         "aborted" | "stopped" | "archived" => DIM,
         _ => PLAIN,
     }

@@ -1,22 +1,19 @@
-//! The `projects` and `workspaces` commands.
+//! The `projects` commands, and finding the project or workspace that a word names.
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
 use super::client::{Client, absolute};
-use super::events::Follower;
 use super::launch;
-use super::output::{self, DIM, PLAIN, Table, WARN};
+use super::output::{self, DIM, PLAIN, Table};
 use crate::config::Places;
-use crate::wire::Empty;
-use crate::wire::events::{WORKSPACE_CREATED, WORKSPACE_UPDATED};
+use crate::domain::projects::root_of;
 use crate::wire::projects::{
-    Folder, NewProject, NewWorkspace, Presence, Project, ProjectAnswer, ProjectList, Rename, Workspace,
-    WorkspaceAnswer, WorkspaceStatus,
+    Folder, NewProject, Presence, Project, ProjectAnswer, ProjectList, Rename, Workspace, WorkspaceAnswer,
 };
 
 #[derive(clap::Subcommand)]
@@ -36,39 +33,8 @@ pub enum Projects {
     },
 }
 
-#[derive(clap::Subcommand)]
-pub enum Workspaces {
-    /// Show the worktrees that Mainstay has made
-    List {
-        /// Include archived ones
-        #[arg(short, long)]
-        all: bool,
-    },
-    /// Make a worktree on a new branch, and print its path
-    New {
-        name: String,
-        /// Begin at this commit or branch [default: HEAD]
-        #[arg(long, value_name = "REF")]
-        base: Option<String>,
-        /// Its id, name or path [default: the one that you are in]
-        #[arg(long)]
-        project: Option<String>,
-    },
-    /// Change the name that a workspace is shown under
-    Rename {
-        /// Its id, name or path
-        workspace: String,
-        name: String,
-    },
-    /// End its sessions and remove its folder, unless that holds uncommitted work; the branch stays
-    Archive {
-        /// Its id, name or path
-        workspace: String,
-    },
-}
-
 /// A project or a workspace.
-trait HasFolder {
+pub trait HasFolder {
     const NOUN: &str;
     /// What the daemon answers a change with.
     type Answer: Serialize + DeserializeOwned;
@@ -105,7 +71,7 @@ impl HasFolder for Workspace {
 
 /// The one with this id; or else the only one with this name, or whose id begins with the word.
 /// Last comes the one at this path, in any spelling.
-fn find<'a, T: HasFolder>(word: &str, items: impl IntoIterator<Item = &'a T>) -> Result<&'a T> {
+pub fn find<'a, T: HasFolder>(word: &str, items: impl IntoIterator<Item = &'a T>) -> Result<&'a T> {
     let items = Vec::from_iter(items);
     let matching = |matches: &dyn Fn(&Folder) -> bool| {
         let found: Vec<_> = items.iter().copied().filter(|item| matches(item.folder())).collect();
@@ -130,7 +96,7 @@ fn find<'a, T: HasFolder>(word: &str, items: impl IntoIterator<Item = &'a T>) ->
     }
 }
 
-async fn list(client: &Client) -> Result<ProjectList> {
+pub async fn list(client: &Client) -> Result<ProjectList> {
     client.get("/projects").await
 }
 
@@ -138,32 +104,32 @@ fn is_live(workspace: &Workspace) -> bool {
     workspace.folder.archived_at.is_none()
 }
 
-fn live_workspace<'a>(list: &'a ProjectList, word: &str) -> Result<&'a Workspace> {
+pub fn live_workspace<'a>(list: &'a ProjectList, word: &str) -> Result<&'a Workspace> {
     find(word, list.workspaces.iter().filter(|workspace| is_live(workspace)))
 }
 
-/// The folder of the workspace that a word names.
-pub async fn workspace_folder(client: &Client, word: &str) -> Result<Folder> {
-    Ok(live_workspace(&list(client).await?, word)?.folder.clone())
+/// An archived one whose folder was kept can be named too, by a word that means no live workspace.
+pub fn live_or_kept<'a>(list: &'a ProjectList, word: &str) -> Result<&'a Workspace> {
+    let candidates = list.workspaces.iter().filter(|workspace| is_live(workspace) || workspace.error.is_some());
+    live_workspace(list, word).or_else(|error| find(word, candidates).or(Err(error)))
 }
 
-async fn rename<T: HasFolder>(client: &Client, item: &T, name: String, json: bool) -> Result<()> {
+pub async fn rename<T: HasFolder>(client: &Client, item: &T, name: String, json: bool) -> Result<()> {
     let folder = item.folder();
     let done = format!("Renamed {} to {}.", folder.name, name.trim());
     let answer: T::Answer = client.patch(&item.route(), folder.version, &Rename { name }).await?;
     output::report(json, &answer, done)
 }
 
-fn show<'a>(rows: impl Iterator<Item = (&'a Folder, WorkspaceStatus)>, home: &Path) -> Result<()> {
+fn show(projects: &[Project], home: &Path) -> Result<()> {
     let mut table = Table::new(&["NAME", "ID", "STATUS", "BRANCH", "PATH"]);
-    for (folder, status) in rows {
-        let is_missing = status == WorkspaceStatus::Ready && folder.presence == Presence::Missing;
-        let status = if is_missing { "missing".to_owned() } else { status.to_string() };
+    for Project { folder, .. } in projects {
+        let status = if folder.presence == Presence::Missing { "missing" } else { "ready" };
         let branch = folder.git.as_ref().and_then(|git| git.branch.as_deref());
         table.row([
             (PLAIN, folder.name.clone()),
             (DIM, folder.id.clone()),
-            (output::tone(&status), status),
+            (output::tone(status), status.to_owned()),
             (PLAIN, branch.unwrap_or("-").to_owned()),
             (PLAIN, output::tilde(&folder.path.to_string_lossy(), home)),
         ]);
@@ -184,7 +150,7 @@ pub async fn projects(places: &Places, command: Projects, json: bool) -> Result<
                 let none = "There are no projects. Run `mainstay projects add` in a repository.";
                 return output::report(json, &json!({"projects": projects}), none);
             }
-            show(projects.iter().map(|project| (&project.folder, WorkspaceStatus::Ready)), &places.home)
+            show(&projects, &places.home)
         }
         Projects::Add { path } => {
             let answer = register(client, absolute(&path)?).await?;
@@ -196,77 +162,20 @@ pub async fn projects(places: &Places, command: Projects, json: bool) -> Result<
     }
 }
 
-pub async fn workspaces(places: &Places, command: Workspaces, json: bool) -> Result<()> {
-    let client = &launch::daemon(places)?;
-    match command {
-        Workspaces::List { all } => {
-            let mut workspaces = list(client).await?.workspaces;
-            workspaces.retain(|workspace| all || is_live(workspace));
-            if json || workspaces.is_empty() {
-                let none = "There are no workspaces. `mainstay workspaces new NAME` makes one.";
-                return output::report(json, &json!({"workspaces": workspaces}), none);
-            }
-            show(workspaces.iter().map(|workspace| (&workspace.folder, workspace.status)), &places.home)
-        }
-        Workspaces::New { name, base, project } => {
-            create(client, project, NewWorkspace { id: None, name, base_ref: base }, json).await
-        }
-        Workspaces::Rename { workspace, name } => {
-            rename(client, live_workspace(&list(client).await?, &workspace)?, name, json).await
-        }
-        Workspaces::Archive { workspace } => archive(client, &workspace, json).await,
-    }
-}
-
-async fn create(client: &Client, project: Option<String>, new: NewWorkspace, json: bool) -> Result<()> {
-    let project_id = match project {
-        Some(word) => find(&word, &list(client).await?.projects)?.folder.id.clone(),
-        None => project_here(client).await?,
-    };
-    let answer = see_through(client, &format!("/projects/{project_id}/workspaces"), &new).await?;
-    let made = &answer.workspace;
-    if made.status == WorkspaceStatus::Failed {
-        // It would make the name ambiguous after the next try.
-        see_through(client, &format!("{}/archive", made.route()), &Empty {}).await?;
-    }
-    let why = made.error.as_deref().unwrap_or_default();
-    ensure!(made.status == WorkspaceStatus::Ready, "cannot make the workspace: {why}");
-    output::report(json, &answer, made.folder.path.to_string_lossy())
-}
-
-async fn archive(client: &Client, word: &str, json: bool) -> Result<()> {
+/// The project that a word names. Without one, the project that a folder is in, or is in a workspace of.
+pub async fn project_id(client: &Client, word: Option<&str>, folder: &Path) -> Result<String> {
     let list = list(client).await?;
-    // A folder that was kept can be archived again, by a word that means no live workspace.
-    let live_or_kept = list.workspaces.iter().filter(|workspace| is_live(workspace) || workspace.error.is_some());
-    let workspace = live_workspace(&list, word).or_else(|error| find(word, live_or_kept).or(Err(error)))?;
-    let answer = see_through(client, &format!("{}/archive", workspace.route()), &Empty {}).await?;
-    output::report(json, &answer, format!("Archived {}.", answer.workspace.folder.name))?;
-    if let Some(why_kept) = answer.workspace.error {
-        output::aside(WARN, why_kept);
+    if let Some(word) = word {
+        return Ok(find(word, &list.projects)?.folder.id.clone());
     }
-    Ok(())
-}
-
-/// The id of the project that the working directory is in, or is in a workspace of.
-async fn project_here(client: &Client) -> Result<String> {
-    let root = absolute(crate::domain::projects::root_of(&std::env::current_dir()?))?;
-    match live_workspace(&list(client).await?, &root) {
-        Ok(workspace) => Ok(workspace.project_id.clone()),
-        Err(_) => Ok(register(client, root).await?.project.folder.id),
+    match workspace_around(&list, folder) {
+        Some(workspace) => Ok(workspace.project_id.clone()),
+        None => Ok(register(client, absolute(root_of(folder))?).await?.project.folder.id),
     }
 }
 
-/// Posts a change to a workspace, and returns the workspace once git has done its part.
-async fn see_through(client: &Client, route: &str, body: &impl Serialize) -> Result<WorkspaceAnswer> {
-    let mut follower = Follower::open(client).await?;
-    let WorkspaceAnswer { mut workspace } = client.submit(route, body).await?;
-    while matches!(workspace.status, WorkspaceStatus::Initializing | WorkspaceStatus::Archiving) {
-        let event = follower.next().await.context("the daemon ended before the work was done")?;
-        if let Some(change) = event.data_of(WORKSPACE_CREATED).or_else(|| event.data_of(WORKSPACE_UPDATED))
-            && change.workspace.folder.id == workspace.folder.id
-        {
-            workspace = change.workspace;
-        }
-    }
-    Ok(WorkspaceAnswer { workspace })
+/// `folder` is a real path.
+pub fn workspace_around<'a>(list: &'a ProjectList, folder: &Path) -> Option<&'a Workspace> {
+    let root = root_of(folder);
+    list.workspaces.iter().rfind(|workspace| workspace.folder.path == root)
 }

@@ -21,6 +21,7 @@ pub mod servers;
 mod settings;
 pub mod token;
 pub mod watch;
+pub mod workspace;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
@@ -72,6 +73,7 @@ struct RigFile {
     servers: Servers,
     defaults: Defaults,
     instructions: Option<String>,
+    workspace: workspace::Setup,
 }
 
 /// Who reads the files. Only the daemon keeps copies of them.
@@ -123,6 +125,7 @@ impl Reading<'_> {
                 servers: servers::of(file, layer)?,
                 defaults: Defaults::of(file)?,
                 instructions: instructions::of(file)?,
+                workspace: workspace::Setup::of(file)?,
             })
         };
         if !self.update(path.clone(), content, parse) {
@@ -215,6 +218,11 @@ impl Config {
 
     pub fn has_workflows(&self) -> bool {
         self.runtime.defaults.workflows.or(self.global.defaults.workflows).unwrap_or(true)
+    }
+
+    /// The user's own set-up for new workspaces.
+    pub fn workspace_setup(&self) -> workspace::Setup {
+        self.runtime.workspace.clone().or(self.global.workspace.clone())
     }
 
     /// The servers of the trusted layers. A runtime entry replaces a global one whole.

@@ -30,7 +30,7 @@ pub struct Places {
 
 impl Places {
     /// Every variable that moves a place.
-    pub const VARIABLES: [&str; 11] = [
+    pub const VARIABLES: [&str; 12] = [
         "HOME",
         "TMPDIR",
         "MAINSTAY_HOME",
@@ -40,6 +40,7 @@ impl Places {
         "RIG_SERVER_DIRECTORY",
         "RIG_SERVER_SOCKET_PATH",
         "RIG_SERVER_TOKEN_PATH",
+        "RIG_WORKSPACES_DIRECTORY",
         "HAPPY_PLUGINS_DIRECTORY",
         "HAPPY_PLUGIN_DATA_DIRECTORY",
     ];
@@ -65,7 +66,7 @@ impl Places {
             config: place("RIG_CONFIGURATION_DIRECTORY", "config", home.join("happy/config"))?,
             plugins: variable("HAPPY_PLUGINS_DIRECTORY")?.unwrap_or_else(|| state.join("plugins")),
             data: place("HAPPY_PLUGIN_DATA_DIRECTORY", "data", home.join("happy/plugins"))?,
-            workspaces: root.as_ref().map_or_else(|| home.join("happy/workspaces"), |root| root.join("workspaces")),
+            workspaces: place("RIG_WORKSPACES_DIRECTORY", "workspaces", home.join("happy/workspaces"))?,
             agents: variable("RIMZ_HOME")?.or(root.clone()).unwrap_or_else(|| home.join(".rimz")).join("agents.d"),
             socket: variable("RIG_SERVER_SOCKET_PATH")?.unwrap_or_else(|| run.join("server.sock")),
             published_token: variable("RIG_SERVER_TOKEN_PATH")?.unwrap_or_else(|| run.join("token")),

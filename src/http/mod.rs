@@ -32,6 +32,7 @@ mod tools;
 mod tunnel;
 mod usage;
 mod workflows;
+mod workspaces;
 
 use std::cell::RefCell;
 use std::rc::Rc;

@@ -11,13 +11,14 @@ use super::input::{Action, Body, IfMatch};
 use super::output::{ACCEPTED, Answer, CONFLICT, Json};
 use super::reply::{self, ApiError};
 use crate::actors::projects::Location;
+use crate::actors::projects::setup::Maker;
 use crate::actors::session::archiving;
 use crate::util::refusal::{Refusable, Refusal};
-use crate::wire::Empty;
 use crate::wire::projects::{
     GitSnapshots, NewProject, NewWorkspace, Project, ProjectAnswer, ProjectConflict, ProjectList, Rename, Workspace,
     WorkspaceAnswer, WorkspaceConflict,
 };
+use crate::wire::workspaces::WorkspaceArchival;
 
 const BODY_LIMIT: usize = 64 << 10;
 
@@ -115,7 +116,8 @@ pub async fn create_workspace(
     action: Action<NewWorkspace, BODY_LIMIT>,
 ) -> Answer<WorkspaceAnswer, ACCEPTED> {
     let (NewWorkspace { id, name, base_ref }, mutation_id) = action.read().await?;
-    let workspace = api.projects.create_workspace(&location.project, id, &name, base_ref, mutation_id)?;
+    let workspace =
+        api.projects.create_workspace(&location.project, id, &name, base_ref, Maker::Trusted, mutation_id)?;
     stored(&api, WorkspaceAnswer { workspace: Workspace::from(&workspace) }).await
 }
 
@@ -123,16 +125,15 @@ pub async fn archive_workspace(
     api: Data<Api>,
     request: HttpRequest,
     location: Location,
-    action: Action<Empty, BODY_LIMIT>,
+    action: Action<WorkspaceArchival, BODY_LIMIT>,
 ) -> Answer<WorkspaceAnswer, ACCEPTED> {
-    let (Empty {}, mutation_id) = action.read().await?;
-    archiving::archive_workspace(
-        &api.sessions,
-        &location.project,
-        &reply::segment(&request, "workspace"),
-        None,
-        mutation_id,
-    )?;
+    let (WorkspaceArchival { discard }, mutation_id) = action.read().await?;
+    let id = reply::segment(&request, "workspace");
+    if discard {
+        archiving::discard_workspace(&api.sessions, &location.project, &id, mutation_id)?;
+    } else {
+        archiving::archive_workspace(&api.sessions, &location.project, &id, None, mutation_id)?;
+    }
     stored(&api, WorkspaceAnswer { workspace: workspace_at(&api, &location)? }).await
 }
 

@@ -10,7 +10,7 @@ use super::openapi::{Line, Schemas, Signature};
 use super::output::Json;
 use super::{
     actions, agents, apps, calls, catalog, daemon, events, files, mcp, page, plugins, projects, rules, servers,
-    sessions, supervisor, tools, usage, workflows,
+    sessions, supervisor, tools, usage, workflows, workspaces,
 };
 use crate::wire::daemon::{self as wire, RouteList};
 
@@ -132,6 +132,9 @@ table! {
         PATCH  "/projects/{project}" projects::rename_project, "Rename a project" [200 "Renamed.", 404];
         GET    "/projects/{project}/file" files::read, "Read a file" [403, 404, 413 "The file is too large."];
         PUT    "/projects/{project}/file" files::write, "Write a file, if it is as expected" [403, 404, 409];
+        GET    "/projects/{project}/setup" workspaces::project_setup, "Show the set-up in a project's own file" [404, 422];
+        POST   "/projects/{project}/setup/trust" workspaces::trust_setup, "Trust that set-up, or withdraw that" [404];
+        GET    "/workspaces" workspaces::summaries, "List workspaces with their sessions, cost and changes";
         POST   "/projects/{project}/workspaces" projects::create_workspace, "Make a worktree"
                [202 "It is `initializing`; `workspace_updated` has the outcome.", 404,
                 409 "A workspace of another project has that `id`.", 422];
@@ -140,6 +143,12 @@ table! {
         /// If it is archived already and its folder was kept, the folder is checked again and removed if it is clean.
         POST   "/projects/{project}/workspaces/{workspace}/archive" projects::archive_workspace,
                "Archive a workspace and its sessions" [202 "It is `archiving`.", 404];
+        POST   "/projects/{project}/workspaces/{workspace}/setup" workspaces::set_up, "Set a workspace up again"
+               [202 "It is `initializing`; `workspace_updated` has the outcome.", 404, 422 "It is archived."];
+        GET    "/projects/{project}/workspaces/{workspace}/diff" workspaces::diff, "Show what a workspace has changed"
+               [404, 422];
+        POST   "/projects/{project}/workspaces/{workspace}/merge" workspaces::merge, "Merge a workspace into a branch"
+               [404, 422 "Git or a hook refused, or the target has uncommitted work in the way."];
         GET    "/projects/{project}/workspaces/{workspace}/file" files::read, "Read a workspace's file"
                [403, 404, 413 "The file is too large."];
         PUT    "/projects/{project}/workspaces/{workspace}/file" files::write, "Write a workspace's file"

@@ -19,6 +19,7 @@ mod reaper;
 pub mod sandbox;
 pub mod socket;
 mod spawner;
+mod streaming;
 pub mod system;
 pub mod terminal;
 pub mod tree;

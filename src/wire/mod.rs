@@ -33,6 +33,7 @@ pub mod spend;
 pub mod supervisor;
 pub mod tools;
 pub mod workflows;
+pub mod workspaces;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{CHOSEN_ID, Empty};
+use crate::domain::projects::setup::Step;
 use crate::domain::projects::{self as domain, LONGEST_NAME, git};
 use crate::util::time::Millis;
 
@@ -137,6 +138,15 @@ pub struct Workspace {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
     pub kind: WorkspaceKind,
+    /// The branch that it came from, and is merged into.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target_branch: Option<String>,
+    /// What set-up is doing, or was doing when it failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub setup_step: Option<Step>,
+    /// What set-up went without.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warnings: Option<Vec<String>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -177,6 +187,9 @@ impl From<&domain::Workspace> for Workspace {
             base_ref: workspace.base_ref.clone(),
             error: workspace.error.clone(),
             kind: WorkspaceKind::GitWorktree,
+            target_branch: workspace.origin.as_ref().and_then(|origin| origin.target.clone()),
+            setup_step: workspace.step.clone(),
+            warnings: Some(workspace.warnings.clone()).filter(|warnings| !warnings.is_empty()),
         }
     }
 }

@@ -63,7 +63,7 @@ impl From<domain::Workflow> for Workflow {
     }
 }
 
-/// One `agent()` of the script. Its answer is in its session.
+/// One `agent()`, `diff()` or `merge()` of the script. An agent's answer is in its session.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct WorkflowCall {
@@ -74,6 +74,9 @@ pub struct WorkflowCall {
     pub status: Status,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub session_id: Option<String>,
+    /// The workspace that it made or used.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workspace_id: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
     /// Set if the answer was taken from the workflow that this one resumes.
@@ -91,6 +94,7 @@ impl From<&domain::Call> for WorkflowCall {
             phase: call.phase.clone(),
             status: call.status,
             session_id: call.session_id.clone(),
+            workspace_id: call.workspace_id.clone(),
             error: call.error.clone(),
             reused: call.reused.then_some(true),
             ended_at: call.ended_at,

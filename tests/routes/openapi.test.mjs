@@ -190,6 +190,13 @@ subject("the OpenAPI description", () => {
     }
     await stage.daemon.get("/catalog");
     await stage.daemon.post("/git/watch");
+    await expect(200, "GET", `${routes[0]}/setup`);
+    await expect(200, "POST", `${routes[0]}/setup/trust`, {});
+    await expect(200, "GET", "/workspaces?archived=true");
+    await expect(200, "GET", `${routes[1]}/diff`);
+    await expect(409, "POST", `${routes[1]}/merge`, {});
+    await expect(422, "POST", `${routes[1]}/merge`, { into: "absent" });
+    await expect(202, "POST", `${routes[1]}/setup`);
     await expect(202, "POST", `${routes[1]}/archive`);
     await stage.workspaceReaches(workspace.id, "archived");
   });

@@ -9,6 +9,7 @@ import {
   type TimelineAgent,
 } from "../../sdk/connect/src/index.ts";
 import { sessionCalls } from "../calls/session.ts";
+import { changesTab } from "../changes/tab.ts";
 import type { Live } from "../live.ts";
 import { agentKindMark, agentKindOf, brand } from "../marks.ts";
 import { type Child, type Description, h } from "../ui/dom.ts";
@@ -68,6 +69,7 @@ export function chat(live: Live, id: string, signal: AbortSignal): Render {
   const lines = transcript(subscription);
   const deleting = deletion(live, id);
   const calls = sessionCalls(live, id, signal);
+  const tabs = changesTab(live, () => subscription.session(), signal);
 
   function send() {
     const text = draftOf(id).trim();
@@ -174,15 +176,17 @@ export function chat(live: Live, id: string, signal: AbortSignal): Render {
         !session.depth && deleting.opener(),
       ),
       deleting.confirmation(session),
-      lines.render(activity(session)),
-      h(
-        "div.dock",
-        subagents(live, id, folds),
-        !isDriven && calls(),
-        plan(session, folds),
-        pendingUserInputs.map((request) => question(request, isDriven ? undefined : elsewhere)),
-        takesMessages ? composer(session, isDriven, isAtDialog) : h("p.hint.watched", watchedNote(session)),
-      ),
+      tabs(() => [
+        lines.render(activity(session)),
+        h(
+          "div.dock",
+          subagents(live, id, folds),
+          !isDriven && calls(),
+          plan(session, folds),
+          pendingUserInputs.map((request) => question(request, isDriven ? undefined : elsewhere)),
+          takesMessages ? composer(session, isDriven, isAtDialog) : h("p.hint.watched", watchedNote(session)),
+        ),
+      ]),
     );
   };
 }

@@ -1,14 +1,19 @@
 //! The owner of projects and workspaces. Git runs in the background, and each outcome is a new version.
 
+pub mod merging;
+pub mod setup;
+mod turns;
 mod workspaces;
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
 use anyhow::Result;
 use indexmap::IndexMap;
 use parking_lot::Mutex;
-use tokio::sync::watch;
+use tokio::sync::{Semaphore, watch};
+use tokio_util::sync::CancellationToken;
 
 use super::events::About;
 use super::{Services, blocking};
@@ -21,6 +26,10 @@ use crate::wire::events::{PROJECT_CREATED, PROJECT_UPDATED, WORKSPACE_CREATED, W
 use crate::wire::projects::{ProjectChanged, WorkspaceChanged};
 
 const MOST_GROUPS: usize = 100_000;
+/// How many workspaces have their changes read at once. Further ones wait their turn.
+const READERS_AT_ONCE: usize = 4;
+/// The same for set-ups, each of which may install or build a whole project.
+const SETUPS_AT_ONCE: usize = 8;
 
 #[derive(Clone)]
 pub struct Projects(Arc<Shared>);
@@ -29,8 +38,11 @@ struct Shared {
     services: Services,
     state: Mutex<State>,
     changes: watch::Sender<()>,
-    /// Git locks a repository's files as it adds or removes a worktree.
-    git_turn: tokio::sync::Mutex<()>,
+    turns: turns::Turns,
+    readers: Semaphore,
+    setup_places: Semaphore,
+    /// What stops each set-up that is under way, by its workspace's id.
+    setups: Mutex<HashMap<String, CancellationToken>>,
     /// The ids of the workspaces in which plugins' commands run.
     occupied: Mutex<Vec<Weak<str>>>,
 }
@@ -74,21 +86,18 @@ impl Projects {
             services,
             state,
             changes: watch::Sender::default(),
-            git_turn: tokio::sync::Mutex::default(),
+            turns: turns::Turns::default(),
+            readers: Semaphore::new(READERS_AT_ONCE),
+            setup_places: Semaphore::new(SETUPS_AT_ONCE),
+            setups: Mutex::default(),
             occupied: Mutex::default(),
         }));
-        let (_, workspaces) = this.all();
-        for unfinished in workspaces.iter().filter(|workspace| workspace.status == Stage::Initializing) {
-            this.change_workspace(&unfinished.group.id, |workspace| {
-                workspace.status = Stage::Failed;
-                workspace.error = Some("The daemon ended while the worktree was being made.".into());
-            });
-        }
+        this.recover();
         Ok(this)
     }
 
     fn git(&self) -> Git {
-        Git { spawner: self.0.services.spawner.clone(), environment: self.0.services.user_environment() }
+        Git::new(self.0.services.spawner.clone(), self.0.services.user_environment())
     }
 
     /// Archived ones too.
@@ -228,7 +237,8 @@ impl Projects {
             kind: if root == self.0.services.places.home { "home" } else { "regular" }.into(),
             name_source: "folder".into(),
             storage_key,
-            worktree_support: if root.join(".git").exists() { "supported" } else { "unsupported" }.into(),
+            worktree_support: if projects::is_repository(&root) { "supported" } else { "unsupported" }.into(),
+            trusted_setup: None,
             group: Group { git, ..Group::new(id, name, root.clone(), Presence::of(&root)) },
         };
         Ok(self.put_project(project, None))
@@ -274,9 +284,9 @@ impl Projects {
         Ok(())
     }
 
-    /// The commit that is checked out in a folder.
+    /// What is checked out in a folder, as the base for a workspace: its branch, or else its commit.
     pub async fn head(&self, folder: &Path) -> Option<String> {
-        self.git().commit(folder, "HEAD").await.ok()
+        self.git().head(folder).await.ok()
     }
 
     /// Looks at the folder and its branch again.
@@ -312,9 +322,11 @@ impl Projects {
         let (projects, workspaces) = self.all();
         let changed = blocking(move || {
             let has_changed = |group: &Group| group.presence != Presence::of(&group.path);
+            let is_at_rest =
+                |workspace: &Workspace| matches!(workspace.status, Stage::Ready | Stage::Failed) || workspace.is_kept();
             let projects = projects.iter().filter(|project| has_changed(&project.group));
             let workspaces =
-                workspaces.iter().filter(|workspace| workspace.status == Stage::Ready && has_changed(&workspace.group));
+                workspaces.iter().filter(|workspace| is_at_rest(workspace) && has_changed(&workspace.group));
             Ok(projects.map(Location::of_project).chain(workspaces.map(Location::of_workspace)).collect::<Vec<_>>())
         });
         for location in changed.await? {

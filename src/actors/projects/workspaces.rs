@@ -1,9 +1,12 @@
-//! The life of a workspace: making its worktree, and archiving it.
+//! The life of a workspace: its beginning, its archiving, and what a daemon that died has left of it.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
+use anyhow::{Result, bail};
+
+use super::setup::Maker;
 use super::{MOST_GROUPS, Projects};
+use crate::domain::projects::setup::Step;
 use crate::domain::projects::{self, Group, Presence, Stage, Workspace};
 use crate::util::refusal::{Refusable, Refusal, require};
 use crate::util::worktree::GitFolders;
@@ -16,6 +19,7 @@ impl Projects {
         id: Option<String>,
         name: &str,
         base_ref: Option<String>,
+        maker: Maker,
         mutation_id: Option<String>,
     ) -> Refusable<Workspace> {
         let project = self.project(project)?;
@@ -34,7 +38,7 @@ impl Projects {
         let is_plain = |base: &String| !base.starts_with('-') && base.len() <= 1024 && !base.contains(char::is_control);
         require!(base_ref.iter().all(is_plain), Invalid, "baseRef must name a commit, and cannot begin with \"-\".");
         require!(
-            project.group.path.join(".git").exists(),
+            projects::is_repository(&project.group.path),
             Impossible,
             "{} is not a Git repository.",
             project.group.path.display()
@@ -52,46 +56,51 @@ impl Projects {
         let mut paths = projects::slugs(&name).map(|slug| parent.join(slug));
         let path =
             paths.find(|path| self.known(path).is_none() && path.symlink_metadata().is_err()).unwrap_or_default();
-        let group = Group::new(id, name, path, Presence::Missing);
-        let project_id = project.group.id.clone();
-        let workspace = self.put_workspace(
-            Workspace { group, project_id, status: Stage::Initializing, base_ref, error: None },
-            mutation_id,
-        );
-        actix::spawn(self.clone().check_out(project.group.path, workspace.clone()));
+        let workspace = Workspace {
+            group: Group::new(id, name, path, Presence::Missing),
+            project_id: project.group.id,
+            status: Stage::Initializing,
+            base_ref,
+            error: None,
+            origin: None,
+            step: Some(Step::Checkout),
+            warnings: Vec::new(),
+            merging: None,
+            squashed: None,
+            is_discarded: false,
+        };
+        let workspace = self.put_workspace(workspace, mutation_id);
+        self.begin_setup(&workspace.group.id, maker);
         Ok(workspace)
     }
 
-    async fn check_out(self, project: PathBuf, Workspace { group, base_ref, .. }: Workspace) {
-        let _turn = self.0.git_turn.lock().await;
-        let git = self.git();
-        let added = git.add_worktree(&project, &group.path, projects::slugs(&group.name), base_ref.as_deref()).await;
-        let position = git.position(&group.path).await;
-        self.change_workspace(&group.id, |workspace| {
-            workspace.group.git = position;
-            workspace.group.presence = Presence::of(&group.path);
+    /// Fails each set-up that the last daemon had begun, and clears away its unfinished checkouts and merges.
+    pub(super) fn recover(&self) {
+        for workspace in self.all().1 {
+            let id = workspace.group.id.clone();
             if workspace.status == Stage::Initializing {
-                workspace.status = if added.is_ok() { Stage::Ready } else { Stage::Failed };
-                workspace.error = added.err().map(|error| format!("{error:#}"));
+                self.change_workspace(&id, |workspace| {
+                    workspace.status = Stage::Failed;
+                    workspace.error = Some("The daemon ended while it was being set up.".into());
+                });
             }
-        });
+            let is_half_made = workspace.is_partial() && workspace.origin.is_some();
+            if workspace.merging.is_some() || is_half_made && workspace.group.archived_at.is_none() {
+                let projects = self.clone();
+                actix::spawn(async move {
+                    if let Err(why) = projects.tidy(&workspace).await {
+                        tracing::warn!("what was begun in the workspace {id} cannot be undone yet: {why:#}");
+                    }
+                });
+            }
+        }
     }
 
-    /// Waits until the workspace's worktree has been made, and returns its path.
-    pub async fn ready(&self, id: &str) -> Refusable<PathBuf> {
-        let is_made = |_: &()| !self.workspace(None, id).is_ok_and(|workspace| workspace.status == Stage::Initializing);
-        // The sender lives as long as `self`, so the wait cannot fail.
-        let _ = self.0.changes.subscribe().wait_for(is_made).await;
-        let Workspace { group, status, error, .. } = self.workspace(None, id)?;
-        require!(
-            status != Stage::Failed,
-            Impossible,
-            "The workspace {} could not be made: {}",
-            group.name,
-            error.unwrap_or_default()
-        );
-        require!(status == Stage::Ready, Impossible, "The workspace {} is archived.", group.name);
-        Ok(group.path)
+    async fn tidy(&self, workspace: &Workspace) -> Result<()> {
+        let _own_turn = self.0.turns.at_workspace(&workspace.group.id).await;
+        self.clear_partial_checkout(&workspace.group.id).await?;
+        let _turn = self.0.turns.at_project(&workspace.project_id).await;
+        self.settle_merges(&workspace.project_id).await.map(drop)
     }
 
     /// Fails if the workspace no longer leads to its project's repository.
@@ -116,28 +125,26 @@ impl Projects {
         project: &str,
         id: &str,
         version: Option<u64>,
+        is_discarded: bool,
         mutation_id: Option<String>,
     ) -> Refusable<bool> {
         let mut workspace = self.workspace(Some(project), id)?;
+        let current = workspace.group.version;
+        let is_current = version.is_none_or(|version| version == current);
         if workspace.group.archived_at.is_some() {
-            let was_kept = workspace.status == Stage::Archived && workspace.error.is_some();
             let is_still_its =
                 self.known(&workspace.group.path).is_some_and(|owner| owner.workspace.as_deref() == Some(id));
-            let is_retried =
-                was_kept && is_still_its && version.is_none_or(|version| version == workspace.group.version);
-            if is_retried {
-                self.change_workspace(id, |workspace| workspace.status = Stage::Archiving);
+            if !(workspace.is_kept() && is_still_its && is_current) {
+                return Ok(false);
             }
-            return Ok(is_retried);
         }
-        let current = workspace.group.version;
-        require!(
-            version.is_none_or(|version| version == current),
-            Conflict,
-            "The workspace has changed, and is at version {current} now."
-        );
+        require!(is_current, Conflict, "The workspace has changed, and is at version {current} now.");
+        if let Some(setup) = self.0.setups.lock().get(id) {
+            setup.cancel();
+        }
         workspace.status = Stage::Archiving;
-        workspace.group.archived_at = Some(time::now());
+        workspace.is_discarded = is_discarded;
+        workspace.group.archived_at.get_or_insert_with(time::now);
         workspace.group.touch();
         self.put_workspace(workspace, mutation_id);
         Ok(true)
@@ -145,22 +152,42 @@ impl Projects {
 
     /// With an `obstacle`, the folder is kept for that reason.
     pub async fn finish_archiving(&self, id: &str, obstacle: Option<String>) -> Refusable {
-        let _turn = self.0.git_turn.lock().await;
-        let workspace = self.workspace(None, id)?;
-        let project = self.project(&workspace.project_id)?.group.path;
-        let path = workspace.group.path;
+        let _turn = self.0.turns.at_workspace(id).await;
+        // Or the next daemon could find it ready, with no folder. A disk that is too full for this needs the room.
+        let _ = self.0.services.journal.settled().await;
         let is_occupied = self.0.occupied.lock().iter().any(|hold| hold.upgrade().as_deref() == Some(id));
-        let removed = match obstacle.or(is_occupied.then(|| "a plugin's command is still running in it".into())) {
-            _ if !path.exists() => Ok(()),
-            Some(obstacle) => Err(anyhow::Error::msg(obstacle)),
-            None => self.git().remove_worktree(&project, &path).await,
-        };
+        let obstacle = obstacle.or(is_occupied.then(|| "a plugin's command is still running in it".into()));
+        let workspace = self.workspace(None, id)?;
+        let removed = self.remove(&workspace, obstacle).await;
+        let path = workspace.group.path;
         self.change_workspace(id, |workspace| {
             workspace.status = Stage::Archived;
             workspace.group.presence = Presence::of(&path);
             workspace.error =
                 removed.err().map(|why| format!("The folder {} was kept, because {why:#}.", path.display()));
         });
+        Ok(())
+    }
+
+    async fn remove(&self, workspace: &Workspace, obstacle: Option<String>) -> Result<()> {
+        let project = self.project(&workspace.project_id)?.group;
+        let path = &workspace.group.path;
+        let git = self.git();
+        if let Some(obstacle) = obstacle.filter(|_| path.exists()) {
+            bail!(obstacle);
+        }
+        if !workspace.is_partial() {
+            git.require_unlocked(&project.path, path).await?;
+            if path.exists() && !workspace.is_discarded {
+                git.require_no_work(&project.path, path).await?;
+            }
+        }
+        let _turn = self.0.turns.at_project(&project.id).await;
+        git.remove_worktree(&project.path, path).await?;
+        let is_abandoned = workspace.is_discarded || workspace.step.is_some();
+        if let Some(origin) = workspace.origin.as_ref().filter(|_| is_abandoned && project.path.is_dir()) {
+            git.remove_unused_branch(&project.path, &origin.branch, &origin.commit).await?;
+        }
         Ok(())
     }
 }

@@ -5,12 +5,11 @@ use futures_util::future::join_all;
 
 use super::directory::{Owner, Surroundings};
 use super::messages::Dismiss;
-use super::{Mutation, Sessions};
+use super::{Mutation, Sessions, worktrees};
 use crate::actors::registry::Verb;
 use crate::domain::projects::Stage;
 use crate::domain::sessions::{Action, Observed, Row};
 use crate::domain::supervision::ChildId;
-use crate::store::sessions::Among;
 use crate::util::refusal::Refusable;
 use crate::util::text;
 
@@ -22,7 +21,15 @@ pub fn archive_workspace(
     version: Option<u64>,
     echo: Mutation,
 ) -> Refusable {
-    if sessions.surroundings().projects.begin_archiving(project, id, version, echo)? {
+    if sessions.surroundings().projects.begin_archiving(project, id, version, false, echo)? {
+        actix::spawn(empty_workspace(sessions.clone(), id.to_owned()));
+    }
+    Ok(())
+}
+
+/// The same, but uncommitted work does not keep the folder, and a branch with no commits of its own goes too.
+pub fn discard_workspace(sessions: &Sessions, project: &str, id: &str, echo: Mutation) -> Refusable {
+    if sessions.surroundings().projects.begin_archiving(project, id, None, true, echo)? {
         actix::spawn(empty_workspace(sessions.clone(), id.to_owned()));
     }
     Ok(())
@@ -37,9 +44,7 @@ pub fn resume(sessions: &Sessions) {
 }
 
 async fn empty_workspace(sessions: Sessions, id: String) -> Refusable {
-    let workspace = id.clone();
-    let rows =
-        sessions.services().journal.read(move |database| database.session_rows(Among::Workspace(&workspace))).await?;
+    let rows = worktrees::sessions_in(&sessions, &id).await?;
     let in_terminals = rows.iter().filter(|row| !row.is_driven());
     let cleared = join_all(in_terminals.map(|row| clear_terminal(sessions.surroundings(), row))).await;
     join_all(rows.iter().map(|row| retire(&sessions, &row.id))).await;

@@ -24,6 +24,7 @@ mod project_servers;
 pub mod reviewer;
 mod run;
 pub mod subagents;
+pub mod worktrees;
 
 pub use directory::{Owner, Sessions, Surroundings};
 pub use handle::SessionHandle;

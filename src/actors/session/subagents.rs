@@ -1,17 +1,13 @@
 //! Subagents: how they are started and found, and how many run at once.
 
-use std::path::PathBuf;
-
 use super::creating::{self, Creator};
 use super::directory::Owner;
 use super::messages::{BeginWaiting, EndWaiting, GetMode, GetOwner, GivePlace, LimitMode, NeedsPlace};
-use super::{SessionHandle, Sessions};
-use crate::actors::projects::Projects;
+use super::{SessionHandle, Sessions, worktrees};
 use crate::config::mode::Mode;
 use crate::domain::sessions::tree::{Assignment, Parent};
 use crate::store::sessions::Among;
 use crate::util::refusal::{Refusable, Refusal, require};
-use crate::util::text;
 use crate::wire::sessions::NewSession;
 
 const DEEPEST: u8 = 3;
@@ -75,7 +71,7 @@ pub async fn child(sessions: &Sessions, parent: &str, id: &str) -> Refusable<Ses
 
 /// Creates a subagent that has yet to be sent its task.
 pub async fn create(sessions: &Sessions, parent: &Parent, assignment: &Assignment) -> Refusable<SessionHandle> {
-    let Assignment { task, label, provider, model, effort, is_read_only, in_worktree } = assignment;
+    let Assignment { task, label, provider, model, effort, is_read_only, site } = assignment;
     let surroundings = sessions.surroundings();
     require!(
         parent.depth < DEEPEST,
@@ -92,11 +88,7 @@ pub async fn create(sessions: &Sessions, parent: &Parent, assignment: &Assignmen
     );
     surroundings.models.drivable_kind(Some(provider)).await?;
     surroundings.models.check(provider, model, Some(effort), &parent.cwd).await?;
-    let cwd = if *in_worktree {
-        make_worktree(&surroundings.projects, parent, label.as_ref().unwrap_or(task)).await?
-    } else {
-        parent.cwd.clone()
-    };
+    let cwd = worktrees::folder(sessions, parent, site).await?;
     let new = NewSession {
         cwd,
         provider_id: Some(provider.clone()),
@@ -113,13 +105,4 @@ pub async fn create(sessions: &Sessions, parent: &Parent, assignment: &Assignmen
         child.ask(LimitMode(ceiling)).await?;
     }
     Ok(child)
-}
-
-async fn make_worktree(projects: &Projects, parent: &Parent, purpose: &str) -> Refusable<PathBuf> {
-    require!(parent.mode > Mode::ReadOnly, Impossible, "A worktree cannot be made in Read only mode.");
-    let location = projects.locate(parent.cwd.clone(), None).await?;
-    let name = text::shorten(&text::one_line(purpose), 40);
-    let base = projects.head(&parent.cwd).await;
-    let workspace = projects.create_workspace(&location.project, None, &name, base, None)?;
-    projects.ready(&workspace.group.id).await
 }

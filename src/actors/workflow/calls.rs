@@ -7,33 +7,45 @@ use serde_json::Value;
 
 use super::execution::Execution;
 use crate::actors::session::messages::{AsSubagent, Assign, Dismiss};
+use crate::actors::session::worktrees::Attempt;
 use crate::actors::session::{SessionHandle, subagents};
 use crate::domain::sessions::tree::Assignment;
 use crate::domain::sessions::{self, RunEnd, RunOutcome};
-use crate::domain::workflows::script::{self, Request};
+use crate::domain::workflows::script::{self, Request, Work};
 use crate::domain::workflows::{self, Call, Status};
 use crate::util::refusal::Refusal;
-use crate::util::{text, time};
+use crate::util::time;
 
 impl Execution {
     /// Sees to it that the call with this key has finished, or will.
-    pub fn request(self: &Arc<Self>, key: String, request: Request) {
+    pub fn request(self: &Arc<Self>, key: String, work: Work) {
         let mut progress = self.progress.lock();
         let known = progress.calls.get(&key).cloned();
         let has_finished = known.as_ref().is_some_and(|call| call.order.is_some());
         if self.ending.is_cancelled() || has_finished || !progress.active.insert(key.clone()) {
             return;
         }
-        let reused = progress.reusable.remove(&key);
+        let earlier = progress.reusable.remove(&key);
+        let workspace_id = progress.left_behind.remove(&key);
         drop(progress);
-        let label = request.label();
-        let phase = request.phase.as_ref().map(|phase| text::shorten(phase, 200));
-        if let Some(earlier) = reused {
-            return self.record(Call { label, phase, reused: true, ..earlier }, 0);
+        let new = Call { workspace_id, ..work.call(key) };
+        if let Some(earlier) = earlier.filter(|earlier| self.still_holds(earlier, &work)) {
+            let Call { label, phase, worktree, .. } = new;
+            return self.record(Call { label, phase, worktree, reused: true, ..earlier }, 0);
         }
-        let call = known.unwrap_or(Call { key, label, phase, ..Call::default() });
+        let call = known.unwrap_or(new);
         self.record(call.clone(), 0);
-        actix::spawn(self.tasks.track_future(self.clone().perform(call, request)));
+        actix::spawn(self.tasks.track_future(self.clone().perform(call, work)));
+    }
+
+    /// An answer about a workspace does not hold for another of the same name. Nor does a diff or a merge hold once a
+    /// new agent has worked there.
+    fn still_holds(&self, earlier: &Call, work: &Work) -> bool {
+        let Some(name) = work.workspace() else { return true };
+        let is_same = self.made_as(name).iter().all(|id| earlier.workspace_id.as_ref() == Some(id));
+        let is_new_there =
+            |call: &Call| !call.reused && call.session_id.is_some() && call.workspace_id == earlier.workspace_id;
+        is_same && (matches!(work, Work::Agent(_)) || !self.progress.lock().calls.values().any(is_new_there))
     }
 
     /// Of the calls with these keys, the one that finished first.
@@ -42,10 +54,14 @@ impl Execution {
         workflows::first_finished(keys.filter_map(|key| progress.calls.get(key))).cloned()
     }
 
-    async fn perform(self: Arc<Self>, mut call: Call, request: Request) {
+    async fn perform(self: Arc<Self>, mut call: Call, work: Work) {
         let Some(_place) = self.ending.run_until_cancelled(self.places.acquire()).await else { return };
         let mut session = None;
-        let outcome = self.ending.run_until_cancelled(self.ask(&mut call, &request, &mut session)).await;
+        let outcome = match &work {
+            Work::Agent(request) => self.ending.run_until_cancelled(self.ask(&mut call, request, &mut session)).await,
+            // A merge cannot be stopped half way, so its outcome is waited for.
+            Work::Chore(chore) => Some(self.do_chore(&mut call, chore).await),
+        };
         let tokens = match &session {
             Some(session) => session.ask(AsSubagent).await.map_or(0, |subagent| subagent.total_tokens),
             None => 0,
@@ -56,7 +72,8 @@ impl Execution {
             // It was interrupted, and the next daemon asks again.
             _ if self.owner.lifeline.is_ending() => return,
             Some(Err(error)) => {
-                self.log(&format!("The agent {:?} failed: {error:#}", call.label));
+                let what = if matches!(work, Work::Agent(_)) { "agent" } else { "call" };
+                self.log(&format!("The {what} {:?} failed: {error:#}", call.label));
                 self.record(Call { status: Status::Failed, error: Some(format!("{error:#}")), ..call }, tokens);
             }
             None => self.record(Call { status: Status::Stopped, ..call }, tokens),
@@ -86,9 +103,11 @@ impl Execution {
             model: request.model.clone(),
             effort: request.effort.clone(),
             is_read_only: request.read_only,
-            in_worktree: false,
+            site: self.site(call, request).await?,
         };
+        let attempt = Attempt::at(&self.owner.sessions, &assignment.site);
         let session = used.insert(subagents::create(&self.owner.sessions, &self.script.parent, &assignment).await?);
+        attempt.keep();
         call.session_id = Some(session.id.to_string());
         self.record(call.clone(), 0);
         let ended = session.ask(Assign(assignment.task)).await??;

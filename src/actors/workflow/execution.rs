@@ -50,6 +50,8 @@ pub struct Progress {
     pub active: HashSet<String>,
     /// The successful calls of the workflow that this one resumes.
     pub reusable: HashMap<String, Call>,
+    /// The worktrees of its calls that did not succeed, by key. Each is taken up where it was left.
+    pub left_behind: HashMap<String, String>,
 }
 
 pub enum End {
@@ -67,11 +69,15 @@ impl Execution {
         let supervisor = owner.services.supervisor.clone();
         let child = supervisor.new_child(ChildId::new("workflow", &id));
         let keyed = |call: Call| (call.key.clone(), call);
+        let (succeeded, others): (Vec<_>, Vec<_>) =
+            inherited.into_iter().partition(|call| call.status == Status::Completed);
+        let worktree = |call: Call| Some((call.key, call.worktree.and(call.workspace_id)?));
         let progress = Progress {
             workflow,
             calls: calls.into_iter().map(keyed).collect(),
             active: HashSet::new(),
-            reusable: inherited.into_iter().filter(|call| call.status == Status::Completed).map(keyed).collect(),
+            reusable: succeeded.into_iter().map(keyed).collect(),
+            left_behind: others.into_iter().filter_map(worktree).collect(),
         };
         let execution = Arc::new(Self {
             owner,

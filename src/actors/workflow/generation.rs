@@ -17,7 +17,7 @@ use crate::actors::program::{Gone, Program, Stdio};
 use crate::actors::registry::Link;
 use crate::config::WorkflowSettings;
 use crate::domain::supervision::Ending;
-use crate::domain::workflows::script::{Said, Told};
+use crate::domain::workflows::script::{Said, Told, Work};
 use crate::platform::Termination;
 use crate::protocol::mcp::framing::{Line, Lines};
 use crate::util::{text, time};
@@ -117,6 +117,30 @@ fn overtime(caps: WorkflowSettings) -> String {
     format!("The script ran for more than {limit}, not counting its waits for agents (workflows.script_timeout_sec).")
 }
 
+/// The calls that this generation's script has made.
+#[derive(Default)]
+struct Calls {
+    count: usize,
+    /// The script's ids for those that it has no answer to, by key.
+    waiting: HashMap<String, u64>,
+    /// How often each has been made before, by its digest.
+    repeats: HashMap<String, usize>,
+}
+
+impl Calls {
+    fn begin(&mut self, execution: &Arc<Execution>, work: Work) -> Result<()> {
+        self.count += 1;
+        ensure!(self.count <= MOST_AGENTS, "A run may have at most {MOST_AGENTS} agents.");
+        let digest = work.digest();
+        let repeats = self.repeats.entry(digest.clone()).or_default();
+        let key = format!("{digest}-{repeats}");
+        *repeats += 1;
+        self.waiting.insert(key.clone(), work.id());
+        execution.request(key, work);
+        Ok(())
+    }
+}
+
 struct Replay<'a> {
     execution: &'a Arc<Execution>,
     stdin: pipe::Sender,
@@ -156,20 +180,16 @@ impl Replay<'_> {
         })
         .await?;
         let mut lines = FramedRead::new(stdout, Lines::default());
-        // The script's ids for the calls that it has no answer to, by key.
-        let mut waiting = HashMap::<String, u64>::new();
-        // How often each call has been made before, by its digest.
-        let mut repeats = HashMap::<String, usize>::new();
+        let mut calls = Calls::default();
         let mut is_idle = false;
         let mut lines_given = 0;
-        let mut calls = 0;
         let mut messages = 0;
         loop {
-            if is_idle && let Some(call) = execution.first_finished(waiting.keys()) {
-                self.send(Told::answer(waiting.remove(&call.key), &call)).await?;
+            if is_idle && let Some(call) = execution.first_finished(calls.waiting.keys()) {
+                self.send(Told::answer(calls.waiting.remove(&call.key), &call)).await?;
                 is_idle = false;
             }
-            let line = if is_idle && !waiting.is_empty() {
+            let line = if is_idle && !calls.waiting.is_empty() {
                 tokio::select! {
                     line = lines.next() => line,
                     _ = finishes.changed() => continue,
@@ -185,16 +205,8 @@ impl Replay<'_> {
             let line = text::whole_characters(&String::from_utf8_lossy(&line));
             match serde_json::from_str(&line).unwrap_or(Said::Log { text: line }) {
                 Said::Idle => is_idle = true,
-                Said::Call(request) => {
-                    calls += 1;
-                    ensure!(calls <= MOST_AGENTS, "A run may have at most {MOST_AGENTS} agents.");
-                    let digest = request.digest();
-                    let count = repeats.entry(digest.clone()).or_default();
-                    let key = format!("{digest}-{count}");
-                    *count += 1;
-                    waiting.insert(key.clone(), request.id);
-                    execution.request(key, *request);
-                }
+                Said::Call(request) => calls.begin(execution, Work::Agent(request))?,
+                Said::Chore(chore) => calls.begin(execution, Work::Chore(chore))?,
                 Said::Phase { title } => {
                     lines_given += 1;
                     execution.take_line(lines_given, &title, true);

@@ -4,3 +4,4 @@ mod calls;
 mod execution;
 mod generation;
 pub mod owner;
+mod workspaces;

@@ -10,7 +10,7 @@ use anyhow::{Result, anyhow};
 use serde::Serialize;
 use toml_edit::{Array, Table, value};
 
-use super::{entries, trust};
+use super::entries;
 use crate::agents::clients::timeouts::Timeouts;
 use crate::agents::clients::translate::{Definition, is_imported};
 use crate::agents::clients::{Agent, Entry, Spot, Standing};
@@ -150,7 +150,7 @@ fn consider(entry: &Entry, config: &Config, yes: bool, asks: bool) -> Result<Def
         PLAIN,
         format!("{} came with this project, in {}:\n  {lines}", entry.spot.name(), entry.spot.file.display()),
     );
-    anyhow::ensure!(trust::confirmed("Let it run with all your rights?")?, "you declined it");
+    anyhow::ensure!(output::confirmed("Let it run with all your rights?")?, "you declined it");
     Ok(definition)
 }
 

@@ -9,6 +9,7 @@ use serde::Serialize;
 use serde::de::IgnoredAny;
 
 use crate::cli::client::{absolute, encode};
+use crate::cli::output::confirmed;
 use crate::cli::{launch, output};
 use crate::config::servers::{self, project_file};
 use crate::config::{Config, Layer, Places};
@@ -146,13 +147,4 @@ async fn decide(places: &Places, project: &Path, fingerprints: &BTreeMap<String,
     let body = wire::Trust { servers: fingerprints.clone() };
     launch::daemon(places)?.submit::<IgnoredAny>(&route, &body).await?;
     Ok(())
-}
-
-pub fn confirmed(question: &str) -> Result<bool> {
-    eprint!("{question} [y/N] ");
-    Ok(io::stdin()
-        .lines()
-        .next()
-        .transpose()?
-        .is_some_and(|answer| matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")))
 }

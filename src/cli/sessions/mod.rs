@@ -15,7 +15,7 @@ use hyper::Method;
 use super::client::{Client, absolute, encode};
 use super::events::Follower;
 use super::pick::{self, Candidate};
-use super::{launch, output, projects, spend};
+use super::{launch, output, projects, spend, workspaces};
 use crate::config::Places;
 use crate::config::defaults::{self, Defaults};
 use crate::config::mode::Mode;
@@ -62,6 +62,9 @@ pub struct Exec {
     /// Stop it, its subagents and its workflows when they have cost this many dollars
     #[arg(long, value_name = "USD", value_parser = spend::parse_dollars)]
     max_cost: Option<f64>,
+    /// Work in a new workspace, which is named after the prompt unless you write --worktree=NAME
+    #[arg(long, value_name = "NAME", require_equals = true, conflicts_with_all = ["session", "workspace"])]
+    worktree: Option<Option<String>>,
     #[command(flatten)]
     settings: Settings,
 }
@@ -118,14 +121,37 @@ pub enum Command {
     Models { kind: Option<String> },
 }
 
-pub async fn exec(places: &Places, Exec { prompt, session, max_cost, settings }: Exec, json: bool) -> Result<()> {
+pub async fn exec(places: &Places, exec: Exec, json: bool) -> Result<()> {
+    let Exec { prompt, session, max_cost, worktree, settings } = exec;
     let prompt = NewMessage { text: message(prompt)?, max_cost_usd: max_cost, ..NewMessage::default() };
     let client = launch::daemon(places)?;
+    if let Some(name) = worktree {
+        return exec_in_worktree(&client, name, settings, prompt, json).await;
+    }
     let id = match session {
         Some(word) => find_id(&client, &word).await?,
         None => create(&client, settings, false).await?.session.row.id,
     };
     follow::run(&client, &id, prompt, json).await
+}
+
+async fn exec_in_worktree(
+    client: &Client,
+    name: Option<String>,
+    settings: Settings,
+    prompt: NewMessage,
+    json: bool,
+) -> Result<()> {
+    let folder = settings.cwd.as_deref().unwrap_or(".".as_ref());
+    let workspace = workspaces::make_for_task(client, folder, name, &prompt.text, json).await?;
+    let settings = Settings { workspace: Some(workspace.folder.id.clone()), cwd: None, ..settings };
+    let id = match create(client, settings, false).await {
+        Ok(answer) => answer.session.row.id,
+        Err(error) => return workspaces::discard(client, &workspace).await.and(Err(error)),
+    };
+    let outcome = follow::run(client, &id, prompt, json).await;
+    workspaces::say_where_the_work_is(&workspace);
+    outcome
 }
 
 pub async fn run(places: &Places, command: Command, json: bool) -> Result<()> {
@@ -181,7 +207,7 @@ pub async fn run(places: &Places, command: Command, json: bool) -> Result<()> {
     }
 }
 
-async fn send(client: &Client, id: &str, message: NewMessage) -> Result<Sent> {
+pub async fn send(client: &Client, id: &str, message: NewMessage) -> Result<Sent> {
     client.submit(&route(id, "messages"), &message).await
 }
 
@@ -272,7 +298,7 @@ async fn create(client: &Client, settings: Settings, track_unread: bool) -> Resu
         ..NewSession::default()
     };
     if let Some(name) = workspace {
-        let folder = projects::workspace_folder(client, &name).await?;
+        let folder = projects::live_workspace(&projects::list(client).await?, &name)?.folder.clone();
         new.cwd = folder.path;
         new.workspace_id = Some(folder.id);
     } else {

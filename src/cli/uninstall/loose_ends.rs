@@ -88,7 +88,7 @@ fn open_in(kind: &str, cwd: &str, pids: &[Option<u32>]) -> String {
 
 async fn worktrees_with_work(database: &Database) -> Result<BTreeSet<String>> {
     let projects: HashMap<String, Project> = database.documents(Collection::Projects)?.into_iter().collect();
-    let git = Git { spawner: Spawner::install()?, environment: std::env::vars_os().collect() };
+    let git = Git::new(Spawner::install()?, std::env::vars_os().collect());
     let mut sentences = BTreeSet::new();
     for (_, workspace) in database.documents::<Workspace>(Collection::Workspaces)? {
         let path = &workspace.group.path;

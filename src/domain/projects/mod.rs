@@ -3,6 +3,8 @@
 pub mod files;
 pub mod git;
 mod rebuilt;
+pub mod setup;
+mod tail;
 
 use std::path::{Path, PathBuf};
 
@@ -48,6 +50,8 @@ pub struct Project {
     pub storage_key: String,
     /// `supported` or `unsupported`.
     pub worktree_support: String,
+    /// The fingerprint of the `[workspace]` table that the user has approved in the project's own file.
+    pub trusted_setup: Option<String>,
 }
 
 #[derive(Clone, PartialEq)]
@@ -58,6 +62,30 @@ pub struct Workspace {
     pub base_ref: Option<String>,
     /// Why it failed, or why its folder was kept.
     pub error: Option<String>,
+    /// Stored before Git is asked for anything, so that a crash leaves no branch that nobody knows of.
+    pub origin: Option<git::checkout::Origin>,
+    /// How far set-up has come, or where it failed. `None` once it has passed.
+    pub step: Option<setup::Step>,
+    /// What set-up went without, though the workspace can be used.
+    pub warnings: Vec<String>,
+    /// A merge that may have changed its target's files, and has been neither finished nor undone.
+    pub merging: Option<git::merge::Intent>,
+    /// Its last squash into the branch that it came from. Git has no record of what that took in.
+    pub squashed: Option<git::merge::Squash>,
+    /// Its folder is to go, whatever that holds.
+    pub is_discarded: bool,
+}
+
+impl Workspace {
+    /// Whether its folder, if it has one, is only what an unfinished checkout has left.
+    pub fn is_partial(&self) -> bool {
+        self.step == Some(setup::Step::Checkout)
+    }
+
+    /// Archived, but with its folder still in place.
+    pub fn is_kept(&self) -> bool {
+        self.status == Stage::Archived && self.error.is_some()
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -128,4 +156,9 @@ pub fn slugs(name: &str) -> impl Iterator<Item = String> + use<> {
 /// The top of the repository or worktree that a folder is in, or else the folder.
 pub fn root_of(folder: &Path) -> &Path {
     folder.ancestors().find(|above| above.join(".git").exists()).unwrap_or(folder)
+}
+
+/// Whether a folder is the top of a checkout, or is a bare repository.
+pub fn is_repository(folder: &Path) -> bool {
+    folder.join(".git").exists() || folder.join("HEAD").is_file() && folder.join("objects").is_dir()
 }

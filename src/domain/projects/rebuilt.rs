@@ -36,12 +36,30 @@ const MARKERS: [&str; 2] = ["pyvenv.cfg", "CMakeCache.txt"];
 const CACHE_SIGNATURE: &[u8; 43] = b"Signature: 8a477f597d28d172789f06886806bc55";
 /// How far below an ignored folder one looks for a file that is in no such folder.
 const DEEPEST: usize = 8;
+/// A larger file is taken for work without being read.
+const LARGEST_COMPARED: u64 = 64 << 20;
 
 /// Whether nothing is lost with an ignored path, which is relative to the worktree.
 pub fn is_expendable(worktree: &Path, ignored: &Path) -> bool {
     // A folder that ignores its own content, as a virtual environment does, is reported file by file.
     let mut above = ignored.ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty());
     above.any(|folder| ignores_itself(&worktree.join(folder))) || holds_nothing_else(&worktree.join(ignored), DEEPEST)
+}
+
+/// Whether `original` has all that is at `path`: the same file, or a folder with the same files.
+pub fn is_copy(path: &Path, original: &Path) -> bool {
+    let Ok(found) = path.symlink_metadata() else { return false };
+    if found.is_symlink() {
+        return path.canonicalize().is_ok_and(|real| original.canonicalize().is_ok_and(|other| real == other));
+    }
+    if found.is_dir() {
+        let is_there = |entry: &std::fs::DirEntry| is_copy(&entry.path(), &original.join(entry.file_name()));
+        return files::entries(path).is_ok_and(|entries| entries.iter().all(is_there));
+    }
+    // A link from the original to this file would lead nowhere afterwards.
+    let is_other = original.canonicalize().is_ok_and(|real| real != path);
+    let content = |file| files::read(file, LARGEST_COMPARED).ok();
+    is_other && content(original).is_some_and(|theirs| content(path) == Some(theirs))
 }
 
 fn ignores_itself(folder: &Path) -> bool {

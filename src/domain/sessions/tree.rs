@@ -57,7 +57,17 @@ pub struct Assignment {
     pub model: String,
     pub effort: String,
     pub is_read_only: bool,
-    pub in_worktree: bool,
+    pub site: Site,
+}
+
+/// Where a subagent works.
+pub enum Site {
+    /// In its parent's folder.
+    Parents,
+    /// In the workspace with this id, which is made from the parent's `HEAD` unless an earlier try has made it.
+    Worktree { id: String, name: String },
+    /// In the workspace with this id.
+    Workspace(String),
 }
 
 /// The sessions of a tree that are below `top`, parents before their children.

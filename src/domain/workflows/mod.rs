@@ -77,6 +77,10 @@ pub struct Call {
     pub phase: Option<String>,
     pub status: Status,
     pub session_id: Option<String>,
+    /// The workspace that it makes or uses.
+    pub workspace_id: Option<String>,
+    /// If it makes one, the name by which the script knows that.
+    pub worktree: Option<String>,
     pub error: Option<String>,
     pub reused: bool,
     /// Its place among the calls that have finished. The script is answered in this order, every time.

@@ -47,6 +47,7 @@ impl<'a> Told<'a> {
 #[serde(tag = "type", rename_all = "lowercase")]
 pub enum Said {
     Call(Box<Request>),
+    Chore(Box<Chore>),
     /// It can go no further, and takes one answer.
     Idle,
     Phase {
@@ -78,16 +79,100 @@ pub struct Request {
     #[serde(default)]
     pub read_only: bool,
     pub phase: Option<String>,
+    worktree: Option<Worktree>,
+    /// The name of a workspace that exists.
+    pub workspace: Option<String>,
+}
+
+/// A call's wish for a new workspace.
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+enum Worktree {
+    Named(String),
+    /// Named by the call's label.
+    Wanted(bool),
+}
+
+/// One `diff(…)` or `merge(…)`.
+#[derive(Deserialize)]
+pub struct Chore {
+    pub id: u64,
+    pub workspace: String,
+    pub phase: Option<String>,
+    #[serde(flatten)]
+    pub action: Action,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "action", rename_all = "lowercase")]
+pub enum Action {
+    Diff,
+    Merge { squash: bool, message: Option<String> },
+}
+
+/// What a script waits for, and the journal keeps the answer to.
+pub enum Work {
+    Agent(Box<Request>),
+    Chore(Box<Chore>),
+}
+
+impl Work {
+    /// The script's own id for it.
+    pub fn id(&self) -> u64 {
+        match self {
+            Self::Agent(request) => request.id,
+            Self::Chore(chore) => chore.id,
+        }
+    }
+
+    /// Equal for calls that ask for the same. It is stored, so a change here would have every run pay again.
+    pub fn digest(&self) -> String {
+        let asked = match self {
+            Self::Agent(request) => request.asked(),
+            Self::Chore(chore) => json!([chore.workspace, chore.action]),
+        };
+        ids::digest(asked.to_string())[..32].to_owned()
+    }
+
+    /// The name of the workspace that it needs, if that exists before it does.
+    pub fn workspace(&self) -> Option<&str> {
+        match self {
+            Self::Agent(request) => request.workspace.as_deref(),
+            Self::Chore(chore) => Some(&chore.workspace),
+        }
+    }
+
+    /// Its place in the journal, before it has begun.
+    pub fn call(&self, key: String) -> Call {
+        let (label, phase, worktree) = match self {
+            Self::Agent(request) => (request.label(), &request.phase, request.worktree()),
+            Self::Chore(chore) => {
+                let verb = if matches!(chore.action, Action::Diff) { "diff" } else { "merge" };
+                (format!("{verb} {}", text::shorten(&text::one_line(&chore.workspace), 80)), &chore.phase, None)
+            }
+        };
+        let phase = phase.as_ref().map(|phase| text::shorten(phase, 200));
+        Call { key, label, phase, worktree, ..Call::default() }
+    }
 }
 
 impl Request {
-    /// Equal for calls that ask for the same. It is stored, so a change here would have every run pay again.
-    pub fn digest(&self) -> String {
-        let Self { prompt, provider, model, effort, schema, read_only, .. } = self;
-        ids::digest(json!([prompt, provider, model, effort, schema, read_only]).to_string())[..32].to_owned()
+    fn asked(&self) -> Value {
+        let Self { prompt, provider, model, effort, schema, read_only, worktree, workspace, .. } = self;
+        match (worktree, workspace) {
+            (None, None) => json!([prompt, provider, model, effort, schema, read_only]),
+            _ => json!([prompt, provider, model, effort, schema, read_only, worktree, workspace]),
+        }
     }
 
-    pub fn label(&self) -> String {
+    fn worktree(&self) -> Option<String> {
+        match self.worktree.as_ref()? {
+            Worktree::Named(name) => Some(name.clone()),
+            Worktree::Wanted(is_wanted) => is_wanted.then(|| self.label()),
+        }
+    }
+
+    fn label(&self) -> String {
         text::shorten(&text::one_line(self.label.as_ref().unwrap_or(&self.prompt)), 80)
     }
 

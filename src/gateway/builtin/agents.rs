@@ -8,12 +8,14 @@ use serde::{Deserialize, Serialize};
 use super::{Argument, Exchange, Failure, Needs, Object, Ran, Tool, arguments, failed, json_result};
 use crate::actors::session::messages::{AsParent, AsSubagent, ForgetNews, StopQuietly, WatchRun};
 use crate::actors::session::subagents::{self, Waiting};
+use crate::actors::session::worktrees::Attempt;
 use crate::actors::session::{SessionHandle, modes};
 use crate::domain::sessions::Status;
 use crate::domain::sessions::input::Submission;
-use crate::domain::sessions::tree::{Assignment, Parent};
+use crate::domain::sessions::tree::{Assignment, Parent, Site};
 use crate::protocol::acp::options::{self, DEFAULT};
 use crate::protocol::mcp::jsonrpc;
+use crate::util::ids;
 use crate::wire::sessions::Subagent;
 
 const AGENT: Argument = ("agent_id", "string", "The subagent's agentId.");
@@ -161,16 +163,25 @@ async fn spawn(exchange: &Exchange<'_>, params: Object) -> Ran {
         Some(session) => Some(session.ask(WatchRun).await.map_err(failed)?.ok_or_else(too_late)?),
         None => None,
     };
-    let assignment =
-        Assignment { task, label, provider, model, effort, is_read_only: read_only, in_worktree: worktree };
-    let created = subagents::create(&exchange.client.gateway.sessions, &parent, &assignment);
-    let child = exchange.patiently(created).await.map_err(failed)?;
+    let site = if worktree {
+        Site::Worktree { id: ids::fresh(), name: label.as_ref().unwrap_or(&task).clone() }
+    } else {
+        Site::Parents
+    };
+    let sessions = &exchange.client.gateway.sessions;
+    let attempt = Attempt::at(sessions, &site);
+    let assignment = Assignment { task, label, provider, model, effort, is_read_only: read_only, site };
+    // A worktree's set-up can take far longer than the run lasts.
+    let run_end = run.clone().unwrap_or_default();
+    let created = run_end.run_until_cancelled(subagents::create(sessions, &parent, &assignment));
+    let child = exchange.patiently(created).await.ok_or_else(too_late)?.map_err(failed)?;
     if let Some((session, run)) = session.as_ref().zip(run) {
         let is_stopping = session.ask(WatchRun).await.map_err(failed)?.is_none();
         if is_stopping || run.is_cancelled() {
             return Err(too_late());
         }
     }
+    attempt.keep();
     child.send(Submission::of(assignment.task), None).await.map_err(failed)?;
     if background == Some(false) {
         stand_aside(exchange, session.as_ref(), child.run_ended()).await.map_err(failed)?;

@@ -12,6 +12,7 @@ use crate::actors::blocking;
 use crate::actors::plugin::generation::Host;
 use crate::actors::plugin::owner::Describe;
 use crate::actors::projects::Location;
+use crate::actors::projects::setup::Maker;
 use crate::actors::session::archiving;
 use crate::actors::session::creating::{self, Creator};
 use crate::actors::session::messages::{GetMode, GetRow};
@@ -76,7 +77,8 @@ pub async fn create_workspace(
     body: Body<NewWorkspace>,
 ) -> Answer<WorkspaceAnswer, ACCEPTED> {
     let NewWorkspace { name, base_ref } = body.read().await?;
-    let workspace = site.host().projects.create_workspace(&project, None, &name, base_ref, None)?;
+    let maker = if site.may_run_anything() { Maker::Trusted } else { Maker::Sandboxed };
+    let workspace = site.host().projects.create_workspace(&project, None, &name, base_ref, maker, None)?;
     site.workspace(&workspace.group.id).await
 }
 

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::sessions::StoredCost;
 use crate::config::mode::Mode;
-use crate::domain::projects::{Group, Presence, Project, Stage, Workspace, git};
+use crate::domain::projects::{Group, Presence, Project, Stage, Workspace, git, setup};
 use crate::domain::rules::{Adopted, Rule};
 use crate::domain::sessions::tree::Parent;
 use crate::domain::spend::budget::{Budget, Cost};
@@ -42,6 +42,7 @@ pub struct StoredProject {
     name_source: String,
     storage_key: String,
     worktree_support: String,
+    trusted_setup: Option<String>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -53,6 +54,14 @@ pub struct StoredWorkspace {
     status: Stage,
     base_ref: Option<String>,
     error: Option<String>,
+    origin: Option<git::checkout::Origin>,
+    step: Option<setup::Step>,
+    #[serde(default)]
+    warnings: Vec<String>,
+    merging: Option<git::merge::Intent>,
+    squashed: Option<git::merge::Squash>,
+    #[serde(default)]
+    is_discarded: bool,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -136,6 +145,8 @@ pub struct StoredCall {
     phase: Option<String>,
     status: Status,
     session_id: Option<String>,
+    workspace_id: Option<String>,
+    worktree: Option<String>,
     error: Option<String>,
     #[serde(default)]
     reused: bool,

@@ -12,7 +12,7 @@ import { BOT } from "./agents.mjs";
  * `bot`, ScriptBot's options, in scope.
  */
 export function writeScript(stage, body, name = "job.ts") {
-  const opening = "export default async ({ args, agent, parallel, pipeline, phase, log }) => {";
+  const opening = "export default async ({ args, agent, parallel, pipeline, diff, merge, phase, log }) => {";
   return writeFile(join(stage.cwd, name), `${opening}\n${body}\n};\nconst bot = ${JSON.stringify(BOT)};\n`);
 }
 

@@ -157,6 +157,22 @@ export type ContentBlock =
       data: string;
     };
 export type WorkspaceStatus = "initializing" | "ready" | "failed" | "archiving" | "archived";
+/**
+ * This is stored, and sent to clients.
+ */
+export type SetupStep =
+  | {
+      kind: "checkout";
+    }
+  | {
+      kind: "copy";
+    }
+  | {
+      kind: "command";
+      number: number;
+      count: number;
+      command: string;
+    };
 export type SessionStatus = ("idle" | "queued" | "running" | "completed" | "aborted" | "error") | "archived";
 /**
  * From the least permission to the most.
@@ -495,6 +511,8 @@ export interface Schemas {
   CallResolved: CallResolved;
   CallStats: CallStats;
   CatalogSnapshot: CatalogSnapshot;
+  ChangeTotals: ChangeTotals;
+  ChangedFile: ChangedFile;
   Child: Child;
   ChildAnswer: ChildAnswer;
   ChildLog: ChildLog;
@@ -555,6 +573,8 @@ export interface Schemas {
   LimitState: LimitState;
   LimitWindow: LimitWindow;
   LineChange: LineChange;
+  MergeRefusal: MergeRefusal;
+  Merged: Merged;
   Message: Message;
   MessageSubmitted: MessageSubmitted;
   Mode: Mode;
@@ -589,6 +609,7 @@ export interface Schemas {
   ProjectChanged: ProjectChanged;
   ProjectConflict: ProjectConflict;
   ProjectList: ProjectList;
+  ProjectSetup: ProjectSetup;
   Provider: Provider;
   ProviderList: ProviderList;
   ProviderModels: ProviderModels;
@@ -631,6 +652,8 @@ export interface Schemas {
   SessionRow: SessionRow;
   SessionSnapshot: SessionSnapshot;
   SessionStatus: SessionStatus;
+  SetupStep: SetupStep;
+  SetupTrust: SetupTrust;
   Sidebar: Sidebar;
   SignInCode: SignInCode;
   SignedIn: SignedIn;
@@ -697,7 +720,10 @@ export interface Schemas {
   WorkspaceAnswer: WorkspaceAnswer;
   WorkspaceChanged: WorkspaceChanged;
   WorkspaceConflict: WorkspaceConflict;
+  WorkspaceDiff: WorkspaceDiff;
   WorkspaceStatus: WorkspaceStatus;
+  WorkspaceSummaries: WorkspaceSummaries;
+  WorkspaceSummary: WorkspaceSummary;
 }
 /**
  * Whether there was a run to stop.
@@ -1367,6 +1393,18 @@ export interface Workspace {
    */
   error?: string;
   kind: "git_worktree";
+  /**
+   * The branch that it came from, and is merged into.
+   */
+  targetBranch?: string;
+  /**
+   * What set-up is doing, or was doing when it failed.
+   */
+  setupStep?: SetupStep;
+  /**
+   * What set-up went without.
+   */
+  warnings?: string[];
 }
 /**
  * What lists show of a session.
@@ -1482,6 +1520,35 @@ export interface QuestionField {
    */
   minimum?: number;
   maximum?: number;
+}
+/**
+ * What a workspace has changed since its base.
+ */
+export interface ChangeTotals {
+  commits: number;
+  files: number;
+  /**
+   * Lines. A file that is binary or too large has none.
+   */
+  added: number;
+  removed: number;
+}
+export interface ChangedFile {
+  path: string;
+  status: "added" | "modified" | "deleted" | "renamed";
+  /**
+   * The former path of a file that was renamed.
+   */
+  from?: string;
+  /**
+   * Lines. Null if the file is `omitted`.
+   */
+  added: number | null;
+  removed: number | null;
+  /**
+   * Why its lines are neither counted nor shown.
+   */
+  omitted?: "binary" | "too_large";
 }
 /**
  * Something that the daemon keeps alive.
@@ -2114,7 +2181,7 @@ export interface WorkflowCallChanged {
   call: WorkflowCall;
 }
 /**
- * One `agent()` of the script. Its answer is in its session.
+ * One `agent()`, `diff()` or `merge()` of the script. An agent's answer is in its session.
  */
 export interface WorkflowCall {
   key: string;
@@ -2122,6 +2189,10 @@ export interface WorkflowCall {
   phase?: string;
   status: WorkflowStatus;
   sessionId?: string;
+  /**
+   * The workspace that it made or used.
+   */
+  workspaceId?: string;
   error?: string;
   /**
    * Set if the answer was taken from the workflow that this one resumes.
@@ -2306,6 +2377,35 @@ export interface LimitWindow {
   scoped: boolean;
 }
 /**
+ * The workspace has uncommitted work, or conflicts with the branch. Nothing was merged.
+ */
+export interface MergeRefusal {
+  error: string;
+  reason: "uncommitted" | "conflict";
+  /**
+   * The first 1,000.
+   */
+  files: string[];
+  /**
+   * For a conflict: a message that asks the workspace's agent to resolve it.
+   */
+  prompt?: string;
+}
+/**
+ * The branch has the workspace's work.
+ */
+export interface Merged {
+  into: string;
+  /**
+   * Where that branch is now.
+   */
+  commit: string;
+  /**
+   * False if it had all of the work already.
+   */
+  changed: boolean;
+}
+/**
  * What the agent offers.
  */
 export interface ModelList {
@@ -2397,6 +2497,19 @@ export interface ProjectConflict {
 export interface ProjectList {
   projects: Project[];
   workspaces: Workspace[];
+}
+/**
+ * The `[workspace]` table of a project's own file.
+ */
+export interface ProjectSetup {
+  file: string;
+  commands?: string[];
+  copyFiles?: string[];
+  /**
+   * Left out if the file has neither list.
+   */
+  fingerprint?: string;
+  trusted: boolean;
 }
 export interface Provider {
   kind: string;
@@ -2639,6 +2752,15 @@ export interface SessionSnapshot {
    */
   append?: boolean;
   transcript: Transcript;
+}
+/**
+ * Which version of a project's set-up is trusted.
+ */
+export interface SetupTrust {
+  /**
+   * That of the set-up which the user has seen. Without it, trust is withdrawn.
+   */
+  fingerprint?: string;
 }
 /**
  * A one-time code.
@@ -2979,4 +3101,98 @@ export interface WorkspaceAnswer {
 export interface WorkspaceConflict {
   error: string;
   workspace: Workspace;
+}
+/**
+ * All that a workspace has changed since its base, committed or not.
+ */
+export interface WorkspaceDiff {
+  /**
+   * The commit that it is compared with.
+   */
+  base: string;
+  totals: ChangeTotals;
+  /**
+   * The first 20,000, by path.
+   */
+  files: ChangedFile[];
+  /**
+   * In Git's format. It has no lines of a file that is `omitted`.
+   */
+  patch: string;
+  /**
+   * The patch ends before the changes do.
+   */
+  patchIsCut: boolean;
+}
+/**
+ * The workspaces, oldest first.
+ */
+export interface WorkspaceSummaries {
+  workspaces: WorkspaceSummary[];
+}
+/**
+ * A workspace, with what has been done in it.
+ */
+export interface WorkspaceSummary {
+  id: string;
+  name: string;
+  path: string;
+  orderKey: string;
+  /**
+   * Whether the folder exists.
+   */
+  presence: "present" | "missing";
+  /**
+   * Rises with each change.
+   */
+  version: number;
+  createdAt: number;
+  updatedAt: number;
+  archivedAt?: number;
+  git?: Git;
+  projectId: string;
+  status: WorkspaceStatus;
+  baseRef?: string;
+  /**
+   * Why it failed, or why its folder was kept.
+   */
+  error?: string;
+  kind: "git_worktree";
+  /**
+   * The branch that it came from, and is merged into.
+   */
+  targetBranch?: string;
+  /**
+   * What set-up is doing, or was doing when it failed.
+   */
+  setupStep?: SetupStep;
+  /**
+   * What set-up went without.
+   */
+  warnings?: string[];
+  /**
+   * How many it has had, subagents included.
+   */
+  sessions: number;
+  /**
+   * How many of them have a run.
+   */
+  working: number;
+  /**
+   * The newest driven session that may change its files.
+   */
+  lastSessionId?: string;
+  costUsd?: number;
+  /**
+   * Set if some of the cost is worked out from list prices, and was not reported by the agent.
+   */
+  costIsListPrice?: boolean;
+  /**
+   * Set if some of what it used has no known cost.
+   */
+  costIsPartial?: boolean;
+  /**
+   * Left out if Git cannot say, as when the folder is gone.
+   */
+  changes?: ChangeTotals;
 }

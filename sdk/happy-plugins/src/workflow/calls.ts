@@ -1,9 +1,15 @@
-// `agent`, `parallel`, `pipeline` and `phase`, and the calls that wait for the daemon's answer.
+// `agent`, `parallel`, `pipeline`, `diff`, `merge` and `phase`, and the calls that wait for the daemon's answer.
 
 import { isRecord } from "../wire/shape.js";
-import { type Answer, clip, log, send } from "./channel.js";
+import { type Answer, clip, log, send, type Work } from "./channel.js";
 import { strictJson } from "./json.js";
-import type { WorkflowAgentOptions, WorkflowCall, WorkflowContext, WorkflowStage } from "./types.js";
+import type {
+  WorkflowAgentOptions,
+  WorkflowCall,
+  WorkflowContext,
+  WorkflowMergeOptions,
+  WorkflowStage,
+} from "./types.js";
 
 const MAX_AGENTS = 1000;
 const MAX_BATCH = 4096;
@@ -11,9 +17,15 @@ const MAX_NAME_CHARACTERS = 200;
 
 const REQUIRED = ["provider", "model", "effort"];
 const OPTIONAL = new Map([
-  ["label", "string"],
-  ["schema", "object"],
-  ["readOnly", "boolean"],
+  ["label", ["string"]],
+  ["schema", ["object"]],
+  ["readOnly", ["boolean"]],
+  ["worktree", ["string", "boolean"]],
+  ["workspace", ["string"]],
+]);
+const MERGE_OPTIONS = new Map([
+  ["squash", ["boolean"]],
+  ["message", ["string"]],
 ]);
 
 /** A call that failed. The daemon has logged why. */
@@ -53,6 +65,8 @@ export class Calls {
       agent: (prompt, options) => this.#call(checkedCall(prompt, options, "agent")),
       parallel: (calls) => this.#parallel(calls),
       pipeline: (items, stages) => this.#pipeline(items, stages),
+      diff: (name) => this.#call({ type: "chore", action: "diff", workspace: checkedName(name, "diff") }),
+      merge: (name, options = {}) => this.#call(checkedMerge(name, options)),
       phase: (title) => {
         if (!isText(title)) throw new TypeError("phase needs a title.");
         this.#phase = clip(title, MAX_NAME_CHARACTERS);
@@ -61,9 +75,9 @@ export class Calls {
     };
   }
 
-  #call<Result>(call: WorkflowCall): Promise<Result> {
+  #call<Result>(work: Work): Promise<Result> {
     if (this.#callCount === MAX_AGENTS) this.#exceed("A workflow may run at most 1,000 agents.");
-    send({ type: "call", id: this.#callCount + 1, phase: this.#phase, ...call });
+    send({ ...work, id: this.#callCount + 1, phase: this.#phase });
     const id = ++this.#callCount;
     // Made now, while the script's line is on the stack.
     const failure = new AgentError();
@@ -134,28 +148,64 @@ export class Calls {
 
 const isText = (value: unknown): value is string => typeof value === "string" && value.trim() !== "";
 
-function checkedCall(prompt: unknown, options: WorkflowAgentOptions, where: string): WorkflowCall {
+function checkedCall(prompt: unknown, options: WorkflowAgentOptions, where: string): Work {
   if (!isText(prompt)) throw new TypeError(`${where} needs a prompt.`);
   checkOptions(options, where);
-  const { provider, model, effort, label, schema, readOnly } = options;
-  const name = label ? clip(label, MAX_NAME_CHARACTERS) : undefined;
-  return { prompt, provider, model, effort, label: name, schema, readOnly: readOnly || undefined };
+  const { provider, model, effort, label, schema, readOnly, worktree, workspace } = options;
+  return {
+    type: "call",
+    prompt,
+    provider,
+    model,
+    effort,
+    label: label ? clip(label, MAX_NAME_CHARACTERS) : undefined,
+    schema,
+    readOnly: readOnly || undefined,
+    worktree: worktree || undefined,
+    workspace,
+  };
+}
+
+function checkedName(name: unknown, where: string): string {
+  if (!isText(name)) throw new TypeError(`${where} needs the name of a workspace.`);
+  return name;
+}
+
+function checkedMerge(name: unknown, options: WorkflowMergeOptions): Work {
+  if (!isRecord(options as unknown)) throw new TypeError("merge takes its options as {squash, message}.");
+  checkTypes(options, [], MERGE_OPTIONS, "merge");
+  const { squash = false, message } = options;
+  return { type: "chore", action: "merge", workspace: checkedName(name, "merge"), squash, message };
 }
 
 function checkOptions(options: WorkflowAgentOptions, where: string): void {
   const given = new Map(Object.entries(isRecord(options) ? options : {}));
   const missing = REQUIRED.filter((name) => !isText(given.get(name)));
   if (missing.length > 0) throw new TypeError(`${where} needs ${missing.join(", ")}: nothing is inherited.`);
-  for (const [name, value] of given) {
-    if (REQUIRED.includes(name)) continue;
-    const type = OPTIONAL.get(name);
-    if (!type) {
-      const known = [...REQUIRED, ...OPTIONAL.keys()].join(", ");
+  checkTypes(options, REQUIRED, OPTIONAL, where);
+  strictJson(options.schema, "schema");
+  const { worktree, workspace } = options;
+  // An empty name must not leave the agent in the workflow's own folder.
+  for (const name of [worktree, workspace]) if (typeof name === "string") checkedName(name, where);
+  if (worktree && workspace) throw new TypeError(`${where} takes worktree or workspace, and not both.`);
+}
+
+function checkTypes(
+  options: object,
+  required: string[],
+  optional: Map<string, string[]>,
+  where: string,
+): void {
+  for (const [name, value] of Object.entries(options)) {
+    if (required.includes(name)) continue;
+    const types = optional.get(name);
+    if (!types) {
+      const known = [...required, ...optional.keys()].join(", ");
       throw new TypeError(`${where} has the unknown option "${name}". The options are ${known}.`);
     }
-    if (value !== undefined && !(type === "object" ? isRecord(value) : typeof value === type)) {
-      throw new TypeError(`${where}: ${name} must be of type ${type}.`);
+    const fits = (type: string) => (type === "object" ? isRecord(value) : typeof value === type);
+    if (value !== undefined && !types.some(fits)) {
+      throw new TypeError(`${where}: ${name} must be of type ${types.join(" or ")}.`);
     }
   }
-  strictJson(options.schema, "schema");
 }

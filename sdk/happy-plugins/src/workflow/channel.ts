@@ -22,8 +22,14 @@ export interface Answer {
   error?: string;
 }
 
+/** What the daemon answers, and keeps the answer to. */
+export type Work =
+  | ({ type: "call" } & WorkflowCall)
+  | { type: "chore"; action: "diff"; workspace: string }
+  | { type: "chore"; action: "merge"; workspace: string; squash: boolean; message?: string };
+
 type Progress =
-  | ({ type: "call"; id: number; phase?: string } & WorkflowCall)
+  | ({ id: number; phase?: string } & Work)
   | { type: "idle" }
   | { type: "phase"; title: string }
   | { type: "log"; text: string };

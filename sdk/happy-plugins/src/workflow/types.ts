@@ -10,6 +10,40 @@ export interface WorkflowAgentOptions {
   /** A JSON Schema. The call then gives the validated value in place of text. */
   schema?: object;
   readOnly?: boolean;
+  /** Work in a new workspace of this name, made from the workflow's `HEAD`. With `true`, the label is its name. */
+  worktree?: string | boolean;
+  /** Work in the worktree that an earlier call has made under this name, or in another workspace of the project. */
+  workspace?: string;
+}
+
+/** All that a workspace has changed since its base, committed or not. */
+export interface WorkflowDiff {
+  base: string;
+  totals: { commits: number; files: number; added: number; removed: number };
+  files: {
+    path: string;
+    status: "added" | "modified" | "deleted" | "renamed";
+    from?: string;
+    added: number | null;
+    removed: number | null;
+    omitted?: "binary" | "too_large";
+  }[];
+  patch: string;
+  /** The patch ends at 512 KiB, before the changes do. */
+  patchIsCut: boolean;
+}
+
+export interface WorkflowMergeOptions {
+  squash?: boolean;
+  /** For the commit of what is uncommitted, and for a squash. */
+  message?: string;
+}
+
+export interface WorkflowMerge {
+  into: string;
+  commit: string;
+  /** False if the branch had all of the work already. */
+  changed: boolean;
 }
 
 export type WorkflowCall = WorkflowAgentOptions & { prompt: string };
@@ -32,6 +66,9 @@ export interface WorkflowContext<Args = Record<string, unknown>> {
     items: readonly Item[],
     stages: readonly WorkflowStage<Item>[],
   ): Promise<(Result | null)[]>;
+  diff(workspace: string): Promise<WorkflowDiff>;
+  /** Commits and merges a worktree that this workflow has made. Rejects on a conflict, with nothing changed. */
+  merge(workspace: string, options?: WorkflowMergeOptions): Promise<WorkflowMerge>;
   /** Names the part of the run that later calls belong to. */
   phase(title: string): void;
   log(...values: unknown[]): void;
