@@ -2727,6 +2727,45 @@ paths:
           $ref: '#/components/responses/Unknown'
         '422':
           $ref: '#/components/responses/Impossible'
+  /sessions/{session}/undelivered/{message}:
+    parameters:
+    - name: session
+      in: path
+      required: true
+      schema:
+        type: string
+    - name: message
+      in: path
+      required: true
+      schema:
+        type: string
+    delete:
+      tags:
+      - Sessions
+      summary: Keep an undelivered message from going with the next
+      requestBody:
+        required: false
+        x-max-bytes: 1048576
+        content:
+          application/json:
+            schema:
+              type: object
+              description: '`{}`. As a request, its members are ignored.'
+              properties:
+                mutationId:
+                  type: string
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Empty'
+        '404':
+          $ref: '#/components/responses/Unknown'
+        '422':
+          $ref: '#/components/responses/Impossible'
+          description: It is not waiting.
   /sessions/{session}/draft:
     parameters:
     - name: session
@@ -3910,7 +3949,7 @@ paths:
     post:
       tags:
       - Page
-      summary: Trade a one-time code for the token
+      summary: Trade a one-time code for a browser's credential
       security: []
       requestBody:
         required: true
@@ -3926,7 +3965,7 @@ paths:
               - code
       responses:
         '200':
-          description: The daemon's token.
+          description: A credential of the browser's own. On the port it is shown in place of the token.
           content:
             application/json:
               schema:
@@ -3946,6 +3985,41 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/SignInCode'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+          description: A browser asked.
+  /browsers:
+    get:
+      tags:
+      - Page
+      summary: List the browsers that are signed in
+      responses:
+        '200':
+          description: The browsers, oldest first.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/BrowserList'
+  /browsers/{id}:
+    parameters:
+    - name: id
+      in: path
+      required: true
+      schema:
+        type: string
+    delete:
+      tags:
+      - Page
+      summary: Revoke a browser's credential
+      responses:
+        '200':
+          description: Revoked.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Empty'
+        '404':
+          $ref: '#/components/responses/Unknown'
 x-connect:
   /mcp: MCP with one message a line, and the query of POST /mcp. The bridge uses this.
   /mcp/{server}: The same, for one server.
@@ -4581,6 +4655,16 @@ components:
         - status
         - questions
         description: A request for the user's input that is over. A review is told of by its verdict instead.
+    BrowserList:
+      type: object
+      properties:
+        browsers:
+          type: array
+          items:
+            $ref: '#/components/schemas/SignedInBrowser'
+      required:
+      - browsers
+      description: The browsers, oldest first.
     CallDetails:
       type: object
       properties:
@@ -6400,6 +6484,9 @@ components:
           type: string
         daemon:
           $ref: '#/components/schemas/Daemon'
+        home:
+          type: string
+          description: The user's home folder, for which `~` stands.
         defaultMode:
           description: The mode of a new session that names none, unless its project lowers that. Absent while the setting is invalid.
           $ref: '#/components/schemas/Mode'
@@ -6420,6 +6507,7 @@ components:
       required:
       - cursor
       - daemon
+      - home
       - children
       - problems
       description: The daemon and its children.
@@ -6880,6 +6968,28 @@ components:
       - file
       - trusted
       description: The `[workspace]` table of a project's own file.
+    Proposal:
+      type: object
+      properties:
+        folder:
+          type: string
+          description: Where it would run.
+        command:
+          type: string
+        files:
+          type: array
+          items:
+            $ref: '#/components/schemas/FileDiff'
+          description: Whole diffs.
+        otherArguments:
+          type: object
+          additionalProperties: true
+          description: The arguments that none of the above shows.
+      required:
+      - folder
+      - files
+      - otherArguments
+      description: A command or an edit, as it was when its review began.
     Provider:
       type: object
       properties:
@@ -6995,6 +7105,9 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/Choice'
+        proposal:
+          description: What an open review of a command or an edit is about, in its parts.
+          $ref: '#/components/schemas/Proposal'
         required:
           type: boolean
         field:
@@ -7162,6 +7275,12 @@ components:
           $ref: '#/components/schemas/Risk'
         userAuthorization:
           $ref: '#/components/schemas/Authorization'
+        riskAssessed:
+          type: boolean
+          description: Set if a reviewer gave `risk`. Otherwise that is only there because clients expect it.
+        unanswered:
+          type: boolean
+          description: Set if the review ended before anyone had decided. The call is then not made, as if it had been denied.
       required:
       - toolCallId
       - action
@@ -7582,6 +7701,16 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/PendingSteering'
+        undeliveredMessageIds:
+          type: array
+          items:
+            type: string
+          description: The messages that a stop or a failure kept from the agent. They go with the next, unless they are dropped.
+        droppedMessageIds:
+          type: array
+          items:
+            type: string
+          description: The newest 256 messages that the agent will never get.
         pendingExternalToolCalls:
           type: array
           items:
@@ -7871,11 +8000,29 @@ components:
     SignedIn:
       type: object
       properties:
+        id:
+          type: string
+          description: The browser's, by which the credential is revoked.
         token:
           type: string
       required:
+      - id
       - token
-      description: The daemon's token.
+      description: A credential of the browser's own. On the port it is shown in place of the token.
+    SignedInBrowser:
+      type: object
+      properties:
+        id:
+          type: string
+        name:
+          type: string
+          description: Such as Firefox.
+        signedInAt:
+          type: integer
+      required:
+      - id
+      - name
+      - signedInAt
     Skill:
       type: object
       properties:

@@ -51,6 +51,8 @@ workspaces setup fix-login
 workspaces diff fix-login --stat
 workspaces merge fix-login --commit --squash -m 'Fix the login'
 workspaces archive fix-login
+browsers list
+browsers revoke k3f9
 token rotate
 plugins new my-plugin
 plugins dev index.ts --call Tools/greet --arguments '{"name": "world"}'

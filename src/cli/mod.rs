@@ -1,6 +1,7 @@
 //! The command line. Apart from `serve`, a command talks to the daemon over its socket.
 
 mod agents;
+mod browsers;
 mod calls;
 mod children;
 mod client;
@@ -136,6 +137,8 @@ enum Command {
     Projects(Group<projects::Projects>),
     /// Make, compare, merge and archive Git worktrees
     Workspaces(Group<workspaces::Command>),
+    /// List the browsers that are signed in, and sign them out
+    Browsers(Group<browsers::Command>),
     /// Look after the token that clients show
     Token(Group<lifecycle::Token>),
     /// Write, install, list and remove plugins
@@ -262,6 +265,7 @@ fn execute(Cli { command, json }: Cli) -> Result<()> {
         Command::StripTypes { plugin, sdk, modules } => crate::domain::plugins::strip::prepare(&plugin, &sdk, &modules),
         Command::StripOne { file } => crate::domain::plugins::strip::pipe(&file),
         Command::Open { print } => wait_for(page::run(&places()?, print, json)),
+        Command::Browsers(Group { command }) => wait_for(browsers::run(&places()?, command, json)),
         Command::Exec(exec) => wait_for(sessions::exec(&places()?, exec, json)),
         Command::Sessions(Group { command }) => wait_for(sessions::run(&places()?, command, json)),
         Command::Rules(Group { command }) => wait_for(rules::run(&places()?, command, json)),

@@ -318,6 +318,7 @@ async fn start_actors(
         workflows: workflows.clone(),
     });
     let closing = CancellationToken::new();
+    let browsers = Rc::new(crate::http::Browsers::load(&services.store, &token, closing.clone()).await?);
     Ok(Api {
         about,
         notice,
@@ -338,7 +339,7 @@ async fn start_actors(
         workflows,
         token_files: Default::default(),
         token: Rc::new(token.into()),
-        codes: Default::default(),
+        browsers,
         intake,
         runtime,
         lifeline,

@@ -1,5 +1,6 @@
 //! Rules over plain data. Nothing here knows actix, SQL or HTTP.
 
+pub mod browsers;
 pub mod bundles;
 pub mod calls;
 pub mod plugins;

@@ -77,6 +77,11 @@ pub async fn abort(api: Data<Api>, id: Path<String>, query: Query<AbortQuery>, b
     carry_out(&api, &id, body, async |owner, _, mutation| owner.driven()?.abort(expected_run_id, mutation).await).await
 }
 
+pub async fn drop_message(api: Data<Api>, path: Path<(String, String)>, body: Body<Empty>) -> Answer<Empty> {
+    let (id, message_id) = path.into_inner();
+    apply(&api, &id, body, |_| Action::DropMessage(message_id)).await
+}
+
 pub async fn draft(api: Data<Api>, id: Path<String>, body: Body<NewDraft>) -> Answer<Empty> {
     apply(&api, &id, body, |NewDraft { draft, updated_at, origin }| Action::SetDraft { draft, updated_at, origin })
         .await

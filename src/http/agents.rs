@@ -202,7 +202,7 @@ async fn running(api: &Api, id: &str) -> Result<Arc<Detached>, ApiError> {
 pub async fn terminal(api: Data<Api>, id: Path<String>, request: HttpRequest) -> Result<ByteStream, ApiError> {
     let (_, detached) = detached(&api, &id).await?;
     let output = detached.screen.watch().map_err(ApiError::refused)?;
-    Ok(ByteStream::new(output.take_until(api.tenure(request.conn_data()).cancelled_owned())))
+    Ok(ByteStream::new(output.take_until(api.tenure(request.head(), request.conn_data()).cancelled_owned())))
 }
 
 pub async fn input(api: Data<Api>, id: Path<String>, body: Body<TerminalInput, INPUT_LIMIT>) -> Answer<Empty> {

@@ -45,6 +45,7 @@ pub async fn overview(api: Data<Api>) -> Answer<Overview> {
     Ok(Json(Overview {
         cursor: cursor.to_string(),
         daemon: api.about.clone(),
+        home: api.services.places.home.to_string_lossy().into_owned(),
         default_mode,
         children: children.iter().map(Child::from).collect(),
         scoped_servers: super::supervisor::scoped_servers(&api).await?,
@@ -118,7 +119,7 @@ async fn replace_token(api: Data<Api>) -> Refusable {
     saved.await?;
     api.gateway.record.conceal_token(&token);
     api.token.replace(token);
-    api.codes.withdraw_all();
+    api.browsers.dismiss_all();
     api.token_life.replace(api.closing.child_token()).cancel();
     drop(api.services.events.close());
     Ok(())

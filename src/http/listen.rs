@@ -20,6 +20,7 @@ use futures_util::future::{Either, ready};
 use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::{TcpListener, UnixListener};
+use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
@@ -77,6 +78,10 @@ pub struct Line {
 }
 
 impl Line {
+    pub fn new(socket: Box<dyn Socket>, is_tcp: bool) -> Self {
+        Self { socket: Arc::new(Mutex::new(Some(socket))), taken: CancellationToken::new(), is_tcp }
+    }
+
     /// Ends HTTP on it, with no answer to the request.
     pub fn take(&self) -> Option<Box<dyn Socket>> {
         self.taken.cancel();
@@ -109,10 +114,13 @@ pub async fn serve(
     let guard = Rc::new(guard);
     let tunnel_guard = guard.clone();
     let grants = guard.grants.clone();
+    // Each WebSocket hands over one connection.
+    let (hand_over, mut handed_over) = mpsc::unbounded_channel::<Connection>();
     let tunnel = fn_service(move |(request, framed)| {
         let guard = tunnel_guard.clone();
         let api = tunnel_to.clone();
-        async move { tunnel::serve(&guard, api, request, framed).await.map_err(actix_web::Error::from) }
+        let hand_over = hand_over.clone();
+        async move { tunnel::serve(&guard, api, request, framed, &hand_over).await.map_err(actix_web::Error::from) }
     });
     let app = App::new()
         .configure(routes)
@@ -145,9 +153,18 @@ pub async fn serve(
 
     let mut connections = JoinSet::new();
     let is_tcp = listener.port().is_some();
+    let served = |connection: Connection| {
+        let taken = connection.line.taken.clone();
+        let served = service.call((connection, None));
+        async move { drop(taken.run_until_cancelled(served).await) }
+    };
     loop {
         let accepted = tokio::select! {
             accepted = listener.accept() => accepted,
+            Some(connection) = handed_over.recv() => {
+                connections.spawn_local(served(connection));
+                continue;
+            }
             Some(_) = connections.join_next() => continue,
             () = closing.cancelled() => break,
         };
@@ -155,15 +172,14 @@ pub async fn serve(
             Ok((socket, origin)) if connections.len() < most => {
                 // One at a time, so that a burst of connections needs one thread.
                 let peer = origin.peer(grants.as_ref()).await;
-                let line = Line { socket: Arc::new(Mutex::new(Some(socket))), taken: CancellationToken::new(), is_tcp };
-                let served = service.call((Connection { line: line.clone(), peer, origin }, None));
-                connections.spawn_local(async move { drop(line.taken.run_until_cancelled(served).await) });
+                connections.spawn_local(served(Connection { line: Line::new(socket, is_tcp), peer, origin }));
             }
             Ok(_one_too_many) => {}
             Err(_) => tokio::time::sleep(ACCEPT_RETRY).await,
         }
     }
     drop(listener);
+    drop(handed_over);
     while connections.join_next().await.is_some() {}
 }
 

@@ -175,7 +175,7 @@ async fn serve(
 
     let (outbox, drain) = api.gateway.backlog.outbox(MESSAGE_LIMIT);
     // Any other request ends by itself.
-    let tenure = (method == "subscriptions/listen").then(|| api.tenure(request.conn_data()));
+    let tenure = (method == "subscriptions/listen").then(|| api.tenure(request.head(), request.conn_data()));
     let answer = Box::pin(async move {
         let outcome = client.answer(&id, &method, params, outbox).await?;
         let status = if is_modern { modern_status(&outcome) } else { StatusCode::OK };
@@ -315,7 +315,7 @@ pub async fn get(api: Data<Api>, request: HttpRequest, _: Described<McpSessionId
     let (outbox, drain) = api.gateway.backlog.outbox(MESSAGE_LIMIT);
     let keep_alive = keep_alive(&api);
     client.attach(outbox);
-    let closing = api.tenure(request.conn_data()).cancelled_owned();
+    let closing = api.tenure(request.head(), request.conn_data()).cancelled_owned();
     let open = OpenStream { api, id, _client: client };
     Ok(McpStream(events(drain.take_until(closing).inspect(move |_| _ = &open), keep_alive)))
 }

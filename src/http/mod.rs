@@ -3,6 +3,7 @@
 mod actions;
 mod agents;
 mod apps;
+mod browsers;
 mod calls;
 mod catalog;
 mod daemon;
@@ -31,6 +32,7 @@ mod supervisor;
 mod tools;
 mod tunnel;
 mod usage;
+mod websocket;
 mod workflows;
 mod workspaces;
 
@@ -39,6 +41,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use actix::Addr;
+use actix_web::dev::RequestHead;
 use actix_web::web::Data;
 use tokio_util::sync::CancellationToken;
 
@@ -60,6 +63,7 @@ use crate::domain::plugins::runtime::Runtime;
 use crate::gateway::Gateway;
 use crate::gateway::http_clients::HttpClients;
 pub use crate::wire::daemon::{About, Overview};
+pub use browsers::Browsers;
 pub use listen::Listener;
 pub use problems::follow_problems;
 
@@ -86,7 +90,7 @@ pub struct Api {
     pub token: Rc<RefCell<String>>,
     /// Held while the token is being written.
     pub token_files: tokio::sync::Mutex<()>,
-    pub codes: page::Codes,
+    pub browsers: Rc<Browsers>,
     pub intake: Intake,
     pub runtime: Arc<Runtime>,
     pub lifeline: Lifeline,
@@ -97,9 +101,12 @@ pub struct Api {
 }
 
 impl Api {
-    /// When a stream has to end. On TCP only the token let it in, but the socket is its user's alone.
-    fn tenure(&self, line: Option<&listen::Line>) -> CancellationToken {
-        if line.is_some_and(|line| line.is_tcp) { self.token_life.borrow().clone() } else { self.closing.clone() }
+    /// When a stream has to end. On TCP only a credential let it in, but the socket is its user's alone.
+    fn tenure(&self, request: &RequestHead, line: Option<&listen::Line>) -> CancellationToken {
+        if !line.is_some_and(|line| line.is_tcp) {
+            return self.closing.clone();
+        }
+        self.browsers.tenure_of(request).unwrap_or_else(|| self.token_life.borrow().clone())
     }
 }
 
@@ -108,8 +115,12 @@ const MOST_CONNECTIONS: usize = 32_768;
 
 /// Serves the API until `api.closing`, and then until the open requests have been answered.
 pub async fn serve(listener: Listener, api: Data<Api>) {
-    let guard =
-        guard::Guard { token: api.token.clone(), port: listener.port(), grants: Some(api.services.grants.clone()) };
+    let guard = guard::Guard {
+        token: api.token.clone(),
+        port: listener.port(),
+        grants: Some(api.services.grants.clone()),
+        browsers: listener.port().map(|_| api.browsers.clone()),
+    };
     let closing = api.closing.clone();
     listen::serve(listener, guard, MOST_CONNECTIONS, closing, Some(api.clone()), move |config| {
         routes::register(config.app_data(api))

@@ -1,33 +1,25 @@
-//! The web page's files, and signing a browser in.
+//! The web page's files.
 
 use std::borrow::Cow;
-use std::cell::RefCell;
-use std::collections::VecDeque;
 use std::path::Path;
-use std::time::{Duration, Instant};
 
-use actix_web::http::StatusCode;
-use actix_web::web::Data;
 use actix_web::{HttpRequest, HttpResponse};
 use include_dir::{Dir, include_dir};
 
-use super::Api;
-use super::input::Body;
-use super::output::{Answer, Json, PageFile};
+use super::output::PageFile;
 use super::reply::ApiError;
 use crate::actors::blocking;
 use crate::domain::plugins::strip;
-use crate::util::ids;
-use crate::wire::page::{SignIn, SignInCode, SignedIn};
 
 static FOLDERS: [(&str, Dir); 2] = [
     ("web/", include_dir!("$CARGO_MANIFEST_DIR/web")),
     ("sdk/connect/src/", include_dir!("$CARGO_MANIFEST_DIR/sdk/connect/src")),
 ];
-const MEDIA_TYPES: [(&str, &str); 4] = [
+const MEDIA_TYPES: [(&str, &str); 5] = [
     (".html", "text/html; charset=utf-8"),
     (".css", "text/css; charset=utf-8"),
     (".ts", "text/javascript; charset=utf-8"),
+    (".mjs", "text/javascript; charset=utf-8"),
     (".svg", "image/svg+xml"),
 ];
 const PAGE_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob: data:; \
@@ -40,19 +32,6 @@ const FRAME_POLICY: &str = "sandbox allow-scripts allow-forms; default-src 'none
     frame-ancestors 'self'";
 /// No directive of the policy above covers WebRTC.
 const FRAME_CONNECTIONS: (&str, &str) = ("connection-allowlist", "(response-origin);webrtc=block");
-const CODE_LIFE: Duration = Duration::from_secs(120);
-const MOST_CODES: usize = 64;
-const SIGN_IN_LIMIT: usize = 1024;
-
-/// One-time codes that have not been used, oldest first.
-#[derive(Default)]
-pub struct Codes(RefCell<VecDeque<(String, Instant)>>);
-
-impl Codes {
-    pub fn withdraw_all(&self) {
-        self.0.borrow_mut().clear();
-    }
-}
 
 /// A debug build reads the checkout, so that work on the page needs no rebuild.
 fn source(path: &str) -> Option<Cow<'static, [u8]>> {
@@ -96,29 +75,4 @@ pub async fn file(request: HttpRequest) -> Result<PageFile, ApiError> {
         response.insert_header(header);
     }
     Ok(PageFile(response.body(read.await?.ok_or_else(unknown)?)))
-}
-
-pub async fn new_code(api: Data<Api>) -> Json<SignInCode> {
-    let code = ids::secret();
-    let mut codes = api.codes.0.borrow_mut();
-    if codes.len() >= MOST_CODES {
-        codes.pop_front();
-    }
-    codes.push_back((code.clone(), Instant::now()));
-    let url = format!("{}/#code={code}", api.about.endpoint);
-    Json(SignInCode { code, url })
-}
-
-pub async fn sign_in(api: Data<Api>, body: Body<SignIn, SIGN_IN_LIMIT>) -> Answer<SignedIn> {
-    let SignIn { code } = body.read().await?;
-    let mut codes = api.codes.0.borrow_mut();
-    let used =
-        codes.iter().position(|(known, _)| ids::same_secret(code.as_bytes(), known)).and_then(|at| codes.remove(at));
-    match used.filter(|(_, made)| made.elapsed() < CODE_LIFE) {
-        Some(_) => Ok(Json(SignedIn { token: api.token.borrow().clone() })),
-        None => Err(ApiError::new(
-            StatusCode::UNAUTHORIZED,
-            "That link has been used, or has expired. Run `mainstay open` again.",
-        )),
-    }
 }

@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 use super::openapi::{Line, Schemas, Signature};
 use super::output::Json;
 use super::{
-    actions, agents, apps, calls, catalog, daemon, events, files, mcp, page, plugins, projects, rules, servers,
+    actions, agents, apps, browsers, calls, catalog, daemon, events, files, mcp, page, plugins, projects, rules, servers,
     sessions, supervisor, tools, usage, workflows, workspaces,
 };
 use crate::wire::daemon::{self as wire, RouteList};
@@ -170,6 +170,8 @@ table! {
         POST   "/sessions/{session}/steer" actions::send, "The same" [404, 422];
         POST   "/sessions/{session}/abort" actions::abort, "Stop the run and the session's subagents and workflows"
                [404, 422];
+        DELETE "/sessions/{session}/undelivered/{message}" actions::drop_message,
+               "Keep an undelivered message from going with the next" [404, 422 "It is not waiting."];
         PUT    "/sessions/{session}/draft" actions::draft, "Keep a draft" [404];
         PATCH  "/sessions/{session}/permissions" actions::permissions, "Change the permission mode" [404, 422];
         PATCH  "/sessions/{session}/model" actions::model, "Change the model or the provider" [404, 422];
@@ -226,9 +228,11 @@ table! {
         GET    "/" page::file, "Fetch the web page" [200 "The page, as HTML."];
         GET    "/web/{path:.+}" page::file, "Fetch one of its files" [404];
         GET    "/sdk/connect/src/{path:.+}" page::file, "Fetch a module of the Connect client" [404];
-        POST   "/sign-in" page::sign_in, "Trade a one-time code for the token"
+        POST   "/sign-in" browsers::sign_in, "Trade a one-time code for a browser's credential"
                [401 "The code is unknown, used or too old."];
-        POST   "/sign-in/codes" page::new_code, "Make a one-time code";
+        POST   "/sign-in/codes" browsers::new_code, "Make a one-time code" [403 "A browser asked."];
+        GET    "/browsers" browsers::list, "List the browsers that are signed in";
+        DELETE "/browsers/{id}" browsers::revoke, "Revoke a browser's credential" [200 "Revoked.", 404];
     }
 }
 

@@ -1,4 +1,4 @@
-//! `CONNECT`, after which the connection carries MCP as stdio would, or is an HTTP proxy.
+//! `CONNECT`, after which the connection carries MCP as stdio would, or is an HTTP proxy, and the way to a WebSocket.
 
 use std::io;
 use std::time::Duration;
@@ -9,11 +9,13 @@ use actix_web::http::{Method, StatusCode};
 use actix_web::web::Data;
 use bytes::BytesMut;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::sync::mpsc::UnboundedSender;
 
 use super::guard::Guard;
 use super::listen::Connection;
 use super::reply::ApiError;
-use super::{Api, mcp, proxy};
+use super::{Api, mcp, proxy, websocket};
+use crate::actors::grants::Peer;
 use crate::actors::projects::Location;
 use crate::gateway::stream;
 use crate::platform::Environment;
@@ -29,8 +31,15 @@ pub async fn serve(
     api: Option<Data<Api>>,
     request: Request,
     framed: Framed<Connection, h1::Codec>,
+    listener: &UnboundedSender<Connection>,
 ) -> io::Result<()> {
     let FramedParts { mut io, mut read_buf, .. } = framed.into_parts();
+    if io.line.is_tcp && matches!(io.peer, Peer::Anyone) && websocket::is_wanted(&request) {
+        return match guard.check_origin(request.head()) {
+            Ok(()) => websocket::serve(&request, io, listener).await.map_err(io::Error::other),
+            Err(refusal) => refuse(io, refusal).await,
+        };
+    }
     let segments: Vec<_> = request.path().split('/').skip(1).collect();
     let (
         Some(api),
@@ -46,7 +55,7 @@ pub async fn serve(
         Ok(grant) => grant,
         Err(refusal) => return refuse(io, refusal).await,
     };
-    let tenure = api.tenure(Some(&io.line));
+    let tenure = api.tenure(request.head(), Some(&io.line));
     if let ["projects", project, rest @ ..] = &segments[..] {
         let location = Location { project: project.to_string(), workspace: rest.get(1).map(ToString::to_string) };
         if let Err(unknown) = api.projects.group(&location) {

@@ -12,6 +12,7 @@ pub enum Collection {
     Workspaces,
     Offers,
     Rules,
+    Browsers,
     /// The fingerprints of project servers that the user does not trust.
     Declined,
 }
@@ -23,6 +24,7 @@ impl Collection {
             Self::Projects => "projects",
             Self::Workspaces => "workspaces",
             Self::Offers => "offers",
+            Self::Browsers => "browsers",
             Self::Rules => "rules",
             Self::Declined => "declined",
         }

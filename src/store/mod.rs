@@ -1,6 +1,7 @@
 //! The SQLite databases: every query that the daemon makes. Spend is in [`ledger`], and all else in [`Database`].
 //! Calls are too many for rows, and are in the files of [`record`].
 
+mod browsers;
 pub mod documents;
 pub mod formats;
 mod hooks;

@@ -28,6 +28,9 @@ pub struct About {
 pub struct Overview {
     pub cursor: String,
     pub daemon: About,
+    /// The user's home folder, for which `~` stands.
+    #[serde(default)]
+    pub home: String,
     /// The mode of a new session that names none, unless its project lowers that. Absent while the setting is invalid.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub default_mode: Option<Mode>,

@@ -142,6 +142,12 @@ pub struct Session {
     pub tasks: Vec<Task>,
     pub pending_user_inputs: Vec<InputRequest>,
     pub pending_steering_messages: Vec<PendingSteering>,
+    /// The messages that a stop or a failure kept from the agent. They go with the next, unless they are dropped.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub undelivered_message_ids: Vec<String>,
+    /// The newest 256 messages that the agent will never get.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub dropped_message_ids: Vec<String>,
     pub pending_external_tool_calls: Vec<ExternalCall>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub goal: Option<Goal>,
@@ -213,6 +219,13 @@ impl Session {
                 .map(|item| InputRequest { request_id: item.request_id.clone(), questions: item.questions.clone() })
                 .collect(),
             pending_steering_messages: steers.collect(),
+            undelivered_message_ids: facts
+                .undelivered
+                .iter()
+                .filter_map(|kept| kept.message_id())
+                .map(Into::into)
+                .collect(),
+            dropped_message_ids: facts.dropped.clone(),
             pending_external_tool_calls: session.pending_calls().cloned().collect(),
             goal: facts.goal.clone(),
             system_prompt: setup.system_prompt.clone(),

@@ -195,6 +195,7 @@ subject("the client's actions", () => {
 
     rig.stopRun(id);
     assert.equal(view.session().activity.kind, "stopped");
+    assert.equal(view.session().activity.label, "Stopping");
     await answered(view, second);
     assertHas(view.elements().at(-1), { reason: "abort", outcome: "stopped" });
 

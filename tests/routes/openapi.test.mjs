@@ -77,7 +77,10 @@ subject("the OpenAPI description", () => {
     await expect(404, "GET", "/web/absent.ts");
     await expect(400, "GET", "/events/live?after=yesterday");
     const { code } = await daemon.post("/sign-in/codes");
-    await expect(200, "POST", "/sign-in", { code });
+    const { id } = await expect(200, "POST", "/sign-in", { code });
+    await daemon.get("/browsers");
+    await expect(200, "DELETE", `/browsers/${id}`);
+    await expect(404, "DELETE", `/browsers/${id}`);
     await expect(401, "POST", "/sign-in", { code });
     await daemon.post("/reload");
     await daemon.post("/token/rotate");

@@ -18,6 +18,7 @@ use crate::domain::rules::Subject;
 use crate::domain::sessions::external::{Target, ToolResult};
 use crate::domain::sessions::forms::Form;
 use crate::domain::sessions::permission::{Case, Needs, Ruling, Verdict};
+use crate::domain::sessions::proposal::Proposal;
 use crate::domain::sessions::questions;
 use crate::protocol::acp::Agent;
 use crate::protocol::acp::messages::PermissionAnswer;
@@ -117,7 +118,7 @@ async fn find_in_transcript(session: &SessionHandle, tool: &str, arguments: &Val
 }
 
 async fn review(session: &SessionHandle, call: &str, case: Case, standing: Standing) -> Refusable<Verdict> {
-    let too_late = || Verdict::deny("Its review was called off.");
+    let too_late = || Verdict::unanswered("Its review was called off.");
     let Some(called_off) = session.ask(BeginReview { call: call.to_owned(), action: case.action.clone() }).await?
     else {
         return Ok(too_late());
@@ -127,7 +128,12 @@ async fn review(session: &SessionHandle, call: &str, case: Case, standing: Stand
             return Some(verdict);
         }
         let offer = standing.offer();
-        let question = AskPermission { call: call.to_owned(), action: case.action.clone(), offer: offer.to_vec() };
+        let question = AskPermission {
+            call: call.to_owned(),
+            action: case.action.clone(),
+            proposal: case.proposal.clone(),
+            offer: offer.to_vec(),
+        };
         let answers = session.ask(question).await.ok()??.await.ok()?;
         Some(match questions::chosen_rule(&answers, offer) {
             Some(rule) => Verdict::allowed_by_rule(&rule.cite()),
@@ -220,14 +226,15 @@ async fn judge_own_tool(session: &SessionHandle, call: String, report: Report) -
     let examine = move || {
         let ruling = mode.rule_for_agent(&report, &cwd);
         let subject = (ruling == Ruling::Review).then(|| Subject::of_report(&report, &cwd, &settings)).flatten();
-        Ok((ruling, subject))
+        let proposal = (ruling == Ruling::Review).then(|| Proposal::of(&report, &cwd)).flatten().map(Box::new);
+        Ok((ruling, subject, proposal))
     };
-    let (ruling, subject) = blocking(examine).await?;
+    let (ruling, subject, proposal) = blocking(examine).await?;
     let outcome = match ruling {
         Ruling::Allow => Ok(()),
         Ruling::Review => {
             let standing = standing(session, subject.as_ref(), &case).await?;
-            review(session, &call, case, standing).await?.into_result()
+            review(session, &call, Case { proposal, ..case }, standing).await?.into_result()
         }
         Ruling::Refuse(why) => {
             let verdict = Verdict::deny(why);

@@ -134,7 +134,8 @@ impl RunTask {
     }
 
     async fn recap(&self) -> Result<Option<String>> {
-        if !self.ask(GetBrief).await?.needs_recap {
+        let Brief { needs_recap, dropped, .. } = self.ask(GetBrief).await?;
+        if !needs_recap {
             return Ok(None);
         }
         let session = self.session.id.clone();
@@ -144,7 +145,9 @@ impl RunTask {
         };
         let read = self.surroundings().services.journal.snapshot(move |database, _| {
             let messages = database.transcript(&session, &window)?.unwrap_or_default().messages;
-            Ok(prompt::recap(&messages.iter().filter_map(|message| message.decode().ok()).collect::<Vec<_>>()))
+            let mut messages: Vec<_> = messages.iter().filter_map(|message| message.decode().ok()).collect();
+            messages.retain(|message| !dropped.contains(&message.id));
+            Ok(prompt::recap(&messages))
         });
         read.await
     }

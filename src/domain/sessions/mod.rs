@@ -16,6 +16,7 @@ pub mod pane;
 pub mod permission;
 mod presentation;
 pub mod prompt;
+pub mod proposal;
 pub mod questions;
 mod row;
 mod session;
@@ -26,5 +27,7 @@ pub mod transcript;
 pub mod tree;
 
 pub use observation::{Observation, Observed};
-pub use row::{Attention, Facts, Goal, GoalStatus, Lineage, Origin, Row, Setup, Status, Tokens, Turn, Unread};
+pub use row::{
+    Attention, Facts, Goal, GoalStatus, Lineage, Origin, Row, Setup, Status, Tokens, Turn, Undelivered, Unread,
+};
 pub use session::{Action, Outlet, Receipt, RunEnd, RunOutcome, Session, Stored};

@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::proposal::Proposal;
 use crate::config::mode::Mode;
 use crate::protocol::acp::tool::Report;
 use crate::util::text;
@@ -138,19 +139,30 @@ pub struct Case {
     pub action: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub user_message: Option<String>,
+    /// For a person.
+    #[serde(skip)]
+    pub proposal: Option<Box<Proposal>>,
 }
 
 impl Case {
     /// For a call that is not the agent's own, the tool's needs give the action.
     pub fn new(cwd: std::path::PathBuf, tool: &str, needs: Needs, arguments: Value) -> Self {
         let action = needs.action(tool, &arguments);
-        Self { session_id: None, cwd, tool: tool.to_owned(), arguments, action, user_message: None }
+        Self { session_id: None, cwd, tool: tool.to_owned(), arguments, action, user_message: None, proposal: None }
     }
 
     pub fn of_report(cwd: std::path::PathBuf, call: &Report) -> Self {
         let arguments = super::presentation::particulars(call);
         let action = agent_action(call, &arguments);
-        Self { session_id: None, cwd, tool: call.name().to_owned(), arguments, action, user_message: None }
+        Self {
+            session_id: None,
+            cwd,
+            tool: call.name().to_owned(),
+            arguments,
+            action,
+            user_message: None,
+            proposal: None,
+        }
     }
 
     pub fn to_json(&self) -> String {
@@ -215,6 +227,12 @@ pub struct Verdict {
     risk: Risk,
     #[serde(default)]
     user_authorization: Authorization,
+    /// Set if a reviewer gave `risk`. Otherwise that is only there because clients expect it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    risk_assessed: Option<bool>,
+    /// Set if the review ended before anyone had decided. The call is then not made, as if it had been denied.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unanswered: Option<bool>,
 }
 
 impl Verdict {
@@ -224,7 +242,13 @@ impl Verdict {
             reason: reason.into(),
             risk: Risk::default(),
             user_authorization: Authorization::default(),
+            risk_assessed: None,
+            unanswered: None,
         }
+    }
+
+    pub fn unanswered(reason: &str) -> Self {
+        Self { unanswered: Some(true), ..Self::deny(reason) }
     }
 
     pub fn of_person(is_allowed: bool) -> Self {
@@ -248,7 +272,9 @@ impl Verdict {
 
     pub fn parse(answer: &str) -> Result<Self> {
         let json = super::prompt::json_in(answer).context("its answer is not JSON")?;
-        let mut verdict = Self::deserialize(json).context("its answer is not a verdict")?;
+        let risk_assessed = json.get("risk").map(|_| true);
+        let given = Self::deserialize(json).context("its answer is not a verdict")?;
+        let mut verdict = Self { risk_assessed, unanswered: None, ..given };
         let reason = Some(text::shorten(verdict.reason.trim(), 2000)).filter(|reason| !reason.is_empty());
         verdict.reason = reason.unwrap_or_else(|| "The reviewer gave no reason.".into());
         Ok(verdict)

@@ -76,8 +76,12 @@ pub fn particulars(report: &Report) -> Value {
     if !arguments.as_object().is_some_and(Map::is_empty) {
         return arguments;
     }
-    let files = diffs(report, Extent::WHOLE);
+    let files = whole_diffs(report);
     if files.is_empty() { arguments } else { json!({"files": files}) }
+}
+
+pub fn whole_diffs(report: &Report) -> Vec<FileDiff> {
+    diffs(report, Extent::WHOLE)
 }
 
 fn diffs(report: &Report, extent: Extent) -> Vec<FileDiff> {

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::forms::Field;
+use super::proposal::Proposal;
 use crate::domain::rules::{self, Rule};
 use crate::util::refusal::{Refusable, Refusal, require};
 use crate::util::text;
@@ -27,6 +28,9 @@ pub struct Question {
     pub question: String,
     pub multi_select: bool,
     pub options: Vec<Choice>,
+    /// What an open review of a command or an edit is about, in its parts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub proposal: Option<Box<Proposal>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub required: Option<bool>,
     /// Set in a form whose answers must fit their fields. Such a form can be declined.
@@ -105,6 +109,7 @@ impl Question {
             question: text::shorten(question, LONGEST_TEXT),
             multi_select: false,
             options: Vec::new(),
+            proposal: None,
             required: None,
             field: None,
         }
@@ -118,8 +123,8 @@ impl Question {
     }
 
     /// The rules that it offers come last, so that the first two options keep their numbers.
-    pub fn permission(action: &str, offer: &[Rule]) -> Self {
-        let mut question = Self::consent(action, "Run it once.", "Skip it.");
+    pub fn permission(action: &str, proposal: Option<Box<Proposal>>, offer: &[Rule]) -> Self {
+        let mut question = Self { proposal, ..Self::consent(action, "Run it once.", "Skip it.") };
         question
             .options
             .extend(offer.iter().map(|rule| Choice { label: rule.label().into(), description: rule.promise() }));
@@ -129,6 +134,7 @@ impl Question {
     /// For one that has been answered. It stays in the session's row, which is written with every event.
     pub fn shorten(&mut self) {
         self.question = text::shorten(&self.question, LONGEST_TEXT);
+        self.proposal = None;
     }
 
     /// A field of an agent's own form may have the same id.

@@ -131,8 +131,8 @@ pub struct Facts {
     pub clock: Millis,
     pub waiting_since: Option<Millis>,
     pub turn: Option<Turn>,
-    /// The text of the run's first message, until the agent is about to get it.
-    pub unsent: Option<String>,
+    /// The run's first message, until the agent is about to get it.
+    pub unsent: Option<Undelivered>,
     /// How many of the oldest steers the agent is about to get, or has got and not yet confirmed.
     pub steers_under_way: usize,
     pub tasks: Vec<Task>,
@@ -146,7 +146,9 @@ pub struct Facts {
     /// The agent's session does not have the conversation so far.
     pub needs_recap: bool,
     /// Messages that a stop or a failure kept from the agent.
-    pub undelivered: Vec<String>,
+    pub undelivered: Vec<Undelivered>,
+    /// The ids of the newest messages that are in the transcript, and that the agent will never get.
+    pub dropped: Vec<String>,
     /// News of children that waits for the end of the turn, in case the daemon ends first.
     pub news: Vec<String>,
     pub lineage: Option<Lineage>,
@@ -157,6 +159,30 @@ pub struct Facts {
     pub meter: Option<Meter>,
     /// For it and all below it, until a client begins another run.
     pub budget: Option<Budget>,
+}
+
+/// What is kept of something that the agent has yet to get.
+#[derive(Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Undelivered {
+    /// One of the transcript's.
+    Message { id: String, text: String },
+    /// Such as a subagent's answer.
+    News(String),
+}
+
+impl Undelivered {
+    pub fn message_id(&self) -> Option<&str> {
+        match self {
+            Self::Message { id, .. } => Some(id),
+            Self::News(_) => None,
+        }
+    }
+
+    pub fn text(&self) -> &str {
+        let (Self::Message { text, .. } | Self::News(text)) = self;
+        text
+    }
 }
 
 /// A subagent's place in its tree.

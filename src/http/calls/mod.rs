@@ -101,7 +101,7 @@ pub async fn follow(api: Data<Api>, request: HttpRequest, query: Query<CallQuery
         Some((next.unwrap_or(Some(EMPTY_LINE.into()))?, lines))
     });
     let lines = stream::iter([Bytes::from(EMPTY_LINE)]).chain(lines);
-    Ok(TextStream::new(lines.take_until(api.tenure(request.conn_data()).cancelled_owned())))
+    Ok(TextStream::new(lines.take_until(api.tenure(request.head(), request.conn_data()).cancelled_owned())))
 }
 
 /// The newest calls of a batch, oldest first.

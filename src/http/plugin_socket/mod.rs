@@ -38,7 +38,7 @@ pub fn serve(
 ) -> LocalBoxFuture<'static, ()> {
     Box::pin(async move {
         let Ok(listener) = tokio::net::UnixListener::from_std(listener) else { return };
-        let guard = Guard { token: Rc::new(RefCell::new(token)), port: None, grants: None };
+        let guard = Guard { token: Rc::new(RefCell::new(token)), port: None, grants: None, browsers: None };
         let site = Data::new(Site { plugin, installation, commands: Semaphore::new(MOST_COMMANDS) });
         let routes = |config: &mut ServiceConfig| routes(config.app_data(site));
         listen::serve(Listener::Unix(listener), guard, MOST_CONNECTIONS, CancellationToken::new(), None, routes).await;

@@ -169,7 +169,8 @@ pub async fn logs(
         return Ok(Either::Left(Json(answer(id, records))));
     }
     let silence = if query.keepalive { api.services.config().settings.streams.keep_alive } else { Duration::MAX };
-    let text = follow::with_filler(text, silence).take_until(api.tenure(request.conn_data()).cancelled_owned());
+    let text = follow::with_filler(text, silence)
+        .take_until(api.tenure(request.head(), request.conn_data()).cancelled_owned());
     Ok(Either::Right(TextStream::new(text)))
 }
 

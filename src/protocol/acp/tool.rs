@@ -139,14 +139,19 @@ impl Report {
         Some(words.unwrap_or_else(|| command.as_str().unwrap_or(self.title()).to_owned()))
     }
 
+    /// The folders that a command's arguments ask for, each with its argument's name.
+    pub fn folders(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        let input = &self.0["rawInput"];
+        ["cwd", "workdir", "dir_path", "directory"].into_iter().filter_map(|key| Some((key, input[key].as_str()?)))
+    }
+
     /// Whether its text is all there is to a command: it asks for no other folder, and not to leave a sandbox.
     pub fn is_plain_command(&self, cwd: &Path) -> bool {
         let input = &self.0["rawInput"];
-        let mut folders = ["cwd", "workdir", "dir_path", "directory"].into_iter().filter_map(|key| input[key].as_str());
         // Without the command among its arguments there is only a title, which may be any summary of it.
         !input["command"].is_null()
             && input["dangerouslyDisableSandbox"] != true
-            && folders.all(|folder| cwd.join(folder) == cwd)
+            && self.folders().all(|(_, folder)| cwd.join(folder) == cwd)
     }
 
     pub fn is_edit(&self) -> bool {

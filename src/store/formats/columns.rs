@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::{
-    Adopted, Call, ExternalCall, Facts, Format, LogLine, Message, Observation, Offer, PastTurn, Plan, Project,
+    Adopted, Browser, Call, ExternalCall, Facts, Format, LogLine, Message, Observation, Offer, PastTurn, Plan, Project,
     Provider, Review, Row, Script, Setup, Span, Workflow, Workspace,
 };
 use crate::store::{Column, Database};
@@ -50,6 +50,7 @@ fn columns() -> Vec<Typed> {
         Typed::new::<Project>("the project", "documents", "body").only("shelf = 'projects'"),
         Typed::new::<Workspace>("the workspace", "documents", "body").only("shelf = 'workspaces'"),
         Typed::new::<Offer>("the models of", "documents", "body").only("shelf = 'offers'"),
+        Typed::new::<Browser>("the browser", "documents", "body").only("shelf = 'browsers'"),
         Typed::new::<Adopted>("the rule", "documents", "body").only("shelf = 'rules'"),
         Typed::new::<Row>("the session", "conversations", "row"),
         Typed::new::<Facts>("the session", "conversations", "facts"),

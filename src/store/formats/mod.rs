@@ -13,6 +13,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::domain::browsers::Browser;
 use crate::domain::projects::{Project, Workspace};
 use crate::domain::rules::Adopted;
 use crate::domain::sessions::external::ExternalCall;
@@ -64,6 +65,7 @@ formats! {
     Workspace => others::StoredWorkspace,
     Provider => others::StoredProvider,
     Offer => others::StoredOffer,
+    Browser => others::StoredBrowser,
     Adopted => others::StoredRule,
     Workflow => others::StoredWorkflow,
     Script => others::StoredScript,

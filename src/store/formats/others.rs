@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::sessions::StoredCost;
 use crate::config::mode::Mode;
+use crate::domain::browsers::Browser;
 use crate::domain::projects::{Group, Presence, Project, Stage, Workspace, git, setup};
 use crate::domain::rules::{Adopted, Rule};
 use crate::domain::sessions::tree::Parent;
@@ -17,6 +18,16 @@ use crate::domain::spend::windows::Windows;
 use crate::domain::workflows::{Call, Counts, Script, Status, Workflow};
 use crate::protocol::acp::options::{Model, Offer};
 use crate::util::time::Millis;
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(remote = "Browser", rename_all = "camelCase")]
+pub struct StoredBrowser {
+    id: String,
+    credential: String,
+    issuer: String,
+    name: String,
+    signed_in_at: Millis,
+}
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(remote = "Group", rename_all = "camelCase")]

@@ -15,7 +15,9 @@ use crate::domain::sessions::input::Input;
 use crate::domain::sessions::launch::{Plan, Tag};
 use crate::domain::sessions::pane::Pane;
 use crate::domain::sessions::questions::InboxItem;
-use crate::domain::sessions::{Facts, Goal, Lineage, Observation, Origin, Row, Setup, Status, Tokens, Turn, Unread};
+use crate::domain::sessions::{
+    Facts, Goal, Lineage, Observation, Origin, Row, Setup, Status, Tokens, Turn, Undelivered, Unread,
+};
 use crate::domain::spend::budget::{Budget, Cost, Meter};
 use crate::domain::spend::windows::Reading;
 use crate::platform::identity::Identity;
@@ -91,7 +93,7 @@ pub struct StoredFacts {
     clock: Millis,
     waiting_since: Option<Millis>,
     turn: Option<Turn>,
-    unsent: Option<String>,
+    unsent: Option<Undelivered>,
     #[serde(default)]
     steers_under_way: usize,
     #[serde(default)]
@@ -105,7 +107,9 @@ pub struct StoredFacts {
     #[serde(default)]
     needs_recap: bool,
     #[serde(default, rename = "unheard")]
-    undelivered: Vec<String>,
+    undelivered: Vec<Undelivered>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    dropped: Vec<String>,
     #[serde(default)]
     news: Vec<String>,
     lineage: Option<Lineage>,

@@ -135,7 +135,8 @@ function update<T extends object>(
 function rowOf(session: wire.SessionRow & Partial<wire.Session>): wire.SessionRow {
   const { lastEventId, activity, activeTurn, modelLocked, models, snapshot, tasks, goal, ...rest } = session;
   const { pendingUserInputs, pendingSteeringMessages, pendingExternalToolCalls, ...settings } = rest;
-  const { systemPrompt, appendSystemPrompt, externalTools, skills, ...row } = settings;
+  const { systemPrompt, appendSystemPrompt, externalTools, skills, ...listed } = settings;
+  const { undeliveredMessageIds, droppedMessageIds, ...row } = listed;
   return row;
 }
 

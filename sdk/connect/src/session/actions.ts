@@ -27,6 +27,8 @@ export interface OutgoingMessage {
   /** Replaces `text` as the message's blocks. */
   content?: wire.ContentBlock[];
   displayText?: string;
+  /** The message's id. Give that of an earlier try, and the daemon takes the message once. */
+  clientSubmissionId?: string;
   /** This and the next two replace the session's setting. `null` restores the default. */
   systemPrompt?: string | null;
   externalTools?: wire.ExternalTool[];
@@ -115,13 +117,17 @@ export function sessionActions(hub: Hub): SessionActions {
   const act = (action: string, sessionId: string, request: Request, prediction: Prediction) =>
     enqueue(action, sessionId, prediction, request, route`/sessions/${sessionId}/`);
 
+  /** The open subscriptions to a session, each with the run that it last knew of. */
+  function feedsOf(sessionId: string) {
+    return hub.feeds().flatMap(({ model, connection }) => {
+      const isThis = model instanceof SessionModel && model.sessionId === sessionId;
+      return isThis ? { connection, runId: model.conversation.turn?.runId } : [];
+    });
+  }
+
   /** The run under way, if an open subscription knows of one. */
   function activeRun(sessionId: string): string | undefined {
-    for (const { model, connection } of hub.feeds()) {
-      const isThis = model instanceof SessionModel && model.sessionId === sessionId;
-      if (isThis && connection === "live") return model.conversation.turn?.runId;
-    }
-    return undefined;
+    return feedsOf(sessionId).find(({ connection }) => connection === "live")?.runId;
   }
 
   return {
@@ -135,8 +141,8 @@ export function sessionActions(hub: Hub): SessionActions {
     },
 
     sendMessage(sessionId, outgoing) {
-      const fields = typeof outgoing === "string" ? { text: outgoing } : outgoing;
-      const id = newId();
+      const fields: OutgoingMessage = typeof outgoing === "string" ? { text: outgoing } : outgoing;
+      const id = fields.clientSubmissionId ?? newId();
       const blocks = fields.content ?? [{ type: "text", text: fields.text }];
       const path = () => (activeRun(sessionId) ? "steer" : "messages");
       const request = { id, method: "POST", path, body: { ...fields, clientSubmissionId: id } };
@@ -150,8 +156,8 @@ export function sessionActions(hub: Hub): SessionActions {
         const runId = activeRun(sessionId);
         return runId ? route`abort?expectedRunId=${runId}` : "abort";
       };
-      const stopped = activityChange("stopped", "Stopped");
-      const facts = () => (activeRun(sessionId) ? stopped : {});
+      const stopping = activityChange("stopped", "Stopping");
+      const facts = () => (feedsOf(sessionId).some(({ runId }) => runId) ? stopping : {});
       return act("stopRun", sessionId, { method: "POST", path }, { facts });
     },
 

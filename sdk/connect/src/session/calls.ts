@@ -53,8 +53,11 @@ export class ToolCalls {
     this.#list.change(idOf.call(toolCallId), { result: display, ...(presentation && { presentation }) });
   }
 
-  reviewed({ toolCallId, action, decision, reason, risk, userAuthorization }: Review): void {
-    this.#reviews.set(toolCallId, { toolCallId, action, decision, reason, risk, userAuthorization });
+  reviewed(review: Review): void {
+    const { toolCallId, action, decision, reason, risk, userAuthorization, riskAssessed, unanswered } =
+      review;
+    const verdict = { decision, reason, risk, userAuthorization, riskAssessed, unanswered };
+    this.#reviews.set(toolCallId, defined({ toolCallId, action, ...verdict }));
     this.#listedReviews = undefined;
     this.#list.change(idOf.call(toolCallId), { permissionReview: this.#verdict(toolCallId) });
   }

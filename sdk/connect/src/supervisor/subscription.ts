@@ -10,6 +10,8 @@ import type { Child, ChildLogs, Daemon, Overview, ScopedServer } from "../wire/g
 export interface SupervisorState {
   connection: Connection;
   daemon?: Daemon;
+  /** The user's home folder. */
+  home?: string;
   /** What is wrong that belongs to no child, such as an invalid file. */
   problems: string[];
   /** The servers that have children only while they have clients, as of the last load or `refresh()`. */
@@ -53,9 +55,9 @@ class SupervisorModel implements Model<Overview> {
     return this.#http.json("GET", "/supervisor", undefined, { signal });
   }
 
-  reset({ daemon, problems, children, scopedServers }: Overview): void {
+  reset({ daemon, home, problems, children, scopedServers }: Overview): void {
     const sorted = children.sort((left, right) => compare(left.id, right.id));
-    this.facts = defined({ daemon, problems, scopedServers });
+    this.facts = defined({ daemon, home, problems, scopedServers });
     this.#shown = reuse(this.children, sorted);
     this.#children = this.#shown.slice();
   }

@@ -503,6 +503,7 @@ export interface Schemas {
   Attention: Attention;
   Authorization: Authorization;
   Block: Block;
+  BrowserList: BrowserList;
   CallDetails: CallDetails;
   CallList: CallList;
   CallMaker: CallMaker;
@@ -610,6 +611,7 @@ export interface Schemas {
   ProjectConflict: ProjectConflict;
   ProjectList: ProjectList;
   ProjectSetup: ProjectSetup;
+  Proposal: Proposal;
   Provider: Provider;
   ProviderList: ProviderList;
   ProviderModels: ProviderModels;
@@ -657,6 +659,7 @@ export interface Schemas {
   Sidebar: Sidebar;
   SignInCode: SignInCode;
   SignedIn: SignedIn;
+  SignedInBrowser: SignedInBrowser;
   Skill: Skill;
   SkillSource: SkillSource;
   Skills: Skills;
@@ -910,6 +913,14 @@ export interface Review {
   reason: string;
   risk: Risk;
   userAuthorization: Authorization;
+  /**
+   * Set if a reviewer gave `risk`. Otherwise that is only there because clients expect it.
+   */
+  riskAssessed?: boolean;
+  /**
+   * Set if the review ended before anyone had decided. The call is then not made, as if it had been denied.
+   */
+  unanswered?: boolean;
 }
 export interface AgentKind {
   kind: string;
@@ -1025,6 +1036,20 @@ export interface PastQuestion {
    * Labels or free text. There are none for a question that was skipped or cancelled.
    */
   answers: string[];
+}
+/**
+ * The browsers, oldest first.
+ */
+export interface BrowserList {
+  browsers: SignedInBrowser[];
+}
+export interface SignedInBrowser {
+  id: string;
+  /**
+   * Such as Firefox.
+   */
+  name: string;
+  signedInAt: number;
 }
 /**
  * A call with all that is kept of it. Secrets read `***`.
@@ -1496,6 +1521,10 @@ export interface Question {
   question: string;
   multiSelect: boolean;
   options: Choice[];
+  /**
+   * What an open review of a command or an edit is about, in its parts.
+   */
+  proposal?: Proposal;
   required?: boolean;
   /**
    * Set in a form whose answers must fit their fields. Such a form can be declined.
@@ -1505,6 +1534,26 @@ export interface Question {
 export interface Choice {
   label: string;
   description: string;
+}
+/**
+ * A command or an edit, as it was when its review began.
+ */
+export interface Proposal {
+  /**
+   * Where it would run.
+   */
+  folder: string;
+  command?: string;
+  /**
+   * Whole diffs.
+   */
+  files: FileDiff[];
+  /**
+   * The arguments that none of the above shows.
+   */
+  otherArguments: {
+    [k: string]: unknown;
+  };
 }
 /**
  * What a question of a form takes. If the question has options, it takes nothing else.
@@ -1939,6 +1988,14 @@ export interface Session {
   tasks: Task[];
   pendingUserInputs: InputRequest[];
   pendingSteeringMessages: PendingSteering[];
+  /**
+   * The messages that a stop or a failure kept from the agent. They go with the next, unless they are dropped.
+   */
+  undeliveredMessageIds?: string[];
+  /**
+   * The newest 256 messages that the agent will never get.
+   */
+  droppedMessageIds?: string[];
   pendingExternalToolCalls: ExternalToolCall[];
   goal?: Goal;
   systemPrompt?: string;
@@ -2425,6 +2482,10 @@ export interface Overview {
   cursor: string;
   daemon: Daemon;
   /**
+   * The user's home folder, for which `~` stands.
+   */
+  home: string;
+  /**
    * The mode of a new session that names none, unless its project lowers that. Absent while the setting is invalid.
    */
   defaultMode?: Mode;
@@ -2773,9 +2834,13 @@ export interface SignInCode {
   url: string;
 }
 /**
- * The daemon's token.
+ * A credential of the browser's own. On the port it is shown in place of the token.
  */
 export interface SignedIn {
+  /**
+   * The browser's, by which the credential is revoked.
+   */
+  id: string;
   token: string;
 }
 export interface Skill {

@@ -98,6 +98,8 @@ export interface SessionDetails
     | "modelLocked"
     | "tasks"
     | "pendingUserInputs"
+    | "undeliveredMessageIds"
+    | "droppedMessageIds"
     | "goal"
     | "systemPrompt"
     | "appendSystemPrompt"

@@ -56,6 +56,8 @@ pub struct Brief {
     pub setups: watch::Receiver<Arc<Setup>>,
     pub goal: Option<Goal>,
     pub needs_recap: bool,
+    /// The ids of the messages that a recap leaves out.
+    pub dropped: Vec<String>,
     pub is_unattended: bool,
 }
 

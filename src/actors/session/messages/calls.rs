@@ -9,6 +9,7 @@ use crate::config::mode::Mode;
 use crate::domain::rules::Rule;
 use crate::domain::sessions::external::{Resolution, Target};
 use crate::domain::sessions::permission::{Case, Verdict};
+use crate::domain::sessions::proposal::Proposal;
 use crate::domain::sessions::questions::{Answers, Question};
 use crate::util::refusal::Refusable;
 
@@ -54,6 +55,7 @@ pub struct BeginReview {
 pub struct AskPermission {
     pub call: String,
     pub action: String,
+    pub proposal: Option<Box<Proposal>>,
     /// The rules that the answer can make.
     pub offer: Vec<Rule>,
 }

@@ -117,6 +117,7 @@ impl Receive<GetBrief> for SessionActor {
             goal: facts.goal.clone(),
             needs_recap: facts.needs_recap,
             is_unattended: self.is_unattended,
+            dropped: facts.dropped.clone(),
         }
     }
 }

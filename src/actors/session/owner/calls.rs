@@ -76,8 +76,9 @@ impl Receive<BeginReview> for SessionActor {
 }
 
 impl Receive<AskPermission> for SessionActor {
-    fn receive(&mut self, AskPermission { call, action, offer }: AskPermission) -> Option<oneshot::Receiver<Answers>> {
-        let question = Question::permission(&action, &offer);
+    fn receive(&mut self, message: AskPermission) -> Option<oneshot::Receiver<Answers>> {
+        let AskPermission { call, action, proposal, offer } = message;
+        let question = Question::permission(&action, proposal, &offer);
         self.session.offer_rules(&call, offer).then(|| self.ask_person(call, vec![question]))
     }
 }

@@ -43,6 +43,8 @@ pub enum Action {
         request_id: String,
     },
     Compact,
+    /// By the id of a message that is undelivered.
+    DropMessage(String),
 }
 
 impl Session {
@@ -92,6 +94,7 @@ impl Session {
             Action::Answer { request_id, answers } => self.answer(&request_id, answers)?,
             Action::Decline { request_id } => self.decline(&request_id)?,
             Action::Compact => self.compact()?,
+            Action::DropMessage(id) => self.drop_message(&id)?,
         }
         Ok(())
     }
@@ -150,7 +153,7 @@ impl Session {
         self.row.permission_mode = mode;
         self.emit(Event::ModeChanged(mode));
         if mode < Mode::Auto {
-            self.deny_reviews(permission::LOWERED);
+            self.settle_reviews(&permission::Verdict::deny(permission::LOWERED));
         }
         Ok(())
     }
@@ -256,7 +259,7 @@ impl Session {
         self.set_status(Status::Idle);
         self.set_resting_activity(ActivityKind::Idle);
         self.start_afresh(from > 0);
-        self.facts.undelivered.clear();
+        self.drop_undelivered(0..self.facts.undelivered.len());
         self.cancel_external_calls(true);
         self.count_tokens(Some(0), 0);
         if !self.facts.tasks.is_empty() {

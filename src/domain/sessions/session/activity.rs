@@ -28,12 +28,15 @@ impl Session {
         } else {
             ActivityKind::Thinking
         };
+        let activity = Activity::new(kind, self.next_time());
         Activity {
+            // Clients know no kind for this, and the agent may take its time.
+            label: if run.is_stopping { "Stopping".into() } else { activity.label },
             run_id: self.run_id().map(str::to_owned),
             tool_calls,
             reviewing_tool_calls,
             pending_input_request_ids,
-            ..Activity::new(kind, self.next_time())
+            ..activity
         }
     }
 

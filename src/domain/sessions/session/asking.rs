@@ -33,6 +33,10 @@ impl Session {
 
     pub(super) fn open_request(&mut self, request_id: String, questions: Vec<Question>) {
         self.finish_block();
+        // No list has an archived session, so nobody would see its question.
+        if self.row.archived && self.require_workspace().is_ok() {
+            self.archive(false);
+        }
         let created_at = self.emit(Event::Asked { request_id: request_id.clone(), questions: questions.clone() });
         self.mark_unread(Attention::AttentionNeeded);
         self.store(Change::Span(Span::asking(created_at, &request_id)));

@@ -177,7 +177,7 @@ impl Session {
     }
 
     fn finish_call(&mut self, id: &str, success: bool) {
-        self.settle_review(id, Verdict::deny(GIVEN_UP));
+        self.settle_review(id, Verdict::unanswered(GIVEN_UP));
         self.finish_block();
         let Some(run) = &mut self.run else { return };
         let Some(call) = run.calls.extract_if(.., |call| call.id == id).next() else { return };
@@ -221,7 +221,7 @@ impl Session {
 
     /// The gateway is done with a call. Its result is shown from here only if the agent will not report one.
     pub fn call_left(&mut self, id: &str, result: Option<Value>) {
-        self.settle_review(id, Verdict::deny(GIVEN_UP));
+        self.settle_review(id, Verdict::unanswered(GIVEN_UP));
         if let Some(call) = self.call(id).filter(|call| call.reported_as.is_none()) {
             call.report.finish(result);
             self.show_call(id);
@@ -274,10 +274,10 @@ impl Session {
         Some(verdict)
     }
 
-    pub(super) fn deny_reviews(&mut self, why: &str) {
+    pub(super) fn settle_reviews(&mut self, verdict: &Verdict) {
         let open: Vec<_> = self.run.iter().flat_map(|run| &run.calls).map(|call| call.id.clone()).collect();
         for id in open {
-            self.settle_review(&id, Verdict::deny(why));
+            self.settle_review(&id, verdict.clone());
         }
     }
 }

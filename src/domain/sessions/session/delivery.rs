@@ -1,5 +1,7 @@
 //! What the agent has had. No message is sent twice, and one that was certainly not sent goes with the next.
 
+use std::ops::Range;
+
 use serde_json::Map;
 
 use super::Session;
@@ -8,14 +10,16 @@ use crate::domain::sessions::change::{Entry, EntryBody};
 use crate::domain::sessions::event::Event;
 use crate::domain::sessions::input::{Input, Submission};
 use crate::domain::sessions::transcript::{GroupEndReason, Outcome};
-use crate::domain::sessions::{Setup, prompt};
+use crate::domain::sessions::{Facts, Setup, Undelivered, prompt};
+use crate::util::refusal::{Refusable, Refusal};
 use crate::util::{ids, text};
 
 const LONGEST_UNDELIVERED: usize = 8000;
+const DROPPED_KEPT: usize = 256;
 
 /// What is kept of a message that does not reach the agent.
-pub(super) fn gist(input: &Input) -> String {
-    text::shorten(&input.text(), LONGEST_UNDELIVERED)
+pub(super) fn gist(input: &Input) -> Undelivered {
+    Undelivered::Message { id: input.id.clone(), text: text::shorten(&input.text(), LONGEST_UNDELIVERED) }
 }
 
 /// The key of the mark that is remembered beside a message's answer.
@@ -40,7 +44,10 @@ impl Session {
         if let Some(run) = &mut self.run {
             run.outgoing.splice(..0, undelivered.iter().cloned());
         }
-        undelivered
+        if undelivered.iter().any(|kept| kept.message_id().is_some()) {
+            self.restate();
+        }
+        undelivered.iter().map(|kept| kept.text().to_owned()).collect()
     }
 
     /// What [`Self::about_to_send`] announced is now on its way.
@@ -79,10 +86,31 @@ impl Session {
     }
 
     /// The agent gets these ahead of its next message.
-    pub fn keep_for_next_message(&mut self, messages: Vec<String>) {
-        let undelivered = &mut self.facts_mut().undelivered;
-        undelivered.extend(messages);
-        undelivered.drain(..undelivered.len().saturating_sub(MOST_STEERS));
+    pub fn keep_for_next_message(&mut self, news: Vec<String>) {
+        self.keep(news.into_iter().map(Undelivered::News).collect());
+    }
+
+    fn keep(&mut self, undelivered: Vec<Undelivered>) {
+        self.facts_mut().undelivered.extend(undelivered);
+        self.drop_undelivered(0..self.facts.undelivered.len().saturating_sub(MOST_STEERS));
+    }
+
+    /// The user does not want the agent to get this message after all.
+    pub(super) fn drop_message(&mut self, id: &str) -> Refusable {
+        let at = self.facts.undelivered.iter().position(|kept| kept.message_id() == Some(id));
+        let at = at.ok_or_else(|| Refusal::impossible("That message is no longer waiting for the agent."))?;
+        self.drop_undelivered(at..at + 1);
+        Ok(())
+    }
+
+    pub(super) fn drop_undelivered(&mut self, positions: Range<usize>) {
+        let Facts { undelivered, dropped, .. } = self.facts_mut();
+        let before = dropped.len();
+        dropped.extend(undelivered.drain(positions).filter_map(|kept| kept.message_id().map(str::to_owned)));
+        if dropped.len() > before {
+            dropped.drain(..dropped.len().saturating_sub(DROPPED_KEPT));
+            self.restate();
+        }
     }
 
     /// Stores the news of subagents that the agent has yet to fetch.
@@ -104,25 +132,29 @@ impl Session {
             return false;
         }
         let Ok((input, _)) = repeat.clone().check(&self.setup) else { return false };
-        let text = gist(&input);
-        let Some(at) = self.facts.undelivered.iter().rposition(|kept| *kept == text) else { return false };
+        let repeated = gist(&input);
+        let Some(at) = self.facts.undelivered.iter().rposition(|kept| kept.text() == repeated.text()) else {
+            return false;
+        };
         self.facts_mut().undelivered.remove(at);
         self.forget(key);
         self.forget(&unacknowledged(key));
         true
     }
 
-    /// For the end of a run.
-    pub(super) fn keep_undelivered(&mut self) {
+    /// For the end of a run. Says whether it has left any.
+    pub(super) fn keep_undelivered(&mut self) -> bool {
         let mut undelivered = Vec::from_iter(self.facts.unsent.take());
         if let Some(run) = &mut self.run {
             undelivered.append(&mut run.outgoing);
         }
         undelivered.extend(self.setup.steers.iter().skip(self.facts.steers_under_way).map(gist));
-        self.keep_for_next_message(undelivered);
+        let is_any_left = !undelivered.is_empty();
+        self.keep(undelivered);
         if !self.setup.steers.is_empty() {
             self.announce_steers(usize::MAX);
         }
+        is_any_left
     }
 
     /// The agent has opened a session that knows nothing of this conversation but these instructions.

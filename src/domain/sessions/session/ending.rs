@@ -4,6 +4,7 @@ use super::Session;
 use crate::domain::sessions::activity::ActivityKind;
 use crate::domain::sessions::change::Change;
 use crate::domain::sessions::event::{CompactionStatus, Event};
+use crate::domain::sessions::permission::Verdict;
 use crate::domain::sessions::timeline::{Span, SpanOutcome};
 use crate::domain::sessions::trace::Step;
 use crate::domain::sessions::transcript::{GroupEndReason, Outcome, PastTurn};
@@ -110,7 +111,7 @@ impl Session {
 
     fn withdraw_requests(&mut self, why: &str) {
         self.cancel_questions();
-        self.deny_reviews(why);
+        self.settle_reviews(&Verdict::unanswered(why));
     }
 
     /// Does nothing if there is no run.
@@ -130,7 +131,7 @@ impl Session {
         }
         self.trace_open_calls();
         self.announce_end(&outcome);
-        self.keep_undelivered();
+        let has_undelivered = self.keep_undelivered();
 
         let answer = self.run.take().map(|mut run| std::mem::take(&mut run.answer)).unwrap_or_default();
         let at = self.facts.clock;
@@ -140,6 +141,9 @@ impl Session {
         }
         let ending = outcome.ending();
         self.set_status(ending.status);
+        if has_undelivered {
+            self.restate();
+        }
         self.set_resting_activity(ending.activity);
         self.ended.push(RunEnd { outcome, answer, started_at, at });
     }

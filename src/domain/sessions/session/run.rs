@@ -13,7 +13,7 @@ use crate::domain::sessions::input::{Delivery, Input, Submission};
 use crate::domain::sessions::timeline::{Span, SpanOutcome};
 use crate::domain::sessions::trace::Step;
 use crate::domain::sessions::transcript::{Group, GroupEndReason, Outcome, PastTurn, RunKind};
-use crate::domain::sessions::{Setup, Status, Turn};
+use crate::domain::sessions::{Setup, Status, Turn, Undelivered};
 use crate::util::refusal::{Refusable, require};
 use crate::util::time::Millis;
 use crate::util::{ids, text};
@@ -36,8 +36,8 @@ pub(super) struct Run {
     pub is_answer_old: bool,
     /// Why the agent's latest answer is not all that it had to say.
     pub cut_short: Option<String>,
-    /// The texts of messages that are stored as sent, until they really are.
-    pub outgoing: Vec<String>,
+    /// Messages that are stored as sent, until they really are.
+    pub outgoing: Vec<Undelivered>,
     pub compaction: Option<Compaction>,
     pub is_stopping: bool,
     /// Why it is being stopped, if that makes it a failure.

@@ -122,7 +122,7 @@ fn only_messages_that_the_agent_cannot_have_had_go_with_the_next() {
             session.sent();
         }
         session.end(RunOutcome::Interrupted);
-        assert_eq!(session.facts().undelivered, left);
+        assert_eq!(session.facts().undelivered.iter().map(|kept| kept.text()).collect::<Vec<_>>(), left);
     }
 }
 
