@@ -17,6 +17,9 @@ import {
   type TimelineAgent,
 } from "../sdk/connect/src/index.ts";
 import { Query, type QueryOptions } from "./query.ts";
+import { Drafts } from "./sessions/drafts.ts";
+import { Unsent } from "./sessions/unsent.ts";
+import { Transport } from "./transport.ts";
 import { HOUR } from "./ui/format.ts";
 import { Cell, closeWith, redraw } from "./ui/screen.ts";
 import { showError } from "./ui/toasts.ts";
@@ -49,6 +52,9 @@ export interface ListedSession {
 
 export class Live {
   readonly client: RigConnection;
+  readonly transport: Transport;
+  readonly drafts: Drafts;
+  readonly unsent: Unsent;
   readonly supervisor;
   readonly plugins;
   readonly groups;
@@ -69,19 +75,19 @@ export class Live {
   readonly agents: Query<{ agents: Agent[] }>;
   readonly workflows: Query<{ workflows: Workflow[] }>;
   readonly #icons = new Map<string, string | undefined>();
-  /** By the id of an action that the daemon has yet to take. */
-  readonly #undos = new Map<string, () => void>();
 
   constructor(token: string, signal: AbortSignal) {
-    const onMutationRejected: ConnectOptions["onMutationRejected"] = ({ mutationId, message }) => {
-      showError(message);
-      this.#undos.get(mutationId)?.();
-      this.#undos.delete(mutationId);
+    const onMutationRejected: ConnectOptions["onMutationRejected"] = (rejection) => {
+      showError(rejection.message);
+      this.unsent.refused(rejection);
     };
-    this.client = closeWith(signal, connectRig({ endpoint: location.origin, token, onMutationRejected }));
+    this.transport = new Transport(token);
+    const options = { endpoint: location.origin, token, fetch: this.transport.fetch, onMutationRejected };
+    this.client = closeWith(signal, connectRig(options));
+    this.drafts = new Drafts(this.client);
+    this.unsent = new Unsent(this.client);
     this.client.connectEvents({
       onEvent: (event) => {
-        this.#undos.delete(event.data.mutationId ?? "");
         if (endsTurn(event)) this.hasUnscannedTurn = true;
       },
       onConnection: (state) => {
@@ -102,16 +108,20 @@ export class Live {
       // A session's workflows are deleted with it.
       after: ({ type }) => type === "workflow_changed" || type === "session_deleted",
     });
-    this.kinds = this.get(signal, "/agent-kinds", { after: ({ type }) => type === "session_created" });
+    this.kinds = this.get(signal, "/agent-kinds", {
+      // The daemon learns an agent's models and efforts as it runs.
+      after: (event) =>
+        ["session_created", "session_configuration_changed"].includes(event.type) || endsTurn(event),
+    });
     this.agents = this.get(signal, "/agents", {
       after: (event) => event.type === "agent_changed" || probeFinished(event, "spend"),
       minIntervalMs: 2000,
     });
   }
 
-  /** Calls `undo` if an action of the client is refused, even once the view that took it has gone. */
-  ifRefused(mutationId: string, undo: () => void): void {
-    this.#undos.set(mutationId, undo);
+  /** Whether an action would reach the daemon now. */
+  get isAnswering(): boolean {
+    return this.stream.value.connection === "live" && !this.transport.isStalled.value;
   }
 
   query<T>(

@@ -1,6 +1,6 @@
-// Signs the tab in, and then hands over to the shell.
+// Signs the browser in, and then hands over to the shell.
 //
-// The token is kept in sessionStorage, which belongs to this origin, port included, and to this tab.
+// The browser's credential is kept in localStorage, which belongs to this origin, port included, and to all its tabs.
 
 import { ConnectError } from "../sdk/connect/src/index.ts";
 import { Live } from "./live.ts";
@@ -10,8 +10,10 @@ import { h } from "./ui/dom.ts";
 import { messageOf } from "./ui/format.ts";
 import { command } from "./ui/parts.ts";
 import { redraw, show } from "./ui/screen.ts";
+import { showError } from "./ui/toasts.ts";
+import type { SignedIn } from "./wire.ts";
 
-const TOKEN = "mainstay.token";
+const CREDENTIAL = "mainstay.credential";
 const SIGN_IN_TIMEOUT_MS = 10_000;
 const RUN_OPEN = "Run this in a terminal. It opens a new link that works once.";
 
@@ -21,16 +23,22 @@ function codeInAddress(): string | null {
   return new URLSearchParams(location.hash.slice(1)).get("code");
 }
 
-async function redeem(code: string): Promise<string> {
+function storedCredential(): SignedIn | undefined {
+  return JSON.parse(localStorage.getItem(CREDENTIAL) ?? "null") ?? undefined;
+}
+
+/** A browser that shows a credential which still holds is given that one again. */
+async function redeem(code: string): Promise<SignedIn> {
+  const token = storedCredential()?.token;
   const response = await fetch("/sign-in", {
     method: "POST",
-    headers: { "content-type": "application/json" },
+    headers: { "content-type": "application/json", ...(token && { authorization: `Bearer ${token}` }) },
     body: JSON.stringify({ code }),
     signal: AbortSignal.timeout(SIGN_IN_TIMEOUT_MS),
   });
   if (response.status === 401) throw new Error("This link has been used, or is more than two minutes old.");
   if (!response.ok) throw new ConnectError(response.status, await response.json().catch(() => undefined));
-  return (await response.json()).token;
+  return response.json();
 }
 
 function showSignIn(title: string, why: string): void {
@@ -42,35 +50,37 @@ function showSignIn(title: string, why: string): void {
   );
 }
 
-function enter(token: string): void {
+function enter({ id, token }: SignedIn): void {
   signedIn?.abort();
   signedIn = new AbortController();
   const live = new Live(token, signedIn.signal);
-  show(shell(live, signedIn.signal));
+  // The daemon then ends the event stream of every tab, and refuses to open it again.
+  const signOut = () => live.client.request("DELETE", `/browsers/${id}`).catch(showError);
+  show(shell(live, signOut, signedIn.signal));
   live.client.connectEvents({
     onConnection({ error }) {
       if (!error) return;
       if (!(error instanceof ConnectError && error.status === 401))
         return showSignIn("Cannot connect", error.message);
-      sessionStorage.removeItem(TOKEN);
-      showSignIn("You are signed out", "The daemon’s token has changed.");
+      if (storedCredential()?.id === id) localStorage.removeItem(CREDENTIAL);
+      showSignIn("You are signed out", "This browser’s credential has been revoked.");
     },
   });
 }
 
 async function start(): Promise<void> {
   const code = codeInAddress();
-  let refusal = "This tab is not signed in.";
+  let refusal = "This browser is not signed in.";
   if (code !== null) {
     history.replaceState(null, "", location.pathname);
     try {
-      sessionStorage.setItem(TOKEN, await redeem(code));
+      localStorage.setItem(CREDENTIAL, JSON.stringify(await redeem(code)));
     } catch (error) {
       refusal = messageOf(error);
     }
   }
-  const token = sessionStorage.getItem(TOKEN);
-  if (token) enter(token);
+  const credential = storedCredential();
+  if (credential) enter(credential);
   else showSignIn("Sign in to Mainstay", refusal);
 }
 
@@ -79,5 +89,9 @@ applyTheme();
 addEventListener("hashchange", () => {
   if (codeInAddress() === null) redraw();
   else void start();
+});
+// Another tab has signed the browser in.
+addEventListener("storage", ({ key, newValue }) => {
+  if (key === CREDENTIAL && newValue !== null) void start();
 });
 await start();

@@ -13,7 +13,7 @@ import { timeline } from "./timeline/view.ts";
 import { tools } from "./tools/view.ts";
 import { type Child, h } from "./ui/dom.ts";
 import { icon } from "./ui/icons.ts";
-import { badge, itemLink, type Look } from "./ui/parts.ts";
+import { badge, iconButton, itemLink, type Look } from "./ui/parts.ts";
 import { address, currentRoute } from "./ui/route.ts";
 import { type Render, slot } from "./ui/screen.ts";
 import { toastList } from "./ui/toasts.ts";
@@ -38,7 +38,7 @@ const CONNECTIONS: Record<string, Look> = {
   closed: ["Offline", "alert", "warn"],
 };
 
-export function shell(live: Live, signal: AbortSignal): Render {
+export function shell(live: Live, signOut: () => void, signal: AbortSignal): Render {
   const view = slot(signal, (name, slotSignal) => VIEWS[name as ViewName][1](live, slotSignal));
   addEventListener("keydown", onKeyDown, { signal });
   let before = currentRoute();
@@ -54,17 +54,17 @@ export function shell(live: Live, signal: AbortSignal): Render {
 
   return () => {
     const name = Object.hasOwn(VIEWS, currentRoute().view) ? (currentRoute().view as ViewName) : "overview";
-    const isOffline = live.stream.value.connection === "reconnecting";
+    const trouble = troubleOf(live);
     const skip = { type: "button", on: { click: () => document.querySelector("main")?.focus() } };
     return h(
       "div.shell",
-      { class: isOffline && "offline" },
+      { class: trouble && "offline" },
       h("button.button.skip", skip, "Skip to content"),
-      sidebar(live, name),
+      sidebar(live, name, signOut),
       h(
         "main",
         { tabindex: -1, drawn: restoreFocus },
-        h("div", { role: "status" }, isOffline && offline()),
+        h("div", { role: "status" }, trouble && banner(trouble)),
         h("div.view", { key: name }, view(name)),
         // Outside the view, so that an application outlives it for long enough to save its work.
         h("div.stage", { id: "stage", foreign: true }),
@@ -74,19 +74,25 @@ export function shell(live: Live, signal: AbortSignal): Render {
   };
 }
 
-function offline(): Child {
-  return h(
-    "p.banner",
-    icon("busy"),
-    h(
-      "span",
-      h("strong", "Disconnected. "),
-      "This is the last known state. The page reconnects as soon as the daemon is back.",
-    ),
-  );
+function troubleOf(live: Live): [title: string, advice: string] | undefined {
+  if (live.transport.isStalled.value) {
+    return [
+      "The daemon is not answering.",
+      "This is the last known state. What you do waits until it answers.",
+    ];
+  }
+  if (live.stream.value.connection !== "reconnecting") return undefined;
+  return [
+    "Disconnected.",
+    "This is the last known state. The page reconnects as soon as the daemon is back.",
+  ];
 }
 
-function sidebar(live: Live, current: ViewName): Child {
+function banner([title, advice]: [string, string]): Child {
+  return h("p.banner", icon("busy"), h("span", h("strong", `${title} `), advice));
+}
+
+function sidebar(live: Live, current: ViewName, signOut: () => void): Child {
   const counts: Partial<Record<ViewName, [number, string, string]>> = {
     overview: [rowsOf(live).filter(isBroken).length, "bad", "broken"],
     sessions: [live.waiting.size, "warn", "waiting"],
@@ -111,12 +117,13 @@ function sidebar(live: Live, current: ViewName): Child {
         h("span", label),
       ),
     );
+  const connection = CONNECTIONS[troubleOf(live) ? "reconnecting" : live.stream.value.connection];
   const logo = h("img", { src: "/web/icon.svg", alt: "", width: 26, height: 26 });
   return h(
     "header.sidebar",
     h("div.wordmark", logo, "Mainstay"),
     h("nav", { "aria-label": "Views" }, (Object.keys(VIEWS) as ViewName[]).map(tab), shortcuts),
-    h("div.sidebar-foot", badge(CONNECTIONS[live.stream.value.connection] as Look), themeSwitch()),
+    h("div.sidebar-foot", badge(connection as Look), themeSwitch(), iconButton("leave", "Sign out", signOut)),
   );
 }
 

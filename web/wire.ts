@@ -16,6 +16,7 @@ export type {
   Rule,
   Server,
   ServerList,
+  SignedIn,
   Skills,
   Spend,
   SpendGroup,

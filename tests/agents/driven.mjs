@@ -16,6 +16,10 @@ export const CLAUDE = {
   effortOf: (request) => request.output_config?.effort,
   shell: (command) => call("Bash", { command }),
   write: (file_path, content) => call("Write", { file_path, content }),
+  edit: (file_path, old_string, new_string) => [
+    call("Read", { file_path }),
+    call("Edit", { file_path, old_string, new_string }),
+  ],
 };
 
 export const CODEX = {
@@ -29,6 +33,9 @@ export const CODEX = {
     call("exec_command", { cmd, sandbox_permissions: "require_escalated", justification: "May I?" }),
   write: (path, line) =>
     call("apply_patch", `*** Begin Patch\n*** Add File: ${path}\n+${line}\n*** End Patch`),
+  edit: (path, old, line) => [
+    call("apply_patch", `*** Begin Patch\n*** Update File: ${path}\n@@\n-${old}\n+${line}\n*** End Patch`),
+  ],
 };
 
 const GEMINI = {

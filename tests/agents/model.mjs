@@ -7,6 +7,9 @@ import { eventually } from "../support/wait.mjs";
 /** A prompt whose turn outlasts any test. */
 export const ENDLESS = "SLEEP 600000";
 
+/** Makes the model ask for all the calls of its prompt in one reply. */
+export const TOGETHER = "TOGETHER";
+
 /** The line of a prompt that makes the model call a tool and answer with its result. */
 export function call(tool, args) {
   return `CALL ${tool} ${JSON.stringify(args)}`;

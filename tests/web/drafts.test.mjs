@@ -1,18 +1,11 @@
-// What was typed outlasts a look at another view, and comes back if the daemon refuses it.
+// What was typed outlasts a look at another view, and is kept if the daemon refuses it.
 
 import assert from "node:assert/strict";
 import { openStage } from "../sessions/support/stage.mjs";
 import { assertStatus } from "../support/assertions.mjs";
 import { readText, writeFile } from "../support/files.mjs";
 import { eventually } from "../support/wait.mjs";
-import { go, gone, hold, inBrowser, press, sees, transcriptOf, visit, write } from "./support/browser.mjs";
-
-function holds(field, text) {
-  return eventually(`${field} to hold its text`, async () => {
-    assert.equal(await field.inputValue(), text);
-    return true;
-  });
-}
+import { go, hold, holds, inBrowser, press, sees, transcriptOf, visit, write } from "./support/browser.mjs";
 
 async function leave(page) {
   await go(page, "apps");
@@ -30,7 +23,7 @@ async function doomedWorktree(stage) {
 }
 
 inBrowser("drafts", () => {
-  visit("every refused message comes back, after what was typed since", async (world, visitor) => {
+  visit("every refused message is kept, apart from what was typed since", async (world, visitor) => {
     const stage = await openStage(world);
     const worktree = await doomedWorktree(stage);
     const chat = await stage.create({ cwd: worktree.path });
@@ -45,10 +38,11 @@ inBrowser("drafts", () => {
     await sees(page.getByRole("alert"), /archived.*archived/s);
 
     await go(page, `sessions/${chat.id}`);
-    await holds(page.getByLabel("Message"), "Third\n\nFirst\n\nSecond");
+    await sees(transcriptOf(page), /First\s+Not sent.*archived.*Second\s+Not sent/s);
+    await holds(page.getByLabel("Message"), "Third");
   });
 
-  visit("a message comes back if its agent has reached a dialog meanwhile", async (world, visitor) => {
+  visit("a message is kept if its agent has reached a dialog meanwhile", async (world, visitor) => {
     const { cwd, daemon } = await openStage(world);
     // As it is, ScriptBot asks at its ordinary prompt, and so may be answered there.
     const manifest = world.path("agents.d/scriptbot/agent.toml");
@@ -68,7 +62,8 @@ inBrowser("drafts", () => {
     await world.output(["agents", "send", sessionId, "Ask before you deploy"]);
     await sees(page.getByRole("region", { name: "The agent asks" }), "Shall I go ahead");
     sending.release();
-    await sees(page.getByRole("alert"), "agents attach");
+    await sees(transcriptOf(page), /Tidy the deck\s+Not sent.*agents attach/s);
+    await press(page, "Edit");
     await holds(page.getByLabel("Message"), "Tidy the deck");
   });
 
@@ -89,10 +84,7 @@ inBrowser("drafts", () => {
     await go(page, `sessions/${chat.id}`);
     await holds(log, tooLong);
 
-    const answers = await hold(page, "**/user-input/*");
     await press(page, "Send answer");
-    await gone(log);
-    answers.release();
     await sees(page.getByRole("alert"), "8000 bytes");
     await holds(log, tooLong);
     await log.fill("Calm.");
@@ -126,7 +118,7 @@ inBrowser("drafts", () => {
     },
   );
 
-  visit("a new session's task that is refused is left in its box", async (world, visitor) => {
+  visit("a new session's task that is refused is kept", async (world, visitor) => {
     const stage = await openStage(world);
     const worktree = await doomedWorktree(stage);
     const page = await visitor.open("sessions/~new");
@@ -138,6 +130,6 @@ inBrowser("drafts", () => {
     await sees(transcriptOf(page), "Scrub the deck");
     await worktree.archive();
     messages.release();
-    await holds(page.getByLabel("Message"), "Scrub the deck");
+    await sees(transcriptOf(page), /Scrub the deck\s+Not sent/);
   });
 });

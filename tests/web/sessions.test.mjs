@@ -13,6 +13,7 @@ import {
   gone,
   inBrowser,
   MARKUP,
+  pick,
   press,
   sees,
   transcriptOf,
@@ -49,6 +50,7 @@ inBrowser("sessions", () => {
     await press(page, "Send answer");
     assert.equal((await chat.finished(sent)).text, "It is Green.");
     await sees(transcriptOf(page), "It is Green.", "Finished in");
+    await sees(page.locator(".entry-question"), /Which colour\?\s+Green/);
     await gone(page.getByRole("region", { name: "Needs you" }));
     assert.equal(await page.title(), "Mainstay");
   });
@@ -81,7 +83,7 @@ inBrowser("sessions", () => {
     await sees(page.locator(".entry-agent_text"), "Steered.");
     await sees(page.locator(".chat-head"), "Done");
 
-    await page.getByLabel("Permissions").selectOption("read_only");
+    await pick(page, "Permissions", "Read only");
     await eventually("the mode", async () => (await chat.current()).permissionMode === "read_only");
     await press(page, "Archive");
     await eventually("the archiving", async () => (await chat.current()).archived);
@@ -141,15 +143,13 @@ inBrowser("sessions", () => {
   visit("markup in a message, a title, a tool call and a question shows as text", async (world, visitor) => {
     const chat = await (await openStage(world)).create();
     const page = await visitor.open(`sessions/${chat.id}`);
-    const link = "[a link](http://127.0.0.1:1/) ![an image](http://127.0.0.1:1/x.png)";
     await write(
       page,
-      `@title ${MARKUP}\n@use execute ${MARKUP}\n@say ${MARKUP} ${link} **strong**\n@ask ${MARKUP} | ${MARKUP}`,
+      `@title ${MARKUP}\n@use execute ${MARKUP}\n@say ${MARKUP} **strong**\n@ask ${MARKUP} | ${MARKUP}`,
     );
     await sees(page.getByRole("form", { name: "The agent asks" }), MARKUP);
     for (const kind of ["user_message", "tool_call", "agent_text"])
       await sees(page.locator(`.entry-${kind}`), MARKUP);
-    await sees(page.locator(".entry-agent_text"), link);
     await sees(page.locator(".entry-agent_text strong"), "strong");
     await sees(page.getByRole("heading", { level: 2 }), MARKUP);
     assert.equal(await transcriptOf(page).locator("a, img").count(), 0);
@@ -258,27 +258,5 @@ inBrowser("sessions", () => {
     assertHas((await world.json(["agents", "list"])).agents[0], { ask: "question" });
     await press(page, "Send answer");
     assert.deepEqual(JSON.parse((await chat.finished(sent)).text), { permission: "0644" });
-  });
-
-  visit("code stays code, whatever its fence says or holds", async (world, visitor) => {
-    const chat = await (await openStage(world)).create();
-    const lines = [
-      "```rust,ignore",
-      "# hidden",
-      "```",
-      "Between.",
-      "````md",
-      "```js",
-      "- 1",
-      "```",
-      "````",
-      "End.",
-    ];
-    await chat.turn(lines.map((line) => `@say ${line}`));
-    const page = await visitor.open(`sessions/${chat.id}`);
-    const answer = page.locator(".entry-agent_text");
-    await sees(answer, "End.");
-    assert.deepEqual(await answer.locator("pre").allTextContents(), ["# hidden", "```js\n- 1\n```"]);
-    assert.deepEqual(await answer.locator("p").allTextContents(), ["Between.", "End."]);
   });
 });

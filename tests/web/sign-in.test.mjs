@@ -1,4 +1,4 @@
-// Signing in, what is kept of the token, and the page's policy.
+// Signing in, a browser's own credential, and the page's policy.
 
 import assert from "node:assert/strict";
 import { statSync } from "node:fs";
@@ -7,13 +7,14 @@ import { assertExit, assertMentions, assertOmits } from "../support/assertions.m
 import { readText, writeFile } from "../support/files.mjs";
 import { send } from "../support/http.mjs";
 import { eventually } from "../support/wait.mjs";
-import { go, inBrowser, sees, visit } from "./support/browser.mjs";
+import { go, inBrowser, press, sees, visit } from "./support/browser.mjs";
 
 const heading = (page) => page.getByRole("heading", { level: 1 });
+const credentialOf = (page) => page.evaluate(() => JSON.parse(localStorage.getItem("mainstay.credential")));
 
 inBrowser("signing in", () => {
   visit(
-    "the token is in no address, cookie, log or lasting storage, and a reload keeps it",
+    "the browser never has the token, and its credential is in no address, cookie or log",
     async (world, visitor) => {
       const daemon = await world.serve();
       const link = await visitor.link();
@@ -30,7 +31,8 @@ inBrowser("signing in", () => {
       assert.deepEqual(await page.context().cookies(), []);
       const lasting = await page.evaluate(() => JSON.stringify(localStorage));
       const logs = daemon.program.stderr + readText(world.path("state/logs/daemon.log"));
-      assertOmits([link, ...visitor.requests, await page.content()].join("\n"), daemon.token);
+      const { token } = await credentialOf(page);
+      assertOmits([link, ...visitor.requests, await page.content(), logs].join("\n"), daemon.token, token);
       assertOmits(lasting + logs, daemon.token, code);
     },
   );
@@ -46,7 +48,7 @@ inBrowser("signing in", () => {
     await sees(second.getByRole("main"), "not signed in", "mainstay open");
     await second.goto(link);
     await sees(second.getByRole("main"), "has been used", "mainstay open");
-    assert.equal(await second.evaluate(() => sessionStorage.length), 0);
+    assert.equal(await credentialOf(second), null);
 
     await second.goto(await visitor.link());
     await sees(heading(second), "Overview");
@@ -80,7 +82,35 @@ inBrowser("signing in", () => {
     const page = await visitor.open();
     await world.output(["token", "rotate"]);
     await sees(page.getByRole("main"), "signed out", "mainstay open");
-    assert.equal(await page.evaluate(() => sessionStorage.length), 0);
+    assert.equal(await credentialOf(page), null);
+  });
+
+  visit("a new tab is signed in already, and signing out reaches every tab", async (world, visitor) => {
+    const daemon = await world.serve();
+    const page = await visitor.open();
+    const opening = page.context().waitForEvent("page");
+    await page
+      .getByRole("link", { name: "Tools", exact: true })
+      .first()
+      .click({ modifiers: ["Control"] });
+    const other = await opening;
+    await sees(heading(other), "Tools");
+
+    await press(page, "Sign out");
+    for (const tab of [page, other]) await sees(heading(tab), "signed out");
+    assert.deepEqual((await daemon.get("/browsers")).browsers, []);
+    await page.goto(await visitor.link());
+    await sees(heading(other), "Tools");
+  });
+
+  visit("one browser is revoked, and another goes on", async (world, visitor) => {
+    await world.serve();
+    const [lost, kept] = [await visitor.open(), await visitor.open()];
+    await world.output(["browsers", "revoke", (await credentialOf(lost)).id]);
+    await sees(heading(lost), "signed out");
+    await kept.reload();
+    await sees(kept.getByRole("banner"), "Live");
+    assertMentions(await world.output(["browsers", "list"]), (await credentialOf(kept)).id, "Chrome");
   });
 
   visit("the policy refuses inline script and any markup from a string", async (world, visitor) => {

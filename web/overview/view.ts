@@ -3,11 +3,11 @@
 import { childOf, type Live } from "../live.ts";
 import { agentKindMark } from "../marks.ts";
 import type { Query } from "../query.ts";
-import { isWorking, sessionLabelOf } from "../sessions/looks.ts";
+import { askedIn, isWorking, sessionLabelOf } from "../sessions/looks.ts";
 import { inline } from "../sessions/prose.ts";
 import { asksForTrust } from "../tools/trust.ts";
 import { type Child, h } from "../ui/dom.ts";
-import { compact, count, dotted, memory, preview, printable, span } from "../ui/format.ts";
+import { compact, count, dotted, memory, printable, span } from "../ui/format.ts";
 import { icon } from "../ui/icons.ts";
 import { button, Folds, filterBox, loading, pageHead, section, type Tone } from "../ui/parts.ts";
 import { address, currentRoute } from "../ui/route.ts";
@@ -140,7 +140,7 @@ function attentionItems(live: Live): (() => Child)[] {
     return attentionRow(
       sessionId,
       sessionLabel ? agentKindMark(live, sessionLabel.providerId) : h("span.tile.warn", icon("question")),
-      h("a.cover", { href }, preview(questions[0]?.question ?? "An agent is waiting")),
+      h("a.cover", { href }, askedIn(questions)),
       dotted(sessionLabel?.title, sessionLabel?.where),
       h("span.hint.when", `waiting ${span(now() - createdAt, 1)}`),
       h("a.button", { href, tabindex: -1 }, isWatched ? "View" : "Answer"),

@@ -1,13 +1,6 @@
 // One open session: its heading, its transcript, its questions and the box to write in.
 
-import {
-  type Answers,
-  ConnectError,
-  type InputRequest,
-  type PermissionMode,
-  type SessionState,
-  type TimelineAgent,
-} from "../../sdk/connect/src/index.ts";
+import { ConnectError, type SessionState, type TimelineAgent } from "../../sdk/connect/src/index.ts";
 import { sessionCalls } from "../calls/session.ts";
 import { changesTab } from "../changes/tab.ts";
 import type { Live } from "../live.ts";
@@ -15,27 +8,17 @@ import { agentKindMark, agentKindOf, brand } from "../marks.ts";
 import { type Child, type Description, h } from "../ui/dom.ts";
 import { compact, count, dotted, span } from "../ui/format.ts";
 import { icon } from "../ui/icons.ts";
-import {
-  badge,
-  button,
-  command,
-  empty,
-  Folds,
-  form,
-  iconButton,
-  type Look,
-  loading,
-  mark,
-  select,
-} from "../ui/parts.ts";
+import { badge, command, empty, Folds, type Look, loading, mark } from "../ui/parts.ts";
 import { address } from "../ui/route.ts";
 import { Cell, closeWith, now, type Render, redraw } from "../ui/screen.ts";
 import { showError } from "../ui/toasts.ts";
 import { cost } from "../usage/spend.ts";
+import { answers } from "./answers.ts";
+import { archiveButton } from "./archive.ts";
+import { composer } from "./composer.ts";
 import { deletion } from "./deletion.ts";
-import { draftOf, forgetForm, restoreDraft, sendMessage, setDraft } from "./drafts.ts";
-import { isWorking, lookOf, MODES, sessionLookOf, titleOf } from "./looks.ts";
-import { questionForm } from "./questions.ts";
+import { deliveries } from "./delivery.ts";
+import { isStopping, isWorking, lookOf, STOPPING, sessionLookOf, titleOf } from "./looks.ts";
 import { transcript } from "./transcript.ts";
 
 const STEPS: Record<string, Look> = {
@@ -66,69 +49,11 @@ export function chat(live: Live, id: string, signal: AbortSignal): Render {
       },
     }),
   );
-  const lines = transcript(subscription);
+  const lines = transcript(subscription, deliveries(live, subscription));
+  const questions = answers(live, id, signal);
   const deleting = deletion(live, id);
   const calls = sessionCalls(live, id, signal);
   const tabs = changesTab(live, () => subscription.session(), signal);
-
-  function send() {
-    const text = draftOf(id).trim();
-    if (!text) return;
-    setDraft(id, "");
-    lines.toEnd();
-    const { origin = "driven", agentSessionId = "" } = subscription.session();
-    if (origin === "driven") return sendMessage(live, id, text);
-    // The session only mirrors such an agent. Its terminal is what takes the text.
-    client.request("POST", `/agents/${encodeURIComponent(agentSessionId)}/send`, { text }).catch((error) => {
-      showError(error);
-      restoreDraft(id, text);
-    });
-  }
-
-  /** While the agent is at a dialog the box stays, so that what is being typed keeps its place and the focus. */
-  function composer(session: SessionState, isDriven: boolean, isAtDialog: boolean): Child {
-    const isRunning = session.activeTurn !== undefined;
-    const submit = () => {
-      if (!isAtDialog) send();
-    };
-    const keydown = (event: KeyboardEvent) => {
-      if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
-      event.preventDefault();
-      submit();
-    };
-    const input = (event: Event) => setDraft(id, (event.target as HTMLTextAreaElement).value);
-    const canSend = !isAtDialog && draftOf(id).trim() !== "";
-    const setMode = (mode: string) => void client.setPermissionMode(id, mode as PermissionMode);
-    return form(
-      { class: "composer" },
-      submit,
-      h("textarea", {
-        "aria-label": "Message",
-        rows: 1,
-        placeholder: placeholderOf(isDriven, isRunning, isAtDialog),
-        value: draftOf(id),
-        on: { keydown, input },
-      }),
-      h(
-        "div.toolbar",
-        isDriven ? select("Permissions", { value: session.permissionMode, set: setMode }, MODES) : h("span"),
-        isDriven && isRunning && button([icon("stop"), "Stop"], () => client.stopRun(id)),
-        h("button.button.primary", { type: "submit", disabled: !canSend }, icon("up"), "Send"),
-      ),
-    );
-  }
-
-  function question({ requestId, questions }: InputRequest, elsewhere: Description | undefined): Child {
-    const key = `${id} ${requestId}`;
-    const reply = (answers: Answers, decline?: boolean) =>
-      live.ifRefused(client.answerUserInput(id, requestId, { answers, decline }), forgetForm(key));
-    return questionForm(key, questions, elsewhere ?? reply);
-  }
-
-  function archive() {
-    client.setSessionArchived(id, true);
-    location.hash = address("sessions");
-  }
 
   return () => {
     const session = subscription.session();
@@ -158,6 +83,7 @@ export function chat(live: Live, id: string, signal: AbortSignal): Render {
       !!(agent ?? session).costUsd && cost(agent ?? session),
     );
     const isAtDialog = !isDriven && pendingUserInputs.length > 0;
+    const look = isStopping(session) ? STOPPING : sessionLookOf(session, pendingUserInputs.length > 0);
     const elsewhere = takesMessages
       ? attachHint(agentSessionId)
       : h("p.hint", "Answer in the agent’s own terminal.");
@@ -171,8 +97,8 @@ export function chat(live: Live, id: string, signal: AbortSignal): Render {
         h("div.titles", h("h2", titleOf(session)), h("p", { title: session.cwd }, about)),
         parentSessionId && h("a.button.small", { href: address("sessions", parentSessionId) }, "Parent"),
         workflowId && h("a.button.small", { href: address("timeline", workflowId) }, "Workflow"),
-        h("span", { role: "status" }, badge(sessionLookOf(session, pendingUserInputs.length > 0))),
-        row && iconButton("archive", "Archive", archive),
+        h("span", { role: "status" }, badge(look)),
+        archiveButton(live, session),
         !session.depth && deleting.opener(),
       ),
       deleting.confirmation(session),
@@ -183,8 +109,13 @@ export function chat(live: Live, id: string, signal: AbortSignal): Render {
           subagents(live, id, folds),
           !isDriven && calls(),
           plan(session, folds),
-          pendingUserInputs.map((request) => question(request, isDriven ? undefined : elsewhere)),
-          takesMessages ? composer(session, isDriven, isAtDialog) : h("p.hint.watched", watchedNote(session)),
+          questions(session, isDriven ? undefined : elsewhere),
+        ),
+        h(
+          "div.chat-foot",
+          takesMessages
+            ? composer(live, session, isAtDialog, lines.toEnd)
+            : h("p.hint.watched", watchedNote(session)),
         ),
       ]),
     );
@@ -200,12 +131,6 @@ function watchedNote({ ended }: SessionState): string {
   return ended
     ? "This agent has ended."
     : "This agent runs in a terminal of its own. Mainstay only watches it.";
-}
-
-function placeholderOf(isDriven: boolean, isRunning: boolean, isAtDialog: boolean): string {
-  if (isAtDialog) return "Write now, and send once its dialog is answered";
-  if (!isDriven) return "Type into its terminal";
-  return isRunning ? "Steer the agent" : "Send a message";
 }
 
 function attachHint(agentSessionId: string): Description {

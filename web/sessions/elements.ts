@@ -5,13 +5,17 @@ import type {
   Exploration,
   FileDiff,
   GroupEndElement,
+  QuestionElement,
+  Review,
   ToolCallElement,
 } from "../../sdk/connect/src/index.ts";
 import { type Child, h } from "../ui/dom.ts";
 import { clock, compact, dotted, printable, shortSpan } from "../ui/format.ts";
 import { icon } from "../ui/icons.ts";
-import { badge, Folds, type Look, mark, notice, picture } from "../ui/parts.ts";
+import { badge, Folds, type Look, mark, notice } from "../ui/parts.ts";
 import { redraw } from "../ui/screen.ts";
+import type { Deliveries } from "./delivery.ts";
+import { diffLine, linesOf, within } from "./diff.ts";
 import { prose } from "./prose.ts";
 
 const DIFF_LINES_STEP = 200;
@@ -26,17 +30,15 @@ const CALL_STATES: Record<ToolCallElement["status"], Look> = {
 };
 
 const OUTCOMES = { success: "Finished in", stopped: "Stopped after", error: "Failed after" };
-const SIGNS = { add: "+", delete: "−", context: " " };
 
 /** Returns the function that draws an element. It remembers which ones the reader has opened. */
-export function elementDrawer(cwd: () => string): (element: ChatElement) => Child {
+export function elementDrawer(cwd: () => string, deliveries: Deliveries): (element: ChatElement) => Child {
   const folds = new Folds();
   const opened = new Set<string>();
   /** An unchanged element keeps its identity, so an answer is parsed once and not at every frame. */
   const parsed = new WeakMap<ChatElement, { length: number; content: Child }>();
 
-  /** Paths in the session's folder read better without it. A command is shown as it ran. */
-  const local = (path: string) => (path.startsWith(`${cwd()}/`) ? path.slice(cwd().length + 1) : path);
+  const local = (path: string) => within(cwd(), path);
 
   function answer(element: ChatElement, text: string): Child {
     let known = parsed.get(element);
@@ -59,7 +61,7 @@ export function elementDrawer(cwd: () => string): (element: ChatElement) => Chil
 
   function call(element: ToolCallElement): Child {
     const { id, status, permissionReview: review, presentation, result, progress } = element;
-    const isDenied = review?.status === "completed" && review.decision === "deny";
+    const verdict = review?.status === "completed" ? review : undefined;
     const listing = (label: string, text: string | undefined) =>
       text && [h("p.hint", label), h("pre.output", folds.text(`${id} ${label}`, text, printable))];
     const summary = [
@@ -67,11 +69,14 @@ export function elementDrawer(cwd: () => string): (element: ChatElement) => Chil
       h("strong", element.name.replace(/^mcp__mainstay__/, "")),
       h("code.note", (progress ?? subjectOf(element, local)).slice(0, PREVIEW_LIMIT)),
       review?.status === "reviewing" && badge(["In review", "shield", "warn"]),
-      isDenied && badge(["Denied", "shield", "bad"]),
+      verdict?.decision === "deny" && badge(verdictLookOf(verdict)),
     ];
     return disclosure(id, summary, () => [
-      review?.status === "completed" &&
-        h("p.hint", dotted(isDenied ? "Denied" : "Allowed", `${review.risk} risk`, review.reason)),
+      verdict &&
+        h(
+          "p.hint",
+          dotted(verdictLookOf(verdict)[0], verdict.riskAssessed && `${verdict.risk} risk`, verdict.reason),
+        ),
       presentation?.kind === "file_edit"
         ? presentation.files.map((file) =>
             diff(`${id} ${file.path}`, { ...file, path: local(file.path) }, folds),
@@ -85,14 +90,7 @@ export function elementDrawer(cwd: () => string): (element: ChatElement) => Chil
     const { id } = element;
     switch (element.kind) {
       case "user_message":
-        return [
-          h(
-            "div.bubble",
-            folds.text(id, element.text),
-            element.attachments?.map(({ mediaType, data }) => picture(mediaType, data)),
-          ),
-          element.delivery === "pending_steering" && h("p.hint", "Waiting to be handed to the agent"),
-        ];
+        return deliveries.message(element);
       case "agent_text":
         return folds.text(id, element.text, (text) => answer(element, text));
       case "thinking":
@@ -106,6 +104,8 @@ export function elementDrawer(cwd: () => string): (element: ChatElement) => Chil
         );
       case "tool_call":
         return call(element);
+      case "question":
+        return pastQuestions(element, folds);
       case "system_notice":
         return h("p.hint.whole", folds.text(id, element.text));
       case "failure": {
@@ -142,6 +142,22 @@ export function elementDrawer(cwd: () => string): (element: ChatElement) => Chil
   };
 }
 
+/** The fields of a form share its message, so each goes by its header. */
+function pastQuestions({ id, status, questions }: QuestionElement, folds: Folds): Child {
+  const pair = ({ header, question, answers }: QuestionElement["questions"][number], at: number) => [
+    h("dt", folds.text(`${id} ${at}`, questions.length > 1 ? header : question)),
+    answers.length > 0
+      ? h("dd", answers.join(", "))
+      : h("dd.hint", status === "answered" ? "No answer" : "Not answered"),
+  ];
+  return [icon("question"), h("dl", questions.map(pair))];
+}
+
+function verdictLookOf({ decision, unanswered }: Pick<Review, "decision" | "unanswered">): Look {
+  if (unanswered) return ["Not answered", "shield", "quiet"];
+  return decision === "deny" ? ["Denied", "shield", "bad"] : ["Allowed", "shield", "good"];
+}
+
 /** A group also ends at a steer or a compaction, which is no end to the reader. */
 function ending({ reason, outcome, turnElapsedMs, endedAt }: GroupEndElement): Child {
   if (reason === "steering" || reason === "compaction") return undefined;
@@ -171,18 +187,9 @@ function targetOf(step: Exploration): string {
   return "target" in step ? step.target : step.command;
 }
 
-function diff(key: string, { path, hunks }: FileDiff, folds: Folds): Child {
-  const lines = hunks.flatMap((hunk) => [
-    { kind: "context" as const, text: `@ line ${hunk.newStart}` },
-    ...hunk.lines,
-  ]);
+function diff(key: string, file: FileDiff, folds: Folds): Child {
   return [
-    h("p.hint", path),
-    h(
-      "pre.output.diff",
-      folds.list(key, lines, DIFF_LINES_STEP, ({ kind, text }) =>
-        h("span", { class: kind }, `${SIGNS[kind]} ${text}`),
-      ),
-    ),
+    h("p.hint", file.path),
+    h("pre.output.diff", folds.list(key, linesOf(file), DIFF_LINES_STEP, diffLine)),
   ];
 }

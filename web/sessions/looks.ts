@@ -2,12 +2,17 @@
 
 import type {
   PermissionMode,
+  Question,
   SessionBasics,
+  SessionRow,
+  SessionState,
   SessionStatus,
   TimelineAgent,
 } from "../../sdk/connect/src/index.ts";
 import type { Live } from "../live.ts";
+import { preview } from "../ui/format.ts";
 import type { Look } from "../ui/parts.ts";
+import { within } from "./diff.ts";
 
 const STATUSES: Record<SessionStatus, Look> = {
   idle: ["Idle", "idle", "quiet"],
@@ -20,12 +25,24 @@ const STATUSES: Record<SessionStatus, Look> = {
   archived: ["Archived", "archive", "quiet"],
 };
 
-export const MODES: [PermissionMode, string][] = [
-  ["auto", "Review each action"],
-  ["read_only", "Read only"],
-  ["workspace_write", "Edit this folder"],
-  ["full_access", "Full access"],
+/** By the names that the daemon's refusals and the command line's modes have. */
+export const MODES: { value: PermissionMode; name: string; about: string }[] = [
+  { value: "read_only", name: "Read only", about: "Reads, and changes nothing" },
+  { value: "workspace_write", name: "Workspace write", about: "Also edits files in its folder" },
+  { value: "auto", name: "Auto", about: "Most calls need a review" },
+  { value: "full_access", name: "Full access", about: "Everything is allowed" },
 ];
+
+export const STOPPING: Look = ["Stopping", "busy", "warn"];
+
+/** Stop has been pressed, and the run has yet to end. */
+export function isStopping({ activeTurn, activity }: SessionState): boolean {
+  return activeTurn !== undefined && activity.kind === "stopped";
+}
+
+export function activeAt(row: SessionRow): number {
+  return row.lastMessageAt ?? row.createdAt;
+}
 
 export function lookOf(status: SessionStatus, isWaiting: boolean): Look {
   return isWaiting ? ["Needs you", "question", "warn"] : (STATUSES[status] ?? STATUSES.idle);
@@ -42,6 +59,13 @@ export function sessionLookOf(
 
 export function titleOf({ title }: Pick<SessionBasics, "title">): string {
   return title || "Untitled session";
+}
+
+/** What a list says of an open question. */
+export function askedIn([first]: Question[]): string {
+  const { folder = "", files = [] } = first?.proposal ?? {};
+  const paths = files.map(({ path }) => within(folder, path));
+  return preview(paths.length > 0 ? `Edit ${paths.join(", ")}` : (first?.question ?? "An agent is waiting"));
 }
 
 export interface SessionLabel {

@@ -2,17 +2,15 @@
 
 import type { Answers, Question } from "../../sdk/connect/src/index.ts";
 import { formQuestion, isForm, splitMessage } from "../forms/question.ts";
-import { approval } from "../ui/approval.ts";
 import { type Child, type Description, h } from "../ui/dom.ts";
 import { guardedButton } from "../ui/guard.ts";
 import { icon } from "../ui/icons.ts";
 import { form } from "../ui/parts.ts";
 import { keptForm } from "./drafts.ts";
+import { review } from "./review.ts";
 
 /** The id of the one question with which the daemon asks for a review. */
 const PERMISSION = "permission";
-/** Allow and Deny. Any further option makes a rule. */
-const ONE_CALL_OPTIONS = 2;
 
 /** A field of an agent's own form may have the same id. */
 function asksForReview({ id, options }: Question): boolean {
@@ -23,6 +21,7 @@ function asksForReview({ id, options }: Question): boolean {
 export function questionForm(
   key: string,
   questions: Question[],
+  cwd: string,
   reply: ((answers: Answers, decline?: boolean) => void) | Description,
 ): Child {
   const [first] = questions;
@@ -40,17 +39,12 @@ export function questionForm(
     );
   }
   if (isReview) {
-    const choices = first.options.map(({ label, description }, index) =>
-      guardedButton(label, first.question, () => reply({ [PERMISSION]: [label] }), {
-        class: index === 0 && "primary",
-        title: description || undefined,
-      }),
+    return h(
+      "section",
+      props,
+      heading,
+      review(first, cwd, (label) => reply({ [PERMISSION]: [label] })),
     );
-    // A rule outlasts the call, so what it would allow is spelled out beside its button.
-    const rules = first.options
-      .map(({ description }, index) => h("div.approval-rule", choices[index], h("p.hint", description)))
-      .slice(ONE_CALL_OPTIONS);
-    return h("section", props, heading, approval(first.question, choices.slice(0, ONE_CALL_OPTIONS)), rules);
   }
   if (isForm(questions)) return formQuestion(props, heading, questions, reply);
 

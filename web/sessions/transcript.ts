@@ -8,6 +8,7 @@ import { type Child, h } from "../ui/dom.ts";
 import { icon } from "../ui/icons.ts";
 import { button, empty, isAtEnd } from "../ui/parts.ts";
 import { redraw } from "../ui/screen.ts";
+import type { Deliveries } from "./delivery.ts";
 import { elementDrawer } from "./elements.ts";
 
 const WINDOW = 200;
@@ -15,8 +16,8 @@ const SLIDE = 80;
 /** How near an edge, in pixels, the window slides. */
 const EDGE = 300;
 
-export function transcript(subscription: SessionSubscription) {
-  const drawElement = elementDrawer(() => subscription.session().cwd);
+export function transcript(subscription: SessionSubscription, deliveries: Deliveries) {
+  const drawElement = elementDrawer(() => subscription.session().cwd, deliveries);
   /** The id of the window's first element, or `undefined` while it follows the end. */
   let pinned: string | undefined;
   /** An element that is in view, and where, so that a slide can leave it there. */
@@ -88,6 +89,7 @@ export function transcript(subscription: SessionSubscription) {
   function render(activity: Child): Child {
     const first = start();
     const shown = subscription.elements().slice(first, first + WINDOW);
+    const unsent = deliveries.unsent();
     const edge = (label: string, by: number) =>
       h("button.more", { type: "button", on: { click: () => slide(by) } }, label);
     const props = {
@@ -108,8 +110,8 @@ export function transcript(subscription: SessionSubscription) {
           "div.entries",
           hasEarlier() && edge(subscription.session().loadingMore ? "Loading…" : "Show earlier", -SLIDE),
           shown.map(drawElement),
-          hasLater() ? edge("Show later", SLIDE) : activity,
-          shown.length === 0 &&
+          hasLater() ? edge("Show later", SLIDE) : [activity, unsent],
+          shown.length + unsent.length === 0 &&
             empty("sessions", "Nothing has been said yet", "Messages appear here as they are written."),
         ),
       ),

@@ -4,13 +4,15 @@ import type { InboxItem, ProjectGroup, SessionRow } from "../../sdk/connect/src/
 import type { Live } from "../live.ts";
 import { agentKindMark, brand } from "../marks.ts";
 import { type Child, h } from "../ui/dom.ts";
-import { count, matches, preview, span } from "../ui/format.ts";
+import { count, matches, span } from "../ui/format.ts";
 import { icon } from "../ui/icons.ts";
 import { badge, command, empty, Folds, filterBox, itemLink, loading } from "../ui/parts.ts";
 import { address, currentRoute } from "../ui/route.ts";
 import { Cell, now, type Render, slot } from "../ui/screen.ts";
+import { archiveList } from "./archive.ts";
 import { chat } from "./chat.ts";
-import { sessionLabelOf, sessionLookOf, titleOf } from "./looks.ts";
+import { NOT_SENT } from "./delivery.ts";
+import { activeAt, askedIn, type SessionLabel, sessionLabelOf, sessionLookOf, titleOf } from "./looks.ts";
 import { newSession } from "./new.ts";
 
 /** No session's id has a tilde. */
@@ -21,8 +23,11 @@ const PROJECTS_STEP = 15;
 export function sessions(live: Live, signal: AbortSignal): Render {
   const filter = new Cell("");
   const folds = new Folds();
+  /** That of the session which was open last. */
+  let projectId: string | undefined;
+  const archived = archiveList(live, signal, (found) => rows("archived", found));
   const open = slot(signal, (id, slotSignal) =>
-    id === NEW ? newSession(live, slotSignal) : chat(live, id, slotSignal),
+    id === NEW ? newSession(live, projectId, slotSignal) : chat(live, id, slotSignal),
   );
 
   function rows(key: string, sessionRows: SessionRow[]): Child {
@@ -81,6 +86,7 @@ export function sessions(live: Live, signal: AbortSignal): Render {
     const waiting = [...live.waiting.values()];
     const isLoaded = live.groups.state().catalog !== undefined;
     const isEmpty = isLoaded && live.sessions.size + waiting.length === 0;
+    projectId = live.sessions.get(item ?? "")?.row.projectId ?? projectId;
     const opened = open(item);
     return [
       h(
@@ -91,7 +97,7 @@ export function sessions(live: Live, signal: AbortSignal): Render {
           h("h1", "Sessions"),
           h("a.button", { href: address("sessions", NEW) }, icon("add"), "New"),
         ),
-        !isEmpty && filterBox("Filter sessions", filter),
+        filterBox("Filter sessions", filter),
         h(
           "div.groups",
           waiting.length > 0 &&
@@ -101,7 +107,7 @@ export function sessions(live: Live, signal: AbortSignal): Render {
               h("h2", icon("question"), h("span", "Needs you")),
               folds.list("waiting", waiting, ROWS_STEP, (question) => waitingLink(live, question)),
             ),
-          isLoaded ? groups() : loading(),
+          isLoaded ? [groups(), archived(filter.value.trim())] : loading(),
         ),
       ),
       opened ??
@@ -128,12 +134,13 @@ function placeholder(live: Live, isEmpty: boolean): Child {
   );
 }
 
-function activeAt(row: SessionRow): number {
-  return row.lastMessageAt ?? row.createdAt;
-}
-
-function link(live: Live, id: string, since: number, note: Child): Child {
-  const sessionLabel = sessionLabelOf(live, id);
+function link(
+  live: Live,
+  id: string,
+  sessionLabel: SessionLabel | undefined,
+  since: number,
+  note: Child,
+): Child {
   const isUnread = live.sessions.get(id)?.row.unread !== undefined;
   return h(
     "a.session",
@@ -152,11 +159,15 @@ function link(live: Live, id: string, since: number, note: Child): Child {
 
 function sessionLink(live: Live, row: SessionRow): Child {
   const model = row.modelId !== "default" && h("span.note", row.modelId);
-  return link(live, row.id, activeAt(row), [badge(sessionLookOf(row, false)), model]);
+  const hasUnsent = live.unsent.of(row.id).some(({ id }) => !live.unsent.isUnderWay(id));
+  const look = hasUnsent ? NOT_SENT : sessionLookOf(row, false);
+  const sessionLabel = { title: titleOf(row), providerId: row.providerId };
+  return link(live, row.id, sessionLabel, activeAt(row), [badge(look), model]);
 }
 
 function waitingLink(live: Live, { sessionId, createdAt, questions }: InboxItem): Child {
-  const where = sessionLabelOf(live, sessionId)?.where;
-  const asked = preview(questions[0]?.question ?? "");
-  return link(live, sessionId, createdAt, h("span.note", where && `${where} · `, asked));
+  const sessionLabel = sessionLabelOf(live, sessionId);
+  const where = sessionLabel?.where;
+  const asked = askedIn(questions);
+  return link(live, sessionId, sessionLabel, createdAt, h("span.note", where && `${where} · `, asked));
 }

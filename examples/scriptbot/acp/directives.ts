@@ -93,13 +93,6 @@ async function pretend(turn: Turn, operands: Operands, asks: boolean): Promise<s
   return isError ? "denied" : "allowed";
 }
 
-function write(path: string, newText: string): ToolResult {
-  const oldText = existsSync(path) ? readFileSync(path, "utf8") : null;
-  mkdirSync(dirname(path), { recursive: true });
-  writeFileSync(path, newText);
-  return { text: "written", diff: { path, oldText, newText } };
-}
-
 function runShell({ session, signal }: Turn, command: string): Promise<ToolResult> {
   return new Promise((settle) => {
     const child = exec(command, { cwd: session.cwd, signal }, (error, stdout, stderr) =>
@@ -158,9 +151,16 @@ const ACTIONS: Record<string, (turn: Turn, operands: Operands) => unknown> = {
   use: (turn, operands) => pretend(turn, operands, false),
   request: (turn, operands) => pretend(turn, operands, true),
   async edit(turn, operands) {
-    const [file, text] = [operands.word(), `${operands.text().replaceAll("\\n", "\n")}\n`];
-    const run = () => write(resolve(turn.session.cwd, file), text);
-    return (await turn.tool(ownCall(turn, "edit", file), true, run)).text;
+    const [file, newText] = [operands.word(), `${operands.text().replaceAll("\\n", "\n")}\n`];
+    const path = resolve(turn.session.cwd, file);
+    const diff = { path, oldText: existsSync(path) ? readFileSync(path, "utf8") : null, newText };
+    const run = () => {
+      mkdirSync(dirname(path), { recursive: true });
+      writeFileSync(path, newText);
+      return { text: "written", diff };
+    };
+    const call = { ...ownCall(turn, "edit", file), content: [{ type: "diff", ...diff }] };
+    return (await turn.tool(call, true, run)).text;
   },
   async shell(turn, operands) {
     const command = operands.text();

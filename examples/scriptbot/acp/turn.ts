@@ -16,6 +16,7 @@ export interface ToolCall {
   kind: string;
   rawInput: unknown;
   locations?: { path: string }[];
+  content?: object[];
 }
 
 export interface ToolResult {

@@ -34,10 +34,11 @@ export async function stopClock(page) {
   return { resume: () => page.evaluate(() => delete performance.now) };
 }
 
-/** The page removes a card that is answered as soon as it draws. */
+/** The page marks a card that is answered as soon as it draws, and then removes it. */
 export async function assertUnanswered(card) {
   await drawn(card.page());
   assert.equal(await card.count(), 1, `${card} was answered`);
+  assert.equal(await card.page().locator("[aria-busy]").locator(card).count(), 0, `${card} was answered`);
 }
 
 /** Clicks where the button is, as someone does who aimed at something else, and asserts that nothing came of it. */

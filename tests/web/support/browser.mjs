@@ -90,7 +90,15 @@ export class Visitor {
     });
     this.#world.onClose(() => context.close());
     context.setDefaultTimeout(DEADLINE_MS);
-    const page = await context.newPage();
+    return this.#watched(await context.newPage());
+  }
+
+  /** An empty tab of the same browser profile. */
+  async tabBeside(page) {
+    return this.#watched(await page.context().newPage());
+  }
+
+  async #watched(page) {
     page.on("pageerror", (error) => this.faults.push(error.stack));
     page.on("request", (request) => {
       if (request.frame() !== page.mainFrame()) return;
@@ -138,6 +146,19 @@ export function gone(locator) {
 
 export function press(within, name) {
   return within.getByRole("button", { name, exact: true }).click();
+}
+
+/** Chooses from a menu such as Permissions or Model. */
+export async function pick(page, label, name) {
+  await page.getByRole("button", { name: new RegExp(`^${label}: `) }).click();
+  await page.getByRole("menuitemradio", { name }).first().click();
+}
+
+export function holds(field, text) {
+  return eventually(`${field} to hold its text`, async () => {
+    assert.equal(await field.inputValue(), text);
+    return true;
+  });
 }
 
 export async function write(page, text) {
