@@ -138,6 +138,9 @@ inBrowser("subagents and workflows", () => {
         /Hand 2\s+Needs you/,
         /Hand 10\s+Queued/,
       );
+      await go(page, `sessions/${parent.id}`);
+      await sees(page.locator(".chat-head"), "Needs you");
+      await sees(page.locator("a.session", { hasText: "Captain" }), "Needs you");
       await go(page, "overview");
       await sees(
         page.getByRole("region", { name: "Supervision tree" }),

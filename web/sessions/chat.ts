@@ -5,6 +5,7 @@ import { sessionCalls } from "../calls/session.ts";
 import { changesTab } from "../changes/tab.ts";
 import type { Live } from "../live.ts";
 import { agentKindMark, agentKindOf, brand } from "../marks.ts";
+import { statusOf, waitingForYou } from "../timeline/states.ts";
 import { type Child, type Description, h } from "../ui/dom.ts";
 import { compact, count, dotted, span } from "../ui/format.ts";
 import { icon } from "../ui/icons.ts";
@@ -83,7 +84,8 @@ export function chat(live: Live, id: string, signal: AbortSignal): Render {
       !!(agent ?? session).costUsd && cost(agent ?? session),
     );
     const isAtDialog = !isDriven && pendingUserInputs.length > 0;
-    const look = isStopping(session) ? STOPPING : sessionLookOf(session, pendingUserInputs.length > 0);
+    const isWaiting = pendingUserInputs.length > 0 || waitingForYou(live).has(id);
+    const look = isStopping(session) ? STOPPING : sessionLookOf(session, isWaiting);
     const elsewhere = takesMessages
       ? attachHint(agentSessionId)
       : h("p.hint", "Answer in the agent’s own terminal.");
@@ -154,11 +156,10 @@ function activity({ activeTurn, stale, activity: { kind, label } }: SessionState
 function subagents(live: Live, id: string, folds: Folds): Child {
   const children = live.recent.get(id)?.children ?? [];
   if (children.length === 0) return undefined;
-  const working = children.filter(isWorking).length;
+  const waiting = waitingForYou(live);
+  const working = children.filter((agent) => isWorking(agent) && !waiting.has(agent.sessionId)).length;
   const line = (agent: TimelineAgent) => {
-    const outcome = agent.spans.findLast(({ kind }) => kind === "working")?.outcome;
-    const ending = outcome === "error" || outcome === "aborted" ? outcome : "completed";
-    const look = lookOf(isWorking(agent) ? "running" : ending, live.waiting.has(agent.sessionId));
+    const look = lookOf(statusOf(agent), waiting.has(agent.sessionId));
     return h("p", mark(look), h("a", { href: address("sessions", agent.sessionId) }, agent.label));
   };
   return h(

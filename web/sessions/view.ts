@@ -3,6 +3,7 @@
 import type { InboxItem, ProjectGroup, SessionRow } from "../../sdk/connect/src/index.ts";
 import type { Live } from "../live.ts";
 import { agentKindMark, brand } from "../marks.ts";
+import { waitingForYou } from "../timeline/states.ts";
 import { type Child, h } from "../ui/dom.ts";
 import { count, matches, span } from "../ui/format.ts";
 import { icon } from "../ui/icons.ts";
@@ -160,7 +161,7 @@ function link(
 function sessionLink(live: Live, row: SessionRow): Child {
   const model = row.modelId !== "default" && h("span.note", row.modelId);
   const hasUnsent = live.unsent.of(row.id).some(({ id }) => !live.unsent.isUnderWay(id));
-  const look = hasUnsent ? NOT_SENT : sessionLookOf(row, false);
+  const look = hasUnsent ? NOT_SENT : sessionLookOf(row, waitingForYou(live).has(row.id));
   const sessionLabel = { title: titleOf(row), providerId: row.providerId };
   return link(live, row.id, sessionLabel, activeAt(row), [badge(look), model]);
 }
