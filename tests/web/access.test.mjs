@@ -10,7 +10,7 @@ import { openDay } from "./support/day.mjs";
 
 const PICTURES = process.env.MAINSTAY_SCREENSHOTS;
 
-/** The texts that lie on another, and those that reach past the window's edge. Whatever is clipped does not count. */
+/** The texts that lie on another, reach past the window's edge or have a few letters a line. Clipped ones do not count. */
 function misplacedTexts() {
   const clip = (box, element) => {
     if (!element) return box;
@@ -28,6 +28,7 @@ function misplacedTexts() {
     return clip({ left, top, right, bottom: Math.min(box.bottom, edges.bottom) }, element.parentElement);
   };
   const texts = [];
+  const squeezed = [];
   const walker = document.createTreeWalker(document.querySelector("#root"), NodeFilter.SHOW_TEXT);
   // On a phone, a panel covers its page.
   const covered = document.querySelector("main:has(.panel) .page");
@@ -42,6 +43,8 @@ function misplacedTexts() {
       continue;
     const range = new Range();
     range.selectNode(node);
+    const lines = range.getClientRects().length;
+    if (lines > 4 && lines > node.data.length / 3) squeezed.push(`${JSON.stringify(node.data)} is squeezed`);
     for (const { left, right, top, height } of range.getClientRects()) {
       // The box of a line is taller than its letters.
       const box = clip({ left, right, top: top + height / 5, bottom: top + height * 0.8 }, element);
@@ -51,12 +54,13 @@ function misplacedTexts() {
   const meet = (a, b) =>
     a.node !== b.node && a.left < b.right - 1 && b.left < a.right - 1 && a.top < b.bottom && b.top < a.bottom;
   const name = ({ node }) => JSON.stringify(node.data.slice(0, 30));
-  return texts.flatMap((text, index) => [
+  const misplaced = texts.flatMap((text, index) => [
     ...(text.right > innerWidth + 1 ? [`${name(text)} is past the edge`] : []),
     ...texts
       .slice(0, index)
       .flatMap((other) => (meet(text, other) ? `${name(text)} is on ${name(other)}` : [])),
   ]);
+  return [...squeezed, ...misplaced];
 }
 
 async function seriousFindings(page) {
