@@ -33,7 +33,7 @@ inBrowser("an observed session", () => {
 
     await post(daemon, envelope("turn_end"), envelope("session_end"));
     await reads(/Ended$/m);
-    await sees(page.locator(".dock"), "This agent has ended.");
+    await sees(page.locator(".chat-foot"), "This agent has ended.");
 
     await post(daemon, envelope("turn_start", { prompt: "Again" }));
     await reads("Working");
