@@ -9,8 +9,8 @@ use indexmap::IndexMap;
 use super::openapi::{Line, Schemas, Signature};
 use super::output::Json;
 use super::{
-    actions, agents, apps, browsers, calls, catalog, daemon, events, files, mcp, page, plugins, projects, rules, servers,
-    sessions, supervisor, tools, usage, workflows, workspaces,
+    actions, agents, apps, browsers, calls, catalog, daemon, events, files, mcp, page, plugins, projects, rules,
+    servers, sessions, supervisor, tools, usage, workflows, workspaces,
 };
 use crate::wire::daemon::{self as wire, RouteList};
 

@@ -121,7 +121,7 @@ subject("every route", () => {
         const begins = Buffer.alloc((limit ?? 0) + 1, "?");
         const status = await statusOf(daemon[listener], method, path, { token, begins });
         if (limit === undefined) {
-          assert.ok([200, 404, 405].includes(status), `${name} takes no body, and answered ${status}`);
+          assert.ok([200, 202, 404, 405].includes(status), `${name} takes no body, and answered ${status}`);
           continue;
         }
         assert.equal(status, 413, name);

@@ -56,6 +56,7 @@ inBrowser("the Changes tab", () => {
     await go(page, `sessions/${(await stage.create()).id}`);
     await gone(page.getByRole("button", { name: "Changes", exact: true }));
     await go(page, `sessions/${chat.id}`);
+    await page.reload();
     await press(page, "Changes");
     await press(tab, "Send 2 comments");
 

@@ -1,6 +1,6 @@
 // Comments on lines of a diff, from when they are written until they go to the agent as one message.
 
-import { redraw } from "../ui/screen.ts";
+import { Kept } from "../ui/kept.ts";
 import type { Line } from "./patch.ts";
 
 const LONGEST_QUOTE = 300;
@@ -12,8 +12,13 @@ export interface Comment {
   text: string;
 }
 
-/** By session, for as long as the page is open. */
-const unsent = new Map<string, Comment[]>();
+/** By session. */
+const unsent = new Kept<Comment[]>("comments");
+
+/** What a deleted session leaves in the browser goes with it. */
+export function forgetComments(sessionId: string): void {
+  unsent.delete(sessionId);
+}
 
 /** A comment stays with a line only while that has the same place and text. */
 export function isOn(comment: Comment, { kind, before, after, text }: Line): boolean {
@@ -55,7 +60,6 @@ export class Comments {
   #set(comments: Comment[]): void {
     if (comments.length > 0) unsent.set(this.#sessionId, comments);
     else unsent.delete(this.#sessionId);
-    redraw();
   }
 }
 

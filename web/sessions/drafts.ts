@@ -1,6 +1,7 @@
 // What has been typed and not yet sent: the message in each session's box, and the values of forms.
 
 import { ConnectError, type RigConnection, type SessionBasics } from "../../sdk/connect/src/index.ts";
+import { forgetComments } from "../changes/comments.ts";
 import type { Props } from "../ui/dom.ts";
 import { Kept } from "../ui/kept.ts";
 
@@ -73,6 +74,7 @@ export class Drafts {
 }
 
 function forgetSession(sessionId: string): void {
+  forgetComments(sessionId);
   unsaved.delete(sessionId);
   for (const [key] of forms.entries()) if (key.startsWith(`${sessionId} `)) forms.delete(key);
 }

@@ -50,7 +50,9 @@ pub async fn run_command(
     cancel: &CancellationToken,
 ) -> Result<()> {
     let shell = environment.get(OsStr::new("SHELL")).cloned().unwrap_or_else(|| "/bin/sh".into());
-    let command = Command::new(shell, environment, folder).arguments(["-c", line]);
+    // Through one pipe. With two, a backlog of progress could arrive after the error, and push that out of the tail.
+    let merged = ["-c", r#"exec "$0" -c "$1" 2>&1"#];
+    let command = Command::new("/bin/sh", environment, folder).arguments(merged).arguments([shell, line.into()]);
     let _masked: Vec<_> = secrets_in(&command.environment).map(|value| secrets::learn(&value)).collect();
     let mut output = Tail::default();
     let take = |_, piece: &[u8]| {
