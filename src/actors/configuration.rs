@@ -53,7 +53,8 @@ impl Configuration {
         vital: Vital,
     ) -> Self {
         let saves = Saves::default();
-        let reader = Reader { places, spawner, inherit, watcher: Watcher::new(saves.clone()), shell_problem: None };
+        let reader =
+            Reader { places, spawner, inherit, watcher: Watcher::of_closed_files(saves.clone()), shell_problem: None };
         let mut config = Config::default();
         config.environment = std::env::vars_os().collect();
         config.trusted_projects = trusted_projects;

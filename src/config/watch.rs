@@ -58,7 +58,17 @@ impl Saves {
 }
 
 impl Watcher {
+    /// It hears of every write.
     pub fn new(saves: Saves) -> notify::Result<Self> {
+        Self::of_events(saves, EventKindMask::CORE)
+    }
+
+    /// It hears of writes only when their file is closed, so a database in the same folder does not keep waking it.
+    pub fn of_closed_files(saves: Saves) -> notify::Result<Self> {
+        Self::of_events(saves, (EventKindMask::CORE - EventKindMask::MODIFY_DATA) | EventKindMask::ACCESS_CLOSE)
+    }
+
+    fn of_events(saves: Saves, events: EventKindMask) -> notify::Result<Self> {
         let interest = Arc::new(Mutex::new(Interest::Files(BTreeSet::new())));
         let watched = interest.clone();
         let handler = move |event: notify::Result<notify::Event>| {
@@ -67,7 +77,7 @@ impl Watcher {
                 saves.0.notify_one();
             }
         };
-        let inner = RecommendedWatcher::new(handler, notify::Config::default().with_event_kinds(EventKindMask::CORE))?;
+        let inner = RecommendedWatcher::new(handler, notify::Config::default().with_event_kinds(events))?;
         Ok(Self { inner, interest, folders: BTreeSet::new() })
     }
 

@@ -160,7 +160,7 @@ async fn serve(home: &Arc<Home>, database: Database, options: Options) -> Result
 /// Publishes again whatever is deleted. Without its socket the daemon could not even be told to stop.
 async fn stay_reachable(home: &Arc<Home>, api: &Api, listen: impl Fn(Listener)) -> Infallible {
     let saves = Saves::default();
-    let mut watcher = Watcher::new(saves.clone()).ok();
+    let mut watcher = Watcher::of_closed_files(saves.clone()).ok();
     loop {
         // Watched first, so that no deletion is missed. What this then writes brings one more round.
         let _ = watcher.as_mut().map(|watcher| watcher.watch(home.published()));

@@ -50,7 +50,7 @@ struct Message<'a> {
     id: Option<String>,
     model: Option<String>,
     #[serde(borrow)]
-    usage: Option<Usage<'a>>,
+    usage: Option<Box<Usage<'a>>>,
 }
 
 /// Of a response, or of one of its steps.

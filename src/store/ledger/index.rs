@@ -16,66 +16,62 @@ type BatchId = [u8; 4];
 
 #[derive(Default)]
 pub(super) struct Index {
-    /// Empty until the first is loaded.
-    buckets: Vec<Option<Bucket>>,
-}
-
-#[derive(Default)]
-struct Bucket {
+    /// Of all the rows that are loaded.
     batches: HashMap<Key, BatchId>,
-    is_changed: bool,
+    /// Empty until the first is loaded.
+    rows: Vec<Row>,
 }
 
-impl Bucket {
-    fn decode(row: &[u8]) -> Self {
-        let entries = row.as_chunks::<12>().0.iter().map(|&[key @ .., a, b, c, d]| (key, [a, b, c, d]));
-        Self { batches: entries.collect(), is_changed: false }
-    }
+#[derive(Clone, Copy, PartialEq)]
+enum Row {
+    Unloaded,
+    Loaded,
+    Changed,
+}
 
-    fn encode(&self) -> Vec<u8> {
-        let mut row = Vec::with_capacity(self.batches.len() * size_of::<(Key, BatchId)>());
-        for (key, batch) in &self.batches {
-            row.extend_from_slice(key);
-            row.extend_from_slice(batch);
-        }
-        row
-    }
+fn row_of(key: u64) -> usize {
+    (key >> (u64::BITS - BUCKET_BITS)) as usize
 }
 
 impl Index {
     pub fn batch_of(&mut self, connection: &Connection, key: u64) -> Result<Option<i64>> {
-        let found = self.bucket(connection, key)?.batches.get(&key.to_be_bytes());
-        Ok(found.map(|batch| u32::from_be_bytes(*batch).into()))
+        self.load(connection, row_of(key))?;
+        Ok(self.batches.get(&key.to_be_bytes()).map(|batch| u32::from_be_bytes(*batch).into()))
     }
 
     pub fn set(&mut self, connection: &Connection, key: u64, batch: i64) -> Result<()> {
-        let bucket = self.bucket(connection, key)?;
-        bucket.batches.insert(key.to_be_bytes(), u32::try_from(batch)?.to_be_bytes());
-        bucket.is_changed = true;
+        self.load(connection, row_of(key))?;
+        self.batches.insert(key.to_be_bytes(), u32::try_from(batch)?.to_be_bytes());
+        self.rows[row_of(key)] = Row::Changed;
         Ok(())
     }
 
     pub fn save(&mut self, connection: &Connection) -> Result<()> {
-        for (number, bucket) in (0u32..).zip(&mut self.buckets) {
-            if let Some(bucket) = bucket.as_mut().filter(|bucket| bucket.is_changed) {
-                let mut save = connection.prepare_cached("REPLACE INTO keys VALUES (?, ?)")?;
-                save.execute(params![number, bucket.encode()])?;
-                bucket.is_changed = false;
+        let mut contents = vec![Vec::new(); self.rows.len()];
+        for (key, batch) in &self.batches {
+            let number = row_of(u64::from_be_bytes(*key));
+            if self.rows[number] == Row::Changed {
+                contents[number].extend_from_slice(key);
+                contents[number].extend_from_slice(batch);
+            }
+        }
+        for (number, (row, content)) in (0u32..).zip(self.rows.iter_mut().zip(contents)) {
+            if *row == Row::Changed {
+                connection.prepare_cached("REPLACE INTO keys VALUES (?, ?)")?.execute(params![number, content])?;
+                *row = Row::Loaded;
             }
         }
         Ok(())
     }
 
-    fn bucket(&mut self, connection: &Connection, key: u64) -> Result<&mut Bucket> {
-        let number = (key >> (u64::BITS - BUCKET_BITS)) as u32;
-        self.buckets.resize_with(1 << BUCKET_BITS, || None);
-        match &mut self.buckets[number as usize] {
-            Some(bucket) => Ok(bucket),
-            unloaded => {
-                let mut query = connection.prepare_cached("SELECT entries FROM keys WHERE bucket = ?")?;
-                let stored = query.query_row([number], |row| Ok(Bucket::decode(row.get_ref(0)?.as_blob()?)));
-                Ok(unloaded.insert(stored.optional()?.unwrap_or_default()))
-            }
+    fn load(&mut self, connection: &Connection, number: usize) -> Result<()> {
+        self.rows.resize(1 << BUCKET_BITS, Row::Unloaded);
+        if self.rows[number] == Row::Unloaded {
+            let mut query = connection.prepare_cached("SELECT entries FROM keys WHERE bucket = ?")?;
+            let content: Vec<u8> = query.query_row([number as u32], |row| row.get(0)).optional()?.unwrap_or_default();
+            self.batches.extend(content.as_chunks::<12>().0.iter().map(|&[key @ .., a, b, c, d]| (key, [a, b, c, d])));
+            self.rows[number] = Row::Loaded;
         }
+        Ok(())
     }
 }

@@ -1,8 +1,8 @@
 //! Adding entries. One that has an id can be added any number of times, and counts once.
 
-use std::collections::HashMap;
-
 use anyhow::{Context, Result};
+use foldhash::HashMap;
+use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use rusqlite::params;
 use sha2::{Digest, Sha256};
@@ -25,7 +25,7 @@ pub struct Recorder<'a> {
     default_session: &'a str,
     /// The last session, which the next entry nearly always names too, and the id of its row.
     last_session: Option<(Session, i64)>,
-    batches: IndexMap<i64, Batch>,
+    batches: IndexMap<i64, Batch, RandomState>,
     /// For each session, the batch that takes its new responses.
     open_batches: HashMap<i64, i64>,
     /// For each session that has copies, whose the last of them is and its time.
@@ -49,9 +49,9 @@ impl Ledger {
             owner: 0,
             default_session,
             last_session: None,
-            batches: IndexMap::new(),
-            open_batches: HashMap::new(),
-            forks: HashMap::new(),
+            batches: IndexMap::default(),
+            open_batches: HashMap::default(),
+            forks: HashMap::default(),
             earliest: None,
         }
     }
