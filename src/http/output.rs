@@ -47,10 +47,7 @@ impl<T> Responder for Prepared<T> {
     type Body = BoxBody;
 
     fn respond_to(self, _: &HttpRequest) -> HttpResponse {
-        HttpResponse::Ok()
-            .content_type(ContentType::json())
-            .insert_header((header::CACHE_CONTROL, "no-store"))
-            .body(self.0)
+        reply::uncached(StatusCode::OK).content_type(ContentType::json()).body(self.0)
     }
 }
 
