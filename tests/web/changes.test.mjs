@@ -7,6 +7,7 @@ import { commit, git } from "../sessions/support/git.mjs";
 import { openStage } from "../sessions/support/stage.mjs";
 import { assertMentions } from "../support/assertions.mjs";
 import { readText, writeTree } from "../support/files.mjs";
+import { eventually } from "../support/wait.mjs";
 import { prompted } from "../workflows/support/agents.mjs";
 import { giveIdentity, writeHugeChange } from "../workspaces/support/shop.mjs";
 import {
@@ -36,6 +37,16 @@ async function openChanges(world, visitor, change, options) {
   const choose = (name) =>
     page.getByRole("navigation", { name: "Changed files" }).getByTitle(name, { exact: true }).click();
   return { stage, path, chat, page, choose, tab: region("Changes"), diff: region("Diff") };
+}
+
+/** A guarded button takes no press just after it has moved, so this presses until the outcome shows. */
+function confirm(tab, name, outcome) {
+  const armed = tab.getByRole("button", { name, exact: true, disabled: false });
+  return eventually(outcome, async () => {
+    if ((await tab.innerText()).includes(outcome)) return true;
+    if (await armed.isVisible()) await armed.click({ timeout: 5000 });
+    return false;
+  });
 }
 
 inBrowser("the Changes tab", () => {
@@ -79,7 +90,7 @@ inBrowser("the Changes tab", () => {
     };
     const { stage, path, chat, page, tab } = await openChanges(world, visitor, conflict, PHONE);
     await press(tab, "Merge");
-    await press(tab, "Merge now");
+    await confirm(tab, "Merge now", "conflicts with main");
     await sees(tab.getByRole("alert"), "conflicts with main", "README.md");
     assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth));
     await press(tab, "Ask the agent to resolve it");
@@ -91,14 +102,13 @@ inBrowser("the Changes tab", () => {
     await press(tab, "Merge");
     await press(tab, "Squash");
     await tab.getByLabel("Commit message").fill("Trim the wick");
-    await press(tab, "Merge now");
+    await confirm(tab, "Merge now", "Merged into main");
 
     await sees(tab, "Merged into main", "No changes");
     assert.equal(git(stage.cwd, "log", "-1", "--format=%s"), "Trim the wick");
     assert.equal(readText(join(stage.cwd, "wick.txt")), "Trimmed.\n");
     await press(tab, "Archive workspace");
-    await press(tab, "Archive now");
-    await sees(tab, "This workspace is archived");
+    await confirm(tab, "Archive now", "This workspace is archived");
     assert.ok(!existsSync(path));
   });
 
