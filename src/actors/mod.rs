@@ -9,6 +9,7 @@ pub mod configuration;
 pub mod directory;
 pub mod events;
 pub mod grants;
+pub mod happy;
 mod health;
 pub mod lifeline;
 pub mod mcp_server;

@@ -16,6 +16,10 @@ status --watch
 logs memory --follow
 events --json
 open
+happy pair
+happy pair --relay https://happy.example.com
+happy status
+happy unpair
 connect claude
 connect codex --dry-run
 disconnect claude

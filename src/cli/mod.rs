@@ -10,6 +10,7 @@ mod connect;
 mod demo;
 mod doctor;
 mod events;
+mod happy;
 mod help;
 mod hooks;
 mod launch;
@@ -125,6 +126,8 @@ enum Command {
         #[arg(long)]
         print: bool,
     },
+    /// Reach your agents from the Happy app on your phone
+    Happy(Group<happy::Command>),
     /// Have an agent do something, and show its answer as it comes
     Exec(sessions::Exec),
     /// Create, message and watch the sessions that Mainstay drives
@@ -266,6 +269,7 @@ fn execute(Cli { command, json }: Cli) -> Result<()> {
         Command::StripOne { file } => crate::domain::plugins::strip::pipe(&file),
         Command::Open { print } => wait_for(page::run(&places()?, print, json)),
         Command::Browsers(Group { command }) => wait_for(browsers::run(&places()?, command, json)),
+        Command::Happy(Group { command }) => wait_for(happy::run(&places()?, command, json)),
         Command::Exec(exec) => wait_for(sessions::exec(&places()?, exec, json)),
         Command::Sessions(Group { command }) => wait_for(sessions::run(&places()?, command, json)),
         Command::Rules(Group { command }) => wait_for(rules::run(&places()?, command, json)),

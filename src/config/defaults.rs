@@ -1,4 +1,4 @@
-//! What Rig's files say about new sessions: `[defaults] permission_mode` and `[features] workflows`.
+//! Rig's switches: `[defaults] permission_mode`, `[features] workflows` and `[settings] happy_integration`.
 
 use std::ffi::OsStr;
 use std::path::Path;
@@ -13,6 +13,7 @@ use super::servers::project_files_above;
 pub const MODE_VARIABLE: &str = "RIG_PERMISSION_MODE";
 const MODE_KEY: &str = "permission_mode";
 const WORKFLOWS_KEY: &str = "workflows";
+const HAPPY_KEY: &str = "happy_integration";
 const MODES: &str = "read_only, workspace_write, auto or full_access";
 
 /// What one file says.
@@ -20,20 +21,26 @@ const MODES: &str = "read_only, workspace_write, auto or full_access";
 pub struct Defaults {
     pub mode: Option<Mode>,
     pub workflows: Option<bool>,
+    /// It counts only in the user's own files.
+    pub happy: Option<bool>,
+}
+
+pub(super) fn mode(field: Field) -> Result<Mode, Problem> {
+    Mode::from_str(&field.string()?, false).map_err(|_| field.problem(&format!("must be {MODES}")))
 }
 
 impl Defaults {
     pub(super) fn of(file: &File) -> Result<Self, Problem> {
         let root = file.root();
-        let mode = |field: Field| {
-            Mode::from_str(&field.string()?, false).map_err(|_| field.problem(&format!("must be {MODES}")))
-        };
         let mut defaults = Self::default();
         if let Some(table) = root.get("defaults", Field::table)? {
             defaults.mode = table.get(MODE_KEY, mode)?;
         }
         if let Some(table) = root.get("features", Field::table)? {
             defaults.workflows = table.get(WORKFLOWS_KEY, Field::boolean)?;
+        }
+        if let Some(table) = root.get("settings", Field::table)? {
+            defaults.happy = table.get(HAPPY_KEY, Field::boolean)?;
         }
         Ok(defaults)
     }
@@ -44,6 +51,7 @@ impl Defaults {
         Self {
             mode: unparsed.may_mention(MODE_KEY).then_some(Mode::ReadOnly),
             workflows: unparsed.may_mention(WORKFLOWS_KEY).then_some(false),
+            happy: unparsed.may_mention(HAPPY_KEY).then_some(false),
         }
     }
 
@@ -65,6 +73,7 @@ impl Defaults {
         Self {
             mode: self.mode.into_iter().chain(other.mode).min(),
             workflows: self.workflows.into_iter().chain(other.workflows).min(),
+            happy: self.happy.into_iter().chain(other.happy).min(),
         }
     }
 }

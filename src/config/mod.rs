@@ -6,6 +6,7 @@ pub mod desktop;
 pub mod edit;
 pub mod env_file;
 pub mod folders;
+pub mod happy;
 pub mod instructions;
 mod last_valid;
 pub mod mode;
@@ -223,6 +224,20 @@ impl Config {
     /// The user's own set-up for new workspaces.
     pub fn workspace_setup(&self) -> workspace::Setup {
         self.runtime.workspace.clone().or(self.global.workspace.clone())
+    }
+
+    /// Why Happy sync has to be off, if it has.
+    pub fn veto_on_happy(&self, places: &Places) -> Option<String> {
+        let variable = self.environment.get(OsStr::new(happy::DISABLING_VARIABLE)).and_then(|value| value.to_str());
+        if matches!(variable.unwrap_or_default().trim().to_lowercase().as_str(), "1" | "true" | "yes") {
+            Some(format!("{} turns sync off.", happy::DISABLING_VARIABLE))
+        } else if self.runtime.defaults.happy.or(self.global.defaults.happy) == Some(false) {
+            Some("`happy_integration` under [settings] in happy.toml or runtime.toml turns sync off.".into())
+        } else if self.has_never_read(&places.settings()) {
+            Some("Sync is off until mainstay.toml is mended, since that may leave projects out.".into())
+        } else {
+            None
+        }
     }
 
     /// The servers of the trusted layers. A runtime entry replaces a global one whole.

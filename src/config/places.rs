@@ -183,6 +183,11 @@ impl Places {
         self.state.join("agent-backups")
     }
 
+    /// The token and the keys of Happy sync. Rig's are in the folder `happy`, and are never read.
+    pub fn happy_pairing(&self) -> PathBuf {
+        self.state.join("happy-pairing.json")
+    }
+
     pub fn logins(&self) -> PathBuf {
         self.state.join("logins")
     }
@@ -262,7 +267,14 @@ impl Places {
     /// What no plugin may read. Files are listed as well as their folders, since one may be a symlink.
     pub fn secret(&self) -> Vec<PathBuf> {
         let folders = [&self.config, &self.state, &self.plugins, &self.data, &self.run, &self.calls()];
-        let files = [self.socket.clone(), self.published_token.clone(), self.token(), self.database(), self.ledger()];
+        let files = [
+            self.socket.clone(),
+            self.published_token.clone(),
+            self.token(),
+            self.database(),
+            self.ledger(),
+            self.happy_pairing(),
+        ];
         folders.into_iter().cloned().chain(files).chain(self.config_files()).collect()
     }
 }

@@ -127,6 +127,13 @@ impl<'a> Field<'a> {
         strings.ok_or_else(|| self.problem("must be an array of strings"))
     }
 
+    pub fn paths(self) -> Result<Vec<String>, Problem> {
+        let relative = self.problem("must be paths that begin with / or ~/");
+        let paths = self.strings()?;
+        let is_whole = |path: &String| path.starts_with('/') || Path::new(path).starts_with("~");
+        if paths.iter().all(is_whole) { Ok(paths) } else { Err(relative) }
+    }
+
     /// A program with its arguments, or a string for the shell.
     pub fn command(self) -> Result<Vec<String>, Problem> {
         let problem = self.problem("must be a string for the shell, or an array of a program and its arguments");

@@ -59,6 +59,7 @@ const BELOW_VARIABLE: &[(&str, &[&str])] = &[
     ("XDG_RUNTIME_DIR", &["containers"]),
     ("CARGO_HOME", &["credentials", "credentials.toml"]),
     ("GEMINI_CLI_HOME", &[".gemini"]),
+    ("HAPPY_HOME_DIR", &["access.key"]),
     ("VSCODE_PORTABLE", &["user-data"]),
     ("ZDOTDIR", &[".zshenv", ".zprofile", ".zshrc", ".zlogin", ".zsh_history"]),
 ];
@@ -136,7 +137,7 @@ pub fn stores(home: &Path, config: &Config, granted: &[PathBuf]) -> Vec<PathBuf>
     add_below(home.join(".local/share"), IN_DATA);
     for (name, below) in BELOW_VARIABLE {
         if let Some(folder) = variable(name) {
-            add_below(home.join(folder), below);
+            add_below(home.join(files::expand_home(&folder.to_string_lossy(), home)), below);
         }
     }
     for value in MOVED_BY.iter().filter_map(|name| variable(name)) {

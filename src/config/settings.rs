@@ -9,6 +9,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::calls::CallSettings;
+use super::happy::HappySettings;
 use super::notifications::NotificationSettings;
 use super::oauth::{self, OauthClient};
 use super::prices::Tariff;
@@ -27,6 +28,7 @@ pub struct Settings {
     /// By the model's name. They take the place of list prices.
     pub prices: BTreeMap<String, Tariff>,
     pub calls: CallSettings,
+    pub happy: HappySettings,
     pub sessions: SessionSettings,
     pub review: ReviewSettings,
     pub rules: RuleSettings,
@@ -79,6 +81,7 @@ impl Settings {
         root.only(&[
             "allow_unsandboxed_plugins",
             "calls",
+            "happy",
             "node",
             "notifications",
             "notify_command",
@@ -97,6 +100,7 @@ impl Settings {
             notify_command: root.get("notify_command", Field::command)?.unwrap_or_default(),
             notifications: root.get("notifications", NotificationSettings::of)?.unwrap_or_default(),
             calls: root.get("calls", CallSettings::of)?.unwrap_or_default(),
+            happy: root.get("happy", HappySettings::of)?.unwrap_or_default(),
             node: root.get("node", Field::text)?,
             prices: root.each("prices", |_, model| Tariff::of(&model))?,
             sessions: root.get("sessions", |field| SessionSettings::of(&field.table()?))?.unwrap_or_default(),
@@ -144,15 +148,9 @@ pub struct PluginSettings {
 impl PluginSettings {
     fn of(table: &Table) -> Result<Self, Problem> {
         table.only(&["allow_network", "allow_read", "allow_env", "allow_unsandboxed_exec", "memory_limit_mb"])?;
-        let paths = |field: Field| {
-            let relative = field.problem("must be paths that begin with / or ~/");
-            let paths = field.strings()?;
-            let is_whole = |path: &String| path.starts_with('/') || Path::new(path).starts_with("~");
-            if paths.iter().all(is_whole) { Ok(paths) } else { Err(relative) }
-        };
         Ok(Self {
             allow_network: table.get("allow_network", Field::boolean)?.unwrap_or(false),
-            allow_read: table.get("allow_read", paths)?.unwrap_or_default(),
+            allow_read: table.get("allow_read", Field::paths)?.unwrap_or_default(),
             allow_env: table.get("allow_env", Field::strings)?.unwrap_or_default(),
             allow_unsandboxed_exec: table.get("allow_unsandboxed_exec", Field::boolean)?.unwrap_or(false),
             memory_limit_mb: table.get("memory_limit_mb", memory_limit)?,

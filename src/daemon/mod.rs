@@ -23,6 +23,7 @@ use tokio_util::task::TaskTracker;
 use crate::actors::agent_kinds::AgentKinds;
 use crate::actors::configuration::{Configuration, Inherit};
 use crate::actors::events::Events;
+use crate::actors::happy::owner::Happy;
 use crate::actors::lifeline::{Lifeline, Reason};
 use crate::actors::mcp_server::owner::Servers;
 use crate::actors::mcp_server::trust::Trust;
@@ -283,6 +284,8 @@ async fn start_actors(
     let workflows =
         Workflows::launch(services.clone(), sessions.clone(), runtime.clone(), charges, lifeline.clone()).await?;
 
+    let happy = Happy::launch(services.clone(), sessions.clone(), projects.clone(), models.clone());
+
     let host = Host {
         services: services.clone(),
         sessions: sessions.clone(),
@@ -337,6 +340,7 @@ async fn start_actors(
         observed,
         probes,
         workflows,
+        happy,
         token_files: Default::default(),
         token: Rc::new(token.into()),
         browsers,

@@ -3,6 +3,7 @@
 pub mod browsers;
 pub mod bundles;
 pub mod calls;
+pub mod happy;
 pub mod plugins;
 pub mod projects;
 pub mod rules;

@@ -10,6 +10,7 @@ mod daemon;
 mod events;
 mod files;
 mod guard;
+mod happy;
 mod input;
 mod listen;
 mod mcp;
@@ -47,6 +48,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::actors::Services;
 use crate::actors::configuration::Configuration;
+use crate::actors::happy::owner::Happy;
 use crate::actors::lifeline::Lifeline;
 use crate::actors::mcp_server::owner::Servers;
 use crate::actors::mcp_server::trust::Trust;
@@ -87,6 +89,7 @@ pub struct Api {
     pub observed: Addr<ObservedSessions>,
     pub probes: Addr<Probes>,
     pub workflows: Arc<Workflows>,
+    pub happy: Happy,
     pub token: Rc<RefCell<String>>,
     /// Held while the token is being written.
     pub token_files: tokio::sync::Mutex<()>,

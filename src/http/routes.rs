@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 use super::openapi::{Line, Schemas, Signature};
 use super::output::Json;
 use super::{
-    actions, agents, apps, browsers, calls, catalog, daemon, events, files, mcp, page, plugins, projects, rules,
+    actions, agents, apps, browsers, calls, catalog, daemon, events, files, happy, mcp, page, plugins, projects, rules,
     servers, sessions, supervisor, tools, usage, workflows, workspaces,
 };
 use crate::wire::daemon::{self as wire, RouteList};
@@ -222,6 +222,16 @@ table! {
         POST   "/plugin-apps/{app}/generations/{generation}/extensions/io.slopus.happy/storage/{verb:get|set|delete|list}" apps::storage,
                "Use the plugin's storage"
                [400 "`invalid_input`", 404 "`plugin_not_running`", 409 "`stale_generation`", 507 "`storage_full`"];
+    }
+
+    "Happy" {
+        GET    "/happy" happy::status, "Say how sync with the Happy app is doing";
+        DELETE "/happy" happy::unpair, "Stop sync, and forget its keys";
+        /// The answer has the `invitation` for the phone to scan, and `happy_changed` tells of the outcome. With `import`,
+        /// the daemon is paired when this answers.
+        POST   "/happy/pairing" happy::pair, "Pair with the Happy app"
+               [422 "Sync is turned off, the relay is out of reach, or there is no sign-in to import."];
+        DELETE "/happy/pairing" happy::cancel_pairing, "Stop waiting for the phone";
     }
 
     "Page" {

@@ -16,6 +16,10 @@ pub fn user_id() -> u32 {
     rustix::process::geteuid().as_raw()
 }
 
+pub fn host_name() -> String {
+    nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned()
+}
+
 /// What `login` would set, from the user database.
 pub fn login_variables() -> Vec<(&'static str, OsString)> {
     let Ok(Some(user)) = nix::unistd::User::from_uid(user_id().into()) else { return Vec::new() };

@@ -1,4 +1,5 @@
 //! Other people's messages.
 
 pub mod acp;
+pub mod happy;
 pub mod mcp;

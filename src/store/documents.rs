@@ -15,6 +15,10 @@ pub enum Collection {
     Browsers,
     /// The fingerprints of project servers that the user does not trust.
     Declined,
+    /// The copies of sessions at Happy's relay.
+    Mirrors,
+    /// The fingerprints of the phone's messages and calls that have been carried out.
+    PhoneActs,
 }
 
 impl Collection {
@@ -27,6 +31,8 @@ impl Collection {
             Self::Browsers => "browsers",
             Self::Rules => "rules",
             Self::Declined => "declined",
+            Self::Mirrors => "mirrors",
+            Self::PhoneActs => "phone-acts",
         }
     }
 }

@@ -4,6 +4,7 @@
 mod browsers;
 pub mod documents;
 pub mod formats;
+mod happy;
 mod hooks;
 pub mod ledger;
 mod migrations;

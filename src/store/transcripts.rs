@@ -48,7 +48,7 @@ impl Database {
         )
     }
 
-    fn time(&self, query: &str, params: impl Params) -> Result<Option<i64>> {
+    pub(super) fn time(&self, query: &str, params: impl Params) -> Result<Option<i64>> {
         Ok(self.0.prepare_cached(query)?.query_row(params, |columns| columns.get(0)).optional()?)
     }
 

@@ -58,6 +58,8 @@ event_types! {
     TOOLS_CHANGED      "tools_changed"      Empty;
     /// List the rules again. Those of a session also go with it.
     RULES_CHANGED      "rules_changed"      Empty;
+    /// Ask for the state of Happy sync again.
+    HAPPY_CHANGED      "happy_changed"      Empty;
     PROJECT_CREATED    "project_created"    projects::ProjectChanged;
     PROJECT_UPDATED    "project_updated"    projects::ProjectChanged;
     WORKSPACE_CREATED  "workspace_created"  projects::WorkspaceChanged;

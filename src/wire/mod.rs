@@ -15,6 +15,7 @@ pub mod daemon;
 pub mod errors;
 pub mod events;
 pub mod files;
+pub mod happy;
 pub mod introduction;
 pub mod mcp;
 pub mod models;

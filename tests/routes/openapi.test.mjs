@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import { it } from "node:test";
+import { pair, startRelay } from "../happy/support/paired.mjs";
 import { call, openStage } from "../sessions/support/stage.mjs";
 import { assertStatus } from "../support/assertions.mjs";
 import { addServer, unrulyServer } from "../support/cast.mjs";
@@ -266,6 +267,15 @@ subject("the OpenAPI description", () => {
     await expect(422, "DELETE", `/rules/${written.id}`);
     await expect(200, "DELETE", `/rules/${made.id}`);
     await expect(404, "DELETE", `/rules/${made.id}`);
+  });
+
+  described("fits Happy sync", async ({ world, daemon }, expect) => {
+    const { phone } = await startRelay(world);
+    await expect(422, "POST", "/happy/pairing", { import: true, relay: phone.url });
+    await expect(200, "POST", "/happy/pairing", { relay: phone.url });
+    await expect(200, "DELETE", "/happy/pairing");
+    await pair(daemon, phone);
+    await expect(200, "DELETE", "/happy");
   });
 
   described("fits workflows", async (stage, expect) => {

@@ -23,6 +23,7 @@ export const KINDS: Record<string, [title: string, icon: IconName]> = {
   mcp: ["MCP servers", "server"],
   session: ["Sessions", "sessions"],
   workflow: ["Workflows", "workflow"],
+  happy: ["Happy sync", "sessions"],
   probe: ["Probes", "probe"],
 };
 

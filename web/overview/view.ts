@@ -16,6 +16,7 @@ import { cost, spendQuery, sum, todayOf } from "../usage/spend.ts";
 import type { Spend } from "../wire.ts";
 import { causeOf, commandsOf, concernOf, countdown, identifier, isBroken } from "./children.ts";
 import { details } from "./details.ts";
+import { phone } from "./phone.ts";
 import { rowsOf } from "./servers.ts";
 import { tree } from "./tree.ts";
 
@@ -25,6 +26,7 @@ export function overview(live: Live, signal: AbortSignal): Render {
   const filter = new Cell("");
   const folds = new Folds();
   const drawTree = tree(live);
+  const drawPhone = phone(live, signal);
   const drawDetails = slot(signal, (id, slotSignal) => details(live, id, slotSignal));
   const spend = spendQuery(live, signal, 7);
   // Events carry neither memory nor the scoped servers, so those are read again when something has changed.
@@ -57,6 +59,7 @@ export function overview(live: Live, signal: AbortSignal): Render {
             ),
           ),
         section("Supervision tree", filterBox("Filter children", filter), drawTree(filter.value)),
+        drawPhone(),
       ),
       drawDetails(currentRoute().item),
     ];

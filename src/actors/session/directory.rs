@@ -132,6 +132,11 @@ impl Sessions {
         self.0.stops.subscribe()
     }
 
+    /// The id of each session that has changed or gone. A read of the journal that follows sees the change.
+    pub fn follow_changes(&self) -> broadcast::Receiver<String> {
+        self.surroundings().outlet.changes.subscribe()
+    }
+
     pub(super) fn announce_stop(&self, id: &str) {
         // Nobody listens before the owner of workflows has started.
         let _ = self.0.stops.send(id.to_owned());

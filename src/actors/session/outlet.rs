@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use tokio::sync::broadcast;
 use uuid::Uuid;
 
 use super::models::Models;
@@ -19,14 +20,18 @@ use crate::wire::models::Model;
 use crate::wire::session_events::{Announcement, Echoing};
 use crate::wire::sessions::{self as wire, SessionAnswer};
 
+/// For whoever follows changes. One that falls further behind is told so.
+const CHANGES_QUEUED: usize = 128;
+
 pub struct SessionOutlet {
     services: Services,
     models: Models,
+    pub(super) changes: broadcast::Sender<String>,
 }
 
 impl SessionOutlet {
     pub fn new(services: Services, models: Models) -> Arc<Self> {
-        Arc::new(Self { services, models })
+        Arc::new(Self { services, models, changes: broadcast::Sender::new(CHANGES_QUEUED) })
     }
 
     pub(super) fn models_of(&self, session: &Session) -> Vec<Model> {
@@ -65,6 +70,11 @@ impl Outlet for SessionOutlet {
     }
 
     fn store(&self, session: &str, change: Change) {
+        // Every other change comes with one of the state.
+        if self.changes.receiver_count() > 0 && matches!(change, Change::State(_) | Change::Delete) {
+            // The last follower may have just left.
+            let _ = self.changes.send(session.to_owned());
+        }
         let session = session.to_owned();
         let is_rule = matches!(change, Change::Rule(_));
         self.services.journal.write(Box::new(move |database| database.change_session(&session, &change)));

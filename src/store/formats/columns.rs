@@ -4,8 +4,8 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::{
-    Adopted, Browser, Call, ExternalCall, Facts, Format, LogLine, Message, Observation, Offer, PastTurn, Plan, Project,
-    Provider, Review, Row, Script, Setup, Span, Workflow, Workspace,
+    Adopted, Browser, Call, ExternalCall, Facts, Format, LogLine, Message, Mirror, Observation, Offer, PastTurn, Plan,
+    Project, Provider, Review, Row, Script, Setup, Span, Workflow, Workspace,
 };
 use crate::store::{Column, Database};
 
@@ -52,6 +52,7 @@ fn columns() -> Vec<Typed> {
         Typed::new::<Offer>("the models of", "documents", "body").only("shelf = 'offers'"),
         Typed::new::<Browser>("the browser", "documents", "body").only("shelf = 'browsers'"),
         Typed::new::<Adopted>("the rule", "documents", "body").only("shelf = 'rules'"),
+        Typed::new::<Mirror>("the phone's copy of the session", "documents", "body").only("shelf = 'mirrors'"),
         Typed::new::<Row>("the session", "conversations", "row"),
         Typed::new::<Facts>("the session", "conversations", "facts"),
         Typed::new::<Setup>("the session", "setups", "setup").keyed_by("session"),

@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::domain::browsers::Browser;
+use crate::domain::happy::Mirror;
 use crate::domain::projects::{Project, Workspace};
 use crate::domain::rules::Adopted;
 use crate::domain::sessions::external::ExternalCall;
@@ -67,6 +68,7 @@ formats! {
     Offer => others::StoredOffer,
     Browser => others::StoredBrowser,
     Adopted => others::StoredRule,
+    Mirror => others::StoredMirror,
     Workflow => others::StoredWorkflow,
     Script => others::StoredScript,
     Call => others::StoredCall,

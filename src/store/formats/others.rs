@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::sessions::StoredCost;
 use crate::config::mode::Mode;
 use crate::domain::browsers::Browser;
+use crate::domain::happy::{self, Mirror, Progress};
 use crate::domain::projects::{Group, Presence, Project, Stage, Workspace, git, setup};
 use crate::domain::rules::{Adopted, Rule};
 use crate::domain::sessions::tree::Parent;
@@ -90,6 +91,18 @@ pub struct StoredProvider {
     windows: Windows,
     #[serde(default)]
     switched_at: Option<Millis>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(remote = "Mirror", rename_all = "camelCase")]
+pub struct StoredMirror {
+    remote: String,
+    created_at: Millis,
+    stage: happy::Stage,
+    read: u64,
+    images: Vec<String>,
+    sent: Progress,
+    time: Millis,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]

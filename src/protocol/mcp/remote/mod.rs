@@ -22,7 +22,7 @@ use super::oauth::Rejection;
 use crate::util::text;
 use challenge::challenge;
 use settings::{ACCEPTED, bearer};
-pub use settings::{Settings, through_proxy};
+pub use settings::{Settings, proxy, through_proxy};
 
 /// The wait before a stream is opened again, unless the server names another, and the range allowed.
 const RETRY: Duration = Duration::from_secs(1);

@@ -146,7 +146,8 @@ fn variable<'a>(environment: &'a Environment, name: &str) -> Option<&'a str> {
     environment.get(OsStr::new(name))?.to_str().map(str::trim).filter(|value| !value.is_empty())
 }
 
-fn proxy(url: &Url, environment: &Environment) -> Result<Option<reqwest::Proxy>> {
+/// The proxy that the user's variables name for a URL.
+pub fn proxy(url: &Url, environment: &Environment) -> Result<Option<reqwest::Proxy>> {
     let either_case = |name: &str| variable(environment, name).or_else(|| variable(environment, &name.to_uppercase()));
     let Some(proxy) = either_case(&format!("{}_proxy", url.scheme())) else { return Ok(None) };
     let direct = format!("localhost,127.0.0.0/8,::1,{}", either_case("no_proxy").unwrap_or_default());
