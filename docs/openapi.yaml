@@ -3896,6 +3896,73 @@ paths:
         '507':
           $ref: '#/components/responses/Failed'
           description: '`storage_full`'
+  /happy:
+    get:
+      tags:
+      - Happy
+      summary: Say how sync with the Happy app is doing
+      responses:
+        '200':
+          description: How sync with the Happy app is doing.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/HappyStatus'
+    delete:
+      tags:
+      - Happy
+      summary: Stop sync, and forget its keys
+      responses:
+        '200':
+          description: How sync with the Happy app is doing.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/HappyStatus'
+  /happy/pairing:
+    post:
+      tags:
+      - Happy
+      summary: Pair with the Happy app
+      description: The answer has the `invitation` for the phone to scan, and `happy_changed` tells of the outcome. With `import`, the daemon is paired when this answers.
+      requestBody:
+        required: false
+        x-max-bytes: 16384
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                relay:
+                  type:
+                  - string
+                  - 'null'
+                  description: Its URL. By default, the one that Rig or the Happy CLI is set to, or else Happy's public relay.
+                import:
+                  type: boolean
+                  description: Use the Happy CLI's sign-in, which needs no scan.
+                  default: false
+      responses:
+        '200':
+          description: How sync with the Happy app is doing.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/HappyStatus'
+        '422':
+          $ref: '#/components/responses/Impossible'
+          description: Sync is turned off, the relay is out of reach, or there is no sign-in to import.
+    delete:
+      tags:
+      - Happy
+      summary: Stop waiting for the phone
+      responses:
+        '200':
+          description: How sync with the Happy app is doing.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/HappyStatus'
   /:
     get:
       tags:
@@ -5349,6 +5416,15 @@ components:
           required:
           - type
           - data
+        - description: Ask for the state of Happy sync again.
+          properties:
+            type:
+              const: happy_changed
+            data:
+              $ref: '#/components/schemas/Empty'
+          required:
+          - type
+          - data
         - properties:
             type:
               const: project_created
@@ -5890,6 +5966,91 @@ components:
       - compaction
       - abort
       - error
+    HappyBacklog:
+      type: object
+      properties:
+        sessionId:
+          type: string
+        reason:
+          type: string
+      required:
+      - sessionId
+      - reason
+    HappyInvitation:
+      type: object
+      properties:
+        link:
+          type: string
+        qr:
+          type: array
+          items:
+            type: string
+          description: The link's QR code without a margin, row by row. `1` is a dark module and `0` a light one.
+        relay:
+          type: string
+          description: The app has to be set to the same one.
+        expiresAt:
+          type: integer
+      required:
+      - link
+      - qr
+      - relay
+      - expiresAt
+      description: Whoever scans it first can reach the user's agents.
+    HappyState:
+      oneOf:
+      - type: string
+        enum:
+        - unpaired
+        - connecting
+        - connected
+        - needs_pairing
+      - type: string
+        const: off
+        description: A setting, a variable or `mainstay stop` has turned sync off.
+      - type: string
+        const: offline
+        description: The relay is out of reach, and is being tried again.
+    HappyStatus:
+      type: object
+      properties:
+        state:
+          $ref: '#/components/schemas/HappyState'
+        reason:
+          type: string
+          description: Why the state is this one, with the next step.
+        relay:
+          type: string
+          description: The relay that the daemon is paired with.
+        sessions:
+          type: integer
+          description: How many sessions the phone can reach now.
+        waiting:
+          type: array
+          items:
+            $ref: '#/components/schemas/HappyBacklog'
+          description: The sessions with changes that the relay does not have yet.
+        skipped:
+          type: integer
+          description: How many unreadable or oversized messages, calls and frames have been skipped since the daemon started.
+        terms:
+          type: array
+          items:
+            type: string
+          description: What is mirrored and what the phone may do, in sentences.
+        invitation:
+          description: Set while a pairing waits for the phone.
+          $ref: '#/components/schemas/HappyInvitation'
+        pairingError:
+          type: string
+          description: Why the latest pairing has ended without a phone.
+      required:
+      - state
+      - sessions
+      - waiting
+      - skipped
+      - terms
+      description: How sync with the Happy app is doing.
     Health:
       type: object
       properties:

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::util::time::Millis;
 
+/// How sync with the Happy app is doing.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct HappyStatus {

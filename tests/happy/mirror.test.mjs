@@ -84,7 +84,7 @@ subject("a session on the phone", () => {
       const asking = start("@ask Which? | This", "Asker");
 
       const screen = await phone.session();
-      await screen.review(true);
+      await screen.answer({ options: ["This"] });
       await asking;
 
       await screen.until("it to be archived", ({ metadata }) => metadata.lifecycleState === "archived");

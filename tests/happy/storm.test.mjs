@@ -18,6 +18,7 @@ const SEED = process.env.HAPPY_SEED ?? "1";
 /** With this, a connection counts as having lasted at once, so that the waits before new ones stay short. */
 const EAGER = "[supervision]\nstable_after_sec = 0.001\n";
 const BACKLOG = 10_000;
+const BLOCKS_IN_TURN = 500;
 
 /** The texts of the session's whole transcript, each with its role, in order. */
 async function storedTexts(chat) {
@@ -118,14 +119,16 @@ async function catchUp(setting, t) {
   const { stage, relay } = setting;
   const { chat, screen } = await mirrored(setting, { providerId: "odd" });
   await stage.daemon.control(CHILD, "stop");
-  const filler = "x".repeat(4000);
-  for (let first = 0; first < BACKLOG; first += 2000) {
+  const filler = "x".repeat(1000);
+  for (let first = 0; first < BACKLOG; first += BLOCKS_IN_TURN) {
     const update = (_, at) => ({
       sessionUpdate: "agent_message_chunk",
       messageId: `m${at}`,
       content: { type: "text", text: `${first + at} ${filler}` },
     });
-    await chat.turn(JSON.stringify(Array.from({ length: 2000 }, update)));
+    const text = JSON.stringify(Array.from({ length: BLOCKS_IN_TURN }, update));
+    await chat.send(text, { displayText: "Write a lot" });
+    await eventually("the run to end", async () => (await chat.current()).status === "completed");
   }
   // The daemon has to read through as many again, before it finds the phone's message behind them.
   const own = screen.cipher.seal({ role: "agent", filler, meta: { sentFrom: "rig" } });
@@ -149,7 +152,8 @@ async function catchUp(setting, t) {
 }
 
 subject("sync under strain", () => {
-  const prepare = addOddAgent;
+  // An agent that cannot load its session is sent a recap, for which the daemon reads the transcript.
+  const prepare = (world) => addOddAgent(world, ["loads"]);
   paired(`loses and repeats nothing in ${FAULTS} cuts and kills, and tells the relay nothing`, storm, {
     prepare,
     settings: EAGER,

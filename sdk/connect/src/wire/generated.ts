@@ -227,6 +227,10 @@ export type Event = {
       data: Empty;
     }
   | {
+      type: "happy_changed";
+      data: Empty;
+    }
+  | {
       type: "project_created";
       data: ProjectChanged;
     }
@@ -434,6 +438,7 @@ export type GoalStatus = "active" | "paused" | "blocked" | "complete";
 export type Outcome = "success" | "error" | "stopped";
 export type GroupEndReason = "completed" | "steering" | "compaction" | "abort" | "error";
 export type WorkflowStatus = "running" | "completed" | "failed" | "stopped";
+export type HappyState = ("unpaired" | "connecting" | "connected" | "needs_pairing") | "off" | "offline";
 /**
  * One message, or a batch of them in an MCP session of revision 2025-03-26 or earlier.
  */
@@ -555,6 +560,10 @@ export interface Schemas {
   GoalChanged: GoalChanged;
   GoalStatus: GoalStatus;
   GroupEndReason: GroupEndReason;
+  HappyBacklog: HappyBacklog;
+  HappyInvitation: HappyInvitation;
+  HappyState: HappyState;
+  HappyStatus: HappyStatus;
   Health: Health;
   Hello: Hello;
   HookAnswer: HookAnswer;
@@ -2295,6 +2304,63 @@ export interface FileWritten {
  */
 export interface GitSnapshots {
   snapshots: Empty[];
+}
+export interface HappyBacklog {
+  sessionId: string;
+  reason: string;
+}
+/**
+ * Whoever scans it first can reach the user's agents.
+ */
+export interface HappyInvitation {
+  link: string;
+  /**
+   * The link's QR code without a margin, row by row. `1` is a dark module and `0` a light one.
+   */
+  qr: string[];
+  /**
+   * The app has to be set to the same one.
+   */
+  relay: string;
+  expiresAt: number;
+}
+/**
+ * How sync with the Happy app is doing.
+ */
+export interface HappyStatus {
+  state: HappyState;
+  /**
+   * Why the state is this one, with the next step.
+   */
+  reason?: string;
+  /**
+   * The relay that the daemon is paired with.
+   */
+  relay?: string;
+  /**
+   * How many sessions the phone can reach now.
+   */
+  sessions: number;
+  /**
+   * The sessions with changes that the relay does not have yet.
+   */
+  waiting: HappyBacklog[];
+  /**
+   * How many unreadable or oversized messages, calls and frames have been skipped since the daemon started.
+   */
+  skipped: number;
+  /**
+   * What is mirrored and what the phone may do, in sentences.
+   */
+  terms: string[];
+  /**
+   * Set while a pairing waits for the phone.
+   */
+  invitation?: HappyInvitation;
+  /**
+   * Why the latest pairing has ended without a phone.
+   */
+  pairingError?: string;
 }
 /**
  * The daemon is ready.
