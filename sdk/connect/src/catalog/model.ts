@@ -169,10 +169,20 @@ function rowChange(row: wire.SessionRow, event: KnownEvent): Partial<wire.Sessio
   }
 }
 
+/** The daemon keeps a review's command or diff only while the review is open. */
+function withoutProposal({ proposal: _, ...question }: wire.Question): wire.Question {
+  return question;
+}
+
 function answered(row: wire.SessionRow, answer: NonNullable<Prediction["answer"]>): Partial<wire.SessionRow> {
   const items = row.inboxItems?.map((item) =>
     item.requestId === answer.requestId && item.status === "pending"
-      ? defined({ ...item, ...answer, status: "answered" as const })
+      ? defined({
+          ...item,
+          ...answer,
+          questions: item.questions.map(withoutProposal),
+          status: "answered" as const,
+        })
       : item,
   );
   const kept = items?.filter(({ status }) => status === "answered").slice(-ANSWERED_LIMIT);
