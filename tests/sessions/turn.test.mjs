@@ -269,8 +269,12 @@ subject("steering", () => {
   }
 
   for (const [cause, endRun, ending] of [
-    ["stop", (chat) => chat.ok("POST", "/abort"), "run_finished steering_applied T(aborted) A(stopped)"],
-    ["failure", (_, held) => held.release(), "run_error steering_applied T(error) A(error)"],
+    [
+      "stop",
+      (chat) => chat.ok("POST", "/abort"),
+      "run_finished steering_applied T(aborted) session_updated A(stopped)",
+    ],
+    ["failure", (_, held) => held.release(), "run_error steering_applied T(error) session_updated A(error)"],
   ]) {
     staged(
       `a steer that a ${cause} leaves waiting is applied after the end, and opens nothing`,

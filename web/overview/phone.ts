@@ -59,7 +59,7 @@ export function phone(live: Live, signal: AbortSignal): Render {
     if (!status) return errorOf(known);
     const { state, invitation, pairingError, terms } = status;
     const head = h(
-      "div.row",
+      "div.row.pairing",
       h("div.titles", h("h3", "Happy app"), h("p.whole", summary(status))),
       badge(LOOKS[state]),
       h("div.controls", controls(status)),
