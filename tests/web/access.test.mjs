@@ -4,7 +4,7 @@
 
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import axe from "axe-core";
+import { seriousFindings } from "./support/axe.mjs";
 import { drawn, go, gone, inBrowser, PHONE, sees, visit } from "./support/browser.mjs";
 import { openDay } from "./support/day.mjs";
 
@@ -61,16 +61,6 @@ function misplacedTexts() {
       .flatMap((other) => (meet(text, other) ? `${name(text)} is on ${name(other)}` : [])),
   ]);
   return [...squeezed, ...misplaced];
-}
-
-async function seriousFindings(page) {
-  if (!(await page.evaluate(() => window.axe !== undefined))) await page.evaluate(axe.source);
-  const { violations } = await page.evaluate(() => window.axe.run({ iframes: false, preload: false }));
-  return violations
-    .filter(({ impact }) => impact === "serious" || impact === "critical")
-    .flatMap(({ id, nodes }) =>
-      nodes.map(({ html, failureSummary }) => `${id}: ${html.slice(0, 120)} ${failureSummary}`),
-    );
 }
 
 /** Runs `inspect` on each view, and returns all that it found. */

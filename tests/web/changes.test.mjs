@@ -10,6 +10,7 @@ import { readText, writeTree } from "../support/files.mjs";
 import { eventually } from "../support/wait.mjs";
 import { prompted } from "../workflows/support/agents.mjs";
 import { giveIdentity, writeHugeChange } from "../workspaces/support/shop.mjs";
+import { seriousFindings } from "./support/axe.mjs";
 import {
   assertInert,
   elementCount,
@@ -82,6 +83,19 @@ inBrowser("the Changes tab", () => {
     await sees(diff, "# Lantern");
     await gone(diff.getByRole("textbox"));
   });
+
+  for (const colorScheme of ["light", "dark"]) {
+    visit(`has nothing that axe finds serious, in the ${colorScheme} theme`, async (world, visitor) => {
+      const change = (path) => writeTree(path, { "README.md": "Theirs.\n", "wick.txt": "Trimmed.\n" });
+      const options = { colorScheme, reducedMotion: "reduce" };
+      const { page, tab, diff } = await openChanges(world, visitor, change, options);
+      await press(diff, "Add a comment on removed line 1");
+      await press(tab, "Merge");
+      await sees(tab, "Merge now");
+
+      assert.deepEqual(await seriousFindings(page), []);
+    });
+  }
 
   visit("hands a conflict to the agent, merges and archives, on a phone", async (world, visitor) => {
     const conflict = (path, { cwd }) => {
