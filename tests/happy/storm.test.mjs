@@ -119,7 +119,7 @@ async function catchUp(setting, t) {
   const { stage, relay } = setting;
   const { chat, screen } = await mirrored(setting, { providerId: "odd" });
   await stage.daemon.control(CHILD, "stop");
-  const filler = "x".repeat(1000);
+  const filler = "x".repeat(2000);
   for (let first = 0; first < BACKLOG; first += BLOCKS_IN_TURN) {
     const update = (_, at) => ({
       sessionUpdate: "agent_message_chunk",
@@ -152,8 +152,8 @@ async function catchUp(setting, t) {
 }
 
 subject("sync under strain", () => {
-  // An agent that cannot load its session is sent a recap, for which the daemon reads the transcript.
-  const prepare = (world) => addOddAgent(world, ["loads"]);
+  // This agent cannot load its session, so the daemon also reads the transcript for a recap.
+  const prepare = addOddAgent;
   paired(`loses and repeats nothing in ${FAULTS} cuts and kills, and tells the relay nothing`, storm, {
     prepare,
     settings: EAGER,

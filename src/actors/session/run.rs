@@ -139,15 +139,22 @@ impl RunTask {
             return Ok(None);
         }
         let session = self.session.id.clone();
-        let window = match self.prompts {
-            0 => Window::Before(self.run_id.clone(), prompt::RECAP_TURNS),
-            _ => Window::Newest(prompt::RECAP_TURNS),
+        // A turn at a time, since a few may fill it and a long session's would not fit in memory.
+        let mut window = match self.prompts {
+            0 => Window::Before(self.run_id.clone(), 1),
+            _ => Window::Newest(1),
         };
         let read = self.surroundings().services.journal.snapshot(move |database, _| {
-            let messages = database.transcript(&session, &window)?.unwrap_or_default().messages;
-            let mut messages: Vec<_> = messages.iter().filter_map(|message| message.decode().ok()).collect();
-            messages.retain(|message| !dropped.contains(&message.id));
-            Ok(prompt::recap(&messages))
+            let mut recap = prompt::Recap::default();
+            for _ in 0..prompt::RECAP_TURNS {
+                let read = database.transcript(&session, &window)?.unwrap_or_default();
+                let mut messages: Vec<_> = read.messages.iter().filter_map(|message| message.decode().ok()).collect();
+                messages.retain(|message| !dropped.contains(&message.id));
+                let has_room = recap.add_older(&messages);
+                let Some(turn) = read.turns.first().filter(|_| has_room) else { break };
+                window = Window::Before(turn.run_id.clone(), 1);
+            }
+            Ok(recap.text())
         });
         read.await
     }

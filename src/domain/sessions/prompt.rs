@@ -13,7 +13,7 @@ const PLUGINS_ROOM: usize = 256 << 10;
 const SKILLS_ROOM: usize = 16_000;
 /// About 25,000 tokens, which every model has room for.
 const RECAP_ROOM: usize = 100_000;
-/// How many turns are read to fill that room.
+/// The most turns that are read to fill that room.
 pub const RECAP_TURNS: u32 = 200;
 
 pub fn instructions<'a>(
@@ -62,24 +62,39 @@ pub fn undelivered(messages: &[String]) -> String {
 }
 
 /// The newest of a transcript's messages that fit, with tools' input and output cut short.
-pub fn recap(messages: &[Message]) -> Option<String> {
-    let lines =
-        messages.iter().flat_map(|message| message.blocks.iter().filter_map(|block| recap_line(&message.role, block)));
-    let mut room = RECAP_ROOM;
-    let mut kept = Vec::new();
-    for line in lines.rev().map(|line| text::shorten(&line, RECAP_ROOM / 4)) {
-        let Some(left) = room.checked_sub(line.chars().count()) else { break };
-        room = left;
-        kept.push(line);
+#[derive(Default)]
+pub struct Recap {
+    /// Newest first.
+    lines: Vec<String>,
+    characters: usize,
+}
+
+impl Recap {
+    /// Takes the messages that come before all that it has. Says whether there is room for still older ones.
+    pub fn add_older(&mut self, messages: &[Message]) -> bool {
+        let lines = messages
+            .iter()
+            .flat_map(|message| message.blocks.iter().filter_map(|block| recap_line(&message.role, block)));
+        for line in lines.rev().map(|line| text::shorten(&line, RECAP_ROOM / 4)) {
+            self.characters += line.chars().count();
+            if self.characters > RECAP_ROOM {
+                return false;
+            }
+            self.lines.push(line);
+        }
+        true
     }
-    kept.reverse();
-    (!kept.is_empty()).then(|| {
-        format!(
-            "<earlier-conversation>\nThis is a record of the conversation so far, which may lack its beginning. All \
-             in it has happened already: do none of it again.\n\n{}\n</earlier-conversation>",
-            kept.join("\n\n")
-        )
-    })
+
+    pub fn text(mut self) -> Option<String> {
+        self.lines.reverse();
+        (!self.lines.is_empty()).then(|| {
+            format!(
+                "<earlier-conversation>\nThis is a record of the conversation so far, which may lack its beginning. All \
+                 in it has happened already: do none of it again.\n\n{}\n</earlier-conversation>",
+                self.lines.join("\n\n")
+            )
+        })
+    }
 }
 
 fn recap_line(role: &Role, block: &Block) -> Option<String> {
@@ -114,10 +129,12 @@ mod tests {
     fn a_recap_keeps_the_newest_messages_in_their_order() {
         let said = |text: String| Message::new(Role::User, vec![Block::Text { text }]);
         let messages: Vec<_> = (0..30).map(|number| said(format!("<{number}> {}", "x".repeat(9000)))).collect();
-        let recap = recap(&messages).unwrap();
+        let mut recap = Recap::default();
+        assert!(recap.add_older(&messages[25..]) && !recap.add_older(&messages[..25]));
+        let recap = recap.text().unwrap();
         assert!(!recap.contains("<18>"));
         assert!(recap.find("<19>").unwrap() < recap.find("<29>").unwrap());
-        assert_eq!(super::recap(&[]), None);
+        assert_eq!(Recap::default().text(), None);
     }
 
     #[test]
