@@ -119,7 +119,7 @@ async function catchUp(setting, t) {
   const { stage, relay } = setting;
   const { chat, screen } = await mirrored(setting, { providerId: "odd" });
   await stage.daemon.control(CHILD, "stop");
-  const filler = "x".repeat(2000);
+  const filler = "x".repeat(4000);
   for (let first = 0; first < BACKLOG; first += BLOCKS_IN_TURN) {
     const update = (_, at) => ({
       sessionUpdate: "agent_message_chunk",
@@ -148,7 +148,8 @@ async function catchUp(setting, t) {
   assert.deepEqual(numbers, [...Array(BACKLOG).keys()]);
   const growth = mebibytes(stage.daemon.pid, "VmHWM") - before;
   t.diagnostic(`the daemon's peak was ${growth.toFixed(1)} MiB above ${before.toFixed(1)} MiB`);
-  assert.ok(growth < 64, `${growth} MiB`);
+  // Holding the transcript whole takes twice this.
+  assert.ok(growth < 100, `${growth} MiB`);
 }
 
 subject("sync under strain", () => {
