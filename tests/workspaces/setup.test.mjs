@@ -122,6 +122,18 @@ subject("set-up", () => {
     }
   });
 
+  inShop("a server's env_file is not copied to where plugins could read it", async (shop) => {
+    commit(shop.cwd, { ".gitignore": ".env*\n" });
+    writeTree(shop.cwd, { ".env": "KEY=lantern\n", ".env.app": "PORT=1\n" });
+    shop.world.write("config/mainstay.toml", `[servers.docs]\nenv_file = "${join(shop.cwd, ".env")}"\n`);
+    await shop.configure({ copy_files: [".env*"] });
+
+    const made = await shop.run("new", "fix");
+
+    assertExit(made, 0, "Not copied", ".env");
+    assert.equal(git(made.stdout.trim(), "status", "--porcelain", "--ignored"), "!! .env.app");
+  });
+
   inShop("ignored files are copied in, and keep the folder only once they differ", async (shop) => {
     const bare = git(shop.cwd, "rev-parse", "HEAD");
     commit(shop.cwd, { ".gitignore": ".env*\ncerts/\nnotes\n", "api/main.js": "" });

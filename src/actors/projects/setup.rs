@@ -7,9 +7,11 @@ use tokio_util::sync::CancellationToken;
 
 use super::Projects;
 use crate::actors::blocking;
+use crate::config::secrets;
 use crate::config::servers::project_file;
 use crate::config::workspace::Setup;
 use crate::domain::projects::git::Git;
+use crate::domain::projects::git::merge::named;
 use crate::domain::projects::setup::{self, Step};
 use crate::domain::projects::{Presence, Project, Stage, Workspace};
 use crate::util::refusal::{Refusable, Refusal, require};
@@ -128,7 +130,7 @@ impl Projects {
         }
         self.reach(id, Step::Copy).await?;
         self.git_folders(id).await?;
-        git.copy_ignored(&main, path, &setup.copy_files.unwrap_or_default()).await?;
+        self.copy_files(&git, &main, &workspace, &setup.copy_files.unwrap_or_default()).await?;
 
         let services = &self.0.services;
         let commands = setup.commands.unwrap_or_default();
@@ -154,6 +156,25 @@ impl Projects {
     async fn reach(&self, id: &str, step: Step) -> Refusable {
         self.change_workspace(id, |workspace| workspace.step = Some(step));
         self.0.services.journal.settled().await
+    }
+
+    /// Plugins can read a workspace, so what their sandbox hides stays out of it.
+    async fn copy_files(&self, git: &Git, main: &Path, workspace: &Workspace, patterns: &[String]) -> Result<()> {
+        if patterns.is_empty() {
+            return Ok(());
+        }
+        let config = self.0.services.config();
+        let places = self.0.services.places.clone();
+        let hidden = blocking(move || Ok(secrets::stores(&places.home, &config, &[]))).await?;
+        let left_out = git.copy_ignored(main, &workspace.group.path, patterns, hidden).await?;
+        if !left_out.is_empty() {
+            let warning = format!(
+                "Not copied: {}. Plugins could read the copy of a server's env_file, or of another store of secrets.",
+                named(&left_out)
+            );
+            self.warn(&workspace.group.id, warning);
+        }
+        Ok(())
     }
 
     fn warn(&self, id: &str, warning: String) {

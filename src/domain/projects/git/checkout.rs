@@ -1,7 +1,7 @@
 //! Making a worktree, in steps, so that what a repository needs can be put in place between them.
 
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use schemars::JsonSchema;
@@ -128,10 +128,17 @@ impl Git {
         Ok(self.quietly().test(main, &["diff-index", "--cached", "--quiet", &commit, "--"], b"").await?.0)
     }
 
-    /// Copies the ignored files that match the patterns from one checkout to another. It replaces none.
-    pub async fn copy_ignored(&self, from: &Path, to: &Path, patterns: &[String]) -> Result<()> {
+    /// Copies the ignored files that match the patterns from one checkout to another. It replaces none. Returns those
+    /// that it has left out for being in one of the `hidden` places, since a copy would not be hidden.
+    pub async fn copy_ignored(
+        &self,
+        from: &Path,
+        to: &Path,
+        patterns: &[String],
+        hidden: Vec<PathBuf>,
+    ) -> Result<Vec<PathBuf>> {
         if patterns.is_empty() || self.is_bare(from).await? {
-            return Ok(());
+            return Ok(Vec::new());
         }
         let mut list = vec!["--glob-pathspecs", "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--"];
         list.extend(patterns.iter().map(String::as_str));
@@ -141,10 +148,17 @@ impl Git {
         let from = from.to_owned();
         let to = to.to_owned();
         on_disk(move || {
+            let hidden: Vec<_> = hidden.iter().filter_map(|place| place.canonicalize().ok()).collect();
+            let mut left_out = Vec::new();
             for file in raw::paths(&ignored) {
-                copy(&from, &to, file).with_context(|| format!("{} cannot be copied", file.display()))?;
+                let real = from.join(file).canonicalize();
+                if real.is_ok_and(|real| hidden.iter().any(|place| real.starts_with(place))) {
+                    left_out.push(file.to_owned());
+                } else {
+                    copy(&from, &to, file).with_context(|| format!("{} cannot be copied", file.display()))?;
+                }
             }
-            Ok(())
+            Ok(left_out)
         })
         .await
     }
