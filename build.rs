@@ -10,8 +10,10 @@ use std::hash::{DefaultHasher, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-/// The first that can load packed relocations.
-const PACKING_GLIBC: (u32, u32) = (2, 36);
+const PACKED_RELOCATIONS: &str = "-Wl,-z,pack-relative-relocs";
+/// Links only with glibc 2.36 or later, the first that can load packed relocations. Linkers pack them for any glibc.
+const NEEDS_PACKING_GLIBC: &str = r#"unsafe extern "C" { safe fn arc4random() -> u32; } fn main() { arc4random(); }"#;
+const ANY_PROGRAM: &str = "fn main() {}";
 /// Spares each start one shared library.
 const OWN_UNWINDER: &str = "-Wl,--push-state,--whole-archive,-l:libgcc_eh.a,--pop-state";
 const HOT_FUNCTIONS: &str = "hot-functions.txt";
@@ -28,17 +30,17 @@ fn main() {
         absorb(source.as_ref(), &mut digest);
     }
     println!("cargo::rustc-env=KEEPER_SOURCE={:016x}", digest.finish());
-    // Only a binary for this very machine can go by what this machine has.
-    if var("TARGET") == var("HOST") && glibc().is_some_and(|version| version >= PACKING_GLIBC) {
-        println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
+    let scratch = PathBuf::from(var("OUT_DIR").expect("Cargo names a folder"));
+    let has_glibc = var("CARGO_CFG_TARGET_ENV").is_ok_and(|libc| libc == "gnu");
+    if has_glibc && links_with(NEEDS_PACKING_GLIBC, PACKED_RELOCATIONS, &scratch) {
+        println!("cargo::rustc-link-arg-bins={PACKED_RELOCATIONS}");
     }
     if var("PROFILE").is_ok_and(|profile| profile == "release") {
         println!("cargo::rerun-if-changed={HOT_FUNCTIONS}");
-        let scratch = PathBuf::from(var("OUT_DIR").expect("Cargo names a folder"));
         let script = scratch.join("hot.ld");
         fs::write(&script, hot_section()).expect("Cargo's folder can be written");
         for argument in [OWN_UNWINDER.to_owned(), format!("-T{}", script.display())] {
-            if links_with(&argument, &scratch) {
+            if links_with(ANY_PROGRAM, &argument, &scratch) {
                 println!("cargo::rustc-link-arg-bins={argument}");
             }
         }
@@ -75,15 +77,15 @@ fn rule(pattern: &str) -> String {
     format!(" .text.{pattern} .text.unlikely.{pattern}\n")
 }
 
-/// Whether the linker that this build uses takes an argument. Not all of them read a script.
-fn links_with(argument: &str, scratch: &Path) -> bool {
+/// Whether the linker that this build uses links a program with an argument. Not all of them read a script.
+fn links_with(program: &str, argument: &str, scratch: &Path) -> bool {
     let source = scratch.join("probe.rs");
     let flags = var("CARGO_ENCODED_RUSTFLAGS").unwrap_or_default();
     let mut rustc = Command::new(var("RUSTC").expect("Cargo names the compiler"));
     rustc.args(flags.split_terminator('\x1f')).args(var("TARGET").map(|target| format!("--target={target}")));
     rustc.args(var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}"))).arg(format!("-Clink-arg={argument}"));
     rustc.arg("--out-dir").args([scratch, &source]);
-    fs::write(&source, "fn main() {}").and_then(|()| rustc.output()).is_ok_and(|built| built.status.success())
+    fs::write(&source, program).and_then(|()| rustc.output()).is_ok_and(|built| built.status.success())
 }
 
 fn absorb(path: &Path, digest: &mut DefaultHasher) {
@@ -96,10 +98,4 @@ fn absorb(path: &Path, digest: &mut DefaultHasher) {
         }
         Err(_) => digest.write(&fs::read(path).expect("the keeper's source can be read")),
     }
-}
-
-fn glibc() -> Option<(u32, u32)> {
-    let printed = String::from_utf8(Command::new("getconf").arg("GNU_LIBC_VERSION").output().ok()?.stdout).ok()?;
-    let mut numbers = printed.trim().strip_prefix("glibc ")?.split('.').map(str::parse);
-    Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
 }

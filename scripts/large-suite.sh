@@ -1,6 +1,9 @@
 # Shared by the scripts whose tools are too large for scripts/test. Source it from the root of the checkout.
 
 NODE_VERSION=24.16.0
+# The oldest systems that the packages run on.
+OLDEST_GLIBC=2.28
+OLDEST_MACOS=11.0
 TOOLS=$PWD/target/tools
 
 fail() {
@@ -14,18 +17,23 @@ has_node_24() {
   [ "${version%%.*}" -ge 24 ]
 }
 
+# Installs packages of conda-forge into target/tools/NAME, unless that is done: install_from_conda NAME PACKAGE...
+install_from_conda() {
+  prefix=$TOOLS/$1
+  shift
+  if [ -e "$prefix/.installed" ]; then return; fi
+  command -v micromamba >/dev/null || fail "put micromamba on PATH, to install $* with."
+  rm -rf "$prefix"
+  micromamba create --yes --quiet --root-prefix "$TOOLS/mamba" --prefix "$prefix" \
+    --override-channels --channel conda-forge "$@"
+  touch "$prefix/.installed"
+}
+
 # Puts Node 24 or later first on PATH: the user's own, or else conda-forge's build.
 use_node_24() {
   if has_node_24 node; then return; fi
-  prefix=$TOOLS/node-$NODE_VERSION
-  if [ ! -e "$prefix/.installed" ]; then
-    command -v micromamba >/dev/null || fail "put Node 24 or later on PATH, or micromamba to install it with."
-    rm -rf "$prefix"
-    micromamba create --yes --quiet --root-prefix "$TOOLS/mamba" --prefix "$prefix" \
-      --override-channels --channel conda-forge "nodejs=$NODE_VERSION"
-    touch "$prefix/.installed"
-  fi
-  PATH=$prefix/bin:$PATH
+  install_from_conda "node-$NODE_VERSION" "nodejs=$NODE_VERSION"
+  PATH=$TOOLS/node-$NODE_VERSION/bin:$PATH
 }
 
 # Installs the locked packages of tests/NAME into target/tools/NAME.
