@@ -24,7 +24,7 @@ fn main() {
         println!("cargo::rerun-if-changed={embedded}");
     }
     let mut digest = DefaultHasher::new();
-    for part in ["control.rs", "keeper.rs", "leftovers.rs", "sandbox", "tree.rs"] {
+    for part in ["control.rs", "decisions/keeper.rs", "keeper.rs", "leftovers.rs", "sandbox", "tree.rs"] {
         let source = format!("src/platform/{part}");
         println!("cargo::rerun-if-changed={source}");
         absorb(source.as_ref(), &mut digest);

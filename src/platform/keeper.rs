@@ -17,6 +17,7 @@ use rustix::io::Errno;
 use rustix::process::{self as os, Resource, Rlimit, Signal, WaitOptions};
 
 use super::control::{self, Caps, Command, Report, Termination};
+use super::decisions::keeper::{Action, Event, Phase};
 use super::sandbox::{self, Sandbox};
 use super::tree;
 
@@ -48,13 +49,26 @@ fn keep() -> io::Result<()> {
     let mut reader = BufReader::new(&socket);
     let mut line = Vec::new();
     reader.read_until(b'\n', &mut line)?;
-    let phase = if reader.buffer().is_empty() { Phase::Running } else { Phase::Killing };
+    let is_kill_asked = !reader.buffer().is_empty();
 
     let command: Command = serde_json::from_slice(&line)?;
     match start(&command, streams) {
         Ok(pid) => {
             report(&socket, &Report::Started(pid));
-            Keeper { socket, signals, pid, phase, grace: command.grace, listening: true }.watch()
+            let mut keeper = Keeper {
+                socket,
+                signals,
+                pid,
+                phase: Phase::Running,
+                grace: command.grace,
+                deadline: None,
+                end: None,
+                is_listening: true,
+            };
+            if is_kill_asked {
+                keeper.handle(Event::KillAsked);
+            }
+            keeper.watch()
         }
         Err(error) => {
             report(&socket, &Report::Ended(Termination::NotStarted(error.to_string())));
@@ -130,36 +144,45 @@ fn describe(error: io::Error, Command { program, folder, .. }: &Command) -> io::
     io::Error::other(format!("{} in {}: {error}{hint}", program.display(), folder.display()))
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Phase {
-    Running,
-    /// The tree has had SIGTERM.
-    Stopping {
-        deadline: Instant,
-    },
-    Killing,
-}
-
 struct Keeper {
     socket: UnixStream,
     signals: SignalFd,
     pid: u32,
     phase: Phase,
     grace: Duration,
+    /// The end of the grace period, while that runs.
+    deadline: Option<Instant>,
+    /// How the program ended, until that is reported.
+    end: Option<Termination>,
     /// The daemon's side of the socket is still open.
-    listening: bool,
+    is_listening: bool,
 }
 
 impl Keeper {
     fn watch(mut self) -> io::Result<()> {
-        while self.reap()? {
-            if self.phase == Phase::Killing {
-                // Again after every death, which catches whatever was forked during the last pass.
-                signal_tree(&[Signal::KILL]);
+        loop {
+            let event = if self.reap()? { Event::SomeLeft } else { Event::NoneLeft };
+            if self.handle(event) == Some(Action::Exit) {
+                return Ok(());
             }
             self.wait()?;
         }
-        Ok(())
+    }
+
+    fn handle(&mut self, event: Event) -> Option<Action> {
+        let (phase, action) = self.phase.after(event);
+        self.phase = phase;
+        match action? {
+            Action::Terminate => {
+                self.deadline = Some(Instant::now() + self.grace);
+                // A suspended process acts on SIGTERM only once it runs again.
+                signal_tree(&[Signal::TERM, Signal::CONT]);
+            }
+            Action::Kill => signal_tree(&[Signal::KILL]),
+            Action::ReportEnd => report(&self.socket, &Report::Ended(self.end.take()?)),
+            Action::Exit => {}
+        }
+        action
     }
 
     /// Collects the dead, and says whether anything is left.
@@ -167,15 +190,11 @@ impl Keeper {
         loop {
             match os::wait(WaitOptions::NOHANG) {
                 Ok(Some((pid, status))) if pid.as_raw_pid().cast_unsigned() == self.pid => {
-                    let end = match status.terminating_signal() {
+                    self.end = Some(match status.terminating_signal() {
                         Some(signal) => Termination::Signal(signal),
                         None => Termination::Code(status.exit_status().unwrap_or_default()),
-                    };
-                    report(&self.socket, &Report::Ended(end));
-                    // What a program leaves behind would hold up its replacement, so it gets no grace.
-                    if self.phase == Phase::Running {
-                        self.phase = Phase::Killing;
-                    }
+                    });
+                    self.handle(Event::ProgramEnded);
                 }
                 Ok(Some(_)) => {}
                 Ok(None) => return Ok(true),
@@ -186,38 +205,24 @@ impl Keeper {
     }
 
     fn wait(&mut self) -> io::Result<()> {
-        let timeout = match self.phase {
-            Phase::Stopping { deadline } => Timespec::try_from(deadline.saturating_duration_since(Instant::now())).ok(),
-            Phase::Running | Phase::Killing => None,
-        };
+        let left = self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+        let timeout = left.and_then(|left| Timespec::try_from(left).ok());
         let mut sources = [PollFd::new(&self.signals, PollFlags::IN), PollFd::new(&self.socket, PollFlags::IN)];
-        let watched = &mut sources[..if self.listening { 2 } else { 1 }];
+        let watched = &mut sources[..if self.is_listening { 2 } else { 1 }];
         rustix::io::retry_on_intr(|| rustix::event::poll(watched, timeout.as_ref()))?;
         let [signalled, spoken_to] = sources.map(|source| !source.revents().is_empty());
 
         if signalled && self.signals.read_signal()?.is_some_and(|info| info.ssi_signo != Watched::SIGCHLD as u32) {
-            self.stop();
+            self.handle(Event::StopAsked);
         }
         if spoken_to {
-            if matches!(self.socket.read(&mut [0]), Ok(1)) {
-                self.phase = Phase::Killing;
-            } else {
-                self.listening = false;
-                self.stop();
-            }
+            self.is_listening = matches!(self.socket.read(&mut [0]), Ok(1));
+            self.handle(if self.is_listening { Event::KillAsked } else { Event::StopAsked });
         }
-        if matches!(self.phase, Phase::Stopping { deadline } if deadline <= Instant::now()) {
-            self.phase = Phase::Killing;
+        if self.deadline.take_if(|deadline| *deadline <= Instant::now()).is_some() {
+            self.handle(Event::GraceOver);
         }
         Ok(())
-    }
-
-    fn stop(&mut self) {
-        if self.phase == Phase::Running {
-            self.phase = Phase::Stopping { deadline: Instant::now() + self.grace };
-            // A suspended process acts on SIGTERM only once it runs again.
-            signal_tree(&[Signal::TERM, Signal::CONT]);
-        }
     }
 }
 

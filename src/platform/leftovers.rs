@@ -5,7 +5,7 @@
 //! survives `setsid` and `env -i`, and unlike a list of pids it costs no write and knows every later descendant.
 
 use std::collections::HashSet;
-use std::fs;
+use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
@@ -15,10 +15,12 @@ use rustix::process::{self as os, Resource, Rlimit, Signal};
 use serde::{Deserialize, Serialize};
 
 use super::control::GRACE;
+use super::decisions::successor::{Action, Phase, Seen};
 use super::identity::Identity;
+use super::process::KEEPER_PATIENCE;
 use super::tree::{self, Family};
 
-const CHECK_INTERVAL: Duration = Duration::from_millis(10);
+const CHECK_INTERVAL: Duration = Duration::from_millis(5);
 /// For what is sent SIGKILL to be gone.
 const KILL_PATIENCE: Duration = Duration::from_secs(2);
 
@@ -62,28 +64,46 @@ impl Mark {
         pids.into_iter().filter_map(Identity::of).filter(|process| process.is_alive()).collect()
     }
 
-    /// Ends every process that has the mark as a keeper would, and returns how many there were. Call it before
-    /// this daemon starts any.
-    pub(super) async fn end_bearers(self) -> usize {
+    /// Waits for the keepers that hold `lock`. Then ends every process that has the mark as a keeper would, and returns
+    /// how many there were. Call it before this daemon starts any.
+    pub(super) async fn end_bearers(self, lock: &File) -> usize {
         // One of them may have started this daemon.
         if self.is_on_this_process() {
             let maximum = os::getrlimit(Resource::Locks).maximum;
             // A soft limit can always be set to the hard one.
             let _ = os::setrlimit(Resource::Locks, Rlimit { current: maximum, maximum });
         }
-        let mut left = self.bearers();
-        let count = left.len();
-        signal(&left, Signal::TERM);
-        signal(&left, Signal::CONT);
-        let began = Instant::now();
-        while !left.is_empty() && began.elapsed() < GRACE + KILL_PATIENCE {
-            tokio::time::sleep(CHECK_INTERVAL).await;
-            left.retain(|process| process.is_alive());
-            if left.is_empty() || began.elapsed() >= GRACE {
-                // Looked for again, which catches whatever was forked meanwhile.
-                left.extend(self.bearers());
-                signal(&left, Signal::KILL);
+        let mut phase = Phase::AwaitingKeepers;
+        let mut began = Instant::now();
+        let mut left = Vec::new();
+        let mut count = 0;
+        while phase != Phase::Done {
+            left.retain(|process: &Identity| process.is_alive());
+            if matches!(phase, Phase::Searching | Phase::Killing) {
+                let new: Vec<_> = self.bearers().into_iter().filter(|found| !left.contains(found)).collect();
+                count += new.len();
+                left.extend(new);
             }
+            let (is_clear, patience) = match phase {
+                Phase::AwaitingKeepers => (lock.try_lock().is_ok(), GRACE + KEEPER_PATIENCE),
+                Phase::Stopping => (left.is_empty(), GRACE),
+                Phase::Searching | Phase::Killing | Phase::Done => (left.is_empty(), KILL_PATIENCE),
+            };
+            let (next, action) = phase.after(Seen { is_clear, is_overdue: began.elapsed() >= patience });
+            match action {
+                Some(Action::Terminate) => {
+                    signal(&left, Signal::TERM);
+                    signal(&left, Signal::CONT);
+                }
+                Some(Action::Kill) => signal(&left, Signal::KILL),
+                None => {}
+            }
+            if next == phase {
+                tokio::time::sleep(CHECK_INTERVAL).await;
+            } else {
+                began = Instant::now();
+            }
+            phase = next;
         }
         count
     }

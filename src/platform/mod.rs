@@ -6,6 +6,7 @@ pub mod activity;
 pub mod beacon;
 mod capture;
 mod control;
+mod decisions;
 pub mod folder;
 pub mod identity;
 pub mod keeper;

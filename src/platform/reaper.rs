@@ -3,7 +3,6 @@
 //! `tokio::process` starts and awaits each keeper. The daemon is also a subreaper, so it inherits the tree of a keeper
 //! that is killed. Tokio does not know those processes, and they are killed and collected here.
 
-use std::collections::{HashMap, HashSet};
 use std::io;
 use std::pin::pin;
 use std::sync::Arc;
@@ -16,6 +15,7 @@ use tokio::runtime::Handle;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::oneshot;
 
+use super::decisions::reaper::Books;
 use super::tree;
 
 #[derive(Clone)]
@@ -25,14 +25,9 @@ pub struct Reaper {
     runtime: Handle,
 }
 
-#[derive(Default)]
 struct Children {
-    /// Those that have not been collected. Dropping a sender tells that [`Keeper`] that its tree is gone.
-    keepers: HashMap<u32, oneshot::Sender<()>>,
-    /// The senders of keepers that died before their trees did.
-    awaiting_orphans: Vec<oneshot::Sender<()>>,
-    /// Children that this process already had when a shell `exec`ed it. They are not ours to kill.
-    inherited: HashSet<u32>,
+    /// Dropping a sender tells that [`Keeper`] that its tree is gone.
+    books: Books<oneshot::Sender<()>>,
 }
 
 /// A keeper that has been started.
@@ -47,8 +42,8 @@ impl Reaper {
     pub fn install() -> io::Result<Self> {
         os::set_child_subreaper(Some(os::getpid()))?;
         let mut deaths = signal(SignalKind::child())?;
-        let inherited = tree::Family::now().children(std::process::id()).into_iter().collect();
-        let children = Arc::new(Mutex::new(Children { inherited, ..Children::default() }));
+        let inherited = tree::Family::now().children(std::process::id());
+        let children = Arc::new(Mutex::new(Children { books: Books::new(inherited) }));
         let reaper = Self { children: children.clone(), runtime: Handle::current() };
         tokio::spawn(async move {
             while deaths.recv().await.is_some() {
@@ -65,7 +60,7 @@ impl Reaper {
         let child = keeper.spawn()?;
         let pid = child.id().expect("a child that has not been awaited has a pid");
         let (sender, gone) = oneshot::channel();
-        children.keepers.insert(pid, sender);
+        children.books.keeper_started(pid, sender);
         drop(children);
         tokio::spawn(await_keeper(child, pid, self.children.clone()));
         Ok(Keeper { pid, children: self.children.clone(), gone })
@@ -95,27 +90,23 @@ impl Keeper {
 
     pub fn kill(&self) {
         // The pid of a keeper that has not been collected cannot have been reused.
-        if self.children.lock().keepers.contains_key(&self.pid) {
+        if self.children.lock().books.is_keeper(self.pid) {
             tree::signal(self.pid, Signal::KILL);
         }
     }
 }
 
 impl Children {
-    /// A keeper exits with success only when its whole tree is gone.
     fn keeper_ended(&mut self, pid: u32, is_success: bool) {
-        if let Some(sender) = self.keepers.remove(&pid)
-            && !is_success
-        {
-            self.awaiting_orphans.push(sender);
-        }
+        drop(self.books.keeper_collected(pid, is_success));
         self.clear_orphans();
     }
 
     fn clear_orphans(&mut self) {
         self.collect_dead();
-        if !self.awaiting_orphans.is_empty() && !self.kill_orphans() {
-            self.awaiting_orphans.clear();
+        if self.books.has_lost_trees() {
+            let has_found_orphans = self.kill_orphans();
+            drop(self.books.swept(has_found_orphans));
         }
     }
 
@@ -123,11 +114,10 @@ impl Children {
     fn collect_dead(&mut self) {
         while let Some(pid) = first_dead_child() {
             let number = pid.as_raw_pid().cast_unsigned();
-            if self.keepers.contains_key(&number) || !matches!(os::waitpid(Some(pid), WaitOptions::NOHANG), Ok(Some(_)))
-            {
+            if self.books.is_keeper(number) || !matches!(os::waitpid(Some(pid), WaitOptions::NOHANG), Ok(Some(_))) {
                 return;
             }
-            self.inherited.remove(&number);
+            self.books.other_collected(number);
         }
     }
 
@@ -136,7 +126,7 @@ impl Children {
     fn kill_orphans(&self) -> bool {
         let family = tree::Family::now();
         let mut orphans = family.children(std::process::id());
-        orphans.retain(|pid| !self.keepers.contains_key(pid) && !self.inherited.contains(pid));
+        orphans.retain(|pid| self.books.is_orphan(*pid));
         for &orphan in &orphans {
             for pid in family.descendants(orphan).into_iter().chain([orphan]) {
                 tree::signal(pid, Signal::KILL);

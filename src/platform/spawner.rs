@@ -8,7 +8,6 @@ use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::Path;
 use std::process::Stdio;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use rustix::process::{self as os, Resource, Rlimit};
 use tokio::net::UnixStream;
@@ -17,11 +16,9 @@ use tokio::net::unix::pipe;
 use super::control::{self, Command};
 use super::keeper;
 use super::leftovers::Mark;
-use super::process::{KEEPER_PATIENCE, Process};
+use super::process::Process;
 use super::reaper::Reaper;
 use super::terminal::{Size, Terminal};
-
-const LOCK_RETRY: Duration = Duration::from_millis(5);
 
 #[derive(Clone)]
 pub struct Spawner {
@@ -49,14 +46,10 @@ impl Spawner {
     /// Then ends what they have left, as they do when they are killed too.
     pub async fn succeed(self, path: &Path) -> io::Result<Self> {
         let lock = File::options().append(true).create(true).mode(0o600).open(path)?;
-        let deadline = Instant::now() + control::GRACE + KEEPER_PATIENCE;
-        while lock.try_lock().is_err() && Instant::now() < deadline {
-            tokio::time::sleep(LOCK_RETRY).await;
-        }
+        let mark = Mark::of_home(path)?;
+        let count = mark.end_bearers(&lock).await;
         // Shared, so that it can be had beside a keeper that is stuck.
         lock.try_lock_shared()?;
-        let mark = Mark::of_home(path)?;
-        let count = mark.end_bearers().await;
         if count > 0 {
             tracing::warn!("ended {count} processes that had outlived an earlier daemon and its keepers");
         }
