@@ -10,7 +10,7 @@ use super::clients::AGENT_VARIABLE;
 use super::kinds::Kind;
 use crate::config::mode::Mode;
 use crate::domain::bundles::manifest::Acp;
-use crate::platform::{self, Command, Environment, system};
+use crate::platform::{self, Command, Environment};
 use crate::protocol::acp::{SERVER, Terms};
 
 /// Tells `hooks feed` the kind whose events Mainstay has heard over ACP already.
@@ -98,7 +98,7 @@ pub fn prepare(
     anyhow::ensure!(cwd.is_dir(), "The session's folder {} is gone.", cwd.display());
     let acp = table(kind)?;
     let program = program(kind, &environment, cwd)?;
-    let own = system::own_path()?;
+    let own = kind.mainstay()?;
     let entry = access.map(|access| AcpEntry::new(&own, kind, access)).transpose()?;
     let members = entry.as_ref().map(AcpEntry::members).transpose()?;
     for (name, value) in &acp.env {

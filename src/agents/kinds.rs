@@ -11,8 +11,9 @@ use indexmap::IndexMap;
 use super::native::{Adapter, account};
 use super::{BUILT_IN, BuiltIn};
 use crate::config::Places;
+use crate::config::installation::Installation;
 use crate::domain::bundles::manifest::{self, Manifest};
-use crate::platform::{Command, Environment, system};
+use crate::platform::{Command, Environment};
 use crate::util::{files, text};
 
 /// In a built-in kind's manifest: the tools before which the agent is to ask, with spaces between.
@@ -31,6 +32,7 @@ pub struct Kind {
     pub adapter: Option<&'static dyn Adapter>,
     /// For a bundle: the folder of the commands that its programs expect.
     commands: Option<PathBuf>,
+    installation: Installation,
 }
 
 /// A bundle that could not be loaded.
@@ -86,7 +88,13 @@ impl Kind {
             "setup-doc {:?} must be an existing file",
             manifest.setup_doc
         );
-        Ok(Self { manifest, folder: folder.to_owned(), adapter: None, commands: Some(places.bundle_commands()) })
+        Ok(Self {
+            manifest,
+            folder: folder.to_owned(),
+            adapter: None,
+            commands: Some(places.bundle_commands()),
+            installation: Installation::of(places),
+        })
     }
 
     /// A program as the manifest names it: a path from the bundle if it has a `/`, else a name for `PATH`.
@@ -94,9 +102,15 @@ impl Kind {
         if word.contains('/') { self.folder.join(word).components().collect() } else { word.into() }
     }
 
+    /// How the agent's programs run Mainstay.
+    pub fn mainstay(&self) -> std::io::Result<String> {
+        self.installation.program()
+    }
+
     /// Lets a bundle's programs call `rimz`. Most do not, so a failure here stops none of them.
     pub fn add_commands(&self, environment: &mut Environment) {
-        if let Some(Err(error)) = self.commands.as_ref().map(|folder| super::rimz::put_on_path(folder, environment)) {
+        let Some(folder) = &self.commands else { return };
+        if let Err(error) = super::rimz::put_on_path(folder, &self.installation, environment) {
             tracing::warn!("the programs of the bundle {} cannot call rimz: {error:#}", self.name());
         }
     }
@@ -107,7 +121,7 @@ impl Kind {
         if !can_be_told || !environment.contains_key(OsStr::new(ASK_VARIABLE)) {
             return Ok(Command::new(program, environment, cwd));
         }
-        let starter = Command::new(system::own_path()?, environment, cwd);
+        let starter = Command::new(self.mainstay()?, environment, cwd);
         Ok(starter.arguments([ASKING_COMMAND, self.name(), "--"]).arguments([program]))
     }
 
@@ -125,7 +139,7 @@ impl Kinds {
     pub fn load(places: &Places, environment: &Environment) -> Self {
         let mut kinds = Self::default();
         for adapter in BUILT_IN.iter().filter_map(|built_in| built_in.adapter) {
-            kinds.build_in(adapter, adapter.folder(&places.home, environment));
+            kinds.build_in(adapter, adapter.folder(&places.home, environment), places);
         }
         match files::optional(files::entries(&places.agents)) {
             Ok(entries) => kinds.add_bundles(entries.unwrap_or_default(), places),
@@ -161,10 +175,11 @@ impl Kinds {
         }
     }
 
-    fn build_in(&mut self, adapter: &'static dyn Adapter, folder: PathBuf) {
+    fn build_in(&mut self, adapter: &'static dyn Adapter, folder: PathBuf, places: &Places) {
         let manifest = Manifest::parse(adapter.manifest()).expect("a built-in manifest is valid");
-        self.valid
-            .insert(manifest.kind.clone(), Arc::new(Kind { manifest, folder, adapter: Some(adapter), commands: None }));
+        let kind =
+            Kind { manifest, folder, adapter: Some(adapter), commands: None, installation: Installation::of(places) };
+        self.valid.insert(kind.name().to_owned(), Arc::new(kind));
     }
 
     /// Puts back each bundle that was loaded before its manifest became invalid.

@@ -41,7 +41,7 @@ impl Tag {
         let program = program.map_err(|why| anyhow!("cannot start {}: {why}", kind.manifest.display_name))?;
         kind.add_commands(&mut environment);
         environment.insert(TAG_VARIABLE.into(), serde_json::to_string(self)?.into());
-        environment.insert("MAINSTAY_BIN".into(), OsString::from(platform::system::own_path()?));
+        environment.insert("MAINSTAY_BIN".into(), OsString::from(kind.mainstay()?));
         Ok(kind.command(program, environment, cwd)?.arguments(&argv[1..]))
     }
 }

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::platform::{self, Environment, system};
+use crate::config::installation::Installation;
+use crate::platform::{self, Environment};
 use crate::util::files;
 
 const NAME: &str = "rimz";
@@ -15,9 +16,9 @@ const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 const MOST_ENTRIES: usize = 512;
 const SCRIPT_LIMIT: u64 = 1 << 20;
 
-/// Has `folder` hold a link named `rimz` that leads to this program.
-pub fn link(folder: &Path) -> Result<()> {
-    let own = PathBuf::from(system::own_path()?);
+/// Has `folder` hold a link named `rimz` that leads to Mainstay.
+pub fn link(folder: &Path, installation: &Installation) -> Result<()> {
+    let own = PathBuf::from(installation.program()?);
     if folder.join(NAME).read_link().is_ok_and(|target| target == own) {
         return Ok(());
     }
@@ -31,8 +32,8 @@ pub fn link(folder: &Path) -> Result<()> {
 }
 
 /// First, since events that went to an installed RimZ would never reach whoever started the agent.
-pub fn put_on_path(folder: &Path, environment: &mut Environment) -> Result<()> {
-    link(folder)?;
+pub fn put_on_path(folder: &Path, installation: &Installation, environment: &mut Environment) -> Result<()> {
+    link(folder, installation)?;
     let path = environment.get(OsStr::new("PATH")).map_or(OsStr::new(DEFAULT_PATH), |path| path);
     let others = std::env::split_paths(path).filter(|other| other != folder);
     let path = std::env::join_paths([folder.to_owned()].into_iter().chain(others))?;

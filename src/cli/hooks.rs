@@ -14,6 +14,7 @@ use crate::agents::native::hooks::Hooks;
 use crate::agents::native::status_line::{FLAG, Slot, StatusLine};
 use crate::agents::{BUILT_IN, BuiltIn, feed, spool};
 use crate::config::Places;
+use crate::config::installation::Installation;
 use crate::daemon;
 use crate::util::{files, text};
 
@@ -157,6 +158,7 @@ fn edit(places: &Places, names: &[String], action: Action, json: bool) -> Result
         "only Claude Code has a status line. Run `mainstay hooks install claude {FLAG}`"
     );
     if action != Action::Uninstall {
+        Installation::of(places).adopt()?;
         let mark = places.uninstalled();
         files::optional(std::fs::remove_file(&mark)).with_context(|| format!("cannot remove {}", mark.display()))?;
     }

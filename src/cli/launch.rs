@@ -1,6 +1,7 @@
 //! Starting the daemon in the background, the same way whoever asks.
 
 use std::io::Read;
+use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
@@ -9,6 +10,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::client::Client;
 use crate::config::defaults::MODE_VARIABLE;
+use crate::config::installation::Installation;
 use crate::config::{Places, desktop};
 use crate::daemon::{AlreadyRunning, revival};
 use crate::platform::leftovers::Mark;
@@ -59,6 +61,8 @@ pub fn daemon_as_asked(places: &Places, port_flag: Option<u16>, default_mode: Op
     if let Some(client) = Client::find(places)? {
         return Ok(client);
     }
+    let installation = Installation::of(places);
+    installation.adopt_if_newer()?;
     if port_flag.is_none() {
         // Whether or not that works, what follows finds the daemon or starts it.
         super::service::start(places);
@@ -70,13 +74,25 @@ pub fn daemon_as_asked(places: &Places, port_flag: Option<u16>, default_mode: Op
             return Ok(client);
         }
         ensure!(Instant::now() < deadline, unanswered(places, START_TIMEOUT));
-        match spawn(port(port_flag)?, default_mode.as_deref())?.trim().trim_start_matches(ERROR_PREFIX) {
+        match spawn(&installation.program()?, port(port_flag)?, default_mode.as_deref())?
+            .trim()
+            .trim_start_matches(ERROR_PREFIX)
+        {
             "" => {}
             // The other is starting, or stopping; the next round tells which.
             busy if busy == AlreadyRunning.to_string() => std::thread::sleep(RETRY),
             complaint => bail!("the daemon did not start: {complaint}"),
         }
     }
+}
+
+/// Becomes the home's copy of this program, if it needs one, so that no upgrade takes the daemon's files away.
+pub fn move_to_lasting_program(places: &Places) -> Result<()> {
+    let installation = Installation::of(places);
+    installation.adopt()?;
+    let Some(program) = installation.other_program() else { return Ok(()) };
+    let error = Command::new(&program).args(std::env::args_os().skip(1)).exec();
+    Err(error).with_context(|| format!("cannot run {}", program.display()))
 }
 
 /// Has a daemon that died started again, and does not wait for that.
@@ -116,8 +132,8 @@ pub fn base_environment() -> Environment {
 }
 
 /// Returns what the daemon wrote to stderr before it was ready or gone. Nothing means ready.
-fn spawn(port: Option<u16>, default_mode: Option<&str>) -> Result<String> {
-    let mut command = Command::new(system::own_path()?);
+fn spawn(program: &str, port: Option<u16>, default_mode: Option<&str>) -> Result<String> {
+    let mut command = Command::new(program);
     command.args(["serve", "--detached"]);
     if let Some(port) = port {
         command.arg(format!("--port={port}"));

@@ -10,6 +10,7 @@ use super::client::Client;
 use super::{launch, output, service};
 use crate::config::Places;
 use crate::config::defaults::{MODE_VARIABLE, mode_in_variable};
+use crate::config::installation::Installation;
 use crate::daemon::{self, Published, revival};
 use crate::platform::{system, tree};
 use crate::util::{files, time};
@@ -26,7 +27,11 @@ pub struct ChangesLost(String);
 
 pub async fn start(places: &Places, port: Option<u16>, json: bool) -> Result<()> {
     super::agents::bundles::load(places).require_all_valid()?;
-    announce(places, launch::port(port)?, Client::find(places)?.is_some(), json).await
+    let was_running = Client::find(places)?.is_some();
+    if !was_running {
+        Installation::of(places).adopt()?;
+    }
+    announce(places, launch::port(port)?, was_running, json).await
 }
 
 async fn announce(places: &Places, port: Option<u16>, was_running: bool, json: bool) -> Result<()> {
@@ -87,6 +92,7 @@ pub async fn stop_for_good(places: &Places) -> Result<bool> {
 
 /// The new daemon keeps the port, unless that is for the unit to say.
 pub async fn restart(places: &Places, json: bool) -> Result<()> {
+    Installation::of(places).adopt()?;
     // A hook must not start the next daemon first.
     let _claim = revival::claim(places);
     let mut port = None;
@@ -106,7 +112,7 @@ pub async fn restart(places: &Places, json: bool) -> Result<()> {
 /// A sentence, if the daemon that runs is an earlier version or build than this program.
 pub fn outdated(places: &Places) -> Option<String> {
     let Published { pid, version } = Published::read(places)?;
-    let is_replaced = system::runs_replaced_file(pid.into())?;
+    let is_replaced = system::runs_replaced_file(pid.into())? || Installation::of(places).is_behind();
     let is_older = semver::Version::parse(&version).ok()? < crate::VERSION.parse().ok()?;
     let what = if is_older {
         format!("version {version}, and this is {}", crate::VERSION)

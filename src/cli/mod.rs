@@ -259,7 +259,9 @@ fn execute(Cli { command, json }: Cli) -> Result<()> {
     }
     match command {
         Command::Serve { port, detached, service } => {
-            daemon::run(places()?, daemon::Options { port: launch::port(port.port)?, detached, is_service: service })
+            let places = places()?;
+            launch::move_to_lasting_program(&places)?;
+            daemon::run(places, daemon::Options { port: launch::port(port.port)?, detached, is_service: service })
         }
         Command::Revive => launch::daemon_as_asked(&places()?, None, None).map(drop),
         Command::StartAsking { kind, program, arguments } => {

@@ -12,6 +12,7 @@ use serde::Serialize;
 use super::client::Client;
 use super::output;
 use crate::config::Places;
+use crate::config::installation::Installation;
 use crate::platform::system;
 use crate::util::files;
 
@@ -56,11 +57,11 @@ fn quote(word: &str) -> String {
 }
 
 /// The line that names this program.
-pub fn start_line() -> Result<String> {
-    Ok(format!("ExecStart={} serve --service", quote(&system::own_path()?)))
+pub fn start_line(places: &Places) -> Result<String> {
+    Ok(format!("ExecStart={} serve --service", quote(&Installation::of(places).lasting_program()?)))
 }
 
-fn text() -> Result<String> {
+fn text(places: &Places) -> Result<String> {
     let others = std::env::var("TMPDIR").ok().map(|folder| ("TMPDIR", folder));
     let variables: String = Places::moved()
         .chain(others)
@@ -70,7 +71,7 @@ fn text() -> Result<String> {
     Ok(format!(
         "{HEADING}\n[Unit]\nDescription=Mainstay, the supervisor of coding agents' tools\n\n[Service]\nType=notify\n{}\n{variables}\
          Restart=on-failure\nKillMode=mixed\nOOMPolicy=continue\nTimeoutStopSec=20\n\n[Install]\nWantedBy=default.target\n",
-        start_line()?
+        start_line(places)?
     ))
 }
 
@@ -132,7 +133,7 @@ pub fn run(places: &Places, command: Service, json: bool) -> Result<()> {
 fn install(places: &Places, dry_run: bool, json: bool) -> Result<()> {
     let config = std::env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
     let unit = config.unwrap_or_else(|| places.home.join(".config")).join("systemd/user").join(UNIT);
-    let text = text()?;
+    let text = text(places)?;
     if dry_run {
         return output::report(
             json,
@@ -142,6 +143,7 @@ fn install(places: &Places, dry_run: bool, json: bool) -> Result<()> {
     }
     let is_free = files::optional(files::read_text(&unit, 1 << 20))?.is_none_or(|old| old.starts_with(HEADING));
     ensure!(is_free, "{} is not Mainstay's own, so it has been left as it is", unit.display());
+    Installation::of(places).adopt()?;
     let is_verified = verify(&text)?;
     files::write_private(&places.service_pointer(), unit.as_os_str().as_encoded_bytes())?;
     files::rewrite(&unit, text.as_bytes()).with_context(|| format!("cannot write {}", unit.display()))?;

@@ -7,6 +7,7 @@ pub mod edit;
 pub mod env_file;
 pub mod folders;
 pub mod happy;
+pub mod installation;
 pub mod instructions;
 mod last_valid;
 pub mod mode;

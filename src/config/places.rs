@@ -173,6 +173,11 @@ impl Places {
         self.state.join("bundle-commands")
     }
 
+    /// See [`super::installation`].
+    pub fn programs(&self) -> PathBuf {
+        self.state.join("mainstay-programs")
+    }
+
     /// What `connect` has changed in agents' settings.
     pub fn connections(&self) -> PathBuf {
         self.state.join("connections.json")

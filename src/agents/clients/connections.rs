@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 use super::document::{Document, FILE_LIMIT, persistently};
 use super::{Agent, Entry, PROJECT_VARIABLE, Spot, Standing, keys};
 use crate::config::Places;
-use crate::platform::system;
+use crate::config::installation::Installation;
 use crate::util::{files, ids, json};
 
 /// The backups that are searched for an entry's comments.
@@ -146,6 +146,11 @@ impl<'a> Connections<'a> {
 
     fn try_to_connect(&mut self, wanted: &[Wanted]) -> Result<Vec<Change>> {
         let Some(Wanted { spot: Spot { agent, file, .. }, .. }) = wanted.first() else { return Ok(Vec::new()) };
+        let installation = Installation::of(self.places);
+        if self.lock.is_some() {
+            installation.adopt()?;
+        }
+        let program = installation.lasting_program()?;
         let mut document = Document::read(file)?;
         let mut changes = Vec::new();
         let mut originals = Vec::new();
@@ -154,7 +159,7 @@ impl<'a> Connections<'a> {
             let value = old.clone().or_else(|| overrides.clone()).unwrap_or_default();
             let entry = Entry { spot: spot.clone(), value, standing: Standing::Approved };
             let mut members = keys::replaced(*agent, &entry.value);
-            let mut own = own_entry(&entry, arguments)?;
+            let mut own = own_entry(&entry, &program, arguments)?;
             let passed_on = entry.value.get(keys::PASSED_ON).or_else(|| self.original(spot)?.get(keys::PASSED_ON));
             if let Some(names) = passed_on {
                 own[keys::PASSED_ON] = names.clone();
@@ -310,14 +315,14 @@ fn copy_members(document: &mut Document, keys: &[String], like: &Value, members:
 /// An entry that runs Mainstay's bridge, in the common form.
 #[derive(Serialize)]
 struct BridgeEntry<'a> {
-    command: String,
+    command: &'a str,
     args: Vec<&'a str>,
     #[serde(skip_serializing_if = "Map::is_empty")]
     env: Map<String, Value>,
 }
 
 /// A home that has been moved is named in the entry, since agents pass few variables on.
-fn own_entry(old: &Entry, arguments: &[String]) -> Result<Value> {
+fn own_entry(old: &Entry, program: &str, arguments: &[String]) -> Result<Value> {
     let client = old.spot.agent.client;
     // The variables of a server's entry are that server's. Those of an entry of ours stay.
     let mut env = match old.in_common_form()["env"].as_object() {
@@ -332,6 +337,6 @@ fn own_entry(old: &Entry, arguments: &[String]) -> Result<Value> {
         env.entry(PROJECT_VARIABLE).or_insert(reference.into());
     }
     let args = ["mcp", "serve"].into_iter().chain(arguments.iter().map(String::as_str)).collect();
-    let entry = BridgeEntry { command: system::own_path()?, args, env };
+    let entry = BridgeEntry { command: program, args, env };
     Ok(client.in_own_form(serde_json::to_value(entry)?))
 }

@@ -8,7 +8,7 @@ use super::status_line::StatusLine;
 use crate::agents::BUILT_IN;
 use crate::agents::kinds::Kinds;
 use crate::config::Places;
-use crate::platform::system;
+use crate::config::installation::Installation;
 
 /// What stands between the program and the kind in a hook's command.
 pub const FEED: &str = " hooks feed --source ";
@@ -56,6 +56,7 @@ impl Hooks {
     pub fn of_every_kind(places: &Places) -> Result<Vec<Self>> {
         let environment = std::env::vars_os().collect();
         let kinds = Kinds::load(places, &environment);
+        let program = Installation::of(places).lasting_program()?;
         let mut hooks = Vec::new();
         for adapter in BUILT_IN.iter().filter_map(|built_in| built_in.adapter) {
             let kind = adapter.kind();
@@ -64,7 +65,7 @@ impl Hooks {
             hooks.push(Self {
                 kind,
                 file: folder.join(file),
-                command: feed_command(kind)?,
+                command: feed_command(&program, kind)?,
                 is_agent_used: folder.is_dir(),
                 is_replaced: kinds.get(kind).is_none_or(|kind| !kind.is_built_in()),
                 format,
@@ -104,13 +105,13 @@ impl Hooks {
 }
 
 /// A home that has been moved is named in the command, since the agent may be started without the variable.
-fn feed_command(kind: &str) -> Result<String> {
+fn feed_command(program: &str, kind: &str) -> Result<String> {
     let mut words = Vec::new();
     for name in ["MAINSTAY_HOME", "RIG_HOME"] {
         if let Ok(value) = std::env::var(name) {
             words.push(format!("{name}={}", shlex::try_quote(&value)?));
         }
     }
-    words.push(shlex::try_quote(&system::own_path()?)?.into_owned());
+    words.push(shlex::try_quote(program)?.into_owned());
     Ok(format!("{}{FEED}{kind}", words.join(" ")))
 }

@@ -12,9 +12,10 @@ use crate::agents::probes::{self, Presence, Probe, Prober};
 use crate::agents::rimz;
 use crate::cli::output::{self, BAD, PLAIN, Table, WARN};
 use crate::config::Places;
+use crate::config::installation::Installation;
 use crate::domain::bundles::replay::{self, Severity};
 use crate::domain::spend::reply::Reading;
-use crate::platform::{Environment, Spawner, system};
+use crate::platform::{Environment, Spawner};
 use crate::util::files;
 
 const REPLAY_LIMIT: u64 = 256 << 20;
@@ -125,13 +126,15 @@ pub async fn run(
 
 fn rimz_advice(kind: &Kind, places: &Places, environment: &Environment) -> Result<Option<String>> {
     let Some(caller) = rimz::caller_in(&kind.folder) else { return Ok(None) };
+    let installation = Installation::of(places);
+    installation.adopt_if_newer()?;
     let found = match rimz::found_in(environment) {
-        Some(program) if program == Path::new(&system::own_path()?) => return Ok(None),
+        Some(program) if program == std::fs::canonicalize(installation.program()?)? => return Ok(None),
         Some(program) => format!("which on your PATH is {}", program.display()),
         None => "which is not on your PATH".to_owned(),
     };
     let folder = places.bundle_commands();
-    rimz::link(&folder)?;
+    rimz::link(&folder, &installation)?;
     Ok(Some(format!(
         "{} calls `rimz`, {found}. Its events reach Mainstay when Mainstay starts the agent. \
          To start the agent yourself, first run this, or add it to your profile:\n  export PATH={}:\"$PATH\"",

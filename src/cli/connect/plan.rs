@@ -14,8 +14,8 @@ use crate::agents::clients::translate::Definition;
 use crate::agents::clients::{Agent, Entry, Spot, Standing, Survey, switches, tracked};
 use crate::cli::client::{Client, absolute, encode};
 use crate::cli::launch;
+use crate::config::installation::Installation;
 use crate::config::{Config, Places};
-use crate::platform::system;
 use crate::util::time;
 use crate::wire::Empty;
 use crate::wire::servers::Trial;
@@ -127,7 +127,8 @@ impl<'a> Plan<'a> {
 
     /// Why the agent's lists would keep it from running this entry of Mainstay's, if they would.
     pub fn refusal(&self, Wanted { spot, arguments, .. }: &Wanted) -> Result<Option<String>> {
-        let command = [system::own_path()?, "mcp".into(), "serve".into()].into_iter().chain(arguments.iter().cloned());
+        let program = Installation::of(self.places).lasting_program()?;
+        let command = [program, "mcp".into(), "serve".into()].into_iter().chain(arguments.iter().cloned());
         let switches = spot.agent.client.switches(&self.places.home, Some(spot.project.as_deref().unwrap_or(self.cwd)));
         Ok(switches.blocks(spot.name(), &switches::Target::Command(command.collect())))
     }

@@ -1,7 +1,7 @@
 //! The checks on how the user's agents, servers and service are set up.
 
 use std::io::IsTerminal;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -13,7 +13,7 @@ use crate::agents::clients::{Agent, Entry, Survey, overrides, tracked};
 use crate::agents::native::hooks::Hooks;
 use crate::cli::{mcp, service};
 use crate::config::servers::{self, Transport, project_file};
-use crate::config::{Config, Layer, Places};
+use crate::config::{Config, Layer, Places, installation};
 use crate::platform::{self, Environment, system};
 use crate::protocol::mcp::login::{self, Login};
 use crate::store::Database;
@@ -35,10 +35,13 @@ pub fn check(report: &mut Report, places: &Places, config: &Config) -> Result<()
             report.add("git", Warn, "it is not on PATH, and workspaces need it. Install it, as with `apt install git`")
         }
     }
-    match find("mainstay").ok().and_then(|found| found.canonicalize().ok()).filter(|found| found == Path::new(&own)) {
+    let own_path = Path::new(&own);
+    let leads_here =
+        |found: &PathBuf| found == own_path || installation::is_from_npm(own_path) && !installation::is_binary(found);
+    match find("mainstay").ok().and_then(|found| found.canonicalize().ok()).filter(leads_here) {
         Some(_) => report.add("PATH", Well, &own),
         None => {
-            let folder = quoted(&Path::new(&own).with_file_name("").to_string_lossy());
+            let folder = quoted(&own_path.with_file_name("").to_string_lossy());
             report.add(
                 "PATH",
                 Warn,
@@ -83,7 +86,7 @@ fn logins(report: &mut Report, places: &Places, config: &Config) {
 
 fn unit(report: &mut Report, places: &Places) -> Result<()> {
     match service::installed(places) {
-        Some(unit) if !files::read_text(&unit, 1 << 20)?.contains(&service::start_line()?) => {
+        Some(unit) if !files::read_text(&unit, 1 << 20)?.contains(&service::start_line(places)?) => {
             report.add("service", Warn, "it starts another copy of Mainstay. Run `mainstay service install`")
         }
         Some(unit) if service::is_enabled() => report.add("service", Well, unit.display().to_string()),

@@ -4,6 +4,7 @@ mod loose_ends;
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use serde::Serialize;
@@ -14,7 +15,8 @@ use super::{connect, lifecycle, mcp, output, service};
 use crate::agents::clients::Agent;
 use crate::agents::clients::connections::Connections;
 use crate::agents::native::hooks::Hooks;
-use crate::config::Places;
+use crate::config::{Places, installation};
+use crate::platform::system;
 use crate::util::files;
 
 use loose_ends::LooseEnds;
@@ -84,6 +86,10 @@ pub async fn run(places: &Places, Uninstall { purge, dry_run }: Uninstall, json:
     }
     let left_to_do = loose_ends.sentences(&progress.changed_kinds, &progress.observed_kinds);
 
+    // What could not be undone still runs them.
+    if progress.errors.is_empty() {
+        progress.remove_programs();
+    }
     let mut unrevoked = Vec::new();
     if purge && progress.errors.is_empty() {
         unrevoked = progress.retire_servers().await;
@@ -94,20 +100,37 @@ pub async fn run(places: &Places, Uninstall { purge, dry_run }: Uninstall, json:
         progress.delete_own_files()?;
     }
 
+    let removal = how_to_remove(system::own_path()?.as_ref());
     let last_word = if dry_run {
         "Nothing has been changed."
     } else if is_purged {
-        "Your happy.toml, plugins, bundles and worktrees stay. `cargo uninstall mainstay` removes the program."
+        &format!("Your happy.toml, plugins, bundles and worktrees stay. {removal}")
     } else if purge {
         "Your data stays, because of the error below. Mend that, and run this again."
     } else {
-        "Your data stays; --purge deletes Mainstay's part of it. `cargo uninstall mainstay` removes the program."
+        &format!("Your data stays; --purge deletes Mainstay's part of it. {removal}")
     };
     let Progress { done, mut errors, .. } = progress;
     let lines: Vec<_> = done.iter().chain(&left_to_do).map(String::as_str).chain([last_word]).collect();
     output::report(json, &Report { done: &done, left_to_do: &left_to_do }, lines.join("\n"))?;
     errors.extend(unrevoked);
     super::all_of(errors)
+}
+
+/// A sentence on the last step, which is the installer's.
+fn how_to_remove(program: &Path) -> String {
+    let folder = program.parent().unwrap_or(program);
+    if !program.exists() {
+        "This copy of the program is gone too.".into()
+    } else if installation::is_from_npm(program) {
+        "Uninstalling its npm packages removes the program.".into()
+    } else if folder == Path::new("/usr/bin") {
+        "Your system's package manager removes the program.".into()
+    } else if folder.with_file_name(".crates.toml").exists() {
+        "`cargo uninstall mainstay` removes the program.".into()
+    } else {
+        format!("The program is in {}, for you to delete.", folder.display())
+    }
 }
 
 impl Progress<'_> {
@@ -157,6 +180,18 @@ impl Progress<'_> {
         match service::uninstall(self.places, self.dry_run) {
             Ok(Some(unit)) => self.note_removed(unit.display()),
             Ok(None) => {}
+            Err(error) => self.errors.push(error),
+        }
+    }
+
+    fn remove_programs(&mut self) {
+        let folder = self.places.programs();
+        if !folder.exists() {
+            return;
+        }
+        let removed = if self.dry_run { Ok(()) } else { fs::remove_dir_all(&folder) };
+        match removed.with_context(|| format!("cannot remove {}", folder.display())) {
+            Ok(()) => self.note_removed(folder.display()),
             Err(error) => self.errors.push(error),
         }
     }

@@ -2,8 +2,10 @@
 
 import { dirname, join } from "node:path";
 import { connect } from "../../endpoint/support/client.mjs";
+import { assertHas } from "../../support/assertions.mjs";
 import { FIXTURES, readText, writeFile } from "../../support/files.mjs";
 import { serversToml } from "../../support/toml.mjs";
+import { eventually } from "../../support/wait.mjs";
 
 const USER_FILES = {
   claude: ".claude.json",
@@ -71,6 +73,19 @@ export function serversIn(file, table = "mcpServers") {
 export function runEntry(world, { command, args, env }, cwd = world.scratch()) {
   const sparse = { MAINSTAY_HOME: undefined, PATH: dirname(world.binary), ...env };
   return connect({ launch: () => world.spawn(command, args, { env: sparse, cwd }) });
+}
+
+/** Runs Claude Code's hook for the start of a session, and waits until the daemon lists that session. */
+export async function runHook(world, session_id) {
+  const { hooks } = JSON.parse(readText(join(world.env.HOME, ".claude/settings.json")));
+  const hook = world.spawn("/bin/sh", ["-c", hooks.SessionStart[0].hooks[0].command], { env: { PATH: "" } });
+  hook.process.stdin.end(
+    JSON.stringify({ session_id, hook_event_name: "SessionStart", cwd: world.scratch() }),
+  );
+  assertHas(await hook.finished(), { code: 0, stderr: "" });
+  await eventually(session_id, async () =>
+    JSON.stringify(await world.connect().get("/agents")).includes(session_id),
+  );
 }
 
 /** The working directory and environment of the server that a new client in `cwd` gets. */

@@ -88,7 +88,9 @@ fn cleanup_environment(instance: &Instance, entry: &Stdio, of_server: &Environme
 
 /// Such a server would offer this daemon's tools to this daemon, under longer names, without end.
 fn is_own_endpoint(program: &Path, stdio: &Stdio) -> bool {
-    let is_ours = program.canonicalize().is_ok_and(|real| system::own_path().is_ok_and(|own| real == Path::new(&own)));
+    // The name is all that npm's launcher, or the original of a daemon that runs a copy, has in common with it.
+    let is_ours = program.ends_with("mainstay")
+        || program.canonicalize().is_ok_and(|real| system::own_path().is_ok_and(|own| real == Path::new(&own)));
     let is_elsewhere = Places::VARIABLES.iter().any(|name| stdio.env.contains_key(*name));
     is_ours && !is_elsewhere && stdio.args.starts_with(&["mcp".into(), "serve".into()])
 }
