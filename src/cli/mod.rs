@@ -15,6 +15,7 @@ mod help;
 mod hooks;
 mod launch;
 mod lifecycle;
+mod manual;
 mod mcp;
 mod output;
 mod page;
@@ -184,6 +185,8 @@ enum Command {
     Revive,
     #[command(name = completions::NAMES_COMMAND, hide = true)]
     CompleteNames { words: Vec<String> },
+    #[command(name = manual::MANUAL_COMMAND, hide = true)]
+    WriteManual { folder: PathBuf, date: String },
     #[command(name = ASKING_COMMAND, hide = true)]
     StartAsking { kind: String, program: OsString, arguments: Vec<OsString> },
     #[command(name = STRIP_COMMAND, hide = true)]
@@ -225,6 +228,7 @@ impl Command {
                 | Hooks(_)
                 | Completions { .. }
                 | CompleteNames { .. }
+                | WriteManual { .. }
                 | Doctor
                 | Revive
                 | StartAsking { .. }
@@ -287,6 +291,7 @@ fn execute(Cli { command, json }: Cli) -> Result<()> {
         Command::Uninstall(options) => wait_for(uninstall::run(&places()?, options, json)),
         Command::Completions { shell } => output::print(completions::script(Cli::command(), shell)?),
         Command::CompleteNames { words } => wait_for(completions::names(&places()?, Cli::command(), &words)),
+        Command::WriteManual { folder, date } => manual::write(Cli::command(), &folder, &date),
         Command::Demo => wait_for(demo::run()),
         Command::Start { id: None, port } => wait_for(lifecycle::start(&places()?, port.port, json)),
         Command::Start { id: Some(id), .. } => wait_for(children::command(&places()?, &id, "start", json)),
