@@ -14,9 +14,9 @@ export function subject(name, body, { concurrency = CONCURRENCY } = {}) {
 }
 
 /** Runs `body(world, t)`, then checks that no process of that world is left. */
-export function scenario(name, body, options = {}) {
+export function scenario(name, body, { createWorld = () => new World(), ...options } = {}) {
   it(name, options, async (t) => {
-    const world = new World();
+    const world = createWorld();
     t.after(() => world.close());
     try {
       await body(world, t);

@@ -37,11 +37,14 @@ export class World {
   #servers = {};
   #cleanups = [];
 
-  constructor() {
+  /** `built` is the program to test. With `null`, the test installs one and sets `binary`. */
+  constructor(built = BINARY) {
     this.root = realpathSync(mkdtempSync(join(tmpdir(), "mainstay-")));
-    /** A link of its own, by which even processes with an empty environment are recognised. */
-    this.binary = linkProgram(BINARY, join(this.root, "bin/mainstay"));
-    if (existsSync(`${BINARY}-keeper`)) linkProgram(`${BINARY}-keeper`, `${this.binary}-keeper`);
+    if (built !== null) {
+      /** A link of its own, by which even processes with an empty environment are recognised. */
+      this.binary = linkProgram(built, join(this.root, "bin/mainstay"));
+      if (existsSync(`${built}-keeper`)) linkProgram(`${built}-keeper`, `${this.binary}-keeper`);
+    }
     /** The environment of every program. A test may change it before it starts one. */
     this.env = {
       MAINSTAY_HOME: join(this.root, "home"),
