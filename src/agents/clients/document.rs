@@ -55,7 +55,7 @@ impl Document {
     pub fn value(&self) -> Value {
         match &self.tree {
             Tree::Json(root) => root.to_serde_value().unwrap_or_default(),
-            Tree::Toml(document) => toml::from_str(&document.to_string()).unwrap_or_default(),
+            Tree::Toml(document) => toml_edit::de::from_str(&document.to_string()).unwrap_or_default(),
             Tree::Yaml(text) => yaml::value(text).unwrap_or_default(),
         }
     }

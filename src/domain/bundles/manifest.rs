@@ -159,11 +159,11 @@ fn not_blank(key: &str, text: &str) -> Result<()> {
 
 impl Manifest {
     pub fn parse(toml: &str) -> Result<Self> {
-        let at_line = |error: &toml::de::Error| {
+        let at_line = |error: &toml_edit::de::Error| {
             let line = error.span().filter(|span| span.end > 0).map(|span| text::line_at(toml, span.start));
             line.map(|line| format!("line {line}: ")).unwrap_or_default()
         };
-        let document = toml::Deserializer::parse(toml)
+        let document = toml_edit::de::Deserializer::parse(toml)
             .map_err(|error| anyhow!("{}invalid TOML: {}", at_line(&error), error.message()))?;
         let manifest: Self = serde_path_to_error::deserialize(document).map_err(|error| {
             let key = Some(format!("{}: ", error.path())).filter(|key| key != ".: ").unwrap_or_default();
