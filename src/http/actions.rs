@@ -68,7 +68,7 @@ pub async fn send(
         owner.driven()?.send(message.into(), mutation).await
     })
     .await?;
-    api.services.events.let_lead().await;
+    api.services.events.let_lead(None).await;
     Ok(sent)
 }
 

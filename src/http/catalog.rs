@@ -86,7 +86,7 @@ pub async fn timeline(api: Data<Api>, body: Body<TimelineRequest, BODY_LIMIT>) -
         Ok(Prepared::new(&Timeline { cursor: cursor.to_string(), scope, agents, next_page: next_page(sessions.next) }))
     });
     let timeline = read.await?;
-    api.services.events.let_lead().await;
+    api.services.events.let_lead(None).await;
     Ok(timeline)
 }
 

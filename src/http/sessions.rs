@@ -56,7 +56,7 @@ pub async fn state(api: Data<Api>, id: Path<String>, query: Query<StateQuery>) -
     };
     let owner = api.sessions.expected_owner(&id).await?;
     let snapshot = api.sessions.snapshot(&owner, window).await?;
-    api.services.events.let_lead().await;
+    api.services.events.let_lead(Some(owner.session_id())).await;
     Ok(Json(snapshot))
 }
 

@@ -10,6 +10,7 @@ use serde_json::json;
 use tokio::sync::{oneshot, watch};
 use uuid::Uuid;
 
+use super::lead::Lead;
 use super::subscriber::{Deliver, Finish, Socket, Subscriber};
 use crate::actors::lifeline::Vital;
 use crate::actors::store::Store;
@@ -42,6 +43,7 @@ pub struct Hub {
     gathered: BytesMut,
     gathering: Option<SpawnHandle>,
     last_broadcast: Option<Instant>,
+    lead: Lead,
     /// Runs only while there are subscribers, so an idle daemon sleeps.
     keep_alive: Option<SpawnHandle>,
     lease: Millis,
@@ -69,6 +71,7 @@ impl Hub {
             gathered: BytesMut::new(),
             gathering: None,
             last_broadcast: None,
+            lead: Lead::default(),
             config,
             keep_alive: None,
             lease: 0,
@@ -145,15 +148,21 @@ impl Hub {
 #[rtype(result = "()")]
 pub struct Publish {
     pub id: Uuid,
+    /// The one that the event is about.
+    pub session: Option<String>,
     pub frame: Bytes,
 }
 
 impl Handler<Publish> for Hub {
     type Result = ();
 
-    fn handle(&mut self, Publish { id, frame }: Publish, ctx: &mut Context<Self>) {
+    fn handle(&mut self, Publish { id, session, frame }: Publish, ctx: &mut Context<Self>) {
         self.renew_lease(id);
         self.send(&frame, ctx);
+        if let Some(session) = session.filter(|_| !self.subscribers.is_empty()) {
+            let now = Instant::now();
+            self.lead.sent(session, now + self.gathering_span(), now);
+        }
         self.recent_bytes += frame.len();
         self.recent.push_back((id, frame));
         while (self.recent.len() > EVENTS_KEPT || self.recent_bytes > BYTES_KEPT)
@@ -214,7 +223,12 @@ impl Handler<Subscribe> for Hub {
         let greeting =
             Bytes::from([&preamble, format!(": connected\n\nevent: hello\ndata: {hello}\n\n").as_bytes()].concat());
         let missed = self.recent.range(resume_at.unwrap_or(self.recent.len())..).map(|(_, frame)| frame.clone());
-        self.subscribers.push(Subscriber::open(socket, [greeting].into_iter().chain(missed), self.alive.subscribe()));
+        let late_write = self.lead.late_write.clone();
+        if missed.len() > 0 {
+            late_write.set(Some(Instant::now()));
+        }
+        let opening = [greeting].into_iter().chain(missed);
+        self.subscribers.push(Subscriber::open(socket, opening, late_write, self.alive.subscribe()));
 
         self.schedule_keep_alive(ctx);
     }
@@ -233,16 +247,19 @@ impl Handler<Hold> for Hub {
     }
 }
 
-/// Is answered with the longest that earlier events may still be gathered for.
+/// Is answered with the lead that is still owed to the events of that session, or of all.
 #[derive(Message)]
 #[rtype(result = "()")]
-pub struct Flush(pub oneshot::Sender<Duration>);
+pub struct Flush {
+    pub session: Option<String>,
+    pub done: oneshot::Sender<Duration>,
+}
 
 impl Handler<Flush> for Hub {
     type Result = ();
 
-    fn handle(&mut self, Flush(done): Flush, _: &mut Context<Self>) {
-        let _ = done.send(self.gathering_span());
+    fn handle(&mut self, Flush { session, done }: Flush, _: &mut Context<Self>) {
+        let _ = done.send(self.lead.owed(session.as_deref(), Instant::now()));
     }
 }
 

@@ -1,6 +1,7 @@
 //! The live event stream: a hub that orders and remembers events, and a subscriber actor for each client.
 
 mod hub;
+mod lead;
 mod subscriber;
 
 use std::sync::Arc;
@@ -23,8 +24,6 @@ pub use subscriber::Socket;
 
 /// The version of Rig's wire that clients insist on.
 pub const PROTOCOL_VERSION: u32 = 5;
-/// For a client to read an event that has been written to it.
-const LEAD: Duration = Duration::from_millis(50);
 
 #[derive(Clone)]
 pub struct Events {
@@ -89,10 +88,11 @@ impl Events {
         // Held until the hub has the event in its mailbox, so that it gets them in the order of their ids.
         let mut ids = self.ids.lock();
         let id = ids.mint();
+        let session = about.session_id.map(str::to_owned);
         let update =
             Update { cursor: id, event: Event { id, r#type: event_type.name, created_at: at, about, data: data(id) } };
         let frame = format!("id: {id}\nevent: update\ndata: {}\n\n", crate::protocol::mcp::jsonrpc::raw(&update));
-        self.hub.do_send(hub::Publish { id, frame: Bytes::from(frame) });
+        self.hub.do_send(hub::Publish { id, session, frame: Bytes::from(frame) });
         id
     }
 
@@ -110,18 +110,21 @@ impl Events {
 
     /// Waits until every earlier event is with the subscribers, or is being gathered for them.
     pub async fn flushed(&self) {
-        self.flush().await;
+        self.flush(None).await;
     }
 
-    async fn flush(&self) -> Duration {
-        let (flush, gathering) = oneshot::channel();
-        self.hub.do_send(hub::Flush(flush));
-        gathering.await.unwrap_or_default()
+    async fn flush(&self, session: Option<String>) -> Duration {
+        let (done, owed) = oneshot::channel();
+        self.hub.do_send(hub::Flush { session, done });
+        owed.await.unwrap_or_default()
     }
 
-    /// Gives earlier events time to reach their clients. One that comes after an answer which had it already is applied twice.
-    pub async fn let_lead(&self) {
-        tokio::time::sleep(self.flush().await + LEAD).await;
+    /// Gives the earlier events of a session, or of all sessions, time to reach their clients, unless they have had it.
+    pub async fn let_lead(&self, session: Option<&str>) {
+        let owed = self.flush(session.map(str::to_owned)).await;
+        if !owed.is_zero() {
+            tokio::time::sleep(owed).await;
+        }
     }
 
     /// Hands a client's socket to a new subscriber, unless there are too many.

@@ -5,12 +5,14 @@ use std::collections::VecDeque;
 use std::io;
 use std::pin::Pin;
 use std::task::{self, Poll, ready};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use actix::prelude::*;
 use bytes::{Buf, Bytes};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::sync::watch;
+
+use super::lead::LateWrite;
 
 /// How far behind a reader may be, not counting the events that it asked to have replayed.
 const BACKLOG_LIMIT: usize = 1 << 20;
@@ -30,6 +32,9 @@ pub struct Subscriber {
     unsent: VecDeque<(Bytes, usize)>,
     backlog: usize,
     is_finishing: bool,
+    /// The socket has not taken all that there was to write.
+    is_behind: bool,
+    late_write: LateWrite,
     /// The hub learns from these when all its subscribers are gone.
     _alive: watch::Receiver<()>,
 }
@@ -46,6 +51,7 @@ impl Subscriber {
     pub fn open(
         socket: Box<dyn Socket>,
         opening: impl Iterator<Item = Bytes>,
+        late_write: LateWrite,
         alive: watch::Receiver<()>,
     ) -> Addr<Self> {
         Self {
@@ -53,6 +59,8 @@ impl Subscriber {
             unsent: opening.map(|bytes| (bytes, 0)).collect(),
             backlog: 0,
             is_finishing: false,
+            is_behind: false,
+            late_write,
             _alive: alive,
         }
         .start()
@@ -64,6 +72,9 @@ impl Subscriber {
         if Pin::new(&mut self.socket).poll_read(cx, &mut ReadBuf::new(&mut [0; 64])).is_ready() {
             return Poll::Ready(Ok(()));
         }
+        if std::mem::replace(&mut self.is_behind, true) {
+            self.late_write.set(Some(Instant::now()));
+        }
         while let Some((bytes, weight)) = self.unsent.front_mut() {
             let written = ready!(Pin::new(&mut self.socket).poll_write(cx, bytes))?;
             bytes.advance(written);
@@ -72,6 +83,7 @@ impl Subscriber {
                 self.unsent.pop_front();
             }
         }
+        self.is_behind = false;
         self.unsent.shrink_to(4);
         if self.is_finishing { Poll::Ready(Ok(())) } else { Poll::Pending }
     }
