@@ -7,7 +7,7 @@ use subtle::ConstantTimeEq;
 use uuid::{Builder, Uuid};
 
 use super::refusal::{Refusable, require};
-use super::time::Millis;
+use super::time::{self, Millis};
 
 /// Mints UUIDv7 values that increase strictly, whatever the wall clock does.
 pub struct Sequence {
@@ -24,7 +24,9 @@ impl Sequence {
     }
 
     pub fn mint(&mut self) -> Uuid {
-        self.head = Uuid::now_v7().max(Uuid::from_u128(self.head.as_u128() + 1));
+        let next = Uuid::from_u128(self.head.as_u128() + 1);
+        // A fresh one takes a system call for its random part, so a burst within a millisecond only counts on.
+        self.head = if time::now() > minted_at(next) { Uuid::now_v7().max(next) } else { next };
         self.head
     }
 

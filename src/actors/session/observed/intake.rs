@@ -288,9 +288,17 @@ impl Turn {
         let name = segment.to_owned();
         let path = self.services.places.spool().join(segment);
         let mut offset = self.services.store.run(move |database| database.spool_offset(&name)).await?;
-        loop {
+        let read_from = |offset| {
             let file = path.clone();
-            let batch = blocking(move || Ok(spool::read(&file, offset)?)).await?;
+            tokio::task::spawn_blocking(move || spool::read(&file, offset))
+        };
+        let mut reading = read_from(offset);
+        loop {
+            let batch = (&mut reading).await??;
+            // The next batch is parsed while this one is applied.
+            if !batch.is_last {
+                reading = read_from(batch.end);
+            }
             if batch.end > offset {
                 let (folded, _) = self.fold(batch.entries).await?;
                 self.writer.write(folded, Some((segment.to_owned(), batch.end))).await?;
