@@ -43,3 +43,9 @@ pub fn run() -> ExitCode {
 pub fn keep() -> ExitCode {
     platform::keeper::run()
 }
+
+/// The body of `mainstay-link`, and no part of the API.
+#[doc(hidden)]
+pub fn link() -> ExitCode {
+    cli::run_link()
+}

@@ -8,13 +8,7 @@ use serde_json::Value;
 use super::BuiltIn;
 use super::clients::{McpClient, application_folder, keys};
 
-pub const KIND: BuiltIn = BuiltIn {
-    name: "claude-desktop",
-    title: "Claude Desktop",
-    is_reserved: false,
-    adapter: None,
-    client: Some(&ClaudeDesktop),
-};
+pub const KIND: BuiltIn = BuiltIn::mcp_client("claude-desktop", "Claude Desktop", &ClaudeDesktop);
 
 struct ClaudeDesktop;
 

@@ -9,8 +9,7 @@ use super::clients::timeouts::{self, Timeouts};
 use super::clients::{McpClient, keys, notation, path_in_variable};
 use super::{BuiltIn, vscode};
 
-pub const KIND: BuiltIn =
-    BuiltIn { name: "cline", title: "Cline", is_reserved: false, adapter: None, client: Some(&Cline) };
+pub const KIND: BuiltIn = BuiltIn::mcp_client("cline", "Cline", &Cline);
 
 /// In its folder of data.
 const SERVERS: &str = "settings/cline_mcp_settings.json";

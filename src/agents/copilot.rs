@@ -10,8 +10,7 @@ use super::clients::{AGENT_VARIABLE, McpClient, dollars, keys, path_in_variable}
 use super::{BuiltIn, claude};
 use crate::util::json::Lenient;
 
-pub const KIND: BuiltIn =
-    BuiltIn { name: NAME, title: "Copilot CLI", is_reserved: false, adapter: None, client: Some(&Copilot) };
+pub const KIND: BuiltIn = BuiltIn::mcp_client(NAME, "Copilot CLI", &Copilot);
 
 const NAME: &str = "copilot";
 const FOLDER_VARIABLE: &str = "COPILOT_HOME";

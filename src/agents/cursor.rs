@@ -9,8 +9,7 @@ use anyhow::Result;
 use super::BuiltIn;
 use super::clients::{McpClient, PROJECT_VARIABLE, keys, notation};
 
-pub const KIND: BuiltIn =
-    BuiltIn { name: "cursor", title: "Cursor", is_reserved: false, adapter: None, client: Some(&Cursor) };
+pub const KIND: BuiltIn = BuiltIn::mcp_client("cursor", "Cursor", &Cursor);
 
 /// In the home directory, and in a project.
 const SERVERS: &str = ".cursor/mcp.json";

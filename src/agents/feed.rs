@@ -5,10 +5,11 @@ use std::borrow::Cow;
 
 use anyhow::{Result, anyhow, ensure};
 use serde::Deserialize;
+use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::BuiltIn;
-use super::native::{Adapter, PAYLOAD_LIMIT};
+use super::BUILT_IN;
+use super::native::{PAYLOAD_LIMIT, status};
 use crate::domain::bundles::envelope;
 use crate::protocol::mcp::jsonrpc::{self, Raw};
 use crate::util::text;
@@ -20,12 +21,42 @@ struct Named<'a> {
     protocol: Option<u8>,
 }
 
-fn adapter(kind: &str) -> Option<&'static dyn Adapter> {
-    BuiltIn::named(kind)?.adapter
+/// All that a hook needs of a built-in kind.
+#[derive(Clone, Copy)]
+pub struct Feed {
+    /// The envelope for a hook's payload, if it means anything to us.
+    pub translate: fn(&str) -> Option<Value>,
+    /// What decodes the input of the agent's status line, if it has one.
+    pub read_status: Option<status::Reader>,
+}
+
+/// Picked out at compile time. Through [`BUILT_IN`] itself, `mainstay-link` would link all else that the kinds can do,
+/// SQLite included, and every hook would pay for loading that.
+const FEEDS: [(&str, Option<Feed>); BUILT_IN.len()] = {
+    let mut feeds = [("", None); BUILT_IN.len()];
+    let mut at = 0;
+    while at < feeds.len() {
+        feeds[at] = (BUILT_IN[at].name, BUILT_IN[at].feed);
+        at += 1;
+    }
+    feeds
+};
+
+impl Feed {
+    /// For a kind whose hooks send envelopes themselves.
+    pub const ENVELOPES: Self = Self { translate: |_| None, read_status: None };
+
+    pub fn of(kind: &str) -> Option<Self> {
+        FEEDS.iter().find(|(name, _)| *name == kind)?.1
+    }
+}
+
+pub fn status_reader(kind: &str) -> Option<status::Reader> {
+    Feed::of(kind)?.read_status
 }
 
 pub fn size_limit(kind: &str) -> usize {
-    if adapter(kind).is_some() { PAYLOAD_LIMIT } else { envelope::SIZE_LIMIT }
+    if Feed::of(kind).is_some() { PAYLOAD_LIMIT } else { envelope::SIZE_LIMIT }
 }
 
 /// `None` for input that is dropped without complaint. `event` is what the hook says that it is.
@@ -40,10 +71,10 @@ pub fn envelope(kind: &str, input: &[u8], event: Option<&str>) -> Result<Option<
     let named = serde_json::from_str::<Named>(input)
         .ok()
         .filter(|named| input.starts_with('{') && event.is_none_or(|event| named.hook_event_name == event));
-    Ok(match (named, adapter(kind)) {
+    Ok(match (named, Feed::of(kind)) {
         (None, _) => None,
-        (Some(Named { protocol: None, .. }), Some(adapter)) => {
-            adapter.translate(input).map(|envelope| jsonrpc::raw(&envelope))
+        (Some(Named { protocol: None, .. }), Some(feed)) => {
+            (feed.translate)(input).map(|envelope| jsonrpc::raw(&envelope))
         }
         (Some(_), _) => {
             within(envelope::SIZE_LIMIT, input.len())?;

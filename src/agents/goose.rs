@@ -10,8 +10,7 @@ use super::clients::timeouts::{self, Timeouts};
 use super::clients::{McpClient, config_folder, keys};
 use crate::protocol::acp::SERVER;
 
-pub const KIND: BuiltIn =
-    BuiltIn { name: "goose", title: "Goose", is_reserved: false, adapter: None, client: Some(&Goose) };
+pub const KIND: BuiltIn = BuiltIn::mcp_client("goose", "Goose", &Goose);
 
 /// Goose's names for keys, each with the common one.
 const NAMES: [(&str, &str); 3] = [("cmd", "command"), ("envs", "env"), ("uri", "url")];

@@ -59,7 +59,7 @@ pub fn check_name(kind: &str) -> Result<()> {
 /// Whether events from this source have anywhere to go, now or once its manifest is mended.
 pub fn is_source(places: &Places, name: &str) -> bool {
     let is_one_segment = !matches!(name, "" | "." | "..") && !name.contains('/');
-    BuiltIn::named(name).is_some_and(|built_in| built_in.adapter.is_some())
+    super::feed::Feed::of(name).is_some()
         || is_one_segment && places.agents.join(name).join(MANIFEST).symlink_metadata().is_ok()
 }
 

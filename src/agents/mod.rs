@@ -35,6 +35,7 @@ mod windsurf;
 mod zed;
 
 use clients::McpClient;
+use feed::Feed;
 use native::Adapter;
 
 /// In the order in which commands list them.
@@ -65,10 +66,16 @@ pub struct BuiltIn {
     pub is_reserved: bool,
     /// `None` if it is only an MCP client.
     pub adapter: Option<&'static dyn Adapter>,
+    /// A kind has this if it has an adapter.
+    pub feed: Option<Feed>,
     pub client: Option<&'static dyn McpClient>,
 }
 
 impl BuiltIn {
+    const fn mcp_client(name: &'static str, title: &'static str, client: &'static dyn McpClient) -> Self {
+        Self { name, title, is_reserved: false, adapter: None, feed: None, client: Some(client) }
+    }
+
     pub fn named(name: &str) -> Option<&'static Self> {
         BUILT_IN.iter().find(|kind| kind.name == name)
     }
@@ -84,6 +91,7 @@ mod tests {
     fn a_kind_has_one_name_everywhere() {
         for kind in BUILT_IN {
             assert_eq!(BUILT_IN.iter().filter(|other| other.name == kind.name).count(), 1, "{}", kind.name);
+            assert_eq!(kind.feed.is_some(), kind.adapter.is_some(), "{}", kind.name);
             let Some(adapter) = kind.adapter else { continue };
             assert_eq!(adapter.kind(), kind.name);
             assert_eq!(Manifest::parse(adapter.manifest()).unwrap().kind, kind.name);

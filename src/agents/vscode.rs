@@ -10,8 +10,7 @@ use super::clients::{McpClient, application_folder, notation, path_in_variable};
 use super::{BuiltIn, claude, copilot};
 use crate::util::files;
 
-pub const KIND: BuiltIn =
-    BuiltIn { name: "vscode", title: "VS Code", is_reserved: false, adapter: None, client: Some(&VsCode) };
+pub const KIND: BuiltIn = BuiltIn::mcp_client("vscode", "VS Code", &VsCode);
 
 /// How the references begin that ask the user, or depend on the state of the window.
 #[rustfmt::skip]

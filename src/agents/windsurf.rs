@@ -8,8 +8,7 @@ use serde_json::Value;
 use super::BuiltIn;
 use super::clients::{McpClient, keys, notation};
 
-pub const KIND: BuiltIn =
-    BuiltIn { name: "windsurf", title: "Windsurf", is_reserved: false, adapter: None, client: Some(&Windsurf) };
+pub const KIND: BuiltIn = BuiltIn::mcp_client("windsurf", "Windsurf", &Windsurf);
 
 struct Windsurf;
 

@@ -9,7 +9,7 @@ use super::BuiltIn;
 use super::clients::timeouts::{self, Timeouts};
 use super::clients::{McpClient, config_folder, keys};
 
-pub const KIND: BuiltIn = BuiltIn { name: "zed", title: "Zed", is_reserved: false, adapter: None, client: Some(&Zed) };
+pub const KIND: BuiltIn = BuiltIn::mcp_client("zed", "Zed", &Zed);
 
 struct Zed;
 

@@ -1,40 +1,24 @@
-//! `hooks feed`, `install` and `uninstall`.
+//! The `hooks` commands.
 
-use std::ffi::OsString;
-use std::io::{self, Read};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 
-use super::{launch, output};
-use crate::agents::acp::DRIVEN_VARIABLE;
-use crate::agents::kinds::{self, Kinds};
+use super::feed::Feed;
+use super::output;
+use crate::agents::kinds::Kinds;
 use crate::agents::native::hooks::Hooks;
 use crate::agents::native::status_line::{FLAG, Slot, StatusLine};
-use crate::agents::{BUILT_IN, BuiltIn, feed, spool};
+use crate::agents::{BUILT_IN, BuiltIn};
 use crate::config::Places;
 use crate::config::installation::Installation;
-use crate::daemon;
 use crate::util::{files, text};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Take one event from an agent's hook on stdin; prints nothing, and needs no daemon
-    Feed {
-        /// The kind of agent
-        #[arg(long, value_name = "KIND")]
-        source: String,
-        /// Drop the event unless it has this name
-        #[arg(long, value_name = "NAME")]
-        event: Option<String>,
-        /// Take the input of the agent's status line, and print a line
-        #[arg(long, conflicts_with = "event")]
-        status_line: bool,
-        /// With --status-line, the shell command that prints the line [default: Mainstay prints its own]
-        #[arg(last = true, requires = "status_line")]
-        command: Option<String>,
-    },
+    Feed(Feed),
     #[command(about = format!("Add Mainstay's hooks to the settings of {}", with_hooks(|kind| kind.title, "and")))]
     Install {
         #[arg(help = format!("{} [default: those that you have used]", with_hooks(|kind| kind.name, "or")))]
@@ -59,29 +43,10 @@ fn with_hooks(word: fn(&BuiltIn) -> &'static str, conjunction: &str) -> String {
     text::listed(&words, conjunction)
 }
 
-impl Command {
-    /// Recognises `hooks feed` as shims write it, which saves every tool call the cost of building the whole parser.
-    pub fn plain_feed(arguments: &[OsString]) -> Option<Self> {
-        let words: Vec<_> = arguments.iter().map(|word| word.to_str()).collect::<Option<_>>()?;
-        let [_, "hooks", "feed", "--source", source, ref rest @ ..] = words[..] else { return None };
-        let (event, status_line, command) = match *rest {
-            [] => (None, false, None),
-            ["--event", event] => (Some(event.to_owned()), false, None),
-            [FLAG] => (None, true, None),
-            [FLAG, "--", command] => (None, true, Some(command.to_owned())),
-            _ => return None,
-        };
-        Some(Self::Feed { source: source.to_owned(), event, status_line, command })
-    }
-}
-
 pub fn run(command: Command, json: bool) -> Result<()> {
     let places = Places::from_environment;
     match command {
-        Command::Feed { source, status_line: true, command, .. } => {
-            super::status_line::run(&source, command.as_deref())
-        }
-        Command::Feed { source, event, .. } => take_event(&places()?, source, event.as_deref()),
+        Command::Feed(feed) => feed.run(),
         Command::Install { kinds, status_line, no_status_line } => {
             let line = match (status_line, no_status_line) {
                 (true, _) => Line::Always,
@@ -92,29 +57,6 @@ pub fn run(command: Command, json: bool) -> Result<()> {
         }
         Command::Uninstall { kinds } => edit(&places()?, &kinds, Action::Uninstall, json),
     }
-}
-
-/// Whether what this process has been told by its agent is to be spooled.
-pub fn is_wanted(places: &Places, kind: &str, has_daemon: bool) -> bool {
-    // An agent that was open during `uninstall` still runs the hooks that it read at its start.
-    let is_uninstalled = !has_daemon && places.uninstalled().exists();
-    !is_uninstalled && std::env::var_os(DRIVEN_VARIABLE).is_none_or(|driven| driven != *kind)
-}
-
-fn take_event(places: &Places, kind: String, event: Option<&str>) -> Result<()> {
-    let mut input = Vec::new();
-    io::stdin().lock().take(feed::size_limit(&kind) as u64 + 1).read_to_end(&mut input).context("cannot read stdin")?;
-    let has_daemon = daemon::is_running(places);
-    if !is_wanted(places, &kind, has_daemon) {
-        return Ok(());
-    }
-    ensure!(kinds::is_source(places, &kind), kinds::no_bundle(&kind));
-    let Some(envelope) = feed::envelope(&kind, &input, event)? else { return Ok(()) };
-    let spooled = spool::append(&places.spool(), &spool::Entry::of_hook(kind, envelope, event));
-    if !has_daemon {
-        launch::revive_in_background(places)?;
-    }
-    spooled.with_context(|| format!("cannot add the event to the spool in {}", places.spool().display()))
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -10,11 +10,13 @@ mod connect;
 mod demo;
 mod doctor;
 mod events;
+mod feed;
 mod happy;
 mod help;
 mod hooks;
 mod launch;
 mod lifecycle;
+mod link;
 mod manual;
 mod mcp;
 mod output;
@@ -201,10 +203,17 @@ enum Command {
 struct Reported;
 
 pub fn run() -> ExitCode {
-    let outcome = match hooks::Command::plain_feed(&std::env::args_os().collect::<Vec<_>>()) {
-        Some(feed) => hooks::run(feed, false),
+    conclude(match feed::Feed::plain(&std::env::args_os().collect::<Vec<_>>()) {
+        Some(feed) => feed.run(),
         None => execute(Cli::try_parse().unwrap_or_else(explain)),
-    };
+    })
+}
+
+pub fn run_link() -> ExitCode {
+    conclude(link::run())
+}
+
+fn conclude(outcome: Result<()>) -> ExitCode {
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     if !error.is::<Reported>() {
         // With no stderr to write to, the exit code is all that can be said.

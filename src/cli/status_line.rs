@@ -9,12 +9,12 @@ use std::process::Command;
 use anstyle::Style;
 use anyhow::{Context, Result};
 
-use super::hooks::is_wanted;
+use super::feed::is_wanted;
 use super::output::{BAD, DIM, PLAIN, WARN, styled};
 use crate::agents::native::PAYLOAD_LIMIT;
 use crate::agents::native::status::Status;
 use crate::agents::repeats::Report;
-use crate::agents::{BuiltIn, spool};
+use crate::agents::{feed, spool};
 use crate::config::Places;
 use crate::daemon;
 use crate::domain::spend::sum::dollars;
@@ -30,8 +30,8 @@ const SHELL: &str = "/bin/sh";
 const HIGH: u8 = 75;
 
 pub fn run(kind: &str, users_command: Option<&str>) -> Result<()> {
-    let read = BuiltIn::named(kind).and_then(|kind| kind.adapter?.status_reader());
-    let read = read.with_context(|| format!("`{}` has no status line", text::shorten(kind, 100)))?;
+    let read =
+        feed::status_reader(kind).with_context(|| format!("`{}` has no status line", text::shorten(kind, 100)))?;
     let mut input = Vec::new();
     io::stdin().lock().take(PAYLOAD_LIMIT as u64).read_to_end(&mut input).context("cannot read stdin")?;
     let payload = serde_json::from_str(&text::whole_characters(&String::from_utf8_lossy(&input)));

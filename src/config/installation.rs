@@ -15,12 +15,12 @@ use anyhow::{Context, Result};
 use tempfile::{NamedTempFile, TempPath};
 
 use super::Places;
-use crate::platform::system;
+use crate::platform::{link, system};
 use crate::util::files;
 
 const MAIN: &str = "mainstay";
 /// The programs that belong beside the main one.
-const HELPERS: [&str; 2] = ["mainstay-keeper", "mainstay-link"];
+const HELPERS: [&str; 2] = ["mainstay-keeper", link::NAME];
 
 #[derive(Clone)]
 pub struct Installation {
@@ -48,6 +48,12 @@ impl Installation {
     /// What [`Self::program`] is after [`Self::adopt`], and so the path to write into an agent's files.
     pub fn lasting_program(&self) -> io::Result<String> {
         if is_passing(system::own_path()?.as_ref()) { Ok(self.copy()) } else { self.program() }
+    }
+
+    /// The `mainstay-link` that is beside [`Self::lasting_program`], unless this installation lacks one.
+    pub fn lasting_link(&self) -> io::Result<Option<String>> {
+        let lasting = Path::new(&self.lasting_program()?).with_file_name(link::NAME);
+        Ok(link::beside(system::own_path()?.as_ref()).map(|_| lasting.to_string_lossy().into_owned()))
     }
 
     /// Makes this build the one that the home runs, even in place of a later one. For the user's own commands.

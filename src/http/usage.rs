@@ -14,6 +14,7 @@ use super::reply::ApiError;
 use crate::actors::probe::owner::{FindAccountReaders, FindProbes, Probes, freshen};
 use crate::actors::session::observed::intake::Intake;
 use crate::actors::{Services, blocking, configuration};
+use crate::agents::feed;
 use crate::agents::kinds::Kind;
 use crate::agents::native::status_line;
 use crate::agents::probes::Probe;
@@ -123,7 +124,7 @@ pub async fn providers(api: Data<Api>, query: Query<ProviderQuery>) -> Answer<Pr
 /// This reads the agent's settings.
 fn with_advice(kind: &Kind, provider: &Provider) -> wire::Provider {
     let mut shown = wire::Provider::new(kind, provider, time::now());
-    if let Some(adapter) = kind.adapter.filter(|adapter| adapter.status_reader().is_some())
+    if let Some(adapter) = kind.adapter.filter(|adapter| feed::status_reader(adapter.kind()).is_some())
         && shown.windows.iter().all(|window| window.state == Condition::Unknown)
     {
         shown.advice = Some(status_line::advice(kind.name(), &kind.folder.join(adapter.hooks().file)));

@@ -11,6 +11,7 @@ pub mod folder;
 pub mod identity;
 pub mod keeper;
 pub mod leftovers;
+pub mod link;
 pub mod log;
 pub mod login_shell;
 pub mod notifications;

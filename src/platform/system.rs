@@ -69,9 +69,10 @@ pub fn stdout_has_reader() -> bool {
     rustix::event::poll(&mut errors_only, Some(&Timespec::default())) == Ok(0)
 }
 
-/// Where this program is installed. After an upgrade in place, that is where the new one is.
+/// Where `mainstay` is installed. After an upgrade in place, that is where the new one is.
 pub fn own_path() -> io::Result<String> {
-    Ok(std::env::current_exe()?.to_string_lossy().trim_end_matches(" (deleted)").to_owned())
+    let own = std::env::current_exe()?.to_string_lossy().trim_end_matches(" (deleted)").into();
+    Ok(super::link::main_of(own).to_string_lossy().into_owned())
 }
 
 /// Whether a process runs the file that was where this program is now. `None` if there is no such process.

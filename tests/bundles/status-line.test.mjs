@@ -90,7 +90,7 @@ subject("a status line of the user's", () => {
     const moved = linkProgram(world.binary, world.scratch("moved/mainstay"));
     assertExit(await world.spawn(moved, INSTALL).finished(), 0);
 
-    assert.equal(lineOf(world).command, once.replace(world.binary, moved));
+    assert.equal(lineOf(world).command, once.replace(`${world.binary}-link`, moved));
   });
 
   for (const removal of [["hooks", "uninstall"], ["uninstall"]]) {

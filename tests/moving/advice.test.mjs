@@ -65,7 +65,7 @@ subject("doctor's advice", () => {
     await world.output(["shutdown"]);
     const old = world.binary;
     world.binary = linkProgram(old, world.scratch("new place/mainstay"));
-    linkProgram(`${old}-keeper`, `${world.binary}-keeper`);
+    for (const helper of ["-keeper", "-link"]) linkProgram(old + helper, world.binary + helper);
     renameSync(old, `${old}.old`);
 
     const profileLine = (await findings(world)).PATH.match(/`(export .*)`/)[1];

@@ -43,7 +43,9 @@ export class World {
     if (built !== null) {
       /** A link of its own, by which even processes with an empty environment are recognised. */
       this.binary = linkProgram(built, join(this.root, "bin/mainstay"));
-      if (existsSync(`${built}-keeper`)) linkProgram(`${built}-keeper`, `${this.binary}-keeper`);
+      for (const helper of ["-keeper", "-link"]) {
+        if (existsSync(built + helper)) linkProgram(built + helper, this.binary + helper);
+      }
     }
     /** The environment of every program. A test may change it before it starts one. */
     this.env = {

@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::owner::check_account;
 use crate::actors::notices::{self, Notice};
 use crate::actors::{Services, blocking};
+use crate::agents::feed;
 use crate::agents::kinds::Kind;
 use crate::agents::native::account::{Reader, Sources};
 use crate::domain::spend::provider::Provider;
@@ -38,7 +39,7 @@ pub fn update<R: Send + 'static, F: FnOnce(&mut Provider) -> R + Send + 'static>
 /// No hook reports a driven agent's limits, but its transcript has them unless they go to a status line.
 pub fn after_driven_run(services: &Services, kind: &str) {
     let adapter = services.kinds.current().get(kind).and_then(|kind| kind.adapter);
-    if adapter.is_some_and(|adapter| adapter.account_reader().is_some() && adapter.status_reader().is_none()) {
+    if adapter.is_some_and(|adapter| adapter.account_reader().is_some()) && feed::status_reader(kind).is_none() {
         check_account(&services.supervisor, kind);
     }
 }

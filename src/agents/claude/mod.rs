@@ -18,6 +18,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::BuiltIn;
+use super::feed::Feed;
 use super::native::hooks::Layout;
 use super::native::usage::{End, Sink, read_lines};
 use super::native::{Adapter, Seen, folder_in};
@@ -26,8 +27,14 @@ use crate::platform::Environment;
 use crate::protocol::acp::work::WorkExtension;
 use crate::util::files;
 
-pub const KIND: BuiltIn =
-    BuiltIn { name: NAME, title: "Claude Code", is_reserved: true, adapter: Some(&Claude), client: Some(&Claude) };
+pub const KIND: BuiltIn = BuiltIn {
+    name: NAME,
+    title: "Claude Code",
+    is_reserved: true,
+    adapter: Some(&Claude),
+    feed: Some(Feed { translate: hooks::translate, read_status: Some(status::read) }),
+    client: Some(&Claude),
+};
 
 const NAME: &str = "claude";
 /// The user's own folder, in the home directory, and the variable that moves it.
@@ -59,10 +66,6 @@ impl Adapter for Claude {
         hooks::LAYOUT
     }
 
-    fn translate(&self, payload: &str) -> Option<Value> {
-        hooks::translate(payload)
-    }
-
     fn read_usage(&self, transcript: &Path, cursor: Value, sink: Sink) -> Result<End> {
         read_lines::<usage::Reader>(transcript, cursor, sink)
     }
@@ -85,10 +88,6 @@ impl Adapter for Claude {
 
     fn account_reader(&self) -> Option<super::native::account::Reader> {
         Some(account::read)
-    }
-
-    fn status_reader(&self) -> Option<super::native::status::Reader> {
-        Some(status::read)
     }
 
     fn asking_meta(&self, folder: &Path, cwd: &Path) -> Option<Value> {

@@ -3,7 +3,6 @@
 use serde_json::Value;
 
 use super::Codex;
-use crate::agents::native;
 use crate::agents::native::event::Event;
 use crate::agents::native::payload::{Payload, text};
 use crate::domain::bundles::envelope::{Ask, Manner};
@@ -25,6 +24,5 @@ pub fn translate(payload: &str) -> Option<Value> {
 
 /// Codex then asks whether to implement it. The payload does not tell such a turn from any other.
 fn has_proposed_plan(payload: &Payload) -> bool {
-    let seen = payload.text("transcript_path").and_then(|path| native::inspect(&Codex, path.as_ref()));
-    seen.is_some_and(|seen| seen.has_plan)
+    payload.transcript(&Codex).has_plan
 }

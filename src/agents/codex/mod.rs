@@ -15,6 +15,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::BuiltIn;
+use super::feed::Feed;
 use super::launch::Setting;
 use super::native::hooks::Layout;
 use super::native::json_hooks::{COMMON_EVENTS, JsonHooks};
@@ -23,8 +24,14 @@ use super::native::usage::{End, Sink, read_lines};
 use super::native::{Adapter, Seen, folder_in};
 use crate::platform::Environment;
 
-pub const KIND: BuiltIn =
-    BuiltIn { name: NAME, title: "Codex", is_reserved: true, adapter: Some(&Codex), client: Some(&Codex) };
+pub const KIND: BuiltIn = BuiltIn {
+    name: NAME,
+    title: "Codex",
+    is_reserved: true,
+    adapter: Some(&Codex),
+    feed: Some(Feed { translate: hooks::translate, read_status: None }),
+    client: Some(&Codex),
+};
 
 const NAME: &str = "codex";
 /// The user's own folder, in the home directory, and the variable that moves it.
@@ -58,10 +65,6 @@ impl Adapter for Codex {
 
     fn hooks(&self) -> Layout {
         HOOKS
-    }
-
-    fn translate(&self, payload: &str) -> Option<Value> {
-        hooks::translate(payload)
     }
 
     fn read_usage(&self, transcript: &Path, cursor: Value, sink: Sink) -> Result<End> {

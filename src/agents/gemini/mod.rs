@@ -13,13 +13,20 @@ use serde_json::Value;
 
 use super::BuiltIn;
 use super::clients::path_in_variable;
+use super::feed::Feed;
 use super::native::hooks::Layout;
 use super::native::usage::{End, Sink};
 use super::native::{Adapter, Seen, folder_in};
 use crate::platform::Environment;
 
-pub const KIND: BuiltIn =
-    BuiltIn { name: NAME, title: "Gemini", is_reserved: false, adapter: Some(&Gemini), client: Some(&Gemini) };
+pub const KIND: BuiltIn = BuiltIn {
+    name: NAME,
+    title: "Gemini",
+    is_reserved: false,
+    adapter: Some(&Gemini),
+    feed: Some(Feed { translate: hooks::translate, read_status: None }),
+    client: Some(&Gemini),
+};
 
 const NAME: &str = "gemini";
 /// Replaces the home directory, and not the folder in it.
@@ -45,10 +52,6 @@ impl Adapter for Gemini {
 
     fn hooks(&self) -> Layout {
         hooks::LAYOUT
-    }
-
-    fn translate(&self, payload: &str) -> Option<Value> {
-        hooks::translate(payload)
     }
 
     fn read_usage(&self, transcript: &Path, cursor: Value, sink: Sink) -> Result<End> {

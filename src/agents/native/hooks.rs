@@ -34,11 +34,14 @@ pub trait Format {
     fn leave_no_trace(&self, file: &Path);
 }
 
+#[derive(Clone)]
 pub struct Hooks {
     pub kind: &'static str,
     pub file: PathBuf,
     /// The shell command that feeds an event.
     pub command: String,
+    /// The same through `mainstay` itself, as an installation without `mainstay-link` writes it.
+    slower_command: String,
     /// The agent has been run on this machine.
     pub is_agent_used: bool,
     /// A bundle has taken the kind's name, and brings hooks of its own.
@@ -56,7 +59,9 @@ impl Hooks {
     pub fn of_every_kind(places: &Places) -> Result<Vec<Self>> {
         let environment = std::env::vars_os().collect();
         let kinds = Kinds::load(places, &environment);
-        let program = Installation::of(places).lasting_program()?;
+        let installation = Installation::of(places);
+        let program = installation.lasting_program()?;
+        let link = installation.lasting_link()?;
         let mut hooks = Vec::new();
         for adapter in BUILT_IN.iter().filter_map(|built_in| built_in.adapter) {
             let kind = adapter.kind();
@@ -65,7 +70,8 @@ impl Hooks {
             hooks.push(Self {
                 kind,
                 file: folder.join(file),
-                command: feed_command(&program, kind)?,
+                command: feed_command(link.as_ref().unwrap_or(&program), kind)?,
+                slower_command: feed_command(&program, kind)?,
                 is_agent_used: folder.is_dir(),
                 is_replaced: kinds.get(kind).is_none_or(|kind| !kind.is_built_in()),
                 format,
@@ -74,8 +80,15 @@ impl Hooks {
         Ok(hooks)
     }
 
-    /// `None` if the file has no hook of ours.
+    /// Whether they run this installation, by either of its programs. `None` if the file has no hook of ours.
     pub fn are_current(&self) -> Result<Option<bool>> {
+        match self.have_command()? {
+            Some(false) => Self { command: self.slower_command.clone(), ..self.clone() }.have_command(),
+            found => Ok(found),
+        }
+    }
+
+    fn have_command(&self) -> Result<Option<bool>> {
         let status_line = StatusLine::beside(self).and_then(|line| line.is_current());
         Ok(self.format.are_current(self)?.into_iter().chain(status_line).reduce(|hooks, line| hooks && line))
     }

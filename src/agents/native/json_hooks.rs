@@ -9,6 +9,7 @@ use serde_json::{Map, Value, json};
 use super::hooks::{Edited, FEED, Format, Hooks};
 use super::json_syntax::{Syntax, comments};
 use crate::agents::clients::document::{Document, persistently};
+use crate::platform::link;
 use crate::util::files;
 use crate::util::json::{Lenient, present};
 
@@ -58,8 +59,9 @@ impl JsonHooks {
     /// Ours even if the binary has moved since. RimZ's own hooks have the same arguments, and so have a bundle's.
     fn is_ours(&self, hook: &Value, hooks: &Hooks) -> bool {
         let command = hook["command"].text();
-        let program = command.strip_suffix(&format!("{FEED}{}", hooks.kind));
-        let runs_mainstay = program.is_some_and(|program| program.trim_end_matches(['\'', '"']).ends_with("mainstay"));
+        let program = command.strip_suffix(&format!("{FEED}{}", hooks.kind)).unwrap_or_default();
+        let program = program.trim_end_matches(['\'', '"']);
+        let runs_mainstay = program.ends_with("mainstay") || program.ends_with(link::NAME);
         (command == hooks.command || runs_mainstay) && self.name.is_none_or(|name| hook["name"] == name)
     }
 

@@ -37,8 +37,6 @@ pub trait Adapter: Sync {
     /// The agent's own folder, in which its transcripts are.
     fn folder(&self, home: &Path, environment: &Environment) -> PathBuf;
     fn hooks(&self) -> hooks::Layout;
-    /// The envelope for a hook's payload, if it means anything to us.
-    fn translate(&self, payload: &str) -> Option<Value>;
     /// Reads what a transcript says was used, from where the last reading ended.
     fn read_usage(&self, transcript: &Path, cursor: Value, sink: usage::Sink) -> Result<usage::End>;
     /// Notes what one line of a transcript says about the session now. Later lines come later.
@@ -86,11 +84,6 @@ pub trait Adapter: Sync {
 
     /// What finds the account, the version and the limits in the agent's files, if they are there.
     fn account_reader(&self) -> Option<account::Reader> {
-        None
-    }
-
-    /// What decodes the input of the agent's status line, if it has one.
-    fn status_reader(&self) -> Option<status::Reader> {
         None
     }
 
@@ -146,7 +139,8 @@ pub(super) fn tail(transcript: &Path, bytes: u64) -> Option<String> {
     Some(String::from_utf8(tail).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
 }
 
-pub fn inspect(adapter: &dyn Adapter, transcript: &Path) -> Option<Seen> {
+/// It is generic so that a hook, which knows its kind, links no more of the adapter than this needs.
+pub fn inspect(adapter: &(impl Adapter + ?Sized), transcript: &Path) -> Option<Seen> {
     let modified = transcript.metadata().ok()?.modified().ok()?;
     let mut seen =
         Seen { modified_at: time::millis(modified.duration_since(std::time::UNIX_EPOCH).ok()?), ..Seen::default() };

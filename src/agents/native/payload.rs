@@ -57,7 +57,7 @@ impl Payload {
     }
 
     /// What the end of the session's transcript says.
-    pub fn transcript(&self, adapter: &dyn Adapter) -> Seen {
+    pub fn transcript(&self, adapter: &impl Adapter) -> Seen {
         self.text("transcript_path").and_then(|path| inspect(adapter, path.as_ref())).unwrap_or_default()
     }
 

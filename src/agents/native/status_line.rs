@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::hooks::{Edited, FEED, Hooks};
 use super::json_hooks::{edit, read};
 use super::json_syntax::Syntax;
-use crate::agents::BuiltIn;
+use crate::agents::feed;
 
 pub const FLAG: &str = "--status-line";
 const KEY: &str = "statusLine";
@@ -39,7 +39,7 @@ pub struct StatusLine<'a>(&'a Hooks);
 impl<'a> StatusLine<'a> {
     /// `None` for a kind that has none.
     pub fn beside(hooks: &'a Hooks) -> Option<Self> {
-        BuiltIn::named(hooks.kind)?.adapter?.status_reader().map(|_| Self(hooks))
+        feed::status_reader(hooks.kind).map(|_| Self(hooks))
     }
 
     pub fn slot(&self) -> Result<Slot> {

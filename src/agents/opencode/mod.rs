@@ -11,13 +11,20 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::BuiltIn;
+use super::feed::Feed;
 use super::native::hooks::Layout;
 use super::native::usage::{End, Sink};
 use super::native::{Adapter, Asking, Seen, folder_in};
 use crate::platform::Environment;
 
-pub const KIND: BuiltIn =
-    BuiltIn { name: NAME, title: NAME, is_reserved: true, adapter: Some(&Opencode), client: Some(&Opencode) };
+pub const KIND: BuiltIn = BuiltIn {
+    name: NAME,
+    title: NAME,
+    is_reserved: true,
+    adapter: Some(&Opencode),
+    feed: Some(Feed::ENVELOPES),
+    client: Some(&Opencode),
+};
 
 const NAME: &str = "opencode";
 
@@ -42,11 +49,6 @@ impl Adapter for Opencode {
 
     fn hooks(&self) -> Layout {
         plugin::LAYOUT
-    }
-
-    /// The plugin sends envelopes.
-    fn translate(&self, _payload: &str) -> Option<Value> {
-        None
     }
 
     fn read_usage(&self, transcript: &Path, cursor: Value, sink: Sink) -> Result<End> {

@@ -12,13 +12,20 @@ use serde_json::Value;
 
 use super::BuiltIn;
 use super::clients::path_in_variable;
+use super::feed::Feed;
 use super::native::hooks::Layout;
 use super::native::usage::{End, Sink};
 use super::native::{Adapter, Seen, folder_in};
 use crate::platform::Environment;
 
-pub const KIND: BuiltIn =
-    BuiltIn { name: NAME, title: "Qwen Code", is_reserved: true, adapter: Some(&Qwen), client: Some(&Qwen) };
+pub const KIND: BuiltIn = BuiltIn {
+    name: NAME,
+    title: "Qwen Code",
+    is_reserved: true,
+    adapter: Some(&Qwen),
+    feed: Some(Feed { translate: hooks::translate, read_status: None }),
+    client: Some(&Qwen),
+};
 
 const NAME: &str = "qwen";
 /// The user's own folder, in the home directory, and the variable that moves it.
@@ -48,10 +55,6 @@ impl Adapter for Qwen {
 
     fn hooks(&self) -> Layout {
         hooks::LAYOUT
-    }
-
-    fn translate(&self, payload: &str) -> Option<Value> {
-        hooks::translate(payload)
     }
 
     fn read_usage(&self, transcript: &Path, cursor: Value, sink: Sink) -> Result<End> {

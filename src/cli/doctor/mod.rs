@@ -16,6 +16,7 @@ use crate::domain::supervision::State;
 use crate::http::Overview;
 use crate::platform::sandbox::Landlock;
 use crate::platform::{Spawner, login_shell};
+use crate::platform::{link, system};
 use crate::store::ledger::Ledger;
 use crate::store::{Database, formats};
 
@@ -86,8 +87,12 @@ pub async fn run(places: &Places, json: bool) -> Result<()> {
     let (config, problems) = Config::load(places);
     sandbox(&mut report, places, &config);
     if crate::platform::small_keeper().is_none() {
-        let cost = "no matching mainstay-keeper is beside this program, so each child costs more memory. Install both";
+        let cost = "no matching mainstay-keeper is beside this program, so each child costs more memory. Install it";
         report.add("keeper", Status::Warn, cost);
+    }
+    if link::beside(system::own_path()?.as_ref()).is_none() {
+        let cost = "no mainstay-link is beside this program, so hooks are slower and bridges larger. Install it";
+        report.add("link", Status::Warn, cost);
     }
     node(&mut report, places, &config).await?;
     for problem in &problems {

@@ -1,4 +1,4 @@
-//! `mcp serve`: a pipe between an agent's stdio and the daemon, which outlives the daemon.
+//! The bridge: a pipe between an agent's stdio and the daemon, which outlives the daemon.
 //!
 //! One thread a direction, each blocked in `read`: that adds the least to a call, and an agent that
 //! is slow to read cannot stop its own requests from going out.
@@ -14,7 +14,7 @@ use parking_lot::{Condvar, Mutex};
 
 use super::origin;
 use super::replay::{Memory, request_ids};
-use crate::cli::client::{Client, absolute, encode};
+use crate::cli::client::Client;
 use crate::cli::launch;
 use crate::config::Places;
 use crate::platform::{beacon, system};
@@ -23,6 +23,8 @@ use crate::protocol::mcp::jsonrpc::{self, Error, Message};
 use crate::wire::errors::ErrorAnswer;
 use crate::wire::introduction;
 
+/// In this, `mcp serve` hands its route to `mainstay-link`.
+pub const ROUTE_VARIABLE: &str = "MAINSTAY_BRIDGE_ROUTE";
 const READ_SIZE: usize = 64 << 10;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 /// A daemon that is dying can still accept a connection.
@@ -49,45 +51,10 @@ struct Uplink {
     unsent: Vec<Vec<u8>>,
 }
 
-#[derive(clap::Args)]
-pub struct Serve {
-    /// Stand in for this one server, under its own names
-    #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
-    server: Option<String>,
-    /// Leave out a server that the agent has an entry of its own for
-    #[arg(long, value_name = "NAME", allow_hyphen_values = true, conflicts_with = "server")]
-    except: Vec<String>,
-    /// Leave out the servers that `mcp import` took from agents
-    #[arg(long, conflicts_with = "server")]
-    except_imported: bool,
-    /// Offer this imported server all the same
-    #[arg(long, value_name = "NAME", allow_hyphen_values = true, requires = "except_imported")]
-    with: Vec<String>,
-    /// List only three tools, which search, describe and call the others
-    #[arg(long)]
-    compact: bool,
-    /// Refuse or review calls as a session in this mode would [default: full_access]
-    #[arg(long)]
-    mode: Option<crate::config::mode::Mode>,
-}
-
-pub fn run(places: Places, Serve { server, mut except, except_imported, with, compact, mode }: Serve) -> Result<()> {
-    let project = origin::project(&places)?;
-    except.extend(origin::switched_off(&places, project.as_deref(), server.as_deref())?);
-    if except_imported {
-        except.extend(origin::imported(&places).filter(|name| !with.contains(name)));
-    }
+/// `route` is the path and query of the tunnel.
+pub fn run(places: Places, route: &str) -> Result<()> {
     // By the session's name, a later daemon knows whose subagents are whose.
-    let mut query = vec![format!("compact={compact}"), format!("session={}", crate::util::ids::fresh())];
-    if let Some(project) = project {
-        query.push(format!("cwd={}", encode(&absolute(&project)?)));
-    }
-    query.extend(except.iter().map(|name| format!("except={}", encode(name))));
-    if let Some(mode) = mode {
-        query.push(format!("mode={mode}"));
-    }
-    let server = server.map(|name| format!("/{}", encode(&name))).unwrap_or_default();
-    let route = format!("/mcp{server}?{}", query.join("&"));
+    let route = format!("{route}&session={}", crate::util::ids::fresh());
     let bridge = Arc::new(Bridge {
         places,
         route,

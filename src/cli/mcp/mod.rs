@@ -1,6 +1,6 @@
 //! The `mcp` commands.
 
-mod bridge;
+pub mod bridge;
 mod callback;
 mod entries;
 mod import;
@@ -8,6 +8,7 @@ pub mod login;
 mod origin;
 pub mod purge;
 mod replay;
+mod serve;
 mod trust;
 
 use anyhow::Result;
@@ -21,7 +22,7 @@ use crate::wire::servers::{ServerList, ServerStatus};
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Be an MCP server on stdin and stdout, with this directory as the project
-    Serve(bridge::Serve),
+    Serve(serve::Serve),
     /// Add a server to the global configuration
     Add(Box<entries::Add>),
     /// Take over the servers that your agents and editors have
@@ -63,7 +64,7 @@ pub enum Command {
 
 pub fn run(places: Places, command: Command, json: bool) -> Result<()> {
     match command {
-        Command::Serve(serve) => bridge::run(places, serve),
+        Command::Serve(options) => serve::run(places, options),
         Command::Add(add) => wait_for(entries::add(&places, *add, json)),
         Command::Remove { name } => wait_for(entries::remove(&places, &name, json)),
         Command::Import(import) => wait_for(import::run(&places, import, json)),

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
+use super::bridge::ROUTE_VARIABLE;
 use crate::agents::clients::switches::Target;
 use crate::agents::clients::translate::is_imported;
 use crate::agents::clients::{AGENT_VARIABLE, Agent, PROJECT_VARIABLE};
@@ -29,9 +30,10 @@ pub fn project(places: &Places) -> Result<Option<PathBuf>> {
     Ok((!is_in_home).then_some(cwd))
 }
 
-/// What the agent would have given a server, which is all but the variables that `connect` set for the bridge.
+/// What the agent would have given a server, which is all but the variables that were set for the bridge.
 pub fn environment() -> Environment {
-    std::env::vars_os().filter(|(name, _)| name != AGENT_VARIABLE && name != PROJECT_VARIABLE).collect()
+    let own = [AGENT_VARIABLE, PROJECT_VARIABLE, ROUTE_VARIABLE];
+    std::env::vars_os().filter(|(name, _)| own.iter().all(|own| name != own)).collect()
 }
 
 /// The servers that came from agents. An invalid file is for the daemon to report.
