@@ -6,9 +6,9 @@ import { memory, ownProcesses } from "./support/accounting.ts";
 import { Http } from "./support/http.ts";
 import { inCheckout, installed, scaled, startPeers } from "./support/options.ts";
 import { type Command, freePort, Place } from "./support/place.ts";
-import { atMost, beside, count, OWN, row, table } from "./support/report.ts";
-import { type Each, interleave } from "./support/sampling.ts";
-import { Audience, mainstayStream, payload, type Stream } from "./support/streams.ts";
+import { atMost, beside, count, OWN, row, table, upTo } from "./support/report.ts";
+import { type Each, interleave, median, repeat } from "./support/sampling.ts";
+import { Audience, mainstayStream, payload, type Stream, streamedText } from "./support/streams.ts";
 
 const IDLE_SUBSCRIBERS = scaled(5000);
 const SUBSCRIBERS = scaled(1000);
@@ -72,15 +72,15 @@ async function withAudiences(
   for (const audience of Object.values(audiences)) await audience.leave();
 }
 
-async function loneEvent(audiences: Each<Audience>, to: string): Promise<void> {
-  const took = await interleave(audiences, scaled(15), (it) => pause(LULL_MS).then(() => it.deliver(1)));
-  row(`A lone event to ${to}`, "ms", took, beside("Nchan"));
+function loneEvent(audiences: Each<Audience>, rounds: number): Promise<Each<number>> {
+  return interleave(audiences, scaled(rounds), (it) => pause(LULL_MS).then(() => it.deliver(1)));
 }
 
 export async function events(): Promise<void> {
   table("Events");
   const peers = await startPeers({ Nchan: () => peerStream(nchan), Node: () => peerStream(node) });
-  const streams = { [OWN]: await mainstayStream(), ...peers };
+  const own = await mainstayStream();
+  const streams = { [OWN]: own, ...peers };
 
   const idle = await interleave(streams, 1, memoryOfSubscriber);
   row(`Memory of an idle subscriber among ${count(IDLE_SUBSCRIBERS)}`, "KiB", idle, atMost(1, "Nchan"));
@@ -91,7 +91,16 @@ export async function events(): Promise<void> {
       const what = `CPU a delivery to ${count(SUBSCRIBERS)} with ${publishers} publishing`;
       row(what, "µs", await interleave(audiences, ROUNDS, perDelivery), atMost(0.5, "Nchan"));
     }
-    await loneEvent(audiences, `the last of ${count(SUBSCRIBERS)}`);
+    const took = await loneEvent(audiences, 15);
+    row(`A lone event to the last of ${count(SUBSCRIBERS)}`, "ms", took, beside("Nchan"));
   });
-  await withAudiences(streams, 1, (audiences) => loneEvent(audiences, "one subscriber"));
+  await withAudiences({ ...streams, text: await streamedText() }, 1, async (audiences) => {
+    const { text = Number.NaN, ...took } = await loneEvent(audiences, 41);
+    row("A lone event to one subscriber, stored first", "ms", took, beside("Nchan"));
+    row("The same for an event that is not stored", "ms", { ...took, [OWN]: text }, atMost(1.5, "Nchan"));
+
+    await pause(LULL_MS);
+    const loads = await repeat(scaled(41), 1, () => own.http.json("GET", `/sessions/${own.session}/state`));
+    row("The state of a session at rest, beside a subscriber", "ms", { [OWN]: median(loads) }, upTo(5));
+  });
 }

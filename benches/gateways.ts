@@ -6,7 +6,7 @@ import { Mainstay } from "./support/mainstay.ts";
 import { CALLERS, Client, cpuOfCall, type Route } from "./support/mcp.ts";
 import { compiled, inCheckout, installed, scaled, startPeers } from "./support/options.ts";
 import { type Command, freePort, Place } from "./support/place.ts";
-import { atMost, beside, count, OWN, row, table } from "./support/report.ts";
+import { atMost, beside, count, type Goal, OWN, row, table, upTo } from "./support/report.ts";
 import { type Each, each, interleave, repeat, until } from "./support/sampling.ts";
 
 const SERVER: Command = [compiled("trivial"), "1"];
@@ -19,6 +19,7 @@ const ROUNDS = scaled(9);
 const CALLS_TOGETHER = scaled(3000);
 const CALLS_ALONE = scaled(1000);
 const LOAD = WARM_UP + ROUNDS * (CALLS_TOGETHER + CALLS_ALONE);
+const MORE_BRIDGES = scaled(36);
 /** The default of `calls.max_mb`. */
 const RECORD_MIB = 64;
 
@@ -77,9 +78,27 @@ async function mcpHub(): Promise<Route> {
 }
 
 /** A row for each of Mainstay's two ways in, against the same peers. */
-function bothWays(what: string, { http = Number.NaN, bridge = Number.NaN, ...peers }: Each<number>): void {
-  row(`HTTP: ${what}`, "µs", { [OWN]: http, ...peers }, atMost(0.5));
-  row(`Bridge: ${what}`, "µs", { [OWN]: bridge, ...peers }, atMost(0.5));
+function bothWays(what: string, figures: Each<number>, ...goals: Goal[]): void {
+  const { http = Number.NaN, bridge = Number.NaN, ...peers } = figures;
+  row(`HTTP: ${what}`, "µs", { [OWN]: http, ...peers }, ...goals);
+  row(`Bridge: ${what}`, "µs", { [OWN]: bridge, ...peers }, ...goals);
+}
+
+/** The first bridge is left out, since it alone pays for the code that all of them share. */
+async function memoryOfBridge(): Promise<number> {
+  const { place, binary, pid } = await new Mainstay({ e: SERVER }).start();
+  const pids = [pid];
+  const open = async () => {
+    const bridge = place.spawn([binary, "mcp", "serve"]);
+    const client = await Client.overStdio(bridge);
+    await client.request("tools/list", {});
+    await repeat(100, 1, () => client.call(TOOL));
+    pids.push(bridge.pid);
+  };
+  await open();
+  const before = memory(pids);
+  await repeat(MORE_BRIDGES, 1, open);
+  return (memory(pids) - before) / MORE_BRIDGES;
 }
 
 export async function gateways(): Promise<void> {
@@ -92,7 +111,7 @@ export async function gateways(): Promise<void> {
   await interleave(routes, 1, (route) => cpuOfCall(route, WARM_UP));
 
   const cpu = await interleave(relays, ROUNDS, (route) => cpuOfCall(route, CALLS_TOGETHER));
-  bothWays(`CPU at ${CALLERS} callers`, cpu);
+  bothWays(`CPU at ${CALLERS} callers`, cpu, atMost(0.3));
 
   const took = await interleave(routes, ROUNDS, ({ client, tool }) =>
     repeat(CALLS_ALONE, 1, () => client.call(tool)),
@@ -102,14 +121,8 @@ export async function gateways(): Promise<void> {
     cat = Number.NaN,
     ...relayed
   } = each(took, (milliseconds) => milliseconds * 1000);
-  const added = each(relayed, (latency) => latency - direct);
-  bothWays("added latency", added);
-  row(
-    "HTTP: added latency, beside the least",
-    "µs",
-    { [OWN]: added.http ?? Number.NaN, "`cat`": cat - direct },
-    beside("`cat`"),
-  );
+  const added = each({ ...relayed, "`cat`": cat }, (latency) => latency - direct);
+  bothWays("added latency", added, atMost(2, "`cat`"));
   row("Bridge: a whole call", "µs", { [OWN]: relayed.bridge ?? Number.NaN, direct }, atMost(4, "direct"));
 
   const pids = each({ [OWN]: http, ...peers }, (route) => route.pids);
@@ -125,4 +138,10 @@ export async function gateways(): Promise<void> {
     const figures = { [OWN]: size, "its bound": RECORD_MIB };
     row(`The record's files after ${calls} calls`, "MiB", figures, atMost(1, "its bound"));
   }
+  row(
+    "Memory of one more bridge, with the daemon's part",
+    "MiB",
+    { [OWN]: await memoryOfBridge() },
+    upTo(0.5),
+  );
 }

@@ -1,10 +1,11 @@
 // `hooks feed`, which an agent waits for on every tool call.
 
 import assert from "node:assert/strict";
+import { backlog } from "./backlog.ts";
 import { Mainstay } from "./support/mainstay.ts";
 import { scaled } from "./support/options.ts";
 import type { Command } from "./support/place.ts";
-import { atMost, OWN, row, table } from "./support/report.ts";
+import { atMost, beside, OWN, row, table } from "./support/report.ts";
 import { type Each, interleave } from "./support/sampling.ts";
 
 const ROUNDS = scaled(21);
@@ -12,7 +13,7 @@ const RUNS = 20;
 
 export async function hooks(): Promise<void> {
   table("Hooks");
-  const { place, binary, http } = await new Mainstay().start();
+  const { place, binary, hook, http } = await new Mainstay().start();
   const event = {
     hook_event_name: "PostToolUse",
     session_id: "bench",
@@ -23,7 +24,7 @@ export async function hooks(): Promise<void> {
   };
   const input = place.write("event.json", JSON.stringify(event));
   const commands: Each<Command> = {
-    [OWN]: [binary, "hooks", "feed", "--source", "claude"],
+    [OWN]: hook,
     "`/bin/true`": ["/bin/true"],
   };
   for (const [clock, what] of [
@@ -31,8 +32,13 @@ export async function hooks(): Promise<void> {
     ["cpu", "`hooks feed`: CPU"],
   ] as const) {
     const took = await interleave(commands, ROUNDS, (command) => place.time(clock, RUNS, command, input));
-    row(what, "ms", took, atMost(3, "`/bin/true`"));
+    row(what, "ms", took, atMost(1.5, "`/bin/true`"));
   }
+  const whole: Each<Command> = { ...commands, [OWN]: [binary, ...hook.slice(1)] };
+  const took = await interleave(whole, ROUNDS, (command) => place.time("wall", RUNS, command, input));
+  row("The same through `mainstay` itself", "ms", took, beside("`/bin/true`"));
+
   const { agents } = await http.json<{ agents: { events: number }[] }>("GET", "/agents?all=true");
-  assert.equal(agents[0]?.events, 2 * ROUNDS * RUNS, "The daemon must have applied every event.");
+  assert.equal(agents[0]?.events, 3 * ROUNDS * RUNS, "The daemon must have applied every event.");
+  await backlog();
 }

@@ -6,7 +6,7 @@ import { cpuDuring, peakMemory, sum, written } from "./support/accounting.ts";
 import { Mainstay } from "./support/mainstay.ts";
 import { installed, scaled, startPeers } from "./support/options.ts";
 import { type Command, clearPlaces, Place } from "./support/place.ts";
-import { atMost, beside, count, type Goal, growthRow, OWN, row, table } from "./support/report.ts";
+import { atMost, beside, count, growthRow, OWN, row, table, upTo } from "./support/report.ts";
 import { type Each, each, interleave, median } from "./support/sampling.ts";
 import {
   essays,
@@ -24,7 +24,6 @@ const TURNS_FORKED = 50;
 const ROUNDS = 3;
 const REPORTS = 9;
 const PEER = "ccusage";
-const WITHIN_64: Goal = { text: "at most 64", ratio: (own) => own / 64, isMet: (ratio) => ratio <= 1 };
 
 type Writer = (session: Session) => string;
 
@@ -107,7 +106,7 @@ async function besidePeer(title: string, write: Writer): Promise<number> {
   const scan = await scanCpu({ [OWN]: place });
 
   row("First scan: CPU", "ms", { ...scan, ...each(peers, ({ cpu }) => cpu) }, atMost(0.5, PEER));
-  row("First scan: peak memory", "MiB", { [OWN]: peak }, WITHIN_64);
+  row("First scan: peak memory", "MiB", { [OWN]: peak }, upTo(64));
   row("First scan: written", "MiB", { [OWN]: bytes, "the ledger": ledger }, beside("the ledger"));
   const newest = session(SESSIONS - 1, SESSIONS);
   let turn = TURNS;

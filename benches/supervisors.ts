@@ -101,12 +101,12 @@ export async function supervisors(): Promise<void> {
   await pause(IDLE_MS);
   const wakeUps = each(meters, (woken) => woken() / (IDLE_MS / 1000));
   row("Idle wake-ups", "a second", wakeUps, NEVER);
-  row("Idle memory", "MiB", each(pids, memory), atMost(0.75, "supervisord"));
+  row("Idle memory", "MiB", each(pids, memory), atMost(0.5, "supervisord"));
   row("Of that, anonymous", "MiB", each(pids, anonymousMemory), beside("supervisord"));
 
   const commands = { ...all, "`/bin/true`": { place: own.place, status: ["/bin/true"] as Command } };
   const status = await interleave(commands, scaled(7), ({ place, status }) => place.time("wall", 5, status));
-  row("`status`", "ms", status, atMost(5, "`/bin/true`"));
+  row("`status`", "ms", status, atMost(2, "runit"));
 
   const restart = await interleave(all, scaled(CHILDREN - 1), ({ place }, round) =>
     timeRestart(place, `c${round}`),

@@ -14,15 +14,15 @@ interface Child {
   state: string;
 }
 
-/** A kind of agent for sessions that are stored and never run. */
-const BUNDLE = `protocol = 1
-kind = "unused"
-display-name = "Unused"
-process-names = ["unused"]
+/** The kind of agent that the benchmarks' sessions have. */
+const bundle = (agent: Command) => `protocol = 1
+kind = "bench"
+display-name = "Bench"
+process-names = ["bench"]
 emits = ["session_start"]
 setup-doc = "agent.toml"
 [acp]
-command = ["/bin/true"]`;
+command = ${JSON.stringify(agent)}`;
 
 export class Mainstay {
   readonly place: Place;
@@ -30,17 +30,22 @@ export class Mainstay {
   readonly binary: string;
   #running: { program: Program; http: Http } | undefined;
 
-  constructor(servers: Each<Command> = {}, place = new Place()) {
+  constructor(servers: Each<Command> = {}, place = new Place(), agent: Command = ["/bin/true"]) {
     this.place = place;
     this.binary = place.path("mainstay");
-    for (const suffix of ["", "-keeper"]) copyFileSync(BINARY + suffix, this.binary + suffix);
+    for (const suffix of ["", "-keeper", "-link"]) copyFileSync(BINARY + suffix, this.binary + suffix);
     Object.assign(place.env, { MAINSTAY_HOME: place.path("home"), MAINSTAY_PORT: "0" });
     const entries = Object.entries(servers).map(
       ([name, [program, ...args]]) =>
         `[mcp_servers.${name}]\ncommand = ${JSON.stringify(program)}\nargs = ${JSON.stringify(args)}\n`,
     );
     place.write("home/config/happy.toml", entries.join("\n"));
-    place.write("home/agents.d/unused/agent.toml", BUNDLE);
+    place.write("home/agents.d/bench/agent.toml", bundle(agent));
+  }
+
+  /** What `hooks install` has Claude Code run. */
+  get hook(): Command {
+    return [`${this.binary}-link`, "hooks", "feed", "--source", "claude"];
   }
 
   get #daemon() {
@@ -116,7 +121,7 @@ export class Mainstay {
 
   /** Stores a driven session, and returns its id. Its agent would start only with a message. */
   async createSession(): Promise<string> {
-    const body = { cwd: this.place.folder, providerId: "unused" };
+    const body = { cwd: this.place.folder, providerId: "bench" };
     return (await this.http.json<{ session: { id: string } }>("POST", "/sessions", body)).session.id;
   }
 }

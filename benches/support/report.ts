@@ -27,6 +27,11 @@ export function atMost(times: number, other = BEST): Goal {
   return { ...beside(other), text: `at most ${times}× ${other}`, isMet: (ratio) => ratio <= times };
 }
 
+/** A goal in the row's own unit. */
+export function upTo(most: number): Goal {
+  return { text: `at most ${most}`, ratio: (own) => own / most, isMet: (ratio) => ratio <= 1 };
+}
+
 const digits = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
 export const count = (amount: number) => amount.toLocaleString("en");
 

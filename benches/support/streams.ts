@@ -1,13 +1,14 @@
 // Publishing events, and the subscribers who count them.
 
 import { once } from "node:events";
+import { openSync, readFileSync, writeSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { cpuDuring } from "./accounting.ts";
 import type { Http } from "./http.ts";
 import { Mainstay } from "./mainstay.ts";
-import { compiled } from "./options.ts";
-import type { Place, Program } from "./place.ts";
-import { now, repeat } from "./sampling.ts";
+import { compiled, inCheckout } from "./options.ts";
+import { type Command, Place, type Program } from "./place.ts";
+import { now, repeat, until } from "./sampling.ts";
 
 const EVENT_BYTES = 500;
 
@@ -22,22 +23,45 @@ export interface Stream {
   publish(): Promise<unknown>;
 }
 
-/** Mainstay has no route that only publishes. The nearest is a session's draft, which it also stores. */
-export async function mainstayStream(): Promise<Stream> {
-  const mainstay = await new Mainstay().start();
+/** `send` has Mainstay publish a text. A trial shows how much its envelope adds to that. */
+async function streamOf(mainstay: Mainstay, send: (text: string) => Promise<unknown>): Promise<Stream> {
   const { place, http, pids } = mainstay;
-  const [path, session] = ["/events/live", await mainstay.createSession()];
-  const save = (draft: string) => http.send("PUT", `/sessions/${session}/draft`, JSON.stringify({ draft }));
-
+  const path = "/events/live";
   const trial = await http.follow(path);
   let envelope = 0;
   for await (const line of trial) {
-    if (line === "event: hello") await save("~");
+    if (line === "event: hello") await send("~");
     envelope = line.length - "data: ~".length;
     if (line.includes("~")) break;
   }
   trial.close();
-  return { place, http, path, pids, publish: () => save(payload(envelope)) };
+  return { place, http, path, pids, publish: () => send(payload(envelope)) };
+}
+
+/** Mainstay has no route that only publishes. The nearest is a session's draft, which it also stores. */
+export async function mainstayStream(): Promise<Stream & { session: string }> {
+  const mainstay = await new Mainstay().start();
+  const session = await mainstay.createSession();
+  const save = (draft: string) =>
+    mainstay.http.send("PUT", `/sessions/${session}/draft`, JSON.stringify({ draft }));
+  return { ...(await streamOf(mainstay, save)), session };
+}
+
+/** Pieces of an agent's answer, which are announced and not stored. */
+export async function streamedText(): Promise<Stream> {
+  const place = new Place();
+  const agent: Command = [process.execPath, inCheckout("benches/programs/agent.ts"), place.path("agent.pid")];
+  const mainstay = await new Mainstay({}, place, agent).start();
+  await mainstay.http.json("POST", `/sessions/${await mainstay.createSession()}/messages`, {
+    text: "Go on.",
+  });
+  const pid = await until("the agent's turn", () => readFileSync(place.path("agent.pid"), "utf8"));
+  const stdout = openSync(`/proc/${pid}/fd/1`, "w");
+  return streamOf(mainstay, async (text) => {
+    const update = { sessionUpdate: "agent_message_chunk", content: { type: "text", text } };
+    const message = { jsonrpc: "2.0", method: "session/update", params: { sessionId: "only", update } };
+    writeSync(stdout, `${JSON.stringify(message)}\n`);
+  });
 }
 
 export class Audience {
