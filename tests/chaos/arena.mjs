@@ -21,9 +21,15 @@ export class Arena {
   /** Set once anything has failed, so that everything else winds up. */
   isOver = false;
   #doomed = new WeakSet();
+  #settings = {};
 
   constructor(world) {
     this.world = world;
+  }
+
+  /** Adds values to `mainstay.toml`, by their dotted keys, and writes it. */
+  configure(settings) {
+    this.world.configureTimings(Object.assign(this.#settings, settings));
   }
 
   count(what, times = 1) {

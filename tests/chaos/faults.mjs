@@ -2,9 +2,11 @@
 
 import { connect } from "node:net";
 import { setTimeout as pause } from "node:timers/promises";
+import { textOf } from "../support/daemon.mjs";
 import { allGone, inspect, isAlive, signalIfAlive } from "../support/processes.mjs";
 import { eventually } from "../support/wait.mjs";
 import { noStrays, treeOf } from "./footprint.mjs";
+import { MEMORY_LIMIT_MIB } from "./work/calls.mjs";
 
 /** Past the server's timeout and the ping that follows it, and past the daemon's patience with a keeper. */
 const LONG_FREEZE_MS = 6000;
@@ -19,6 +21,7 @@ const JUNK = [
 export class Faults {
   #arena;
   #calls;
+  #happy;
   #random;
   #thaws = new Set();
 
@@ -29,6 +32,7 @@ export class Faults {
     "keeper terminated": () => this.#kill("keeper", "SIGTERM"),
     "child frozen": () => this.#freezeChild("pid"),
     "server with a long timeout frozen for good": () => this.#freezeForGood(this.#calls.patient),
+    "server grown past its memory limit": () => this.#grow(this.#calls.target),
     "keeper frozen": () => this.#freezeChild("keeper"),
     "daemon frozen": () => this.#freeze(this.#arena.daemon.pid, this.#random.below(SHORT_FREEZE_MS)),
     "log flooded": () => {
@@ -42,6 +46,8 @@ export class Faults {
       return member.id;
     },
     "daemon flooded with connections": () => this.#crowd(),
+    "relay restarted": () => this.#happy.relay.cut(),
+    "relay's requests lost": () => this.#happy.loseRequests(this.#random),
   };
 
   fatal = {
@@ -55,9 +61,10 @@ export class Faults {
       }),
   };
 
-  constructor(arena, calls, random) {
+  constructor(arena, { calls, happy }, random) {
     this.#arena = arena;
     this.#calls = calls;
+    this.#happy = happy;
     this.#random = random;
   }
 
@@ -123,6 +130,17 @@ export class Faults {
     });
     this.#arena.count("frozen servers replaced");
     return id;
+  }
+
+  async #grow(member) {
+    const pid = await this.#arena.insist(`${member.id} to grow`, async (daemon) => {
+      await this.#arena.revive();
+      const { result } = (await daemon.tryCall(member.tool("grow"), { mib: MEMORY_LIMIT_MIB })).body;
+      return result && !result.isError && Number(textOf(result));
+    });
+    await allGone([pid]);
+    this.#arena.count("servers replaced at their memory limit");
+    return member.id;
   }
 
   thawAll() {

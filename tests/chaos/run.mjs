@@ -2,15 +2,27 @@
 // the victims. The second half has one daemon, whose descriptors and memory must level off.
 
 import assert from "node:assert/strict";
+import { addOddAgent } from "../sessions/support/odd.mjs";
 import { Random } from "../support/random.mjs";
 import { Arena } from "./arena.mjs";
 import { Faults } from "./faults.mjs";
 import { assertLevel, measure, onlyChildren } from "./footprint.mjs";
+import { Agreement } from "./work/agreement.mjs";
+import { Background } from "./work/background.mjs";
+import { Browsers } from "./work/browsers.mjs";
 import { Calls } from "./work/calls.mjs";
+import { Deletions } from "./work/deletions.mjs";
+import { Happy } from "./work/happy.mjs";
 import { Hooks } from "./work/hooks.mjs";
 import { Plugins } from "./work/plugins.mjs";
+import { Rules } from "./work/rules.mjs";
 import { Sessions } from "./work/sessions.mjs";
+import { Settings } from "./work/settings.mjs";
+import { Spend } from "./work/spend.mjs";
 import { Subscribers } from "./work/subscribers.mjs";
+import { Windows } from "./work/windows.mjs";
+import { Workflows } from "./work/workflows.mjs";
+import { Workspaces } from "./work/workspaces.mjs";
 
 const LONGEST_ROUND_SECONDS = 60;
 const LONGEST_PAUSE_MS = 600;
@@ -22,12 +34,34 @@ class Run {
   constructor(world, seed, say) {
     this.random = new Random(seed);
     this.say = say;
-    this.arena = new Arena(world);
-    const calls = new Calls(this.arena);
-    this.sessions = new Sessions(this.arena, calls);
-    const subscribers = new Subscribers(this.arena, this.sessions);
-    this.work = [calls, new Hooks(this.arena), new Plugins(this.arena), this.sessions, subscribers];
-    this.faults = new Faults(this.arena, calls, this.random.fork("victims"));
+    const arena = new Arena(world);
+    addOddAgent(world, ["loads"]);
+    const calls = new Calls(arena);
+    const sessions = new Sessions(arena, calls);
+    const browsers = new Browsers(arena);
+    const deletions = new Deletions(arena);
+    this.arena = arena;
+    this.happy = new Happy(arena);
+    /** Each has `workers` and an `audit`, and may `open` something with the first daemon. They are audited in this order. */
+    this.work = [
+      calls,
+      new Hooks(arena),
+      new Plugins(arena),
+      new Settings(arena),
+      new Windows(arena, calls),
+      sessions,
+      new Rules(arena, calls),
+      new Background(arena, deletions),
+      new Spend(arena, deletions),
+      new Workflows(arena, deletions),
+      new Workspaces(arena),
+      deletions,
+      this.happy,
+      browsers,
+      new Subscribers(arena, sessions, browsers),
+      new Agreement(arena),
+    ];
+    this.faults = new Faults(arena, { calls, happy: this.happy }, this.random.fork("victims"));
   }
 
   /** Deals faults from shuffled decks for `seconds`, and with `wholeDeck` until each has had a turn. */
@@ -75,8 +109,9 @@ class Run {
 
   async play(seconds) {
     const { arena, faults } = this;
+    await this.happy.startRelay();
     await arena.startDaemon();
-    await this.sessions.open();
+    for (const work of this.work) await work.open?.();
     await this.#audit();
 
     const survivable = Object.keys(faults.survivable);

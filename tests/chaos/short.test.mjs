@@ -19,6 +19,21 @@ subject("chaos", () => {
       "storage writes",
       "turns completed",
       "events delivered",
+      "servers replaced at their memory limit",
+      "windows with a server of their own",
+      "problems that came and went",
+      "turns that an agent took by itself",
+      "sessions deleted for good",
+      "calls that a rule allowed",
+      "calls that a rule denied",
+      "reports of spend",
+      "runs stopped at their cost limit",
+      "workflows completed",
+      "workspaces merged",
+      "browsers signed in and out",
+      "messages synced with the phone",
+      "routes that a subscriber agreed with",
+      "routes that the command line agreed with",
     ]) {
       assert.ok(checked[name] > 0, name);
     }

@@ -1,4 +1,4 @@
-// Two more tools for the unruly server and plugin. `work/calls.mjs` copies this in beside the fixtures.
+// More tools for the unruly server and plugin. `work/calls.mjs` copies this in beside the fixtures.
 
 import { spawn } from "node:child_process";
 import { once } from "node:events";
@@ -16,4 +16,19 @@ tools.record = async ({ id, wait = 0 }) => {
 tools.swarm = async ({ size }) => {
   await once(spawn("/bin/sh", ["-c", "(true &); ".repeat(size)], { stdio: "ignore" }), "exit");
   return textResult("swarmed");
+};
+
+tools.pid = () => textResult(String(process.pid));
+
+/** `mainstay.toml` denies it. */
+tools.forbidden = () => {
+  note("forbidden");
+  return textResult("ran");
+};
+
+const hoard = [];
+
+tools.grow = ({ mib }) => {
+  hoard.push(Buffer.alloc(mib << 20, 1));
+  return textResult(String(process.pid));
 };

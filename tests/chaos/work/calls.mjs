@@ -9,6 +9,8 @@ import { Record } from "./record.mjs";
 
 /** Each generation leaves a grandchild that ignores SIGTERM, so every death is a chance of an orphan. */
 const TRAITS = ["forking"];
+/** Of the server `target`. */
+export const MEMORY_LIMIT_MIB = 250;
 
 /** The fixture's files, with the tools of `tools.mjs` added to `main`. */
 function withTools(main, name) {
@@ -34,13 +36,22 @@ export class Calls {
     // No call to this one ever times out, so only the watch on its health can get its callers going again.
     this.patient = unrulyServer(world, "patient", TRAITS, { args: ["server.mjs"], tool_timeout_sec: 3600 });
     writeTree(this.patient.directory, withTools("mcp-server.mjs", "server.mjs"));
-    world.configureServers({ target: server.entry, patient: this.patient.entry });
-    world.configureTimings({ "supervision.hang_timeout_sec": 2 });
+    const personal = unrulyServer(world, "personal", TRAITS, { args: ["server.mjs"] });
+    writeTree(personal.directory, withTools("mcp-server.mjs", "server.mjs"));
+    world.configureServers({ target: server.entry, patient: this.patient.entry, personal: personal.entry });
+    arena.configure({
+      "supervision.hang_timeout_sec": 2,
+      "servers.target.memory_limit_mb": MEMORY_LIMIT_MIB,
+      "servers.personal.scope": '"session"',
+      "servers.personal.projects": JSON.stringify([personal.directory]),
+    });
     const plugin = unrulyPlugin(world, "victim", TRAITS);
     world.preinstall("victim", {
       ...plugin.recipe,
       files: withTools("plugins/unruly/index.mjs", "index.mjs"),
     });
+    this.target = server;
+    this.personal = personal;
     this.members = [server, plugin, this.patient];
   }
 

@@ -1,14 +1,13 @@
 // ScriptBot sessions: each message is stored once, reaches the agent at most once, and its run comes to an end.
 
 import { addScriptbot } from "../../bundles/support/bundles.mjs";
-import { Chat } from "../../sessions/support/chat.mjs";
 import { repository } from "../../sessions/support/git.mjs";
 import { prompts } from "../../sessions/support/journal.mjs";
 import { call } from "../../sessions/support/stage.mjs";
-import { assertStatus } from "../../support/assertions.mjs";
 import { demand } from "../arena.mjs";
+import { LastingChat } from "../lasting-chat.mjs";
 
-const IDS = ["first", "second"];
+export const IDS = ["first", "second"];
 
 /** Each turn streams the numbers up to this, by which a subscriber can tell that it missed none. */
 export const PIECES = 12;
@@ -16,6 +15,7 @@ export const PIECES = 12;
 export class Sessions {
   #arena;
   #calls;
+  #chats = {};
   #sent = Object.fromEntries(IDS.map((id) => [id, []]));
   /** The ids of messages that the event stream has shown. */
   announced = new Set();
@@ -29,25 +29,17 @@ export class Sessions {
 
   async open() {
     for (const id of IDS) {
-      const body = { id, cwd: this.cwd, providerId: "scriptbot", permissionMode: "full_access" };
-      assertStatus(await this.#arena.daemon.request("POST", "/sessions", body), 201);
+      const fields = { id, cwd: this.cwd, providerId: "scriptbot", permissionMode: "full_access" };
+      this.#chats[id] = await LastingChat.create(this.#arena, fields);
     }
   }
 
-  #insist(what, id, use) {
-    return this.#arena.insist(`${what} in session ${id}`, (daemon) => use(new Chat({ daemon }, { id })));
-  }
-
-  /** Sends a message, again with the same id if the answer is lost, and says whether its run went well. */
+  /** Sends a message, and says whether its run went well. */
   async #turn(id, member) {
-    const clientSubmissionId = this.#calls.nextId();
-    const text = `${call(member.tool("record"), { id: clientSubmissionId })}\n@stream ${PIECES} 10`;
-    await this.#insist("a message to be taken", id, (chat) => chat.send(text, { clientSubmissionId }));
+    const text = `${call(member.tool("record"), { id: this.#calls.nextId() })}\n@stream ${PIECES} 10`;
+    await this.#chats[id].send(text);
     this.#sent[id].push(text);
-    const { status } = await this.#insist("the run to end", id, async (chat) => {
-      const session = await chat.current();
-      return !session.activeTurn && !["running", "queued"].includes(session.status) && session;
-    });
+    const { status } = await this.#chats[id].rest();
     this.#arena.count(status === "error" ? "turns that ended in an error" : "turns completed");
     return status !== "error";
   }
@@ -60,14 +52,9 @@ export class Sessions {
   }
 
   async #messages(id) {
-    const chat = new Chat(this.#arena, { id });
-    const pages = [await chat.ok("GET", "/transcript")];
-    while (!pages[0].complete)
-      pages.unshift(await chat.ok("GET", `/transcript?before=${pages[0].turns[0].runId}`));
-    for (const { runId, outcome } of pages.flatMap(({ turns }) => turns)) {
-      demand(outcome, `The run ${runId} of session ${id} never ended.`);
-    }
-    return pages.flatMap(({ messages }) => messages);
+    const { turns, messages } = await this.#chats[id].transcript();
+    for (const { runId, outcome } of turns) demand(outcome, `The run ${runId} of session ${id} never ended.`);
+    return messages;
   }
 
   async audit() {
@@ -87,7 +74,10 @@ export class Sessions {
       );
     }
     demand(missing.size === 0, `These messages were announced and are not stored: ${[...missing]}.`);
-    const received = prompts(this.#arena.world).sort();
+    // A workflow's call, which this leaves out, is made again if its daemon dies.
+    const received = prompts(this.#arena.world)
+      .filter((text) => text.startsWith("@call"))
+      .sort();
     const repeated = received.find((text, at) => text === received[at + 1]);
     demand(!repeated, `An agent got this prompt twice: ${repeated}`);
   }

@@ -3,25 +3,31 @@
 import { setTimeout as pause } from "node:timers/promises";
 import { Follower } from "../../events/support/follower.mjs";
 import { demand } from "../arena.mjs";
-import { PIECES } from "./sessions.mjs";
+import { IDS, PIECES } from "./sessions.mjs";
 
 const WHOLE_ANSWER = Array.from({ length: PIECES }, (_, index) => `${index + 1} `).join("");
 
 export class Subscribers {
   #arena;
   #sessions;
+  #browsers;
+  /** The first is in a browser. */
   #followers = [new Follower(), new Follower(), new Follower()];
   /** For each stretch, the text so far of the runs that began in it. */
   #streamed = new WeakMap();
 
-  constructor(arena, sessions) {
+  constructor(arena, sessions, browsers) {
+    this.#browsers = browsers;
     this.#arena = arena;
     this.#sessions = sessions;
   }
 
   async #visit(follower, random) {
-    const inHeader = random.below(2) === 0;
-    if (!(await this.#arena.attempt((daemon) => follower.connect(daemon, inHeader).then(() => true)))) return;
+    const connect = (daemon) =>
+      follower === this.#followers[0]
+        ? follower.connect(this.#browsers.inTab(daemon))
+        : follower.connect(daemon, random.below(2) === 0);
+    if (!(await this.#arena.attempt((daemon) => connect(daemon).then(() => true)))) return;
     const { response } = follower.subscriber;
     await pause(random.below(700));
     if (random.below(4) === 0) {
@@ -34,7 +40,8 @@ export class Subscribers {
   }
 
   /** Comparing subscribers cannot show an event that all of them missed, but a numbered answer can. */
-  #read(stretch, { type, data }) {
+  #read(stretch, { type, sessionId, data }) {
+    if (!IDS.includes(sessionId)) return;
     if (!this.#streamed.has(stretch)) this.#streamed.set(stretch, new Map());
     const runs = this.#streamed.get(stretch);
     if (type === "agent_message") this.#sessions.announced.add(data.message.id);
