@@ -17,6 +17,12 @@ const ANY_PROGRAM: &str = "fn main() {}";
 /// Spares each start one shared library.
 const OWN_UNWINDER: &str = "-Wl,--push-state,--whole-archive,-l:libgcc_eh.a,--pop-state";
 const HOT_FUNCTIONS: &str = "hot-functions.txt";
+/// All that a keeper runs, below `src/platform`.
+#[rustfmt::skip]
+const KEEPER_SOURCES: [&str; 13] = [
+    "control.rs", "decisions/keeper.rs", "folder.rs", "identity.rs", "keeper.rs", "keeping.rs", "leftovers.rs", "linux",
+    "macos", "sandbox", "signals.rs", "tracking.rs", "tree.rs",
+];
 
 fn main() {
     // Cargo sees edits to embedded files by itself, but not files that are added or removed.
@@ -24,12 +30,16 @@ fn main() {
         println!("cargo::rerun-if-changed={embedded}");
     }
     let mut digest = DefaultHasher::new();
-    for part in ["control.rs", "decisions/keeper.rs", "keeper.rs", "leftovers.rs", "sandbox", "tree.rs"] {
+    for part in KEEPER_SOURCES {
         let source = format!("src/platform/{part}");
         println!("cargo::rerun-if-changed={source}");
         absorb(source.as_ref(), &mut digest);
     }
     println!("cargo::rustc-env=KEEPER_SOURCE={:016x}", digest.finish());
+    // The rest is for the linkers of Linux.
+    if !var("CARGO_CFG_TARGET_OS").is_ok_and(|system| system == "linux") {
+        return;
+    }
     let scratch = PathBuf::from(var("OUT_DIR").expect("Cargo names a folder"));
     let has_glibc = var("CARGO_CFG_TARGET_ENV").is_ok_and(|libc| libc == "gnu");
     if has_glibc && links_with(NEEDS_PACKING_GLIBC, PACKED_RELOCATIONS, &scratch) {

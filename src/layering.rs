@@ -9,7 +9,7 @@ const LAYERS: [&str; 13] = [
 ];
 
 /// Each crate may be named only in these folders.
-const CONFINED: [(&str, &[&str]); 6] = [
+const CONFINED: [(&str, &[&str]); 7] = [
     ("actix", &["daemon", "http", "gateway", "actors"]),
     ("actix_web", &["daemon", "http"]),
     // An agent may keep its transcripts in a database of its own.
@@ -17,6 +17,7 @@ const CONFINED: [(&str, &[&str]); 6] = [
     ("libc", &["platform"]),
     ("nix", &["platform"]),
     ("rustix", &["platform"]),
+    ("std::os::linux", &["platform"]),
 ];
 
 fn sources(folder: &Path) -> Vec<PathBuf> {
@@ -60,5 +61,35 @@ fn frameworks_and_system_calls_stay_in_their_folders() {
             let files = naming(layer, &format!("{name}::"));
             assert!(files.is_empty(), "only {allowed:?} may use {name}, but these do: {files:?}");
         }
+    }
+}
+
+/// The files below `src`, other than this one and those in `except`, whose code has one of these texts.
+fn containing(texts: &[&str], except: &[&str]) -> Vec<PathBuf> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let mut files = sources(&root);
+    files.retain(|file| !except.iter().chain(&["layering.rs"]).any(|excepted| file.starts_with(root.join(excepted))));
+    files.retain(|file| {
+        let code = std::fs::read_to_string(file).unwrap();
+        let mut lines = code.lines().filter(|line| !line.trim_start().starts_with("//"));
+        lines.any(|line| texts.iter().any(|text| line.contains(text)))
+    });
+    files
+}
+
+#[test]
+fn one_file_chooses_the_system() {
+    let choices = ["target_os", "target_vendor", "target_family", "target_env", "consts::OS"];
+    let files = containing(&choices, &["platform/mod.rs"]);
+    assert!(files.is_empty(), "these ask which system this is: {files:?}");
+}
+
+#[test]
+fn what_is_particular_to_a_system_stays_in_its_folder() {
+    let of_linux = ["\"/proc", "\"systemctl", "xdg-open", "sd_notify", "landlock::", "seccompiler::"];
+    let of_macos = ["Library/", "launchctl", "osascript", "sandbox-exec"];
+    for (folder, texts) in [("platform/linux", &of_linux[..]), ("platform/macos", &of_macos)] {
+        let files = containing(texts, &[folder]);
+        assert!(files.is_empty(), "only {folder} may name {texts:?}, but these do: {files:?}");
     }
 }

@@ -86,7 +86,7 @@ impl Grants {
         ancestors.iter().find_map(|pid| grants.get(pid)).cloned().map_or(Peer::Anyone, Peer::Driven)
     }
 
-    /// The same for a connection to the port. This searches `/proc`, so it is not for the actors' thread.
+    /// The same for a connection to the port. This searches processes, so it is not for the actors' thread.
     pub fn identify_on_port(&self, ends: Ends) -> Peer {
         let Some(socket) = ends.socket() else { return Peer::Unknown };
         if socket.user != system::user_id() && socket.user != 0 {

@@ -18,8 +18,7 @@ use crate::agents::scaffold;
 use crate::config::Places;
 use crate::domain::plugins::runtime;
 use crate::domain::sessions::launch::Profile;
-use crate::platform::sandbox::Landlock;
-use crate::platform::{Command, Environment, Process, Spawner, system};
+use crate::platform::{Command, Environment, Process, SWITCHES, Spawner, system};
 use crate::util::text;
 use crate::wire::agents::{Agent, AgentList, AgentStatus, Launched, NewLaunch};
 use crate::wire::daemon::Overview;
@@ -84,8 +83,8 @@ async fn environment(spawner: &Spawner, root: &Path) -> Result<Environment> {
         ("MAINSTAY_HOME", root.to_owned()),
     ]
     .map(|(name, path)| (name, OsString::from(path)));
-    let cap = std::env::var_os(Landlock::CAP_VARIABLE).map(|cap| (Landlock::CAP_VARIABLE, cap));
-    Ok(set.into_iter().chain(cap).map(|(name, value)| (name.into(), value)).collect())
+    let switches = SWITCHES.iter().filter_map(|name| Some((*name, std::env::var_os(name)?)));
+    Ok(set.into_iter().chain(switches).map(|(name, value)| (name.into(), value)).collect())
 }
 
 /// Waits until the daemon is up and the examples have got as far as they go by themselves.

@@ -14,8 +14,7 @@ use crate::config::installation::Installation;
 use crate::config::{Places, desktop};
 use crate::daemon::{AlreadyRunning, revival};
 use crate::platform::leftovers::Mark;
-use crate::platform::sandbox::Landlock;
-use crate::platform::{Environment, system};
+use crate::platform::{CONVENTIONS, Environment, SWITCHES, system};
 use crate::util::time;
 
 /// What the command line puts before an error.
@@ -25,8 +24,6 @@ pub const REVIVE_COMMAND: &str = "revive";
 /// Covers another daemon's shutdown and a slow login shell.
 const START_TIMEOUT: Duration = Duration::from_secs(30);
 const RETRY: Duration = Duration::from_millis(25);
-/// Where the login shell starts from, as it would at a login.
-const BASE_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
 /// The port from the flag, or else from the environment.
 pub fn port(flag: Option<u16>) -> Result<Option<u16>> {
@@ -118,16 +115,17 @@ pub fn revive_in_background(places: &Places) -> Result<()> {
 }
 
 pub fn unanswered(places: &Places, waited: Duration) -> String {
-    let lock = places.lock();
+    let lock = places.lock().display().to_string();
+    let command = (CONVENTIONS.end_holder_of)(&lock);
     let waited = time::seconds(waited);
-    format!("a daemon holds {0} but has not answered for {waited}. `fuser -k -TERM {0}` ends it", lock.display())
+    format!("a daemon holds {lock} but has not answered for {waited}. `{command}` ends it")
 }
 
 /// What a login would give, with only the caller's shell and places.
 pub fn base_environment() -> Environment {
-    let kept = Places::VARIABLES.into_iter().chain(["SHELL", Landlock::CAP_VARIABLE]);
+    let kept = Places::VARIABLES.into_iter().chain(["SHELL"]).chain(SWITCHES.iter().copied());
     let kept = kept.filter_map(|name| Some((name, std::env::var_os(name).filter(|value| !value.is_empty())?)));
-    let variables = [("PATH", BASE_PATH.into())].into_iter().chain(system::login_variables()).chain(kept);
+    let variables = [("PATH", CONVENTIONS.base_path.into())].into_iter().chain(system::login_variables()).chain(kept);
     variables.map(|(name, value)| (name.into(), value)).collect()
 }
 

@@ -175,7 +175,7 @@ enum Command {
     Connect(connect::Connect),
     /// Put an agent's settings back as they were
     Disconnect(connect::Target),
-    /// Run the daemon as a systemd user service
+    /// Run the daemon as a service of systemd or launchd
     Service(Group<service::Service>),
     /// Undo every change to your agents, and stop the daemon
     Uninstall(uninstall::Uninstall),

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::{launch, output};
 use crate::config::Places;
-use crate::platform::system;
+use crate::platform::{CONVENTIONS, system};
 use crate::wire::page::SignInCode;
 
 pub async fn run(places: &Places, print: bool, json: bool) -> Result<()> {
@@ -37,7 +37,7 @@ fn file_url(path: &Path) -> Result<url::Url> {
 pub fn browse(url: &str) {
     let chosen =
         std::env::var("BROWSER").ok().and_then(|browser| shlex::split(&browser)).filter(|words| !words.is_empty());
-    let words = chosen.unwrap_or_else(|| vec!["xdg-open".into()]);
+    let words = chosen.unwrap_or_else(|| vec![CONVENTIONS.opener.into()]);
     let mut browser = Command::new(&words[0]);
     browser.args(&words[1..]).arg(url).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
     system::detach(&mut browser);

@@ -1,24 +1,17 @@
-//! `service install` and `uninstall`: a systemd user unit for the daemon.
+//! `service install` and `uninstall`: a systemd unit or a launchd agent for the daemon.
 
 use std::fs;
-use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
 use super::client::Client;
 use super::output;
 use crate::config::Places;
 use crate::config::installation::Installation;
-use crate::platform::system;
+use crate::platform::service::{self as manager, AfterLogout, HEADING, MANAGER};
 use crate::util::files;
-
-const UNIT: &str = "mainstay.service";
-const HEADING: &str = "# Written by `mainstay service install`.";
-const TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(clap::Subcommand)]
 pub enum Service {
@@ -51,66 +44,20 @@ pub fn installed(places: &Places) -> Option<PathBuf> {
     files::read_text(&unit, 1 << 20).is_ok_and(|text| text.starts_with(HEADING)).then_some(unit)
 }
 
-/// One word of a unit file.
-fn quote(word: &str) -> String {
-    format!("\"{}\"", word.replace('\\', "\\\\").replace('"', "\\\"").replace('%', "%%").replace('\n', "\\n"))
-}
-
 /// The line that names this program.
 pub fn start_line(places: &Places) -> Result<String> {
-    Ok(format!("ExecStart={} serve --service", quote(&Installation::of(places).lasting_program()?)))
+    Ok(manager::start_line(&Installation::of(places).lasting_program()?))
 }
 
 fn text(places: &Places) -> Result<String> {
     let others = std::env::var("TMPDIR").ok().map(|folder| ("TMPDIR", folder));
-    let variables: String = Places::moved()
-        .chain(others)
-        .map(|(name, value)| format!("Environment={}\n", quote(&format!("{name}={value}"))))
-        .collect();
-    // `mixed` lets the daemon stop its children in order, and `continue` keeps one child's memory from ending them all.
-    Ok(format!(
-        "{HEADING}\n[Unit]\nDescription=Mainstay, the supervisor of coding agents' tools\n\n[Service]\nType=notify\n{}\n{variables}\
-         Restart=on-failure\nKillMode=mixed\nOOMPolicy=continue\nTimeoutStopSec=20\n\n[Install]\nWantedBy=default.target\n",
-        start_line(places)?
-    ))
+    let variables: Vec<_> = Places::moved().chain(others).collect();
+    Ok(manager::text(&Installation::of(places).lasting_program()?, &variables))
 }
 
-/// Runs one of systemd's programs. `None` if it is not installed.
-fn systemd(program: &str, arguments: &[&str]) -> Option<Result<()>> {
-    let mut command = Command::new(program);
-    command.args(arguments).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped());
-    // Agents start Mainstay without this variable, by which systemd is found.
-    if std::env::var_os("XDG_RUNTIME_DIR").is_none() {
-        command.env("XDG_RUNTIME_DIR", format!("/run/user/{}", system::user_id()));
-    }
-    let mut child = command.spawn().ok()?;
-    let mut stderr = child.stderr.take()?;
-    let (sender, said) = std::sync::mpsc::channel();
-    std::thread::spawn(move || {
-        let mut text = String::new();
-        sender.send(stderr.read_to_string(&mut text).map_or_else(|error| error.to_string(), |_| text))
-    });
-    let complaint = said
-        .recv_timeout(TIMEOUT)
-        .unwrap_or_else(|_| child.kill().map_or_else(|error| error.to_string(), |()| "it timed out".into()));
-    if child.wait().is_ok_and(|status| status.success()) {
-        return Some(Ok(()));
-    }
-    Some(Err(anyhow!("`{program} {}` failed: {}", arguments.join(" "), complaint.trim())))
-}
-
-fn systemctl(arguments: &[&str]) -> Result<()> {
-    systemd("systemctl", &[&["--user"], arguments].concat())
-        .unwrap_or_else(|| Err(anyhow!("there is no systemctl on PATH")))
-}
-
-pub fn is_enabled() -> bool {
-    systemctl(&["is-enabled", UNIT]).is_ok()
-}
-
-/// Says whether systemd has started this home's daemon.
+/// Says whether the service manager has started this home's daemon.
 pub fn start(places: &Places) -> bool {
-    installed(places).is_some() && systemctl(&["start", UNIT]).is_ok()
+    installed(places).is_some_and(|unit| manager::start(&unit, || matches!(Client::find(places), Ok(Some(_)))))
 }
 
 pub fn run(places: &Places, command: Service, json: bool) -> Result<()> {
@@ -131,8 +78,7 @@ pub fn run(places: &Places, command: Service, json: bool) -> Result<()> {
 }
 
 fn install(places: &Places, dry_run: bool, json: bool) -> Result<()> {
-    let config = std::env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
-    let unit = config.unwrap_or_else(|| places.home.join(".config")).join("systemd/user").join(UNIT);
+    let unit = manager::file(&places.home);
     let text = text(places)?;
     if dry_run {
         return output::report(
@@ -144,13 +90,13 @@ fn install(places: &Places, dry_run: bool, json: bool) -> Result<()> {
     let is_free = files::optional(files::read_text(&unit, 1 << 20))?.is_none_or(|old| old.starts_with(HEADING));
     ensure!(is_free, "{} is not Mainstay's own, so it has been left as it is", unit.display());
     Installation::of(places).adopt()?;
-    let is_verified = verify(&text)?;
+    let is_verified = verify(&unit, &text)?;
     files::write_private(&places.service_pointer(), unit.as_os_str().as_encoded_bytes())?;
     files::rewrite(&unit, text.as_bytes()).with_context(|| format!("cannot write {}", unit.display()))?;
-    systemctl(&["daemon-reload"]).and_then(|()| systemctl(&["enable", UNIT])).with_context(|| {
+    manager::enable().with_context(|| {
         format!(
             "{} is written but not enabled, so the daemon is not started at login. Run `mainstay service install` \
-             again once systemd answers, or `mainstay service uninstall`",
+             again once {MANAGER} answers, or `mainstay service uninstall`",
             unit.display()
         )
     })?;
@@ -159,47 +105,27 @@ fn install(places: &Places, dry_run: bool, json: bool) -> Result<()> {
     } else {
         "`mainstay start` starts it"
     };
-    let lingering = linger();
-    let after_logout = match &lingering {
-        Ok(()) => "It keeps running when you log out; `loginctl disable-linger` undoes that.".to_owned(),
-        Err(why) => format!(
-            "It ends, with its detached agents, when you log out: {why}. `sudo loginctl enable-linger $USER` mends that."
-        ),
-    };
-    let answer = Report::Installed { file: &unit, verified: is_verified, enabled: true, lingering: lingering.is_ok() };
-    output::report(json, &answer, format!("Installed {}. {next}.\n{after_logout}", unit.display()))
+    let AfterLogout { keeps_running, sentence } = manager::after_logout();
+    let answer = Report::Installed { file: &unit, verified: is_verified, enabled: true, lingering: keeps_running };
+    output::report(json, &answer, format!("Installed {}. {next}.\n{sentence}", unit.display()))
 }
 
-/// Without this, systemd ends a user's services with their last login.
-fn linger() -> Result<()> {
-    let user = system::user_id().to_string();
-    systemd("loginctl", &["--no-ask-password", "enable-linger", &user])
-        .unwrap_or_else(|| Err(anyhow!("there is no loginctl on PATH")))
-}
-
-/// Says whether there was a `systemd-analyze` to ask.
-fn verify(text: &str) -> Result<bool> {
+/// Says whether there was a program to ask.
+fn verify(unit: &Path, text: &str) -> Result<bool> {
     let scratch = tempfile::tempdir()?;
-    let draft = scratch.path().join(UNIT);
+    let draft = scratch.path().join(unit.file_name().unwrap_or_default());
     fs::write(&draft, text)?;
-    Ok(systemd("systemd-analyze", &["--user", "verify", &draft.to_string_lossy()]).transpose()?.is_some())
+    manager::verify(&draft)
 }
 
 /// Returns the unit's file, if there was one. A daemon that runs goes on.
 pub fn uninstall(places: &Places, dry_run: bool) -> Result<Option<PathBuf>> {
     let unit = installed(places);
     if let Some(unit) = unit.as_deref().filter(|_| !dry_run) {
-        // Where systemd does not answer, removing the link below disables the unit just as well.
-        let _ = systemctl(&["disable", UNIT]);
-        let remove = |file: &Path| {
-            files::optional(fs::remove_file(file)).with_context(|| format!("cannot remove {}", file.display()))
-        };
-        for file in [unit.with_file_name("default.target.wants").join(UNIT), unit.to_owned(), places.service_pointer()]
-        {
-            remove(&file)?;
-        }
-        // A manager that misses this reads its units again at the next login.
-        let _ = systemctl(&["daemon-reload"]);
+        let cannot = |file: &Path| format!("cannot remove {}", file.display());
+        manager::remove(unit).with_context(|| cannot(unit))?;
+        let pointer = places.service_pointer();
+        files::optional(fs::remove_file(&pointer)).with_context(|| cannot(&pointer))?;
     }
     Ok(unit)
 }

@@ -31,7 +31,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::platform::Environment;
+use crate::platform::{Environment, TREE_VARIABLE};
 use defaults::Defaults;
 use mode::Mode;
 pub use places::Places;
@@ -137,8 +137,9 @@ impl Reading<'_> {
 }
 
 /// Rig's own variables would send a child's copy of Rig to this daemon's files, and systemd's is for the daemon alone.
+/// The label of a tree would have a process outside it taken for a member.
 pub fn is_inherited(variable: &OsStr) -> bool {
-    !variable.as_bytes().starts_with(b"RIG_") && variable != "NOTIFY_SOCKET"
+    !variable.as_bytes().starts_with(b"RIG_") && variable != "NOTIFY_SOCKET" && variable != TREE_VARIABLE
 }
 
 impl Config {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::platform::system;
+use crate::platform::{CONVENTIONS, system};
 
 #[derive(Clone)]
 pub struct Places {
@@ -63,10 +63,10 @@ impl Places {
         let temporary = std::path::absolute(std::env::temp_dir()).unwrap_or_else(|_| "/tmp".into());
         let run = place("RIG_SERVER_DIRECTORY", "run", temporary.join(format!("rig-{}", system::user_id())))?;
         Ok(Self {
-            config: place("RIG_CONFIGURATION_DIRECTORY", "config", home.join("happy/config"))?,
+            config: place("RIG_CONFIGURATION_DIRECTORY", "config", home.join(CONVENTIONS.rig_config))?,
             plugins: variable("HAPPY_PLUGINS_DIRECTORY")?.unwrap_or_else(|| state.join("plugins")),
-            data: place("HAPPY_PLUGIN_DATA_DIRECTORY", "data", home.join("happy/plugins"))?,
-            workspaces: place("RIG_WORKSPACES_DIRECTORY", "workspaces", home.join("happy/workspaces"))?,
+            data: place("HAPPY_PLUGIN_DATA_DIRECTORY", "data", home.join(CONVENTIONS.rig_plugins))?,
+            workspaces: place("RIG_WORKSPACES_DIRECTORY", "workspaces", home.join(CONVENTIONS.rig_workspaces))?,
             agents: variable("RIMZ_HOME")?.or(root.clone()).unwrap_or_else(|| home.join(".rimz")).join("agents.d"),
             socket: variable("RIG_SERVER_SOCKET_PATH")?.unwrap_or_else(|| run.join("server.sock")),
             published_token: variable("RIG_SERVER_TOKEN_PATH")?.unwrap_or_else(|| run.join("token")),
@@ -129,6 +129,11 @@ impl Places {
     /// Held by a daemon's keepers, which outlive it when it is killed.
     pub fn keepers_lock(&self) -> PathBuf {
         self.state.join("keepers.lock")
+    }
+
+    /// What keepers need on disk, where trees are tracked and programs are run by their paths.
+    pub fn keepers(&self) -> PathBuf {
+        self.state.join("keepers")
     }
 
     /// The lasting copy of the token.
@@ -222,7 +227,7 @@ impl Places {
         self.state.join("cleanups")
     }
 
-    /// Holds the path of the systemd unit, if one is installed.
+    /// Holds the path of the systemd unit or launchd agent, if one is installed.
     pub fn service_pointer(&self) -> PathBuf {
         self.state.join("service.path")
     }
@@ -251,6 +256,7 @@ impl Places {
             self.settings(),
         ];
         let folders = [
+            self.keepers(),
             self.spool(),
             self.plugin_cache(),
             self.backups(),

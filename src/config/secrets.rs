@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::Config;
 use super::servers::{Transport, names_a_secret};
+use crate::platform::CONVENTIONS;
 use crate::util::files;
 
 /// Below the home directory. A file in a folder that also holds programs or caches is named by itself.
@@ -131,8 +132,8 @@ pub fn stores(home: &Path, config: &Config, granted: &[PathBuf]) -> Vec<PathBuf>
     let mut add_below = |folder: PathBuf, names: &[&str]| stores.extend(names.iter().map(|name| folder.join(name)));
     add_below(home.to_owned(), IN_HOME);
     add_below(home.join(".config"), IN_CONFIG);
-    if cfg!(target_os = "macos") {
-        add_below(home.join("Library/Application Support"), IN_CONFIG);
+    if let Some(applications) = CONVENTIONS.applications {
+        add_below(home.join(applications), IN_CONFIG);
     }
     add_below(home.join(".local/share"), IN_DATA);
     for (name, below) in BELOW_VARIABLE {
@@ -149,9 +150,12 @@ pub fn stores(home: &Path, config: &Config, granted: &[PathBuf]) -> Vec<PathBuf>
     let of_claude = in_home.filter(|entry| entry.file_name().to_string_lossy().starts_with(CLAUDE_FILE));
     stores.extend(of_claude.map(|entry| entry.path()));
 
-    stores.retain(|store| !granted.iter().any(|grant| store.starts_with(grant)));
+    let is_withheld = |store: &PathBuf| !granted.iter().any(|grant| store.starts_with(grant));
+    stores.retain(is_withheld);
     let linked: Vec<_> = stores.iter().flat_map(|store| linked_files(store)).collect();
     stores.extend(linked);
+    // These are not looked into, since the system may ask the user about that.
+    stores.extend(CONVENTIONS.private.iter().map(|name| home.join(name)).filter(is_withheld));
     stores
 }
 

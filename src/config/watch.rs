@@ -10,6 +10,7 @@ use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
+use crate::platform::system;
 use crate::util::files;
 
 /// An editor saves in several steps, such as truncate and write. This much quiet means that it is done.
@@ -63,9 +64,10 @@ impl Watcher {
         Self::of_events(saves, EventKindMask::CORE)
     }
 
-    /// It hears of writes only when their file is closed, so a database in the same folder does not keep waking it.
+    /// It hears of writes only when their file is closed, where the system can tell, so a database in the same folder
+    /// does not keep waking it.
     pub fn of_closed_files(saves: Saves) -> notify::Result<Self> {
-        Self::of_events(saves, (EventKindMask::CORE - EventKindMask::MODIFY_DATA) | EventKindMask::ACCESS_CLOSE)
+        Self::of_events(saves, (EventKindMask::CORE - EventKindMask::MODIFY_DATA) | system::FINISHED_WRITES)
     }
 
     fn of_events(saves: Saves, events: EventKindMask) -> notify::Result<Self> {

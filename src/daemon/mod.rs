@@ -13,7 +13,6 @@ use std::time::Duration;
 use actix::Actor;
 use actix_web::web::Data;
 use anyhow::{Context, Result, bail};
-use sd_notify::NotifyState;
 use tokio::net::{TcpListener, UnixListener};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::broadcast;
@@ -53,7 +52,7 @@ use crate::domain::plugins::runtime::Runtime;
 use crate::gateway::Gateway;
 use crate::gateway::http_clients::HttpClients;
 use crate::http::{self, About, Api, Listener};
-use crate::platform::{Spawner, beacon, system};
+use crate::platform::{Spawner, beacon, service, system};
 use crate::store::Database;
 use crate::util::time;
 use home::Home;
@@ -74,13 +73,17 @@ pub struct Options {
     pub port: Option<u16>,
     /// Started in the background: stderr is a pipe to whoever is waiting for the start.
     pub detached: bool,
-    /// Started by systemd, whose environment is not the user's.
+    /// Started by the service manager, whose environment is not the user's.
     pub is_service: bool,
 }
 
 /// Runs the daemon until it is told to stop.
 pub fn run(places: Places, options: Options) -> Result<()> {
-    let home = Arc::new(Home::claim(Arc::new(places))?);
+    let home = match Home::claim(Arc::new(places)) {
+        // It would be tried again for as long as the other daemon runs, and would undo that one's shutdown.
+        Err(error) if options.is_service && service::RETRIES_FOR_EVER && error.is::<AlreadyRunning>() => return Ok(()),
+        claimed => Arc::new(claimed?),
+    };
     let database = Database::open(&home.places.database())?;
     let logs = logging::start(home.places.daemon_log(), !options.detached);
     let system = actix::System::new();
@@ -122,7 +125,7 @@ async fn serve(home: &Arc<Home>, database: Database, options: Options) -> Result
         system::release_stderr()?;
     }
 
-    let _ = sd_notify::notify(&[NotifyState::Ready]);
+    service::announce_ready();
     let reason = tokio::select! {
         reason = api.lifeline.ended() => reason,
         _ = terminate.recv() => Reason::Asked,
@@ -131,14 +134,14 @@ async fn serve(home: &Arc<Home>, database: Database, options: Options) -> Result
     };
     api.lifeline.end(reason);
     tracing::info!("stopping");
-    let _ = sd_notify::notify(&[NotifyState::Stopping]);
+    service::announce_stopping();
     home.withdraw(matches!(reason, Reason::Asked));
     // Should this fail, the keepers stop their trees when the daemon exits.
     let _ = api.services.supervisor.registry.send(registry::Close).timeout(STOP_PATIENCE).await;
     // Any answer shows that the catalog has announced the last changes.
     let _ = api.plugins.send(crate::actors::plugin::owner::Problems).await;
     api.services.supervisor.caught_up().await;
-    // Not an error of the process, which systemd would answer with a restart.
+    // Not an error of the process, which a service manager would answer with a restart.
     if !matches!(tokio::time::timeout(STOP_PATIENCE, api.services.journal.settled()).await, Ok(Ok(()))) {
         tracing::error!("changes that the disk has not taken are lost");
     }
@@ -215,7 +218,10 @@ async fn start_actors(
 ) -> Result<Api> {
     let lifeline = Lifeline::default();
     let lock = places.keepers_lock();
-    let spawner = Spawner::install()?.succeed(&lock).await.with_context(|| format!("cannot use {}", lock.display()))?;
+    let spawner = Spawner::install()?
+        .succeed(&lock, &places.keepers())
+        .await
+        .with_context(|| format!("cannot use {}", lock.display()))?;
     let held = database.held_children()?;
     let trusted = database.trusted_servers()?;
     let lease = database.id_lease()?;

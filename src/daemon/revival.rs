@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use crate::config::Places;
 use crate::config::defaults::MODE_VARIABLE;
-use crate::platform::sandbox::Landlock;
+use crate::platform::SWITCHES;
 use crate::util::files;
 
 const FILE_LIMIT: u64 = 1 << 20;
@@ -16,7 +16,7 @@ pub type Variables = BTreeMap<String, String>;
 
 /// Notes how this daemon was started. An orderly shutdown removes the note.
 pub(super) fn record(places: &Places, port: Option<u16>) -> Result<()> {
-    let names = Places::VARIABLES.into_iter().chain(["SHELL", Landlock::CAP_VARIABLE, MODE_VARIABLE]);
+    let names = Places::VARIABLES.into_iter().chain(["SHELL", MODE_VARIABLE]).chain(SWITCHES.iter().copied());
     let mut variables: Variables =
         names.filter_map(|name| Some((name.to_owned(), std::env::var(name).ok()?))).collect();
     if let Some(port) = port {

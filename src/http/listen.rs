@@ -175,6 +175,8 @@ pub async fn serve(
                 connections.spawn_local(served(Connection { line: Line::new(socket, is_tcp), peer, origin }));
             }
             Ok(_one_too_many) => {}
+            // macOS says nothing of a client that has gone already, as one does that only looks for a daemon.
+            Err(error) if matches!(error.kind(), io::ErrorKind::NotConnected | io::ErrorKind::ConnectionAborted) => {}
             Err(_) => tokio::time::sleep(ACCEPT_RETRY).await,
         }
     }

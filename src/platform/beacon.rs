@@ -8,12 +8,16 @@ use std::io;
 use std::os::unix::fs::FileTypeExt;
 use std::path::Path;
 
-use rustix::fs::{CWD, Mode};
+use nix::NixPath;
+use nix::errno::Errno;
 
 /// For the daemon, which keeps the result until it exits.
 pub fn light(path: &Path) -> io::Result<File> {
-    match rustix::fs::mkfifoat(CWD, path, Mode::RUSR | Mode::WUSR) {
-        Ok(()) | Err(rustix::io::Errno::EXIST) => File::options().read(true).write(true).open(path),
+    // Not through rustix, whose `mkfifoat` macOS has only from version 13.
+    // SAFETY: the path is a C string that outlives the call.
+    let made = path.with_nix_path(|path| Errno::result(unsafe { libc::mkfifo(path.as_ptr(), 0o600) }))?;
+    match made {
+        Ok(_) | Err(Errno::EEXIST) => File::options().read(true).write(true).open(path),
         Err(error) => Err(error.into()),
     }
 }

@@ -12,13 +12,14 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::PathBuf;
 use std::time::Duration;
 
+use rustix::io::FdFlags;
 use rustix::net::{
     RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage, SendFlags,
 };
 use serde::{Deserialize, Serialize};
 
 use super::Environment;
-use super::leftovers::Mark;
+use super::leftovers::Trail;
 use super::sandbox::Confinement;
 
 /// How long a tree has between SIGTERM and SIGKILL.
@@ -39,7 +40,9 @@ pub struct Command {
     pub(super) terminal: bool,
     /// The daemon raises its own limit on open files; programs get the one that it was given.
     pub(super) open_files: Option<u64>,
-    pub(super) mark: Option<Mark>,
+    /// The daemon keeps trees by tracking, and so must the keeper.
+    pub(super) is_tracked: bool,
+    pub(super) trail: Option<Trail>,
 }
 
 /// The most that each process of a tree may use.
@@ -61,7 +64,8 @@ impl Command {
             caps: None,
             terminal: false,
             open_files: None,
-            mark: None,
+            is_tracked: false,
+            trail: None,
         }
     }
 
@@ -134,17 +138,20 @@ pub fn send_streams(socket: impl AsFd, streams: &[BorrowedFd; 3]) -> io::Result<
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(3))];
     let mut rights = SendAncillaryBuffer::new(&mut space);
     rights.push(SendAncillaryMessage::ScmRights(streams));
-    rustix::net::sendmsg(socket, &[IoSlice::new(b"\n")], &mut rights, SendFlags::NOSIGNAL)?;
+    rustix::net::sendmsg(socket, &[IoSlice::new(b"\n")], &mut rights, SendFlags::empty())?;
     Ok(())
 }
 
 pub fn receive_streams(socket: impl AsFd) -> io::Result<[OwnedFd; 3]> {
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(3))];
     let mut rights = RecvAncillaryBuffer::new(&mut space);
-    rustix::net::recvmsg(socket, &mut [IoSliceMut::new(&mut [0])], &mut rights, RecvFlags::CMSG_CLOEXEC)?;
+    rustix::net::recvmsg(socket, &mut [IoSliceMut::new(&mut [0])], &mut rights, RecvFlags::empty())?;
     let streams: Vec<_> = match rights.drain().next() {
         Some(RecvAncillaryMessage::ScmRights(streams)) => streams.collect(),
         _ => Vec::new(),
     };
+    for stream in &streams {
+        rustix::io::fcntl_setfd(stream, FdFlags::CLOEXEC)?;
+    }
     streams.try_into().map_err(|_| io::Error::other("no standard streams were sent"))
 }

@@ -1,14 +1,14 @@
 //! Naming a process that is not our child, and noticing when it ends.
 
-use std::fs::File;
-use std::io::Read;
-
-use rustix::process::{Pid, PidfdFlags};
+use rustix::io::Errno;
+use rustix::process::Pid;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tokio::io::Interest;
 
+use super::os::processes;
 use super::tree::{Family, Stat};
-use crate::util::time::{self, Millis};
+use crate::util::time::Millis;
 
 /// An agent runs its hook through a shell or two, and no deeper than this.
 const MOST_ANCESTORS: usize = 6;
@@ -20,7 +20,7 @@ const INTERPRETERS: [&str; 9] = ["node", "bun", "deno", "python", "python3", "ru
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Identity {
     pub pid: u32,
-    started: u64,
+    pub(super) started: u64,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -44,17 +44,18 @@ impl Identity {
     }
 
     pub fn is_alive(self) -> bool {
-        Stat::of(self.pid).is_some_and(|stat| stat.started == self.started && !stat.has_exited())
+        Stat::of(self.pid).is_some_and(|stat| stat.started == self.started && !stat.has_exited)
     }
 
     /// Its children that it has started since a time, and all that is below those.
     pub fn started_since(self, since: Millis) -> Vec<Started> {
-        let Some(booted_at) = booted_at().filter(|_| self.is_alive()) else { return Vec::new() };
+        if !self.is_alive() {
+            return Vec::new();
+        }
         let family = Family::now();
         let mut found = Vec::new();
         for child in family.children(self.pid).into_iter().filter_map(Self::of) {
-            let at = booted_at + child.started * 1000 / rustix::param::clock_ticks_per_second();
-            if at >= since {
+            if let Some(at) = processes::time_of_start(child.started).filter(|at| *at >= since) {
                 let tree = [child.pid].into_iter().chain(family.descendants(child.pid));
                 found.extend(tree.map(|pid| Started { at, command_line: command_line(pid).replace('\0', " ") }));
             }
@@ -64,13 +65,14 @@ impl Identity {
 
     /// Waits for the end without polling. Where the kernel cannot tell, this waits for ever.
     pub async fn ended(self) {
-        let handle = Pid::from_raw(self.pid.cast_signed())
-            .and_then(|pid| rustix::process::pidfd_open(pid, PidfdFlags::empty()).ok());
+        let Some(pid) = Pid::from_raw(self.pid.cast_signed()) else { return };
+        let handle = processes::watch_exit(pid);
+        let is_ending = handle.as_ref().is_err_and(|error| Errno::from_io_error(error) == Some(Errno::SRCH));
         // Checked after opening, so that the handle is known to be this process's.
-        if !self.is_alive() {
+        if is_ending || !self.is_alive() {
             return;
         }
-        match handle.and_then(|handle| super::system::watch(handle).ok()) {
+        match handle.and_then(|handle| super::system::watch(handle, Interest::READABLE)).ok() {
             Some(handle) => {
                 // This fails only when the runtime is ending.
                 let _ = handle.readable().await;
@@ -82,17 +84,7 @@ impl Identity {
 
 /// Its start, with NUL after each word. Empty if the process has ended.
 fn command_line(pid: u32) -> String {
-    let mut line = [0; COMMAND_LINE_READ];
-    let length = File::open(format!("/proc/{pid}/cmdline")).and_then(|mut file| file.read(&mut line)).unwrap_or(0);
-    String::from_utf8_lossy(&line[..length]).into_owned()
-}
-
-/// The time from which the kernel counts the starts of processes.
-fn booted_at() -> Option<Millis> {
-    let mut up = std::mem::MaybeUninit::<libc::timespec>::uninit();
-    // SAFETY: the call is given room for a `timespec`, and has filled that when it returns 0.
-    let up = unsafe { (libc::clock_gettime(libc::CLOCK_BOOTTIME, up.as_mut_ptr()) == 0).then(|| up.assume_init())? };
-    time::now().checked_sub(up.tv_sec as u64 * 1000 + up.tv_nsec as u64 / 1_000_000)
+    String::from_utf8_lossy(&processes::command_line(pid, COMMAND_LINE_READ)).into_owned()
 }
 
 /// This process's ancestors, nearest first, without the shim: those at the near end whose command

@@ -1,6 +1,6 @@
 //! The keeper: the parent of one program. It is `mainstay-keeper`, or without that this binary run again.
 //!
-//! It is a subreaper, so whatever the program starts stays below it, `setsid` or not. It exits with
+//! It keeps hold of whatever the program starts, `setsid` or not, in one of the ways of [`Keeping`]. It exits with
 //! success only when all of that is gone.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
@@ -10,16 +10,19 @@ use std::os::unix::process::CommandExt;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use nix::sys::signal::{SigSet, Signal as Watched};
-use nix::sys::signalfd::{SfdFlags, SignalFd};
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::io::Errno;
-use rustix::process::{self as os, Resource, Rlimit, Signal, WaitOptions};
+use rustix::process::{self as kernel, Resource, Rlimit, Signal, WaitOptions};
 
 use super::control::{self, Caps, Command, Report, Termination};
 use super::decisions::keeper::{Action, Event, Phase};
-use super::sandbox::{self, Sandbox};
-use super::tree;
+use super::identity::Identity;
+use super::keeping::Keeping;
+use super::os::adoption::Adoption;
+use super::os::sandbox::{self, Sandbox};
+use super::signals::Signals;
+use super::tracking::{self, Label, Record, Tracker};
+use super::{os, tree};
 
 /// The keeper's `argv[0]` and process name. It leaves out "mainstay" so that `pkill -9 mainstay`
 /// kills the daemon and spares the processes that clean up after it.
@@ -37,12 +40,9 @@ pub fn run() -> ExitCode {
 
 fn keep() -> io::Result<()> {
     // A session of its own keeps the terminal's Ctrl-C for the daemon, which stops things in order.
-    os::setsid()?;
-    os::set_child_subreaper(Some(os::getpid()))?;
-    rustix::thread::set_name(c"keeper")?;
-    let watched = SigSet::from_iter([Watched::SIGCHLD, Watched::SIGTERM, Watched::SIGINT, Watched::SIGHUP]);
-    watched.thread_block()?;
-    let signals = SignalFd::with_flags(&watched, SfdFlags::SFD_CLOEXEC)?;
+    kernel::setsid()?;
+    os::system::begin_keeper()?;
+    let signals = Signals::catch()?;
 
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     let streams = control::receive_streams(&socket)?;
@@ -52,28 +52,61 @@ fn keep() -> io::Result<()> {
     let is_kill_asked = !reader.buffer().is_empty();
 
     let command: Command = serde_json::from_slice(&line)?;
-    match start(&command, streams) {
+    let hold = Hold::take(&command)?;
+    match start(&command, streams, hold) {
         Ok(pid) => {
             report(&socket, &Report::Started(pid));
             let mut keeper = Keeper {
                 socket,
                 signals,
                 pid,
+                tracker: hold.tracked_keeper().map(|keeper| Tracker::of_program(keeper, pid)),
                 phase: Phase::Running,
                 grace: command.grace,
                 deadline: None,
                 end: None,
+                childless_since: None,
                 is_listening: true,
             };
             if is_kill_asked {
                 keeper.handle(Event::KillAsked);
             }
-            keeper.watch()
+            keeper.watch()?;
         }
-        Err(error) => {
-            report(&socket, &Report::Ended(Termination::NotStarted(error.to_string())));
-            Ok(())
+        Err(error) => report(&socket, &Report::Ended(Termination::NotStarted(error.to_string()))),
+    }
+    if let Some(record) = hold.record(&command) {
+        record.remove();
+    }
+    Ok(())
+}
+
+/// How this keeper holds its tree.
+#[derive(Clone, Copy)]
+enum Hold {
+    Adopted(Adoption),
+    Tracked { keeper: Identity },
+}
+
+impl Hold {
+    fn take(command: &Command) -> io::Result<Self> {
+        match Keeping::new(command.is_tracked) {
+            Keeping::Adopting(adoption) => adoption.take_orphans().map(|()| Self::Adopted(adoption)),
+            Keeping::Tracking => {
+                Ok(Self::Tracked { keeper: Identity::of(std::process::id()).ok_or(io::ErrorKind::NotFound)? })
+            }
         }
+    }
+
+    fn tracked_keeper(self) -> Option<Identity> {
+        match self {
+            Self::Adopted(_) => None,
+            Self::Tracked { keeper } => Some(keeper),
+        }
+    }
+
+    fn record(self, command: &Command) -> Option<Record> {
+        Some(Record::of(self.tracked_keeper()?, command.trail.as_ref()?))
     }
 }
 
@@ -82,54 +115,60 @@ fn report(mut socket: &UnixStream, report: &Report) {
     let _ = control::line(report).and_then(|line| socket.write_all(&line));
 }
 
-fn start(command: &Command, streams: [OwnedFd; 3]) -> io::Result<u32> {
-    let mut limit = os::getrlimit(Resource::Nofile);
+fn start(command: &Command, streams: [OwnedFd; 3], hold: Hold) -> io::Result<u32> {
+    let mut limit = kernel::getrlimit(Resource::Nofile);
     limit.current = command.open_files.or(limit.current);
-    os::setrlimit(Resource::Nofile, limit)?;
-    let Some(confinement) = &command.confinement else {
-        return spawn(command, &streams, None);
-    };
-    // Whether this user may make a mount namespace shows only by trying. `doctor` reports the outcome.
-    let attempt = |mounts| spawn(command, &streams, Some(Sandbox::prepare(confinement, mounts)?));
-    attempt(sandbox::Mounts::ReadOnly).or_else(|_| attempt(sandbox::Mounts::Unchanged))
+    kernel::setrlimit(Resource::Nofile, limit)?;
+    match &command.confinement {
+        Some(confinement) => sandbox::start(confinement, |sandbox| spawn(command, &streams, hold, Some(sandbox))),
+        None => spawn(command, &streams, hold, None),
+    }
 }
 
-fn spawn(command: &Command, streams: &[OwnedFd; 3], mut sandbox: Option<Sandbox>) -> io::Result<u32> {
-    let keeper = os::getpid();
-    let Command { terminal, caps, mark, .. } = *command;
-    let mut program = std::process::Command::new(&command.program);
+fn spawn(command: &Command, streams: &[OwnedFd; 3], hold: Hold, mut sandbox: Option<Sandbox>) -> io::Result<u32> {
+    let keeper = kernel::getpid();
+    let Command { terminal, caps, .. } = *command;
+    let mark = command.trail.as_ref().map(|trail| trail.mark);
+    let record = hold.record(command);
+    let label = hold.tracked_keeper().map(|keeper| Label::new(keeper, command.trail.as_ref()));
+    let mut program = match &sandbox {
+        Some(sandbox) => sandbox.command(&command.program),
+        None => std::process::Command::new(&command.program),
+    };
     program
         .args(&command.arguments)
         .env_clear()
         .envs(command.environment.iter().cloned())
+        .envs(label.map(|label| (tracking::VARIABLE, label.value())))
         .current_dir(&command.folder)
         .stdin(streams[0].try_clone()?)
         .stdout(streams[1].try_clone()?)
         .stderr(streams[2].try_clone()?);
     let before_exec = move || {
-        SigSet::empty().thread_set_mask()?;
         // A session of its own, so that signalling its own group does not reach the keeper.
-        os::setsid()?;
+        kernel::setsid()?;
         if terminal {
-            os::ioctl_tiocsctty(rustix::stdio::stdin())?;
+            kernel::ioctl_tiocsctty(rustix::stdio::stdin())?;
         }
-        super::system::close_inherited_on_exec();
+        os::system::close_inherited_on_exec();
+        if let Some(record) = &record {
+            record.write();
+        }
         if let Some(Caps { cpu_seconds, data_bytes }) = caps {
             // At the hard limit on CPU time comes SIGKILL, which would look like someone else's.
-            let caps = [(Resource::Cpu, cpu_seconds, 1), (Resource::Data, data_bytes, 0), (Resource::Core, 0, 0)];
-            for (resource, most, spare) in caps {
-                os::setrlimit(resource, Rlimit { current: Some(most), maximum: Some(most + spare) })?;
-            }
-        }
-        if let Some(mark) = mark {
-            mark.apply();
+            kernel::setrlimit(Resource::Cpu, Rlimit { current: Some(cpu_seconds), maximum: Some(cpu_seconds + 1) })?;
+            kernel::setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) })?;
+            os::system::cap_data(data_bytes)?;
         }
         if let Some(sandbox) = sandbox.take() {
             sandbox.enter()?;
         }
-        // Last, because a change of credentials clears it.
-        os::set_parent_process_death_signal(Some(Signal::KILL))?;
-        if os::getppid() == Some(keeper) { Ok(()) } else { Err(Errno::SRCH.into()) }
+        // Last, because the sandbox changes credentials.
+        if let Hold::Adopted(adoption) = hold {
+            adoption.bind(mark)?;
+        }
+        // Whoever stands in for a keeper that has died already would not know of this process.
+        if kernel::getppid() == Some(keeper) { Ok(()) } else { Err(Errno::SRCH.into()) }
     };
     // SAFETY: the keeper has one thread, so its forked copy holds no lock and may run any code.
     unsafe { program.pre_exec(before_exec) };
@@ -146,14 +185,18 @@ fn describe(error: io::Error, Command { program, folder, .. }: &Command) -> io::
 
 struct Keeper {
     socket: UnixStream,
-    signals: SignalFd,
+    signals: Signals,
     pid: u32,
+    /// Where orphans are not handed to the keeper.
+    tracker: Option<Tracker>,
     phase: Phase,
     grace: Duration,
     /// The end of the grace period, while that runs.
     deadline: Option<Instant>,
     /// How the program ended, until that is reported.
     end: Option<Termination>,
+    /// Since when there have been only orphans that send no word of their end.
+    childless_since: Option<Instant>,
     /// The daemon's side of the socket is still open.
     is_listening: bool,
 }
@@ -161,7 +204,7 @@ struct Keeper {
 impl Keeper {
     fn watch(mut self) -> io::Result<()> {
         loop {
-            let event = if self.reap()? { Event::SomeLeft } else { Event::NoneLeft };
+            let event = if self.reap()? || self.has_orphans() { Event::SomeLeft } else { Event::NoneLeft };
             if self.handle(event) == Some(Action::Exit) {
                 return Ok(());
             }
@@ -176,19 +219,19 @@ impl Keeper {
             Action::Terminate => {
                 self.deadline = Some(Instant::now() + self.grace);
                 // A suspended process acts on SIGTERM only once it runs again.
-                signal_tree(&[Signal::TERM, Signal::CONT]);
+                self.signal_tree(&[Signal::TERM, Signal::CONT]);
             }
-            Action::Kill => signal_tree(&[Signal::KILL]),
+            Action::Kill => self.signal_tree(&[Signal::KILL]),
             Action::ReportEnd => report(&self.socket, &Report::Ended(self.end.take()?)),
             Action::Exit => {}
         }
         action
     }
 
-    /// Collects the dead, and says whether anything is left.
+    /// Collects the dead, and says whether any child is left.
     fn reap(&mut self) -> io::Result<bool> {
         loop {
-            match os::wait(WaitOptions::NOHANG) {
+            match kernel::wait(WaitOptions::NOHANG) {
                 Ok(Some((pid, status))) if pid.as_raw_pid().cast_unsigned() == self.pid => {
                     self.end = Some(match status.terminating_signal() {
                         Some(signal) => Termination::Signal(signal),
@@ -204,15 +247,33 @@ impl Keeper {
         }
     }
 
+    fn has_orphans(&mut self) -> bool {
+        self.childless_since.get_or_insert_with(Instant::now);
+        self.tracker.as_mut().is_some_and(|tracker| !tracker.search().is_empty())
+    }
+
+    fn signal_tree(&mut self, signals: &[Signal]) {
+        let pids = match &mut self.tracker {
+            Some(tracker) => tracker.search().iter().map(|member| member.pid).collect(),
+            None => tree::Family::now().descendants(std::process::id()),
+        };
+        for pid in pids {
+            for &signal in signals {
+                tree::signal(pid, signal);
+            }
+        }
+    }
+
     fn wait(&mut self) -> io::Result<()> {
-        let left = self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
-        let timeout = left.and_then(|left| Timespec::try_from(left).ok());
+        let grace = self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+        let pause = self.childless_since.map(|since| tracking::pause(since.elapsed()));
+        let timeout = grace.into_iter().chain(pause).min().and_then(|left| Timespec::try_from(left).ok());
         let mut sources = [PollFd::new(&self.signals, PollFlags::IN), PollFd::new(&self.socket, PollFlags::IN)];
         let watched = &mut sources[..if self.is_listening { 2 } else { 1 }];
         rustix::io::retry_on_intr(|| rustix::event::poll(watched, timeout.as_ref()))?;
         let [signalled, spoken_to] = sources.map(|source| !source.revents().is_empty());
 
-        if signalled && self.signals.read_signal()?.is_some_and(|info| info.ssi_signo != Watched::SIGCHLD as u32) {
+        if signalled && self.signals.take_stop()? {
             self.handle(Event::StopAsked);
         }
         if spoken_to {
@@ -223,13 +284,5 @@ impl Keeper {
             self.handle(Event::GraceOver);
         }
         Ok(())
-    }
-}
-
-fn signal_tree(signals: &[Signal]) {
-    for pid in tree::Family::now().descendants(std::process::id()) {
-        for &signal in signals {
-            tree::signal(pid, signal);
-        }
     }
 }

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::time::Duration;
 
-use super::{Command, Environment, Spawner};
+use super::{CONVENTIONS, Command, Environment, Spawner};
 
 /// Start-up files with version managers take a second or two; one that waits for input never ends.
 const TIMEOUT: Duration = Duration::from_secs(5);
@@ -18,7 +18,7 @@ pub async fn environment(spawner: &Spawner, base: &Environment) -> Result<Enviro
     let shell = base.get(OsStr::new("SHELL")).map_or(OsStr::new("/bin/sh"), |shell| shell);
     let failed = |why: &str| format!("The login shell {} {why}", shell.display());
     // Interactive too, because nvm and its like install themselves in `.bashrc` or `.zshrc`.
-    let script = format!("printf {MARK}; /usr/bin/env -0; printf {MARK}");
+    let script = format!("printf {MARK}; {}; printf {MARK}", CONVENTIONS.print_environment);
     let command = Command::new(shell, base.clone(), "/").arguments(["-l", "-i", "-c", &script]);
     let output = spawner.ask("login shell", command, b"", TIMEOUT).await.map_err(|why| failed(&why))?;
 

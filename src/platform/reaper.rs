@@ -1,7 +1,7 @@
 //! Awaiting keepers, and standing in for one that is killed.
 //!
-//! `tokio::process` starts and awaits each keeper. The daemon is also a subreaper, so it inherits the tree of a keeper
-//! that is killed. Tokio does not know those processes, and they are killed and collected here.
+//! `tokio::process` starts and awaits each keeper. Where trees are adopted, the daemon inherits that of a keeper that is
+//! killed. Tokio does not know those processes, and they are killed and collected here. A tracked tree is searched for.
 
 use std::io;
 use std::pin::pin;
@@ -16,6 +16,10 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::oneshot;
 
 use super::decisions::reaper::Books;
+use super::identity::Identity;
+use super::keeping::Keeping;
+use super::leftovers::Trail;
+use super::tracking::Tracker;
 use super::tree;
 
 #[derive(Clone)]
@@ -38,22 +42,24 @@ pub struct Keeper {
 }
 
 impl Reaper {
-    /// Makes this process a subreaper. Call it once, inside the runtime.
+    /// Call it once, inside the runtime.
     pub fn install() -> io::Result<Self> {
-        os::set_child_subreaper(Some(os::getpid()))?;
-        let mut deaths = signal(SignalKind::child())?;
         let inherited = tree::Family::now().children(std::process::id());
         let children = Arc::new(Mutex::new(Children { books: Books::new(inherited) }));
         let reaper = Self { children: children.clone(), runtime: Handle::current() };
-        tokio::spawn(async move {
-            while deaths.recv().await.is_some() {
-                children.lock().clear_orphans();
-            }
-        });
+        if let Keeping::Adopting(adoption) = Keeping::here() {
+            adoption.take_orphans()?;
+            let mut deaths = signal(SignalKind::child())?;
+            tokio::spawn(async move {
+                while deaths.recv().await.is_some() {
+                    children.lock().clear_orphans();
+                }
+            });
+        }
         Ok(reaper)
     }
 
-    pub fn start(&self, mut keeper: Command) -> io::Result<Keeper> {
+    pub fn start(&self, mut keeper: Command, trail: Option<Arc<Trail>>) -> io::Result<Keeper> {
         let _in_runtime = self.runtime.enter();
         // Held across the spawn, or the new keeper could be taken for an orphan.
         let mut children = self.children.lock();
@@ -62,21 +68,47 @@ impl Reaper {
         let (sender, gone) = oneshot::channel();
         children.books.keeper_started(pid, sender);
         drop(children);
-        tokio::spawn(await_keeper(child, pid, self.children.clone()));
+        let children = self.children.clone();
+        if Keeping::here().is_tracking() {
+            tokio::spawn(await_tracking_keeper(child, pid, Identity::of(pid), trail, children));
+        } else {
+            tokio::spawn(collect(child, children, move |children, is_success| children.keeper_ended(pid, is_success)));
+        }
         Ok(Keeper { pid, children: self.children.clone(), gone })
     }
 }
 
-async fn await_keeper(mut keeper: Child, pid: u32, children: Arc<Mutex<Children>>) {
+/// Collecting a keeper frees its pid, so it is collected and struck off under one lock.
+async fn collect<T>(
+    mut keeper: Child,
+    children: Arc<Mutex<Children>>,
+    strike_off: impl Fn(&mut Children, bool) -> T,
+) -> T {
     let mut exit = pin!(keeper.wait());
-    std::future::poll_fn(|context| {
-        // Collecting a keeper frees its pid, so it is collected and struck off under one lock.
+    std::future::poll_fn(move |context| {
         let mut children = children.lock();
         let status = ready!(exit.as_mut().poll(context));
-        children.keeper_ended(pid, status.is_ok_and(|status| status.success()));
-        Poll::Ready(())
+        Poll::Ready(strike_off(&mut children, status.is_ok_and(|status| status.success())))
     })
-    .await;
+    .await
+}
+
+/// Each tracked tree is known apart from the others, so the books need not hold it as lost.
+async fn await_tracking_keeper(
+    keeper: Child,
+    pid: u32,
+    identity: Option<Identity>,
+    trail: Option<Arc<Trail>>,
+    children: Arc<Mutex<Children>>,
+) {
+    let strike_off =
+        move |children: &mut Children, is_success| (children.books.keeper_collected(pid, true), is_success);
+    let (waiter, is_success) = collect(keeper, children, strike_off).await;
+    // One that ended before it could be named had not been sent its command.
+    if let Some(keeper) = identity.filter(|_| !is_success) {
+        Tracker::of_lost_keeper(keeper, trail.as_deref()).kill().await;
+    }
+    drop(waiter);
 }
 
 impl Keeper {

@@ -1,32 +1,20 @@
 //! Unix sockets at paths of any length.
 //!
-//! A socket address holds 108 bytes, so a socket is reached through a handle on its folder.
+//! A socket address holds 108 bytes on Linux and 104 on macOS, so a socket is reached through a handle on its folder.
 
 use std::ffi::OsStr;
 use std::io::{self, ErrorKind};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::Path;
 
-use nix::sys::socket::getsockopt;
-use nix::sys::socket::sockopt::PeerCredentials;
-use rustix::fs::Mode;
-use rustix::net::{AddressFamily, SocketAddrUnix, SocketFlags, SocketType};
-
 use super::folder::Folder;
+use super::os::sockets;
 use super::{system, tree};
-
-const BACKLOG: i32 = 1024;
 
 impl Folder {
     /// Listens, without blocking, on a new socket of mode 0600.
     pub fn listen(&self, name: impl AsRef<OsStr>) -> io::Result<UnixListener> {
-        let flags = SocketFlags::CLOEXEC | SocketFlags::NONBLOCK;
-        let socket = rustix::net::socket_with(AddressFamily::UNIX, SocketType::STREAM, flags, None)?;
-        // Linux gives the file the mode that the unbound socket has.
-        rustix::fs::fchmod(&socket, Mode::RUSR | Mode::WUSR)?;
-        rustix::net::bind(&socket, &SocketAddrUnix::new(self.short_path(name.as_ref()))?)?;
-        rustix::net::listen(&socket, BACKLOG)?;
-        Ok(socket.into())
+        self.within(|here| sockets::listen(&here.join(name.as_ref())))
     }
 }
 
@@ -57,11 +45,10 @@ pub fn is_served(path: &Path) -> io::Result<bool> {
 /// With the listener's pid, which is 0 from inside another pid namespace.
 fn reach(path: &Path) -> io::Result<(UnixStream, u32)> {
     let (folder, name) = split(path)?;
-    let stream = UnixStream::connect(folder.short_path(name))?;
-    // Not through rustix, whose type cannot hold that 0.
-    let listener = getsockopt(&stream, PeerCredentials)?;
-    if listener.uid() != system::user_id() {
+    let stream = folder.within(|here| UnixStream::connect(here.join(name)))?;
+    let (user, pid) = sockets::listener_of(&stream)?;
+    if user != system::user_id() {
         return Err(io::Error::new(ErrorKind::PermissionDenied, "another user is listening on it"));
     }
-    Ok((stream, listener.pid().cast_unsigned()))
+    Ok((stream, pid))
 }

@@ -2,9 +2,8 @@
 
 use std::fs::File;
 use std::io;
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
-
 use std::path::Path;
 use std::process::Stdio;
 use std::sync::Arc;
@@ -15,10 +14,13 @@ use tokio::net::unix::pipe;
 
 use super::control::{self, Command};
 use super::keeper;
-use super::leftovers::Mark;
+use super::keeping::Keeping;
+use super::leftovers::{Mark, Trail};
+use super::os::{programs, system};
 use super::process::Process;
 use super::reaper::Reaper;
 use super::terminal::{Size, Terminal};
+use crate::util::files;
 
 #[derive(Clone)]
 pub struct Spawner {
@@ -28,32 +30,40 @@ pub struct Spawner {
     small_keeper: Option<Arc<File>>,
     /// Each keeper gets this as its stdout, and so holds the lock on it for as long as it lives.
     lock: Option<Arc<File>>,
-    mark: Option<Mark>,
+    trail: Option<Arc<Trail>>,
 }
 
 impl Spawner {
-    /// Makes this process a subreaper and takes over reaping. Call it once, inside the runtime.
+    /// Takes over reaping. Call it once, inside the runtime.
     pub fn install() -> io::Result<Self> {
         let Rlimit { current: open_files, maximum } = os::getrlimit(Resource::Nofile);
+        let most = maximum.into_iter().chain(system::MOST_OPEN_FILES).min();
         // With the limit that it was given, the daemon only has room for fewer children.
-        let _ = os::setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
+        let _ = os::setrlimit(Resource::Nofile, Rlimit { current: most.max(open_files), maximum });
         // Asked before the reaper is there to collect the answer's process.
         let small_keeper = small_keeper().map(Arc::new);
-        Ok(Self { reaper: Reaper::install()?, open_files, small_keeper, lock: None, mark: None })
+        Ok(Self { reaper: Reaper::install()?, open_files, small_keeper, lock: None, trail: None })
     }
 
     /// Waits for the keepers of a daemon that was killed, whose programs still hold the ports and files that ours need.
     /// Then ends what they have left, as they do when they are killed too.
-    pub async fn succeed(self, path: &Path) -> io::Result<Self> {
+    ///
+    /// `folder` is for what keepers need on disk, where they need anything.
+    pub async fn succeed(self, path: &Path, folder: &Path) -> io::Result<Self> {
         let lock = File::options().append(true).create(true).mode(0o600).open(path)?;
-        let mark = Mark::of_home(path)?;
-        let count = mark.end_bearers(&lock).await;
+        let trail = Trail { mark: Mark::of_home(path)?, records: folder.join("trees") };
+        let small_keeper = programs::pin(folder, self.small_keeper);
+        let count = trail.end_leftovers(&lock).await;
+        if Keeping::here().is_tracking() {
+            // On a full disk the daemon still has to start, and keepers do without records.
+            let _ = files::create_folder(&trail.records);
+        }
         // Shared, so that it can be had beside a keeper that is stuck.
         lock.try_lock_shared()?;
         if count > 0 {
             tracing::warn!("ended {count} processes that had outlived an earlier daemon and its keepers");
         }
-        Ok(Self { lock: Some(lock.into()), mark: Some(mark), ..self })
+        Ok(Self { lock: Some(lock.into()), trail: Some(trail.into()), small_keeper, ..self })
     }
 
     /// Starts a program under a new keeper, which shows `label` in process listings.
@@ -76,7 +86,12 @@ impl Spawner {
     }
 
     fn keep(&self, label: &str, command: Command, streams: &[BorrowedFd; 3]) -> io::Result<Process> {
-        let unsent = control::line(&Command { open_files: self.open_files, mark: self.mark, ..command })?;
+        let unsent = control::line(&Command {
+            open_files: self.open_files,
+            is_tracked: Keeping::here().is_tracking(),
+            trail: self.trail.as_deref().cloned(),
+            ..command
+        })?;
         let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
         control::send_streams(&ours, streams)?;
         ours.set_nonblocking(true)?;
@@ -84,7 +99,8 @@ impl Spawner {
         let lock = self.lock.as_deref().map(File::try_clone).transpose()?;
 
         // No `pre_exec` here: it would turn `posix_spawn` into a fork, whose cost grows with the daemon's memory.
-        let program = self.small_keeper.as_deref().map_or_else(super::own_executable, by_handle);
+        let program =
+            self.small_keeper.as_deref().and_then(programs::path_to_run).unwrap_or_else(super::own_executable);
         let mut keeper = tokio::process::Command::new(program);
         keeper
             .arg0(keeper::NAME)
@@ -93,22 +109,18 @@ impl Spawner {
             .stdin(OwnedFd::from(theirs))
             .stdout(lock.map_or_else(Stdio::null, Stdio::from))
             .stderr(Stdio::null());
-        Ok(Process::new(self.reaper.start(keeper)?, socket, unsent))
+        Ok(Process::new(self.reaper.start(keeper, self.trail.clone())?, socket, unsent))
     }
-}
-
-fn by_handle(file: &File) -> String {
-    format!("/proc/self/fd/{}", file.as_raw_fd())
 }
 
 /// The `mainstay-keeper` that is installed beside this program, if it has the same owner and source.
 pub fn small_keeper() -> Option<File> {
-    let own = std::env::current_exe().ok()?;
+    let own = programs::own_file().ok()?;
     let file = File::open(own.with_file_name("mainstay-keeper")).ok()?;
     if file.metadata().ok()?.uid() != own.metadata().ok()?.uid() {
         return None;
     }
-    let said = std::process::Command::new(by_handle(&file)).stdin(Stdio::null()).output().ok()?;
+    let said = std::process::Command::new(programs::path_to_run(&file)?).stdin(Stdio::null()).output().ok()?;
     (said.stdout == keeper::BUILD.as_bytes()).then_some(file)
 }
 

@@ -3,14 +3,18 @@
 use std::ffi::OsString;
 use std::fs::File;
 use std::io;
-use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::fs::FileExt;
+use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::fs::{CWD, RenameFlags};
+use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
+
+use super::os;
+pub use super::os::programs::runs_replaced_file;
+pub use super::os::system::{FINISHED_WRITES, file_in_memory, unread_bytes};
 
 pub fn user_id() -> u32 {
     rustix::process::geteuid().as_raw()
@@ -36,13 +40,6 @@ pub fn exchange(a: &Path, b: &Path) -> io::Result<()> {
     Ok(rustix::fs::renameat_with(CWD, a, CWD, b, RenameFlags::EXCHANGE)?)
 }
 
-/// A file with this content that is on no disk, to be read from its start.
-pub fn file_in_memory(content: &[u8]) -> io::Result<File> {
-    let file = File::from(rustix::fs::memfd_create("mainstay", rustix::fs::MemfdFlags::CLOEXEC)?);
-    file.write_all_at(content, 0)?;
-    Ok(file)
-}
-
 /// The room that is left for this user on the disk that holds a path.
 pub fn free_bytes(path: &Path) -> io::Result<Option<u64>> {
     let disk = rustix::fs::statvfs(path)?;
@@ -51,39 +48,24 @@ pub fn free_bytes(path: &Path) -> io::Result<Option<u64>> {
     Ok((disk.f_blocks > 0).then(|| blocks.saturating_mul(disk.f_frsize)))
 }
 
-/// How many bytes in a pipe nobody has read. Either end can tell, even when the other is closed.
-pub fn unread_bytes(pipe: impl AsFd) -> u64 {
-    rustix::io::ioctl_fionread(pipe).unwrap_or(0)
-}
-
 /// Puts a descriptor under the runtime's watch.
-pub(super) fn watch(descriptor: OwnedFd) -> io::Result<AsyncFd<OwnedFd>> {
+pub(super) fn watch(descriptor: OwnedFd, interest: Interest) -> io::Result<AsyncFd<OwnedFd>> {
     // SAFETY: an `OwnedFd` stays open, and the same, for as long as the `AsyncFd` owns it.
-    Ok(unsafe { AsyncFd::register(descriptor) }?)
+    Ok(unsafe { AsyncFd::register_with_interest(descriptor, interest) }?)
 }
 
 /// False once stdout is a pipe or socket whose other end has closed.
 pub fn stdout_has_reader() -> bool {
     let stdout = io::stdout();
-    let mut errors_only = [PollFd::new(&stdout, PollFlags::empty())];
-    rustix::event::poll(&mut errors_only, Some(&Timespec::default())) == Ok(0)
+    let mut polled = [PollFd::new(&stdout, PollFlags::OUT)];
+    // macOS reports a closed end only to whoever asks about writing.
+    let is_polled = rustix::event::poll(&mut polled, Some(&Timespec::default())).is_ok();
+    !(is_polled && polled[0].revents().intersects(PollFlags::ERR | PollFlags::HUP))
 }
 
 /// Where `mainstay` is installed. After an upgrade in place, that is where the new one is.
 pub fn own_path() -> io::Result<String> {
-    let own = std::env::current_exe()?.to_string_lossy().trim_end_matches(" (deleted)").into();
-    Ok(super::link::main_of(own).to_string_lossy().into_owned())
-}
-
-/// Whether a process runs the file that was where this program is now. `None` if there is no such process.
-pub fn runs_replaced_file(pid: u64) -> Option<bool> {
-    let program = std::fs::read_link(format!("/proc/{pid}/exe")).ok()?;
-    Some(
-        program
-            .to_string_lossy()
-            .strip_suffix(" (deleted)")
-            .is_some_and(|path| std::env::current_exe().is_ok_and(|own| own == Path::new(path))),
-    )
+    Ok(super::link::main_of(os::programs::own_file()?).to_string_lossy().into_owned())
 }
 
 /// Makes the command run in a session of its own and as nobody's child, holding none of the
@@ -97,7 +79,7 @@ pub fn detach(command: &mut std::process::Command) {
             // SAFETY: `_exit` runs no handlers that belong to the original process.
             _ => unsafe { libc::_exit(0) },
         }
-        close_inherited_on_exec();
+        os::system::close_inherited_on_exec();
         rustix::process::setsid()?;
         Ok(())
     };
@@ -108,10 +90,4 @@ pub fn detach(command: &mut std::process::Command) {
 /// Points stderr at `/dev/null`, which ends the stream for whoever was reading it.
 pub fn release_stderr() -> io::Result<()> {
     Ok(rustix::stdio::dup2_stderr(File::options().write(true).open("/dev/null")?)?)
-}
-
-/// Keeps descriptors that our own parent leaked to us from reaching the next program.
-pub(super) fn close_inherited_on_exec() {
-    // SAFETY: this only sets a flag on descriptors. Kernels before 5.11 refuse it, at no harm.
-    unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) };
 }

@@ -3,7 +3,6 @@
 use std::io;
 use std::os::fd::OwnedFd;
 
-use rustix::pty::{self, OpenptFlags};
 use rustix::termios::{self, OptionalActions, Termios, Winsize};
 use serde::{Deserialize, Serialize};
 use tokio::io::Interest;
@@ -35,12 +34,9 @@ pub struct Terminal(AsyncFd<OwnedFd>);
 impl Terminal {
     /// Returns the program's side too.
     pub fn open(size: Size) -> io::Result<(Self, OwnedFd)> {
-        let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
-        let ours = pty::openpt(flags)?;
-        pty::unlockpt(&ours)?;
-        let theirs = pty::ioctl_tiocgptpeer(&ours, flags)?;
+        let (ours, theirs) = super::os::system::open_terminal()?;
         rustix::io::ioctl_fionbio(&ours, true)?;
-        let terminal = Self(super::system::watch(ours)?);
+        let terminal = Self(super::system::watch(ours, Interest::READABLE | Interest::WRITABLE)?);
         terminal.resize(size)?;
         Ok((terminal, theirs))
     }

@@ -1,15 +1,17 @@
-//! Reading the process tree from `/proc`.
+//! Reading the process tree.
 
 use std::collections::HashMap;
-use std::fs;
-use std::io::Read;
-use std::path::Path;
 
 use rustix::process::{Pid, Signal};
 
+use super::keeping::Keeping;
+use super::os::processes;
+pub(super) use super::os::processes::all;
+use super::tracking;
+
 /// Who is whose parent.
 pub enum Family {
-    /// The kernel lists each thread's children, so the cost follows the size of the tree asked about.
+    /// The kernel lists each process's children, so the cost follows the size of the tree asked about.
     Listed,
     /// The kernel was built without those lists, so every process was read once.
     Scanned(HashMap<u32, Vec<u32>>),
@@ -17,7 +19,7 @@ pub enum Family {
 
 impl Family {
     pub fn now() -> Self {
-        if Path::new("/proc/thread-self/children").exists() { Self::Listed } else { Self::scan() }
+        if processes::are_children_listed() { Self::Listed } else { Self::scan() }
     }
 
     fn scan() -> Self {
@@ -33,7 +35,7 @@ impl Family {
     pub fn children(&self, pid: u32) -> Vec<u32> {
         match self {
             Self::Scanned(children) => children.get(&pid).cloned().unwrap_or_default(),
-            Self::Listed => threads(pid).flat_map(|thread| children_of_thread(pid, thread)).collect(),
+            Self::Listed => processes::children(pid),
         }
     }
 
@@ -52,33 +54,32 @@ impl Family {
     pub fn memory(&self, program: u32) -> Option<u64> {
         // Every `status` asks this of every child, so a process with one thread is spared the listing of its threads.
         let below = |pid, threads| match (self, threads) {
-            (Self::Listed, 1) => children_of_thread(pid, pid),
+            (Self::Listed, 1) => processes::children_of_only_thread(pid),
             _ => self.children(pid),
         };
         let own = Stat::of(program)?;
         let mut unread = below(own.parent, 1);
         let mut own = Some(own);
-        let mut pages = 0;
+        let mut bytes = 0;
         while let Some(pid) = unread.pop() {
             let Some(stat) = own.take_if(|_| pid == program).or_else(|| Stat::of(pid)) else { continue };
-            pages += stat.resident;
+            bytes += stat.resident;
             unread.extend(below(pid, stat.threads));
         }
-        Some(pages * rustix::param::page_size() as u64)
+        Some(bytes)
     }
 }
 
-/// Every process that can be seen.
-pub(super) fn all() -> impl Iterator<Item = u32> {
-    numbered_entries("/proc")
-}
-
-pub(super) fn threads(pid: u32) -> impl Iterator<Item = u32> {
-    numbered_entries(&format!("/proc/{pid}/task"))
-}
-
 /// A process and all above it, or `None` if it has ended. One in another pid namespace, shown as 0, has none.
+///
+/// A process that has lost its parent is still below its keeper.
 pub fn ancestors(pid: u32) -> Option<Vec<u32>> {
+    let parents = parents(pid)?;
+    Some(if Keeping::here().is_tracking() { tracking::with_keepers(parents) } else { parents })
+}
+
+/// The same by the kernel's word alone.
+pub(super) fn parents(pid: u32) -> Option<Vec<u32>> {
     // One that ends on the way hands its children to another, so the walk begins again.
     let walk = |_| {
         let mut found = vec![pid];
@@ -94,18 +95,18 @@ pub fn ancestors(pid: u32) -> Option<Vec<u32>> {
 ///
 /// A large process takes milliseconds to free its memory, and its sockets stay open until it has.
 pub fn is_dying(pid: u32) -> bool {
-    Stat::of(pid).is_none_or(|stat| stat.is_dying())
+    Stat::of(pid).is_none_or(|stat| stat.is_dying)
 }
 
 /// The same, for a process that a sandbox may hide.
 pub(super) fn is_seen_dying(pid: u32) -> bool {
     let is_gone = |pid| rustix::process::test_kill_process(pid) == Err(rustix::io::Errno::SRCH);
-    Stat::of(pid).map_or_else(|| Pid::from_raw(pid.cast_signed()).is_some_and(is_gone), |stat| stat.is_dying())
+    Stat::of(pid).map_or_else(|| Pid::from_raw(pid.cast_signed()).is_some_and(is_gone), |stat| stat.is_dying)
 }
 
 /// Whether a process has exited with all its threads, even if its parent has yet to collect it.
 pub fn has_exited(pid: u32) -> bool {
-    Stat::of(pid).is_none_or(|stat| stat.has_exited())
+    Stat::of(pid).is_none_or(|stat| stat.has_exited)
 }
 
 /// Signals a process that may have ended already.
@@ -115,62 +116,29 @@ pub(super) fn signal(pid: u32, signal: Signal) {
     }
 }
 
-fn children_of_thread(pid: u32, thread: u32) -> Vec<u32> {
-    let list = fs::read_to_string(format!("/proc/{pid}/task/{thread}/children")).unwrap_or_default();
-    list.split_whitespace().flat_map(str::parse).collect()
-}
-
-fn numbered_entries(folder: &str) -> impl Iterator<Item = u32> + use<> {
-    fs::read_dir(folder).into_iter().flatten().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
-}
-
+/// What the kernel says of a process.
+#[derive(Default)]
 pub(super) struct Stat {
     pub name: String,
     pub parent: u32,
-    /// In clock ticks since boot.
+    pub session: u32,
+    /// On a clock of the system's own.
     pub started: u64,
-    /// The processor time that it has used.
+    /// The processor time that it has used, in a unit of the system's own.
     pub ticks: u64,
     /// By a signal, and not by a debugger.
     pub is_stopped: bool,
-    is_zombie: bool,
-    threads: u64,
-    flags: u64,
-    resident: u64,
-    pending: u64,
+    pub is_dying: bool,
+    /// With all its threads.
+    pub has_exited: bool,
+    pub threads: u64,
+    /// In bytes.
+    pub resident: u64,
 }
 
 impl Stat {
     pub fn of(pid: u32) -> Option<Self> {
-        // The kernel gives the whole line in one read.
-        let mut line = [0; 2048];
-        let length = fs::File::open(format!("/proc/{pid}/stat")).ok()?.read(&mut line).ok()?;
-        // The second field is the name, which may hold any bytes; numbers follow proc_pid_stat(5).
-        let (open, close) = (memchr::memchr(b'(', &line[..length])?, memchr::memrchr(b')', &line[..length])?);
-        let fields: Vec<_> = str::from_utf8(&line[close + 1..length]).ok()?.split_ascii_whitespace().collect();
-        let field = |number: usize| fields.get(number - 3)?.parse::<u64>().ok();
-        Some(Self {
-            name: String::from_utf8_lossy(&line[open + 1..close]).into_owned(),
-            parent: field(4)? as u32,
-            started: field(22)?,
-            ticks: field(14)? + field(15)?,
-            is_stopped: fields[0] == "T",
-            is_zombie: fields[0] == "Z",
-            threads: field(20)?,
-            flags: field(9)?,
-            resident: field(24)?,
-            pending: field(31)?,
-        })
-    }
-
-    fn is_dying(&self) -> bool {
-        const EXITING_OR_SIGNALLED: u64 = 0x4 | 0x400;
-        const SIGKILL: u64 = 1 << (libc::SIGKILL - 1);
-        self.flags & EXITING_OR_SIGNALLED != 0 || self.pending & SIGKILL != 0
-    }
-
-    pub fn has_exited(&self) -> bool {
-        self.is_zombie && self.threads <= 1
+        processes::stat(pid)
     }
 }
 

@@ -5,7 +5,7 @@ import { addServer, KINDS } from "../support/cast.mjs";
 import { allGone, inspect, isAlive } from "../support/processes.mjs";
 import { scenario, subject } from "../support/scenario.mjs";
 import { eventually } from "../support/wait.mjs";
-import { World } from "../support/world.mjs";
+import { IS_TRACKING, World } from "../support/world.mjs";
 
 async function killWithKeeper(daemon, id) {
   const { pid } = await daemon.reaches(id, "running");
@@ -14,7 +14,8 @@ async function killWithKeeper(daemon, id) {
   process.kill(daemon.pid, "SIGSTOP");
   process.kill(keeper, "SIGKILL");
   await daemon.kill("SIGKILL");
-  await allGone([pid]);
+  // Where trees are tracked, the program itself is left for the next daemon.
+  if (!IS_TRACKING) await allGone([pid]);
 }
 
 subject("a daemon that is killed with its keepers", () => {
@@ -55,5 +56,6 @@ subject("a daemon that is killed with its keepers", () => {
       assert.ok(bystander.running && neighbour.grandchildren().length === 1);
       await eventually("the log to say so", () => next.program.stderr.includes("outlived an earlier daemon"));
     },
+    { skip: IS_TRACKING && "such a process escapes tracking" },
   );
 });

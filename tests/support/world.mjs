@@ -26,6 +26,8 @@ import { serversToml } from "./toml.mjs";
 import { eventually } from "./wait.mjs";
 
 export const IS_ROOT = process.getuid() === 0;
+/** Any test can be run with trees kept as they are on macOS. */
+export const IS_TRACKING = process.env.MAINSTAY_KEEPING === "tracking";
 
 const BINARY = resolve(process.env.MAINSTAY_BIN ?? join(CHECKOUT, "target/debug/mainstay"));
 const NOBODY = 65534;
@@ -55,6 +57,7 @@ export class World {
       TMPDIR: join(this.root, "tmp"),
       SHELL: "/bin/sh",
       PATH: `${dirname(process.execPath)}:/usr/bin:/bin`,
+      ...(IS_TRACKING && { MAINSTAY_KEEPING: "tracking" }),
     };
     for (const directory of this.#ownDirectories()) mkdirSync(directory);
     this.writeProfile();

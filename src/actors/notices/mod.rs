@@ -19,7 +19,7 @@ pub fn raise(services: &Services, notice: Notice) {
         return;
     }
     if settings.desktop.contains(&notice.topic)
-        && let Some(tray) = Tray::find(&services.user_environment())
+        && let Some(tray) = Tray::find(&services.user_environment(), &services.spawner)
     {
         services.popups.show(tray, &notice);
     }

@@ -23,7 +23,7 @@ use super::native::hooks::Layout;
 use super::native::usage::{End, Sink, read_lines};
 use super::native::{Adapter, Seen, folder_in};
 use crate::domain::sessions::signs::Stance;
-use crate::platform::Environment;
+use crate::platform::{CONVENTIONS, Environment};
 use crate::protocol::acp::work::WorkExtension;
 use crate::util::files;
 
@@ -41,7 +41,7 @@ const NAME: &str = "claude";
 const FOLDER: &str = ".claude";
 const FOLDER_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
 /// Where an organisation sets Claude up.
-const MANAGED_FOLDER: &str = "/etc/claude-code";
+const MANAGED_FOLDER: &str = CONVENTIONS.claude_managed;
 /// In a project's `.claude`.
 const PROJECT_SETTINGS: [&str; 2] = ["settings.json", "settings.local.json"];
 /// A project's servers.

@@ -27,7 +27,7 @@ use serde_json::Value;
 
 use super::BUILT_IN;
 use crate::config::oauth::Callback;
-use crate::platform::system;
+use crate::platform::{CONVENTIONS, system};
 use crate::util::json::Lenient;
 pub use survey::{ProjectChoices, Survey};
 use switches::Switches;
@@ -238,7 +238,7 @@ pub fn config_folder(home: &Path) -> PathBuf {
 
 /// Where desktop applications keep their settings.
 pub fn application_folder(home: &Path) -> PathBuf {
-    if cfg!(target_os = "macos") { home.join("Library/Application Support") } else { config_folder(home) }
+    CONVENTIONS.applications.map_or_else(|| config_folder(home), |folder| home.join(folder))
 }
 
 /// Where an entry is, or is to be.

@@ -17,7 +17,7 @@ use super::feed::Feed;
 use super::native::hooks::Layout;
 use super::native::usage::{End, Sink};
 use super::native::{Adapter, Seen, folder_in};
-use crate::platform::Environment;
+use crate::platform::{CONVENTIONS, Environment};
 
 pub const KIND: BuiltIn = BuiltIn {
     name: NAME,
@@ -77,5 +77,5 @@ impl Adapter for Gemini {
 
 /// Where an organisation sets Gemini up.
 fn system_settings() -> PathBuf {
-    path_in_variable("GEMINI_CLI_SYSTEM_SETTINGS_PATH").unwrap_or_else(|| "/etc/gemini-cli/settings.json".into())
+    path_in_variable("GEMINI_CLI_SYSTEM_SETTINGS_PATH").unwrap_or_else(|| CONVENTIONS.gemini_settings.into())
 }

@@ -16,7 +16,7 @@ use super::feed::Feed;
 use super::native::hooks::Layout;
 use super::native::usage::{End, Sink};
 use super::native::{Adapter, Seen, folder_in};
-use crate::platform::Environment;
+use crate::platform::{CONVENTIONS, Environment};
 
 pub const KIND: BuiltIn = BuiltIn {
     name: NAME,
@@ -73,5 +73,5 @@ impl Adapter for Qwen {
 
 /// Where an organisation sets Qwen up.
 fn system_settings() -> PathBuf {
-    path_in_variable("QWEN_CODE_SYSTEM_SETTINGS_PATH").unwrap_or_else(|| "/etc/qwen-code/settings.json".into())
+    path_in_variable("QWEN_CODE_SYSTEM_SETTINGS_PATH").unwrap_or_else(|| CONVENTIONS.qwen_settings.into())
 }

@@ -2,6 +2,8 @@
 
 mod setup;
 
+use std::path::{Path, PathBuf};
+
 use anyhow::{Result, anyhow, bail};
 use serde::Serialize;
 
@@ -14,9 +16,8 @@ use crate::daemon::check_server_directory;
 use crate::domain::plugins::runtime::{Node, Runtime};
 use crate::domain::supervision::State;
 use crate::http::Overview;
-use crate::platform::sandbox::Landlock;
-use crate::platform::{Spawner, login_shell};
-use crate::platform::{link, system};
+use crate::platform::sandbox::{Guarantee, Support};
+use crate::platform::{CONVENTIONS, Spawner, link, login_shell, system};
 use crate::store::ledger::Ledger;
 use crate::store::{Database, formats};
 
@@ -65,6 +66,12 @@ impl Report {
             || self.agent_plugins.iter().any(|row| row.health == Status::Fail)
     }
 
+    fn node(&mut self, found: Result<Node>) -> Option<PathBuf> {
+        let path = found.as_ref().ok().map(|node| node.path.clone());
+        self.outcome("node", found.map(|node| format!("{} at {}", node.version, node.path.display())));
+        path
+    }
+
     fn outcome(&mut self, name: &str, outcome: Result<String>) {
         match outcome {
             Ok(detail) => self.add(name, Status::Ok, detail),
@@ -85,7 +92,10 @@ fn damaged_rows(places: &Places) -> Result<Vec<String>> {
 pub async fn run(places: &Places, json: bool) -> Result<()> {
     let mut report = Report::default();
     let (config, problems) = Config::load(places);
-    sandbox(&mut report, places, &config);
+    if let Some(caveat) = CONVENTIONS.caveat {
+        report.add("system", Status::Warn, caveat);
+    }
+    let guarantees = sandbox(&mut report, places, &config);
     if crate::platform::small_keeper().is_none() {
         let cost = "no matching mainstay-keeper is beside this program, so each child costs more memory. Install it";
         report.add("keeper", Status::Warn, cost);
@@ -94,7 +104,11 @@ pub async fn run(places: &Places, json: bool) -> Result<()> {
         let cost = "no mainstay-link is beside this program, so hooks are slower and bridges larger. Install it";
         report.add("link", Status::Warn, cost);
     }
-    node(&mut report, places, &config).await?;
+    let spawner = Spawner::install()?;
+    let node = node(&mut report, places, &config, &spawner).await;
+    if Support::detect().is_available() {
+        try_sandbox(&mut report, &config, &spawner, node.as_deref(), &guarantees).await;
+    }
     for problem in &problems {
         report.add("configuration", Status::Fail, problem);
     }
@@ -148,48 +162,57 @@ fn database(report: &mut Report, places: &Places) {
     }
 }
 
-fn sandbox(report: &mut Report, places: &Places, config: &Config) {
-    let landlock = Landlock::detect();
-    if landlock.is_available() {
-        for part in landlock.guarantees() {
-            report.add(
-                format!("sandbox {}", part.name),
-                if part.holds { Status::Ok } else { Status::Warn },
-                part.detail,
-            );
+fn sandbox(report: &mut Report, places: &Places, config: &Config) -> Vec<Guarantee> {
+    let support = Support::detect();
+    if support.is_available() {
+        let guarantees = support.guarantees();
+        for part in &guarantees {
+            let status = if part.holds { Status::Ok } else { Status::Warn };
+            report.add(format!("sandbox {}", part.name), status, &part.detail);
         }
-    } else if config.settings.allow_unsandboxed_plugins {
-        report.add(
-            "sandbox",
-            Status::Warn,
-            "this kernel has no Landlock, and allow_unsandboxed_plugins lets plugins run with all your rights",
-        );
+        return guarantees;
+    }
+    let lack = Support::LACK;
+    if config.settings.allow_unsandboxed_plugins {
+        let detail = format!("{lack}, and allow_unsandboxed_plugins lets plugins run with all your rights");
+        report.add("sandbox", Status::Warn, detail);
     } else {
         let fix = format!("set allow_unsandboxed_plugins = true in {}", places.settings().display());
         report.add(
             "sandbox",
             Status::Fail,
-            format!("this kernel has no Landlock, so plugins will not start. To run them unconfined, {fix}"),
+            format!("{lack}, so plugins will not start. To run them unconfined, {fix}"),
         );
     }
+    Vec::new()
+}
+
+async fn try_sandbox(
+    report: &mut Report,
+    config: &Config,
+    spawner: &Spawner,
+    node: Option<&Path>,
+    guarantees: &[Guarantee],
+) {
+    const NAME: &str = "sandbox trial";
+    let Some(node) = node else { return report.add(NAME, Status::Warn, "it was not tried, since that takes Node") };
+    let outcome = Support::detect().try_out(spawner, node, config.plugin_environment(&[]), guarantees).await;
+    report.outcome(NAME, outcome.map(|()| "Node ran in the sandbox, and was refused what it should be".into()));
 }
 
 /// Looks where the daemon does. With none running, `serve` would use this environment and `start` the login shell's.
-async fn node(report: &mut Report, places: &Places, config: &Config) -> Result<()> {
-    let found = |node: Node| format!("{} at {}", node.version, node.path.display());
+async fn node(report: &mut Report, places: &Places, config: &Config, spawner: &Spawner) -> Option<PathBuf> {
     if let Ok(Some(client)) = Client::find(places) {
-        report.outcome("node", client.get("/node").await.map(found));
-        return Ok(());
+        return report.node(client.get("/node").await);
     }
-    let spawner = Spawner::install()?;
     let runtime = Runtime::new(places.clone().into(), spawner.clone());
     let within = async |environment| {
         let mut config = config.clone();
         config.environment = environment;
         runtime.node(&config).await
     };
-    report.outcome("node", within(std::env::vars_os().collect()).await.map(found));
-    let login = login_shell::environment(&spawner, &launch::base_environment()).await.map_err(|why| anyhow!(why));
+    let path = report.node(within(std::env::vars_os().collect()).await);
+    let login = login_shell::environment(spawner, &launch::base_environment()).await.map_err(|why| anyhow!(why));
     if let Err(error) = async { within(login?).await }.await {
         report.add(
             "login shell",
@@ -197,7 +220,7 @@ async fn node(report: &mut Report, places: &Places, config: &Config) -> Result<(
             format!("a daemon in the background takes its environment from there: {error:#}"),
         );
     }
-    Ok(())
+    path
 }
 
 async fn daemon(report: &mut Report, places: &Places, reported: &[String]) -> Result<()> {

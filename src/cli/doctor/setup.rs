@@ -14,7 +14,8 @@ use crate::agents::native::hooks::Hooks;
 use crate::cli::{mcp, service};
 use crate::config::servers::{self, Transport, project_file};
 use crate::config::{Config, Layer, Places, installation};
-use crate::platform::{self, Environment, system};
+use crate::platform::service::MANAGER;
+use crate::platform::{self, CONVENTIONS, Environment, system};
 use crate::protocol::mcp::login::{self, Login};
 use crate::store::Database;
 use crate::util::files;
@@ -32,7 +33,8 @@ pub fn check(report: &mut Report, places: &Places, config: &Config) -> Result<()
     match find("git") {
         Ok(git) => report.add("git", Well, git.display().to_string()),
         Err(_) => {
-            report.add("git", Warn, "it is not on PATH, and workspaces need it. Install it, as with `apt install git`")
+            let advice = format!("Install it, as with `{}`", CONVENTIONS.install_git);
+            report.add("git", Warn, format!("it is not on PATH, and workspaces need it. {advice}"))
         }
     }
     let own_path = Path::new(&own);
@@ -89,8 +91,12 @@ fn unit(report: &mut Report, places: &Places) -> Result<()> {
         Some(unit) if !files::read_text(&unit, 1 << 20)?.contains(&service::start_line(places)?) => {
             report.add("service", Warn, "it starts another copy of Mainstay. Run `mainstay service install`")
         }
-        Some(unit) if service::is_enabled() => report.add("service", Well, unit.display().to_string()),
-        Some(_) => report.add("service", Warn, "systemd has not enabled it. Run `mainstay service install` to see why"),
+        Some(unit) if platform::service::is_enabled() => report.add("service", Well, unit.display().to_string()),
+        Some(_) => report.add(
+            "service",
+            Warn,
+            format!("{MANAGER} has not enabled it. Run `mainstay service install` to see why"),
+        ),
         None => report.add(
             "service",
             Well,

@@ -12,6 +12,7 @@ use crate::config::mode::Mode;
 use crate::domain::projects::{Project, Workspace};
 use crate::domain::sessions::activity::TaskStatus;
 use crate::domain::sessions::{Row, Status};
+use crate::platform::CONVENTIONS;
 use crate::protocol::acp::options::{DEFAULT, Model, Offer};
 use crate::protocol::happy::messages::{CLIENT_ID, SESSION_METHODS};
 use crate::protocol::happy::relay::LARGEST_ATTACHMENT;
@@ -117,7 +118,7 @@ impl MachineView<'_> {
         let models = providers.iter().flat_map(|provider| provider.models(provider.offer.default_model()));
         let mut ours = json!({
             "host": name,
-            "platform": if cfg!(target_os = "macos") { "darwin" } else { "linux" },
+            "platform": CONVENTIONS.name,
             "happyCliVersion": crate::VERSION,
             "homeDir": home.to_string_lossy(),
             "happyHomeDir": state.to_string_lossy(),

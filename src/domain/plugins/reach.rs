@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::config::{Config, Places, PluginSettings, secrets};
 use crate::platform::Environment;
-use crate::platform::sandbox::{Confinement, Facade, Landlock};
+use crate::platform::sandbox::{Confinement, Facade, Support};
 use crate::util::files;
 
 /// What a commit, a merge or a fetch writes in a repository. Its configuration and hooks are not among them, since
@@ -13,12 +13,13 @@ use crate::util::files;
 const GIT_DATA: [&str; 6] = ["objects", "refs", "reftable", "logs", "lfs", "rr-cache"];
 /// Git writes these, and renames them to files of the repository that may not exist yet.
 const GIT_DRAFTS: [&str; 2] = ["packed-refs.new", "shallow.lock"];
+const GIT_LOCK: &str = "packed-refs.lock";
 /// Signing needs keys, and repacking a file, that the sandbox withholds.
 const GIT_SETTINGS: [(&str, &str); 4] =
     [("commit.gpgSign", "false"), ("tag.gpgSign", "false"), ("gc.auto", "0"), ("maintenance.auto", "false")];
 
 /// Code that may write nowhere, and read all but secrets and what the user has not `granted`. This reads folders.
-pub fn base(places: &Places, config: &Config, granted: &PluginSettings, landlock: Landlock) -> Confinement {
+pub fn base(places: &Places, config: &Config, granted: &PluginSettings, support: Support) -> Confinement {
     let grants: Vec<_> = granted.allow_read.iter().map(|path| files::expand_home(path, &places.home)).collect();
     let own = places.secret();
     let real = |path: &PathBuf| path.canonicalize().unwrap_or_else(|_| path.clone());
@@ -34,7 +35,7 @@ pub fn base(places: &Places, config: &Config, granted: &PluginSettings, landlock
         hidden: [own.clone(), secrets::stores(&places.home, config, &grants)].concat(),
         visible: grants.iter().filter(|grant| !touches_own(grant)).cloned().collect(),
         network: granted.allow_network,
-        landlock,
+        support,
     }
 }
 
@@ -49,7 +50,8 @@ pub fn allow_git(confinement: &mut Confinement, worktree: &Path, own: &Path, com
     let pointers = [worktree.join(".git"), own.join("commondir"), own.join("gitdir"), settings];
     confinement.sealed.extend(pointers.into_iter().filter(|file| file.is_file()));
     // Deleting any ref takes a lock at the top of the repository, and even a commit deletes one.
-    confinement.facade = Some(Facade { folder: common.to_owned(), taken: GIT_DRAFTS.map(PathBuf::from).into() });
+    confinement.facade =
+        Some(Facade { folder: common.to_owned(), taken: GIT_DRAFTS.map(PathBuf::from).into(), lock: GIT_LOCK.into() });
 }
 
 pub fn add_git_settings(environment: &mut Environment) {

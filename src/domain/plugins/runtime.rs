@@ -19,7 +19,7 @@ use super::manifest::has_extension;
 use super::reach;
 use crate::config::{Config, Places, PluginSettings, WorkflowSettings};
 use crate::platform::folder::Folder;
-use crate::platform::sandbox::{Confinement, Landlock};
+use crate::platform::sandbox::{Confinement, Support};
 use crate::platform::{self, Caps, Command, Environment, Spawner};
 use crate::util::files;
 
@@ -68,7 +68,7 @@ fn absorb_file(digest: &mut Sha256, path: &Path, content: &[u8]) {
 pub struct Runtime {
     places: Arc<Places>,
     spawner: Spawner,
-    landlock: Landlock,
+    support: Support,
     /// The Node that last passed the version check.
     checked_node: Mutex<Option<(FileIdentity, Node)>>,
 }
@@ -123,18 +123,19 @@ pub fn loader(sdk: &Path) -> Result<url::Url> {
 
 impl Runtime {
     pub fn new(places: Arc<Places>, spawner: Spawner) -> Self {
-        Self { places, spawner, landlock: Landlock::detect(), checked_node: Mutex::default() }
+        Self { places, spawner, support: Support::detect(), checked_node: Mutex::default() }
     }
 
     pub fn has_sandbox(&self) -> bool {
-        self.landlock.is_available()
+        self.support.is_available()
     }
 
     fn require_sandbox(&self, config: &Config) -> Result<()> {
         ensure!(
             self.has_sandbox() || config.settings.allow_unsandboxed_plugins,
-            "this kernel has no Landlock, so plugins cannot be sandboxed. To run them with all your rights anyway, \
+            "{}, so plugins cannot be sandboxed. To run them with all your rights anyway, \
              set allow_unsandboxed_plugins = true in {}",
+            Support::LACK,
             self.places.settings().display()
         );
         Ok(())
@@ -175,7 +176,7 @@ impl Runtime {
         Ok(command)
     }
 
-    /// `None` on a kernel that has no sandbox.
+    /// `None` on a system that has no sandbox.
     async fn confine(
         &self,
         config: &Config,
@@ -188,9 +189,9 @@ impl Runtime {
         }
         let places = self.places.clone();
         let config = config.clone();
-        let landlock = self.landlock;
+        let support = self.support;
         let mut confinement =
-            tokio::task::spawn_blocking(move || reach::base(&places, &config, &granted, landlock)).await?;
+            tokio::task::spawn_blocking(move || reach::base(&places, &config, &granted, support)).await?;
         confinement.writable.extend(writable);
         confinement.visible.extend(visible);
         Ok(Some(confinement))

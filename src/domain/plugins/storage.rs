@@ -1,5 +1,6 @@
 //! The values that a plugin's applications keep, one file each in the plugin's own folder.
 
+use std::ffi::OsString;
 use std::io;
 use std::path::PathBuf;
 
@@ -43,12 +44,10 @@ impl Storage {
 
     /// Each key with the size of its file, sorted.
     fn sizes(folder: &Folder) -> io::Result<Vec<(String, u64)>> {
-        let size = |entry: &std::fs::DirEntry| {
-            let key =
-                entry.file_name().to_str()?.strip_suffix(".json").filter(|key| is_id(key, LONGEST_KEY))?.to_owned();
-            Some((key, entry.metadata().ok().filter(|found| found.is_file())?.len()))
+        let keyed = |(name, size): (OsString, u64)| {
+            Some((name.to_str()?.strip_suffix(".json").filter(|key| is_id(key, LONGEST_KEY))?.to_owned(), size))
         };
-        let mut sizes: Vec<_> = folder.entries()?.iter().filter_map(size).collect();
+        let mut sizes: Vec<_> = folder.files()?.into_iter().filter_map(keyed).collect();
         sizes.sort();
         Ok(sizes)
     }

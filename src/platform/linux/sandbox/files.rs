@@ -11,13 +11,14 @@ use landlock::{
 };
 use rustix::fs::{Mode, OFlags};
 
-use super::{Confinement, Landlock};
+use super::Support;
+use crate::platform::sandbox::{Confinement, resolve};
 
 /// The devices that ordinary programs expect. The rest of `/dev` holds terminals and, for root, disks.
 const DEVICES: [&str; 5] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"];
 
 pub fn ruleset(confinement: &Confinement) -> Result<RulesetCreated> {
-    let abi = ABI::from(confinement.landlock.0);
+    let abi = ABI::from(confinement.support.0);
     let mut ruleset = Ruleset::default().handle_access(AccessFs::from_all(abi))?;
     if !Scope::from_all(abi).is_empty() {
         ruleset = ruleset.scope(Scope::from_all(abi))?;
@@ -40,19 +41,11 @@ pub fn ruleset(confinement: &Confinement) -> Result<RulesetCreated> {
 }
 
 /// For a facade, once it is mounted. What is mounted in it is read-only, or has a rule of its own.
-pub fn allow_lock_files(ruleset: RulesetCreated, landlock: Landlock, folder: &Path) -> Result<RulesetCreated> {
-    let abi = ABI::from(landlock.0);
+pub fn allow_lock_files(ruleset: RulesetCreated, support: Support, folder: &Path) -> Result<RulesetCreated> {
+    let abi = ABI::from(support.0);
     let mut rules = Rules { ruleset, abi };
     rules.allow(folder, AccessFs::from_read(abi) | AccessFs::MakeReg | AccessFs::WriteFile | AccessFs::RemoveFile)?;
     Ok(rules.ruleset)
-}
-
-/// The real path, as far as it exists.
-fn resolve(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| match path.parent().zip(path.file_name()) {
-        Some((parent, name)) => resolve(parent).join(name),
-        None => path.to_owned(),
-    })
 }
 
 struct Rules {

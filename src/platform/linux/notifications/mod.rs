@@ -9,7 +9,7 @@ use std::ffi::OsStr;
 use std::io;
 use std::time::Duration;
 
-use super::Environment;
+use crate::platform::{Environment, Spawner};
 use bus::{Address, Bus, Call, Encoder};
 
 const SERVICE: &str = "org.freedesktop.Notifications";
@@ -38,7 +38,7 @@ pub struct Shown {
 
 impl Tray {
     /// `None` if these are not the variables of a user's session. No bus is guessed at.
-    pub fn find(environment: &Environment) -> Option<Self> {
+    pub fn find(environment: &Environment, _spawner: &Spawner) -> Option<Self> {
         let variable = |name: &str| environment.get(OsStr::new(name)).filter(|value| !value.is_empty());
         let address = match variable("DBUS_SESSION_BUS_ADDRESS") {
             Some(addresses) => Address::first_local(addresses.to_str()?)?,

@@ -10,8 +10,9 @@ use std::{fs, io};
 use rustix::mount::{MountFlags, MountPropagationFlags};
 use rustix::thread::UnshareFlags;
 
-use super::Facade;
 use crate::platform::folder::Folder;
+use crate::platform::sandbox::Facade;
+use crate::util::files;
 
 const FACADE_OPTIONS: &CStr = c"size=1m,mode=700";
 
@@ -33,10 +34,10 @@ pub fn freeze_all_but(writable: &[PathBuf], sealed: &[PathBuf], facade: Option<&
     std::env::set_current_dir(cwd)
 }
 
-fn put_up(Facade { folder, taken }: &Facade) -> io::Result<()> {
+fn put_up(Facade { folder, taken, .. }: &Facade) -> io::Result<()> {
     // Opened first, because afterwards its path leads to the facade.
     let real = Folder::open(folder)?;
-    let entries = real.entries()?;
+    let entries = real.within(files::entries)?;
     rustix::mount::mount("tmpfs", folder, "tmpfs", MountFlags::NODEV | MountFlags::NOSUID, FACADE_OPTIONS)?;
     for name in taken {
         fs::create_dir(folder.join(name))?;
