@@ -113,6 +113,14 @@ subject("an upgrade that moves the program", () => {
     assert.equal(copy(), statSync(world.binary).mtimeMs);
   });
 
+  scenario("the installed program is still refused as a server of its own daemon", async (world) => {
+    install(world, NPM);
+    world.configureServers({ loop: { command: world.binary, args: ["mcp", "serve"] } });
+    const daemon = await world.serve();
+
+    assertMentions(JSON.stringify(await daemon.reaches("mcp/loop", "failed")), "own endpoint");
+  });
+
   scenario("no entry names a copy that could not be made", async (world) => {
     const file = giveServers(world, "claude", {});
     const settings = readText(file);
