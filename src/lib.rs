@@ -20,6 +20,8 @@ mod store;
 mod util;
 mod wire;
 
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 #[cfg(test)]
 mod layering;
 

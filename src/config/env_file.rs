@@ -13,6 +13,7 @@ const BLANKS: [char; 2] = [' ', '\t'];
 
 /// Adds the file's variables, and returns their values. No complaint quotes the text, which holds secrets.
 pub fn apply(text: &str, environment: &mut Environment) -> Result<Vec<String>, String> {
+    let text = &text.replace("\r\n", "\n").replace('\r', "\n");
     let mut rest = text.trim_start();
     let mut values = Vec::new();
     let mut room = VALUES_LIMIT;
@@ -46,6 +47,9 @@ fn assignment<'a>(rest: &mut &'a str, known: &Environment, room: usize) -> Resul
     }
     *rest = right.trim_start_matches(BLANKS);
     let value = if rest.starts_with('#') { String::new() } else { word(rest, known, room)? };
+    if value.contains('\0') {
+        return Err("has a NUL character, which no variable can hold");
+    }
     *rest = rest.trim_start_matches(BLANKS);
     match rest.chars().next() {
         None | Some('\n' | '#') => Ok((name, value)),
@@ -139,6 +143,7 @@ mod tests {
         let doubling = format!("A=xx\n{}", "A=$A$A\n".repeat(60));
         for (text, complaint) in [
             ("A=1\n\nsecret\nB=2", "line 3 is not NAME=value"),
+            ("A=1\r\nB=a\0b", "line 2 has a NUL character, which no variable can hold"),
             ("A=two words", "line 1 has a value with spaces, which needs quotes"),
             ("A=1\nB=\"open\nC=3", "line 2 has a quote that is not closed"),
             ("A=${B\nC=${D}", "line 1 has a ${ that is not ${NAME} or ${NAME:-text}"),

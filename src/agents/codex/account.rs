@@ -1,7 +1,7 @@
 //! Codex's account, plan, version and limits, all from its newest transcripts.
 
 use std::collections::BTreeMap;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, Read};
 use std::path::Path;
 
 use serde::Deserialize;
@@ -68,7 +68,7 @@ fn account(account_id: Option<String>, buckets: Vec<Bucket>) -> Account {
 
 fn origin(transcript: &Path) -> Option<Origin> {
     let mut line = String::new();
-    BufReader::new(native::open(transcript).ok()?.take(FIRST_LINE_LIMIT)).read_line(&mut line).ok()?;
+    native::read_from_start(transcript).ok()?.take(FIRST_LINE_LIMIT).read_line(&mut line).ok()?;
     serde_json::from_str::<FirstLine>(&line).ok().map(|line| line.payload)
 }
 

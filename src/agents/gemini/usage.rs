@@ -10,7 +10,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::agents::native::open;
+use crate::agents::native::read_from_start;
 use crate::agents::native::usage::{End, Line, LineReader, Sign, Sink, has, read_lines};
 use crate::domain::spend::ledger::{Entry, Response, Session, Tokens};
 use crate::util::files;
@@ -93,11 +93,12 @@ fn project(chat: &Path) -> Option<String> {
 /// It is rewritten whole, so there is no cursor.
 fn read_old(chat: &Path, sink: Sink) -> Result<End> {
     let mut entries = Vec::new();
-    let understood = match serde_json::from_reader::<_, Record>(BufReader::new(open(chat)?.take(OLD_CHAT_LIMIT))) {
-        Ok(record) if record.session_id.is_some() => Reader::default().take(record, &mut entries),
-        Err(error) if error.is_io() => return Err(error.into()),
-        _ => None,
-    };
+    let understood =
+        match serde_json::from_reader::<_, Record>(BufReader::new(read_from_start(chat)?.take(OLD_CHAT_LIMIT))) {
+            Ok(record) if record.session_id.is_some() => Reader::default().take(record, &mut entries),
+            Err(error) if error.is_io() => return Err(error.into()),
+            _ => None,
+        };
     entries.into_iter().try_for_each(sink)?;
     let problem = understood.is_none().then(|| "is in a format that Mainstay does not know".to_owned());
     Ok(End { cursor: Value::Null, problem })

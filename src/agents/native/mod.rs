@@ -14,7 +14,7 @@ pub mod status_line;
 pub mod usage;
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -25,6 +25,7 @@ use crate::domain::sessions::signs::{Failure, Stance};
 use crate::domain::spend::windows;
 use crate::platform::Environment;
 use crate::protocol::acp::work::WorkExtension;
+use crate::util::files::BOM;
 use crate::util::time::{self, Millis};
 
 /// A native payload carries a tool's whole output.
@@ -112,7 +113,7 @@ pub(super) fn folder_in(variable: &str, home: &Path, environment: &Environment) 
 }
 
 /// What the end of a transcript says.
-#[derive(Default)]
+#[derive(Debug, Default, PartialEq)]
 pub struct Seen {
     pub modified_at: Millis,
     pub interrupted_at: Option<Millis>,
@@ -129,6 +130,15 @@ pub(super) fn open(path: &Path) -> io::Result<File> {
     if path.metadata()?.is_file() { File::open(path) } else { Err(io::Error::other("it is not an ordinary file")) }
 }
 
+/// Reads a transcript from its start, or from behind its byte order mark.
+pub(super) fn read_from_start(transcript: &Path) -> io::Result<BufReader<File>> {
+    let mut reader = BufReader::new(open(transcript)?);
+    if reader.fill_buf()?.starts_with(BOM.as_bytes()) {
+        reader.consume(BOM.len());
+    }
+    Ok(reader)
+}
+
 /// The last bytes of a transcript, which may begin within a line.
 pub(super) fn tail(transcript: &Path, bytes: u64) -> Option<String> {
     let mut file = open(transcript).ok()?;
@@ -136,6 +146,9 @@ pub(super) fn tail(transcript: &Path, bytes: u64) -> Option<String> {
     file.seek(SeekFrom::Start(length.saturating_sub(bytes))).ok()?;
     let mut tail = Vec::with_capacity(length.min(bytes) as usize);
     file.take(bytes).read_to_end(&mut tail).ok()?;
+    if tail.starts_with(BOM.as_bytes()) {
+        tail.drain(..BOM.len());
+    }
     Some(String::from_utf8(tail).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
 }
 

@@ -43,7 +43,7 @@ impl Surroundings {
         let file = base.join(files::expand_home(&this.fill(file)?, home));
         let text = files::read_text(&file, FILE_LIMIT)
             .with_context(|| format!("its env_file {} cannot be read", file.display()))?;
-        this.secrets = env_file::apply(&text.replace("\r\n", "\n").replace('\r', "\n"), &mut this.environment)
+        this.secrets = env_file::apply(&text, &mut this.environment)
             .map_err(|what| anyhow!("in its env_file {}, {what}", file.display()))?;
         this.secrets.retain(|value| !value.starts_with('/'));
         Ok(this)

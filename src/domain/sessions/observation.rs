@@ -1,6 +1,7 @@
 //! What hooks report of a session that runs in a terminal, and how an envelope or the passing of time changes that.
 
 use std::collections::HashSet;
+use std::ops::RangeInclusive;
 
 use serde_json::{Map, Value};
 
@@ -29,6 +30,8 @@ pub const STILL_LISTED: Millis = 10 * MINUTE;
 /// An agent that has just gone idle, or begun to wait, may have a hook on its way that says why.
 pub const HOOK_IN_FLIGHT: Millis = 1000;
 const LONGEST_FIELD: usize = 4096;
+/// A cost outside these is an agent's fault, and would spoil each sum that it is in.
+const BELIEVED_USD: RangeInclusive<f64> = 0.0..=1e9;
 
 /// What an agent knows a session by.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -458,7 +461,9 @@ impl Observed {
             Some(cost) => cost.get("total_cost_usd").and_then(Value::as_f64),
             None => shared.total_cost_usd,
         };
-        if let Some(total) = cost.filter(|_| shared.is_passive) {
+        if cost.is_some_and(|usd| !BELIEVED_USD.contains(&usd)) {
+            fields.shift_remove("cost");
+        } else if let Some(total) = cost.filter(|_| shared.is_passive) {
             observation.carry_cost(total);
         } else if cost.is_some() && cost < observation.cost_floor {
             fields.shift_remove("cost");
@@ -579,6 +584,16 @@ mod tests {
             session.review(signs, minute * MINUTE);
             let seen = &session.observation;
             assert_eq!((seen.state.status(), seen.stale, seen.ended), (status, stale, ended), "minute {minute}");
+        }
+    }
+
+    #[test]
+    fn a_cost_that_no_session_can_have_is_ignored() {
+        for (usd, believed) in [(-1.0, None), (1.7e308, None), (0.5, Some(0.5))] {
+            let shared = serde_json::json!({"protocol": 1, "hook_event_name": "context", "total_cost_usd": usd});
+            let mut session = Observed::default();
+            session.take_context(Map::new(), serde_json::from_value(shared).unwrap(), 1);
+            assert_eq!(session.observation.cost_usd, believed);
         }
     }
 

@@ -17,6 +17,7 @@ pub enum Doing {
 }
 
 /// The end of a turn for which the agent runs no hook.
+#[derive(Debug, PartialEq)]
 pub struct Failure {
     pub at: Millis,
     pub why: String,

@@ -4,14 +4,18 @@
 //! is read by itself when the whole cannot be.
 
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use yaml_serde::Mapping;
 
 use crate::util::text;
 
+const MANUAL: &str = "disable-model-invocation";
 const LONGEST_NAME: usize = 64;
 const LONGEST_DESCRIPTION: usize = 1024;
 /// Far more than our keys can need. It bounds the parser's work on the others.
 const YAML_LIMIT: usize = 16 << 10;
 
+#[derive(Debug, PartialEq)]
 pub struct Header {
     pub name: String,
     pub description: String,
@@ -64,7 +68,16 @@ pub fn name_from(title: &str) -> Option<String> {
 }
 
 fn is_manual(lines: &[&str]) -> bool {
-    let Some(flag) = lines.iter().find_map(|line| value(line, "disable-model-invocation")) else { return false };
+    if !lines.iter().any(|line| line.contains(MANUAL)) {
+        return false;
+    }
+    let keys = parse::<Mapping>(lines).unwrap_or_default();
+    let flag = match keys.get(MANUAL) {
+        Some(flag) if flag.is_bool() => return flag.as_bool() == Some(true),
+        Some(flag) => flag.as_str(),
+        None => lines.iter().find_map(|line| value(line, MANUAL)),
+    };
+    let Some(flag) = flag else { return false };
     let word = flag.split('#').next().unwrap_or_default().trim().trim_matches(['"', '\'']);
     ["true", "yes", "on"].iter().any(|truth| word.eq_ignore_ascii_case(truth))
 }
@@ -79,7 +92,7 @@ pub fn is_valid_name(name: &str) -> bool {
     name.len() <= LONGEST_NAME && name.split('-').all(is_word)
 }
 
-fn parse(lines: &[&str]) -> Option<Keys> {
+fn parse<T: DeserializeOwned>(lines: &[&str]) -> Option<T> {
     let yaml = Some(lines.join("\n")).filter(|yaml| yaml.len() <= YAML_LIMIT)?;
     yaml_serde::from_str(&yaml).ok()
 }
@@ -89,7 +102,7 @@ fn by_itself(lines: &[&str], key: &str) -> Result<Option<String>, String> {
     let Some(start) = lines.iter().position(|line| value(line, key).is_some()) else { return Ok(None) };
     let below = lines[start + 1..].iter().take_while(|line| line.is_empty() || line.starts_with([' ', '\t'])).count();
     let block = &lines[start..=start + below];
-    if let Some(keys) = parse(block) {
+    if let Some(keys) = parse::<Keys>(block) {
         return Ok(keys.name.or(keys.description));
     }
     let parts = value(block[0], key).into_iter().chain(block[1..].iter().copied());
@@ -133,6 +146,18 @@ mod tests {
         {
             let file = format!("---\ndescription: Use when: asked\ndisable-model-invocation: {flag}\n---\n");
             assert_eq!(read(&file, "folder").unwrap().is_manual, expected, "{flag}");
+        }
+    }
+
+    #[test]
+    fn a_manual_skill_is_known_in_every_layout_of_yaml() {
+        for keys in [
+            "description: x\n\"disable-model-invocation\": true",
+            "description: x\ndisable-model-invocation:\n  true",
+            "  description: x\n  disable-model-invocation: yes",
+            "{description: x, disable-model-invocation: true}",
+        ] {
+            assert!(read(&format!("---\n{keys}\n---\n"), "folder").unwrap().is_manual, "{keys}");
         }
     }
 

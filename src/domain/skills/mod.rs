@@ -1,6 +1,6 @@
 //! Skills: folders with a `SKILL.md`, found under the user's, the project's and plugins' roots.
 
-mod frontmatter;
+pub mod frontmatter;
 pub mod index;
 
 use std::collections::{BTreeMap, HashMap, HashSet};

@@ -5,7 +5,7 @@
 pub mod account;
 pub mod crypto;
 pub mod messages;
-mod packet;
+pub mod packet;
 pub mod relay;
 pub mod socket;
 

@@ -4,6 +4,7 @@ use bytes::{Buf, BytesMut};
 use tokio_util::codec::Decoder;
 
 use super::jsonrpc::{Error, Invalid, Message};
+use crate::util::files::BOM;
 use crate::util::text;
 
 /// The most that one message may be, in either direction. A screenshot in base64 is a few MiB.
@@ -45,6 +46,11 @@ impl Default for Lines {
 }
 
 impl Lines {
+    #[cfg(any(test, fuzzing))]
+    pub fn with_limit(limit: usize) -> Self {
+        Self { limit, ..Self::default() }
+    }
+
     /// The next line without its newline, if the buffer holds one.
     pub fn next(&mut self, buffer: &mut BytesMut) -> Option<Line> {
         let newline = memchr::memchr(b'\n', &buffer[self.searched..]).map(|at| at + self.searched);
@@ -63,7 +69,7 @@ impl Lines {
             return Some(Line::Whole(taken));
         }
         self.outline.get_or_insert_default().absorb(&taken);
-        newline.and_then(|_| self.outline.take()).map(|outline| Line::TooLong(outline.kept))
+        newline.and_then(|_| self.outline.take()).map(|outline| Line::TooLong(outline.into_json()))
     }
 }
 
@@ -76,7 +82,8 @@ impl Decoder for Lines {
     }
 
     fn decode_eof(&mut self, buffer: &mut BytesMut) -> Result<Option<Line>, Self::Error> {
-        if !buffer.is_empty() && !buffer.ends_with(b"\n") {
+        let has_begun_line = !buffer.is_empty() || self.outline.is_some();
+        if has_begun_line && !buffer.ends_with(b"\n") {
             buffer.extend_from_slice(b"\n");
         }
         Ok(self.next(buffer))
@@ -112,6 +119,10 @@ impl Outline {
             }
         }
     }
+
+    fn into_json(self) -> Vec<u8> {
+        self.kept.strip_prefix(BOM.as_bytes()).unwrap_or(&self.kept).to_vec()
+    }
 }
 
 #[cfg(test)]
@@ -125,7 +136,7 @@ mod tests {
         for seed in 0..100 {
             let mut random = fastrand::Rng::with_seed(seed);
             let mut rest = stream.as_bytes();
-            let mut lines = Lines { limit: 20, ..Lines::default() };
+            let mut lines = Lines::with_limit(20);
             let mut buffer = BytesMut::new();
             let mut seen = Vec::new();
             while !rest.is_empty() {
@@ -137,5 +148,14 @@ mod tests {
             }
             assert_eq!(seen, ["first", r#"outline {"result":{},"id":3}"#, "", "last"], "seed {seed}");
         }
+    }
+
+    #[test]
+    fn a_long_line_keeps_its_id_behind_a_byte_order_mark_and_without_its_newline() {
+        let mut lines = Lines::with_limit(20);
+        let mut buffer = BytesMut::from(concat!("\u{feff}", r#"{"result":{"text":"long"},"id":3}"#));
+        assert!(lines.next(&mut buffer).is_none());
+        let Ok(Some(Line::TooLong(outline))) = lines.decode_eof(&mut buffer) else { panic!("the line was lost") };
+        assert_eq!(outline, br#"{"result":{},"id":3}"#);
     }
 }
