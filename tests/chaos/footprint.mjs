@@ -3,7 +3,9 @@
 import assert from "node:assert/strict";
 import { readdirSync } from "node:fs";
 import { readText } from "../support/files.mjs";
+import { trackingKeeperOf } from "../support/processes.mjs";
 import { eventually } from "../support/wait.mjs";
+import { IS_TRACKING } from "../support/world.mjs";
 import { demand } from "./arena.mjs";
 
 const SPARE_DESCRIPTORS = 4;
@@ -11,12 +13,12 @@ const SPARE_DESCRIPTORS = 4;
 const WARM_SECONDS = 30;
 const SPARE_MIB = { cold: 32, warm: 8 };
 
-/** The pid and all the world's processes below it. */
+/** The pid and all the world's processes below it. An orphan of a tracked tree counts as below its keeper. */
 export function treeOf(world, pid, all = world.processes()) {
-  return [
-    pid,
-    ...all.filter(({ parent }) => parent === pid).flatMap((child) => treeOf(world, child.pid, all)),
-  ];
+  const isKnown = (parent) => all.some((other) => other.pid === parent);
+  const isChild = (child) =>
+    child.parent === pid || (IS_TRACKING && !isKnown(child.parent) && trackingKeeperOf(child.pid) === pid);
+  return [pid, ...all.filter(isChild).flatMap((child) => treeOf(world, child.pid, all))];
 }
 
 /** Waits until every process of the world descends from this one, as the living daemon does. */

@@ -54,7 +54,7 @@ subject("a driven agent on the port", () => {
         permissionMode: "full_access",
       });
 
-      for (const launcher of ["bash", "env -i setsid --wait bash"]) {
+      for (const launcher of ["bash", "env -i setsid --wait bash", "setsid --fork bash"]) {
         assertMentions(
           await runInAgent(world, chat, raise, launcher),
           "403",

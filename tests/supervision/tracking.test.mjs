@@ -13,6 +13,7 @@ const { eventually } = await import("../support/wait.mjs");
 const { World } = await import("../support/world.mjs");
 await import("./stopping.test.mjs");
 await import("./leftovers.test.mjs");
+await import("../sessions/port.test.mjs");
 
 /** Each leaves a process that only one clue leads to, and prints its pid. */
 const LEFT_BY = {

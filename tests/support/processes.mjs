@@ -24,6 +24,11 @@ export function inspect(pid) {
   return { pid, state, parent: Number(parent), session: Number(session), command };
 }
 
+/** The pid of the keeper that a process's MAINSTAY_TREE names. */
+export function trackingKeeperOf(pid) {
+  return Number(readProc(pid, "environ").match(/MAINSTAY_TREE=\d+:(\d+)/)?.[1]);
+}
+
 export function isAlive(pid) {
   return inspect(pid) !== undefined;
 }
