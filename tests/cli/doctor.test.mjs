@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { rmSync } from "node:fs";
 import { assertExit, assertMentions, assertOmits } from "../support/assertions.mjs";
 import { addServer } from "../support/cast.mjs";
+import { writeFile } from "../support/files.mjs";
 import { scenario, subject } from "../support/scenario.mjs";
 
 /** Runs `doctor`, checks its exit code against its checks, and returns those that are not ok. */
@@ -52,6 +53,20 @@ subject("doctor", () => {
   scenario("a kernel without a sandbox fails, with the setting that overrides it", async (world) => {
     const found = await findings(world, { MAINSTAY_LANDLOCK_ABI: "0" });
     assertMentions(found, /^fail sandbox.*allow_unsandboxed_plugins/m);
+  });
+
+  scenario("the sandbox is tried for real, as far as the kernel promises it", async (world) => {
+    for (const env of [{}, { MAINSTAY_LANDLOCK_ABI: "1" }]) {
+      const { checks } = await world.json(["doctor"], { env });
+      assert.equal(checks.find(({ name }) => name === "sandbox trial").status, "ok");
+    }
+  });
+
+  scenario("a Node that cannot run in the sandbox fails the trial", async (world) => {
+    const script = `#!/bin/sh\necho ran >${world.scratch("log")} || exit 9\nexec ${process.execPath} "$@"\n`;
+    writeFile(world.scratch("node"), script, 0o755);
+    const found = await findings(world, { PATH: `${world.scratch()}:${world.env.PATH}` });
+    assertMentions(found, /^fail sandbox trial: plugins will not start.*code 9/m);
   });
 
   scenario("Node is looked for where the daemon looks, not on the caller's PATH", async (world) => {

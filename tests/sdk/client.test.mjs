@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { readdirSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { eventually } from "../support/wait.mjs";
 import { startHost } from "./support/host.mjs";
@@ -81,4 +81,21 @@ test("a socket path beyond 107 bytes works and leaks no descriptor", async (t) =
   await Promise.all(Array.from({ length: 20 }, () => host.client.status.set("Deep.")));
   assert.equal(host.requests.length, 20);
   await eventually("the descriptors to close", () => open() <= before);
+});
+
+test("on macOS such a path is reached from the working directory, or through a link", async (t) => {
+  const host = await startHost(t, { folder: "d".repeat(200) });
+  const platform = Object.getOwnPropertyDescriptor(process, "platform");
+  const before = process.cwd();
+  t.after(() => {
+    Object.defineProperty(process, "platform", platform);
+    process.chdir(before);
+  });
+  Object.defineProperty(process, "platform", { value: "darwin" });
+
+  for (const cwd of [dirname(host.socketPath), "/"]) {
+    process.chdir(cwd);
+    await host.client.status.set(cwd);
+    assert.equal(host.requests.at(-1).body.status, cwd);
+  }
 });

@@ -64,7 +64,10 @@ subject("tracking a tree", () => {
       await end(world, tree);
 
       assert.deepEqual([tree.program, ...tree.left].filter(isAlive), []);
-      await eventually("its record to go", () => !records(world).some((name) => name.startsWith(`${tree.keeper}-`)));
+      await eventually(
+        "its record to go",
+        () => !records(world).some((name) => name.startsWith(`${tree.keeper}-`)),
+      );
     });
   }
 
@@ -82,7 +85,9 @@ subject("tracking a tree", () => {
   });
 
   scenario("a process escapes if it has lost its parent, its session and its variable", async (world) => {
-    const { daemon, id, left } = await serveLeaving(world, ['(env -u MAINSTAY_TREE setsid /bin/sleep 90 & echo "left $!")']);
+    const { daemon, id, left } = await serveLeaving(world, [
+      '(env -u MAINSTAY_TREE setsid /bin/sleep 90 & echo "left $!")',
+    ]);
     await daemon.control(id, "stop");
     assert.ok(isAlive(left[0]));
     process.kill(left[0], "SIGKILL");

@@ -34,7 +34,10 @@ function withoutDescriptor(path: string): Address {
 
   const scratch = fs.mkdtempSync("/tmp/socket-");
   fs.symlinkSync(directory, join(scratch, "in"));
-  return { address: join(scratch, "in", basename(path)), release: () => fs.rmSync(scratch, { recursive: true }) };
+  return {
+    address: join(scratch, "in", basename(path)),
+    release: () => fs.rmSync(scratch, { recursive: true }),
+  };
 }
 
 export function connect(path: string): Socket {
