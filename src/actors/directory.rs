@@ -43,12 +43,23 @@ pub enum Knowledge {
     Recalling,
     /// Only starting the child will tell.
     Unknown,
+    /// What it offered a client of another kind. That stands in only while the child cannot say.
+    Presumed(Arc<Offer>),
     Known(Arc<Offer>),
+}
+
+impl Knowledge {
+    pub fn offer(&self) -> Option<&Arc<Offer>> {
+        match self {
+            Self::Presumed(offer) | Self::Known(offer) => Some(offer),
+            Self::Recalling | Self::Unknown => None,
+        }
+    }
 }
 
 impl Provider {
     pub fn offer(&self) -> Option<&Arc<Offer>> {
-        if let Knowledge::Known(offer) = &self.knowledge { Some(offer) } else { None }
+        self.knowledge.offer()
     }
 
     /// Tools stay listed for as long as a call to one could bring an answer.

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 
 use super::Config;
 use super::servers::{Transport, names_a_secret};
-use crate::platform::CONVENTIONS;
+use crate::platform::{CONVENTIONS, Environment};
 use crate::util::files;
+use crate::util::secrets::SHORTEST;
 
 /// Below the home directory. A file in a folder that also holds programs or caches is named by itself.
 #[rustfmt::skip]
@@ -118,11 +119,23 @@ pub fn values(config: &Config) -> Vec<String> {
             }
         }
     }
-    // A path is no secret, and neither is a reference to one.
-    named.retain(|(name, value)| {
-        (unmarked.contains(*name) || looks_secret(name.as_ref(), value.as_ref())) && !value.starts_with(['/', '$'])
-    });
-    named.into_iter().flat_map(|(_, value)| passwords_in(value).chain([value])).map(str::to_owned).collect()
+    named.retain(|(name, value)| unmarked.contains(*name) || looks_secret(name.as_ref(), value.as_ref()));
+    named.into_iter().flat_map(|(_, value)| secret_parts(value)).map(str::to_owned).collect()
+}
+
+/// Whether a JSON text quotes a secret of this environment.
+pub fn is_quoted_in(json: &str, environment: &Environment) -> bool {
+    let values = environment.iter().filter(|(name, value)| looks_secret(name, value));
+    let secrets = values.filter_map(|(_, value)| value.to_str()).flat_map(secret_parts);
+    secrets.filter(|secret| secret.len() >= SHORTEST).any(|secret| {
+        let string = serde_json::Value::from(secret).to_string();
+        json.contains(&string[1..string.len() - 1])
+    })
+}
+
+/// The value, and the passwords within it. A path is no secret, and neither is a reference to one.
+fn secret_parts(value: &str) -> impl Iterator<Item = &str> {
+    passwords_in(value).chain([value]).filter(|_| !value.starts_with(['/', '$']))
 }
 
 /// The stores of keys, whether or not they exist yet, less those within a `granted` path. This reads folders.

@@ -311,6 +311,8 @@ pub struct SupervisionSettings {
     pub demand_interval: Duration,
     /// How long a child may be silent before it can be taken for hung, or be starting before it needs attention.
     pub hang_timeout: Duration,
+    /// How long a lazy server that was started only to be listed has to change its lists, or to be called.
+    pub listed_server: Duration,
     pub plugin_start_timeout: Duration,
     /// For a call to a plugin's tool, and for an action of its applications.
     pub plugin_call_timeout: Duration,
@@ -322,6 +324,7 @@ impl Default for SupervisionSettings {
             stable_after: Duration::from_secs(10),
             demand_interval: Duration::from_secs(5),
             hang_timeout: Duration::from_secs(20),
+            listed_server: Duration::from_secs(30),
             plugin_start_timeout: Duration::from_secs(10),
             plugin_call_timeout: Duration::from_secs(30),
         }
@@ -334,6 +337,7 @@ impl SupervisionSettings {
             "stable_after_sec",
             "demand_interval_sec",
             "hang_timeout_sec",
+            "listed_server_sec",
             "plugin_start_timeout_sec",
             "plugin_call_timeout_sec",
         ])?;
@@ -343,6 +347,7 @@ impl SupervisionSettings {
             stable_after: seconds("stable_after_sec", usual.stable_after)?,
             demand_interval: seconds("demand_interval_sec", usual.demand_interval)?,
             hang_timeout: seconds("hang_timeout_sec", usual.hang_timeout)?,
+            listed_server: seconds("listed_server_sec", usual.listed_server)?,
             plugin_start_timeout: seconds("plugin_start_timeout_sec", usual.plugin_start_timeout)?,
             plugin_call_timeout: seconds("plugin_call_timeout_sec", usual.plugin_call_timeout)?,
         })

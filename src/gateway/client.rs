@@ -312,6 +312,8 @@ impl Client {
                     // After a refusal they stay as they were, and no server is kept waiting for them.
                     let answer = answer.unwrap_or_else(|_| roots.borrow().answer());
                     roots.send_replace(ClientRoots::Known(answer));
+                    self.view.recalled().await;
+                    self.view.visit.has_named_roots();
                 }
                 () = outbox.closed() => {}
             }

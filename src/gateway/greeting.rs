@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::Exchange;
 use super::methods::is_own;
 use crate::actors::calls::Caller;
-use crate::actors::directory::Kind;
+use crate::actors::directory::{Kind, Provider};
 use crate::domain::skills::{Skill, index};
 use crate::protocol::mcp::catalog::{Catalog, List};
 use crate::protocol::mcp::jsonrpc::{self, Error, Object, Outcome};
@@ -54,9 +54,15 @@ impl Exchange<'_> {
     }
 
     pub(super) async fn discover(&self) -> Outcome {
+        let refusal = || Err(Error::unknown_method("server/discover"));
+        // Any stored catalog tells the server's era. A server that must start is then greeted with the `initialize`.
+        self.client.view.recalled().await;
+        if self.is_better_off_with_initialize() {
+            return refusal();
+        }
         let about = self.introduce(self.meta.get(meta::CLIENT)).await;
-        if self.is_better_off_with_initialize(&about) {
-            return Err(Error::unknown_method("server/discover"));
+        if self.is_better_off_with_initialize() {
+            return refusal();
         }
         let fields = Object::default().with("supportedVersions", [MODERN]);
         Ok(describe(fields.with("_meta", Object::default().with(meta::SERVER, &about.info)), about))
@@ -64,10 +70,11 @@ impl Exchange<'_> {
 
     /// A legacy server of one client would refuse the probe itself. If Mainstay does too, the two speak the revision
     /// that they would without it, in which the server can ask for roots and send notifications outside any call.
-    fn is_better_off_with_initialize(&self, about: &Catalog) -> bool {
+    fn is_better_off_with_initialize(&self) -> bool {
         let name = self.meta.get::<Object>(meta::CLIENT).and_then(|info| info.get::<String>("name"));
-        about.era == Some(Era::Legacy)
-            && self.client.view.stood_in_for().is_some_and(|provider| is_own(&provider))
+        let is_legacy =
+            |provider: &Provider| provider.offer().is_some_and(|offer| offer.about.era == Some(Era::Legacy));
+        self.client.view.stood_in_for().is_some_and(|provider| is_own(&provider) && is_legacy(&provider))
             && name.is_some_and(|name| FALLING_BACK.contains(&name.as_str()))
     }
 

@@ -93,12 +93,13 @@ impl View {
         loop {
             let snapshot = changes.borrow_and_update().clone();
             let mut longest = Duration::ZERO;
-            for provider in self.providers(&snapshot).filter(|provider| provider.offer().is_none() && matters(provider))
-            {
-                let child = &provider.target.child;
-                // Being listed is a use, for a lazy server with no stored catalog.
-                if matches!(provider.knowledge, Knowledge::Unknown) && child.status().state == State::Idle {
-                    child.demand().await;
+            for provider in self.providers(&snapshot) {
+                match provider.knowledge {
+                    Knowledge::Recalling => {}
+                    Knowledge::Unknown | Knowledge::Presumed(_) if matters(provider) => {
+                        provider.target.start_to_list().await;
+                    }
+                    Knowledge::Unknown | Knowledge::Presumed(_) | Knowledge::Known(_) => continue,
                 }
                 longest = longest.max(self.patience(provider));
             }
@@ -106,6 +107,11 @@ impl View {
                 return self.directory.snapshot();
             }
         }
+    }
+
+    /// Waits for the stored catalogs, and starts nothing.
+    pub async fn recalled(&self) {
+        self.settled(|_| false).await;
     }
 
     /// Has the providers that `matter` read a list again if it has expired. Only a client's need ever causes that.
@@ -121,16 +127,16 @@ impl View {
 
     fn patience(&self, provider: &Provider) -> Duration {
         let status = provider.target.child.status();
+        // With one server there is nobody else to hold up.
+        let grace = if self.only().is_some() { provider.target.timeouts().startup } else { START_GRACE };
         if matches!(provider.knowledge, Knowledge::Recalling) {
-            return START_GRACE;
+            return grace;
         }
         if matches!(status.state, State::Stopped | State::Failed)
             || status.last_exit.as_ref().is_some_and(|exit| exit.failed)
         {
             return Duration::ZERO;
         }
-        // With one server there is nobody else to hold up.
-        let grace = if self.only().is_some() { provider.target.timeouts().startup } else { START_GRACE };
         grace.saturating_sub(Duration::from_millis(time::now().saturating_sub(status.since)))
     }
 

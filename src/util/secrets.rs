@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use parking_lot::Mutex;
 
 /// Shorter values are too likely to occur in ordinary text.
-const SHORTEST: usize = 8;
+pub const SHORTEST: usize = 8;
 /// Those that nobody holds any more may still be valid, so the latest are remembered.
 const MOST_UNHELD: usize = 256;
 

@@ -1,6 +1,7 @@
 //! Where requests for one child go. It outlives the child's generations.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use actix::Recipient;
@@ -32,6 +33,8 @@ pub struct Target {
     room: Arc<Semaphore>,
     /// When each of its lists expires. `None` is for one that never does, or that is being read again.
     expiries: Mutex<[Option<Instant>; 4]>,
+    /// It was started for its lists, and no generation has become ready since.
+    is_started_to_list: AtomicBool,
 }
 
 impl Target {
@@ -43,6 +46,7 @@ impl Target {
             actor: Mutex::default(),
             room: Arc::new(Semaphore::new(MOST_CALLS)),
             expiries: Mutex::default(),
+            is_started_to_list: AtomicBool::new(false),
         })
     }
 
@@ -69,6 +73,19 @@ impl Target {
         let (done, is_done) = oneshot::channel();
         self.actor()?.do_send(Instruction::Refresh { list, done });
         Some(is_done)
+    }
+
+    /// Starts a child that is idle, to learn what it offers.
+    pub async fn start_to_list(&self) {
+        if self.child.status().state == State::Idle {
+            self.is_started_to_list.store(true, Ordering::Relaxed);
+            self.child.demand().await;
+        }
+    }
+
+    /// Tells the generation that has become ready whether that is why it was started.
+    pub fn take_start_to_list(&self) -> bool {
+        self.is_started_to_list.swap(false, Ordering::Relaxed)
     }
 
     pub fn make_way(&self) {

@@ -1,5 +1,6 @@
 //! One generation of a configured MCP server: its process or connection, from handshake to end.
 
+mod catalogs;
 pub mod cleanup;
 mod following;
 mod handshake;
@@ -11,6 +12,7 @@ mod paging;
 mod pipe;
 mod questions;
 mod remote;
+mod resting;
 mod roots;
 mod strays;
 mod watched;
@@ -29,7 +31,6 @@ use crate::config::servers::Transport;
 use crate::domain::supervision::Ending;
 use crate::protocol::mcp::catalog::{Catalog, List};
 use crate::protocol::mcp::protocol::Era;
-use crate::util::time;
 pub use instance::{Instance, Roots};
 pub use roots::AskedForRoots;
 
@@ -58,7 +59,11 @@ pub struct McpServer {
     was_told_of_roots: bool,
     /// It is shared, and has been told one caller's project as its root.
     knows_a_project: bool,
+    /// The digest of its one client's roots, from when it last asked for them.
+    asked_roots: Option<String>,
     has_had_a_caller: bool,
+    /// It was started for its lists, and has been asked for nothing else.
+    is_only_listed: bool,
     cleanup: Option<cleanup::Owed>,
     /// The same for each process that this generation starts, so that one cleanup finds all their containers.
     container_label: Option<String>,
@@ -103,7 +108,9 @@ impl McpServer {
             may_be_confined: false,
             was_told_of_roots: false,
             knows_a_project: false,
+            asked_roots: None,
             has_had_a_caller: false,
+            is_only_listed: false,
             cleanup: None,
             container_label: None,
             last_used: Instant::now(),
@@ -141,23 +148,10 @@ impl McpServer {
         self.instance.target.serve_from(ctx.address().recipient());
         self.link.ready();
         self.begin_following(&greeted.unread, ctx);
+        self.publish_roots(ctx);
         self.rest_when_idle(Duration::ZERO, ctx);
-    }
-
-    /// Gives up the process once nobody has needed it for the idle timeout.
-    fn rest_when_idle(&mut self, idle_for: Duration, ctx: &mut Context<Self>) {
-        let Some(timeout) = self.instance.plan.settings.idle_timeout else { return };
-        ctx.run_later(timeout - idle_for, move |server, ctx| {
-            let is_busy = server.pending.values().any(|pending| pending.caller.is_some())
-                || !server.instance.target.subscriptions.uris().is_empty()
-                || server.catalog.as_ref().is_some_and(|catalog| server.instance.speaks_unasked(catalog));
-            let idle_for = if is_busy { Duration::ZERO } else { server.last_used.elapsed() };
-            if idle_for < timeout {
-                return server.rest_when_idle(idle_for, ctx);
-            }
-            server.link.conclude(Ending::Idle, format!("was not needed for {}", time::seconds(timeout)));
-            server.stop(ctx);
-        });
+        self.is_only_listed = self.instance.target.take_start_to_list() && self.instance.plan.is_lazy();
+        self.rest_once_listed(Duration::ZERO, ctx);
     }
 
     /// Ends the generation in good order.

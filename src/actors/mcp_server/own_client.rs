@@ -5,10 +5,13 @@ use std::sync::OnceLock;
 use parking_lot::Mutex;
 
 use crate::actors::outbox::{Drain, Outbox};
+use crate::agents::clients::window;
 use crate::domain::servers::naming;
+use crate::domain::servers::plan::Plan;
 use crate::platform::Environment;
 use crate::protocol::mcp::jsonrpc::{self, Object};
 use crate::protocol::mcp::protocol::LEGACY;
+use crate::util::ids;
 
 /// Notifications that wait for a client to finish its greeting, or to open its stream. Further ones are dropped.
 const NOTICES_LIMIT: usize = 4 << 20;
@@ -75,6 +78,22 @@ impl OwnClient {
 
     pub(super) fn hello(&self) -> Option<Hello> {
         self.hello.lock().clone()
+    }
+
+    /// A digest of all that a server is given of this client, less what tells one window of an agent from the next.
+    /// A caller that is no MCP client, such as the CLI, has none. This looks at the disk.
+    pub(super) fn likeness(&self, plan: &Plan, has_roots: bool) -> Option<String> {
+        // The revision follows from the client's own version, and a probe names another than the `initialize` after it.
+        let hello = self.hello().map(|Hello { capabilities, info, .. }| (capabilities, info));
+        if hello.is_none() && self.agent().is_none() {
+            return None;
+        }
+        let mut variables = window::lasting_variables(self.environment.clone().unwrap_or_default());
+        for value in variables.values_mut() {
+            *value = plan.in_main_checkout(value.as_ref()).into();
+        }
+        let variables: Vec<_> = variables.iter().collect();
+        Some(ids::digest(jsonrpc::raw(&(hello, has_roots, self.is_stood_in_for, variables)).get()))
     }
 
     /// Adds the client's variables to those that every server has.

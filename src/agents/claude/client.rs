@@ -14,6 +14,17 @@ use crate::util::json::Lenient;
 use crate::util::worktree;
 
 impl McpClient for Claude {
+    fn session_variables(&self) -> &'static [&'static str] {
+        &[
+            "CLAUDE_CODE_CHILD_NOTES_DIR",
+            "CLAUDE_CODE_LAUNCHED_BY_SESSION_IDS",
+            "CLAUDE_CODE_MESSAGING_SOCKET",
+            "CLAUDE_CODE_MESSAGING_TOKEN",
+            "CLAUDE_CODE_SESSION_ID",
+            "CLAUDE_CODE_SSE_PORT",
+        ]
+    }
+
     fn user_file(&self, home: &Path) -> PathBuf {
         path_in_variable(FOLDER_VARIABLE).unwrap_or_else(|| home.into()).join(".claude.json")
     }

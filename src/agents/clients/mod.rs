@@ -13,6 +13,7 @@ pub mod switches;
 pub mod timeouts;
 pub mod tracked;
 pub mod translate;
+pub mod window;
 mod yaml;
 
 use std::fmt;
@@ -123,6 +124,16 @@ pub trait McpClient: Sync {
     /// The open folder, if this kind started this process in the home directory and names the folder by itself.
     fn announced_project(&self) -> Option<String> {
         None
+    }
+
+    /// The variables that it gives its servers whose values only say which session this is.
+    fn session_variables(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// Whether a folder on its servers' `PATH` is one that it makes anew for each session.
+    fn is_session_folder(&self, _folder: &Path) -> bool {
+        false
     }
 
     /// Whether the agent would fill anything in.

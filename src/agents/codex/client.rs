@@ -9,6 +9,10 @@ use crate::agents::clients::timeouts::{self, Timeouts};
 use crate::agents::clients::{McpClient, ProjectChoices, path_in_variable};
 
 impl McpClient for Codex {
+    fn is_session_folder(&self, folder: &Path) -> bool {
+        folder.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"codex-arg0"))
+    }
+
     fn user_file(&self, home: &Path) -> PathBuf {
         path_in_variable(FOLDER_VARIABLE).unwrap_or_else(|| home.join(FOLDER)).join("config.toml")
     }

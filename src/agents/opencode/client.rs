@@ -15,6 +15,10 @@ const SETTINGS: [&str; 2] = ["opencode.json", "opencode.jsonc"];
 const REFERENCE: &str = "{env:";
 
 impl McpClient for Opencode {
+    fn session_variables(&self) -> &'static [&'static str] {
+        &["OPENCODE_PID"]
+    }
+
     fn user_file(&self, home: &Path) -> PathBuf {
         let [plain, commented] = SETTINGS.map(|name| config_folder(home).join("opencode").join(name));
         if commented.exists() { commented } else { plain }

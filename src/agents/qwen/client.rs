@@ -13,6 +13,10 @@ use crate::agents::clients::{AGENT_VARIABLE, McpClient, dollars, path_in_variabl
 const PROJECT_SETTINGS: &str = ".qwen/settings.json";
 
 impl McpClient for Qwen {
+    fn session_variables(&self) -> &'static [&'static str] {
+        &["QWEN_CODE_LAUNCHER_PID", "QWEN_CODE_PROJECT_DIR", "QWEN_CODE_SESSION_ID"]
+    }
+
     fn user_file(&self, home: &Path) -> PathBuf {
         path_in_variable(FOLDER_VARIABLE).unwrap_or_else(|| home.join(FOLDER)).join(SETTINGS)
     }

@@ -94,33 +94,42 @@ impl Plan {
         self.settings.lazy || self.original.is_some()
     }
 
-    /// The key of its stored catalog, which holds for as long as the same thing runs in the same place.
-    pub fn catalog_key(&self) -> String {
-        self.key_for(&format!("{:?}", self.project))
+    /// The place in the main checkout that stands for one in its worktree. Any other path stands for itself.
+    pub fn in_main_checkout(&self, path: &Path) -> PathBuf {
+        let within = self.project.as_ref().and_then(|project| path.strip_prefix(project).ok());
+        match self.original.as_ref().zip(within) {
+            Some((original, within)) => original.components().chain(within.components()).collect(),
+            None => path.to_owned(),
+        }
     }
 
-    /// The key under which a project's worktrees leave a catalog for each other. The main checkout never reads it.
-    pub fn worktrees_catalog_key(&self) -> Option<String> {
-        self.original.as_ref().map(|original| self.key_for(&format!("worktrees of {original:?}")))
-    }
-
-    /// The keys of the catalogs that may stand in until it has one of its own, the best first.
-    pub fn borrowed_catalog_keys(&self) -> Vec<String> {
-        let mut keys = Vec::new();
-        if self.original.is_some() {
-            keys.push(self.key_for(&format!("{:?}", self.original)));
-            keys.extend(self.worktrees_catalog_key());
+    /// The keys of its stored catalog, which holds for as long as the same thing runs in the same place. With the digest
+    /// of a `client`, they hold only for clients like that one. Without, they lead to what it last offered anybody.
+    pub fn catalog_keys(&self, client: Option<&str>) -> CatalogKeys {
+        let key_for = |folder: &str| {
+            let client = client.map(|client| format!("\0{client}")).unwrap_or_default();
+            ids::digest(format!("{}\0{}\0{folder}{client}", self.entry.name, self.entry.transport.canonical()))
+        };
+        let own = key_for(&format!("{:?}", self.project));
+        let mut keys = CatalogKeys { read: vec![own.clone()], written: vec![own] };
+        if let Some(original) = &self.original {
+            // A project's worktrees leave a catalog for each other, which the main checkout never reads.
+            let of_worktrees = key_for(&format!("worktrees of {original:?}"));
+            keys.read.extend([key_for(&format!("{:?}", self.original)), of_worktrees.clone()]);
+            keys.written.push(of_worktrees);
         }
         // A server that has been shared until now is not missing from listings while its project's instance starts.
         if self.settings.scope.is_none() && self.project.is_some() {
-            keys.push(self.key_for("None"));
+            keys.read.push(key_for("None"));
         }
         keys
     }
+}
 
-    fn key_for(&self, folder: &str) -> String {
-        ids::digest(format!("{}\0{}\0{folder}", self.entry.name, self.entry.transport.canonical()))
-    }
+pub struct CatalogKeys {
+    /// Its own, and then those that may stand in until it has one, the best first.
+    pub read: Vec<String>,
+    pub written: Vec<String>,
 }
 
 pub fn scope(config: &Config, entry: &ServerEntry) -> Scope {

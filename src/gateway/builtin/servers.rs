@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use super::{Argument, Exchange, Needs, Object, Ran, Raw, Tool, arguments, failed, json_result};
-use crate::actors::directory::{Kind, Provider};
+use crate::actors::directory::{Kind, Knowledge, Provider};
 use crate::config::ServerEntry;
 use crate::gateway::methods::is_running;
 use crate::gateway::relay::needs_input;
@@ -136,9 +136,10 @@ async fn relay(exchange: &Exchange<'_>, provider: &Provider, method: &str, param
 
 async fn list(exchange: &Exchange<'_>, list: List, params: Object) -> Ran {
     let Page { server, cursor } = arguments(&params)?;
+    exchange.client.view.recalled().await;
     let (provider, entry) = find(exchange, &server)?;
     let cursor = cursor.filter(|cursor| !cursor.is_empty());
-    if let Some(offer) = provider.offer()
+    if let Knowledge::Known(offer) = &provider.knowledge
         && cursor.is_none()
         && provider.is_listed()
         && (!is_running(&provider) || list != List::Tools && !offer.about.capabilities.has(list.capability()))

@@ -73,6 +73,9 @@ pub struct Catalog {
     pub prompts: Vec<Raw>,
     pub resources: Vec<Raw>,
     pub templates: Vec<Raw>,
+    /// If it has asked its one client for roots, a digest of the answer, on which its lists may depend.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub roots: Option<String>,
 }
 
 impl Catalog {

@@ -1,6 +1,6 @@
 //! A client's roots.
 
-use super::jsonrpc::Raw;
+use super::jsonrpc::{Object, Raw};
 use super::protocol;
 
 /// What is known of one client's roots. They go only to servers that are that client's alone.
@@ -20,6 +20,12 @@ pub enum ClientRoots {
 impl ClientRoots {
     pub fn are_offered(&self) -> bool {
         matches!(self, Self::Awaited | Self::Known(_))
+    }
+
+    /// Those that a server which asks now is told.
+    pub fn uris(&self) -> Vec<String> {
+        let roots = Object::parse(&self.answer()).and_then(|answer| answer.get::<Vec<Object>>("roots"));
+        roots.into_iter().flatten().filter_map(|root| root.get("uri")).collect()
     }
 
     /// What a server that asks now is told.

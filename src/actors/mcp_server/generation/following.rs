@@ -13,7 +13,7 @@ use super::handshake::brief;
 use super::inbound::our_id;
 use super::outbound::Ask;
 use crate::actors::calls::{Answer, Failure, Reply, Request};
-use crate::protocol::mcp::catalog::List;
+use crate::protocol::mcp::catalog::{Catalog, List};
 use crate::protocol::mcp::jsonrpc::{Object, Raw};
 use crate::protocol::mcp::protocol::{self, Era, meta};
 use crate::protocol::mcp::roots::ClientRoots;
@@ -36,6 +36,7 @@ pub(super) struct Following {
     /// How often the catalog has changed, and the latest of those changes that has been published.
     revision: u64,
     published: u64,
+    pub last_change: Option<Instant>,
     /// The resources that this generation has been subscribed to.
     subscribed: BTreeSet<String>,
     /// The id of a modern server's `subscriptions/listen`, and whether it has been acknowledged.
@@ -141,21 +142,24 @@ impl McpServer {
             return self.finish_reading(list, ctx);
         }
         *known = items;
+        let catalog = catalog.clone();
+        ctx.spawn(self.publish_change(catalog).map(move |(), server, ctx| server.finish_reading(list, ctx)));
+    }
+
+    pub(super) fn publish_change(&mut self, catalog: Arc<Catalog>) -> impl ActorFuture<Self, Output = ()> + use<> {
         self.following.revision += 1;
+        self.following.last_change = Some(Instant::now());
         let revision = self.following.revision;
-        let preparing = self.instance.clone().prepare(catalog.clone());
-        ctx.spawn(preparing.into_actor(self).map(move |prepared, server, ctx| {
-            match prepared {
-                // A later change to another list may have been prepared sooner, and includes this one.
-                Ok(_) if server.link.is_ending() || revision < server.following.published => {}
-                Ok(publication) => {
-                    server.following.published = revision;
-                    server.instance.publish(publication, &server.link);
-                }
-                Err(reason) => server.fail(reason, ctx),
+        let preparing = self.instance.clone().prepare(catalog);
+        preparing.into_actor(self).map(move |prepared, server, ctx| match prepared {
+            // A later change may have been prepared sooner, and includes this one.
+            Ok(_) if server.link.is_ending() || revision < server.following.published => {}
+            Ok(publication) => {
+                server.following.published = revision;
+                server.instance.publish(publication, &server.link);
             }
-            server.finish_reading(list, ctx);
-        }));
+            Err(reason) => server.fail(reason, ctx),
+        })
     }
 
     fn finish_reading(&mut self, list: List, ctx: &mut Context<Self>) {

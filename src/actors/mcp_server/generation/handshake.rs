@@ -9,7 +9,7 @@ use futures_util::future::join_all;
 
 use tokio::time::{Instant, sleep, timeout};
 
-use super::instance::Publication;
+use super::catalogs::Publication;
 use super::outbound::{Ask, Initialized, IsReading};
 use super::paging::Listing;
 use super::remote::FallBack;

@@ -9,7 +9,7 @@ use tokio::time::Instant;
 
 use super::handshake::Peer;
 use super::inbound::ABANDONED_FOR;
-use super::{McpServer, Pending, Wire, remote};
+use super::{McpServer, Pending, Wire, remote, resting};
 use crate::actors::calls::{Caller, Instruction, Reply, Request};
 use crate::actors::{health, unique};
 use crate::protocol::mcp::jsonrpc::{self, Object, Outcome, Raw};
@@ -166,6 +166,7 @@ impl Handler<Instruction> for McpServer {
             }
             Instruction::Relay { id, request, reply } => {
                 self.following.note(&request);
+                self.is_only_listed = self.is_only_listed && resting::is_part_of_opening(&request.method);
                 self.request(id, self.era(), &request, Some(request.caller.clone()), reply);
                 health::at_work(self, ctx);
             }

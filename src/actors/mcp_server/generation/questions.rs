@@ -31,6 +31,9 @@ impl McpServer {
         during: Option<u64>,
         ctx: &mut Context<Self>,
     ) {
+        if method == "roots/list" {
+            self.note_asked_for_roots(ctx);
+        }
         // A client's roots go only to a server that is that client's alone.
         let may_ask = self.questions.len() < MOST_QUESTIONS && (method != "roots/list" || self.is_private());
         let owner = self.owner(during).filter(|_| may_ask);

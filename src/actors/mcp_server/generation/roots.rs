@@ -65,6 +65,27 @@ impl McpServer {
         self.respond(id, &Ok(protocol::roots(project.as_deref())));
     }
 
+    /// The lists of a server that asks its one client for roots may depend on them, so its catalog says which they were.
+    pub(super) fn note_asked_for_roots(&mut self, ctx: &mut Context<Self>) {
+        let Some(mut roots) = self.instance.roots.clone() else { return };
+        let answered = async move {
+            // The instance ends with its client's connection, and so does this wait.
+            let _ = roots.wait_for(|roots| !matches!(roots, ClientRoots::Awaited)).await;
+        };
+        ctx.spawn(answered.into_actor(self).map(|(), server, ctx| {
+            server.asked_roots = server.instance.roots_digest();
+            server.publish_roots(ctx);
+        }));
+    }
+
+    pub(super) fn publish_roots(&mut self, ctx: &mut Context<Self>) {
+        if let Some(catalog) = self.catalog.as_mut().filter(|catalog| catalog.roots != self.asked_roots) {
+            Arc::make_mut(catalog).roots.clone_from(&self.asked_roots);
+            let catalog = catalog.clone();
+            ctx.spawn(self.publish_change(catalog));
+        }
+    }
+
     /// A modern client names its capabilities with each request, and a legacy server is told of them only once.
     /// One that is at work is not ended for that.
     pub(super) fn has_missed_roots(&self, caller: &Caller) -> bool {

@@ -16,7 +16,7 @@ use crate::actors::mcp_server::own_client::OwnClient;
 use crate::config::servers::{self, project_file, project_files};
 use crate::config::watch::{Saves, Watcher};
 use crate::config::{self, Layer};
-use crate::domain::servers::plan::{Project, Visitor};
+use crate::domain::servers::plan::{Audience, Project, Visitor};
 use crate::protocol::mcp::jsonrpc::Object;
 use crate::protocol::mcp::roots::ClientRoots;
 
@@ -202,6 +202,11 @@ impl Visit {
         }
     }
 
+    /// Has those of its own servers listed again whose catalogs were made with other roots.
+    pub fn has_named_roots(&self) {
+        self.servers.do_send(RootsNamed(self.visitor.session));
+    }
+
     /// Lets this client's own servers start. A client that needs them before it has named roots has none.
     pub fn assume_no_roots(&self) {
         if matches!(*self.roots.borrow(), ClientRoots::Unknown) {
@@ -257,6 +262,22 @@ impl Handler<Leave> for Servers {
             self.projects.watch();
         }
         self.reconcile(ctx);
+    }
+}
+
+#[derive(Message)]
+#[rtype(result = "()")]
+struct RootsNamed(u64);
+
+impl Handler<RootsNamed> for Servers {
+    type Result = ();
+
+    fn handle(&mut self, RootsNamed(session): RootsNamed, _: &mut Context<Self>) {
+        let own = self.instances.values().filter(|instance| instance.plan.audience == Audience::Session(session));
+        for instance in own.filter(|instance| instance.is_listed_with_other_roots()) {
+            let target = instance.target.clone();
+            actix::spawn(async move { target.start_to_list().await });
+        }
     }
 }
 
