@@ -11,9 +11,10 @@ import { supervisors } from "./supervisors.ts";
 import { BINARY, IS_SMOKE, SECTIONS } from "./support/options.ts";
 import { clearPlaces } from "./support/place.ts";
 import { type Each, timed } from "./support/sampling.ts";
+import { windows } from "./windows.ts";
 
 const SECTION_LIMIT_MS = 600_000;
-const ALL: Each<() => Promise<void>> = { supervisors, hooks, gateways, events, spend, ...growth };
+const ALL: Each<() => Promise<void>> = { supervisors, hooks, gateways, events, spend, windows, ...growth };
 
 process.on("exit", clearPlaces);
 for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => process.exit(1));
