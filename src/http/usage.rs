@@ -52,8 +52,8 @@ pub async fn spend(api: Data<Api>, query: Query<SpendQuery>) -> LongAnswer<Spend
     let kinds = api.services.kinds.look_again().await?;
     let fresh = if refresh { Duration::ZERO } else { SCAN_REUSED };
     let scans = run_probes(&api.services, &api.probes, &[Probe::Spend], fresh).await?;
-    let failed = scans.iter().filter(|scan| scan.state == State::Failed).map(Status::trouble);
-    let mut problems: Vec<_> = failed.chain(kinds.problems()).collect();
+    let unfinished = scans.iter().filter(|scan| matches!(scan.state, State::Failed | State::Stopped));
+    let mut problems: Vec<_> = unfinished.map(Status::trouble).chain(kinds.problems()).collect();
     // The user's own prices are in this file.
     let settings = api.services.places.settings().display().to_string();
     let invalid = api.configuration.send(configuration::Problems).await?;

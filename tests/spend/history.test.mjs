@@ -17,6 +17,18 @@ const at = (minute) => ({ at: BEGAN + minute * MINUTE });
 const SHARED = [response("a", at(1)), response("b", at(2))];
 
 subject("the history of spend", () => {
+  scenario("a report says that it is behind while its scan is stopped", async (world) => {
+    writeClaude(world, "old", [response("a")]);
+    const daemon = await world.serve();
+    await assertCost(daemon, 5);
+
+    await daemon.control("probe/claude/spend", "stop");
+    writeClaude(world, "new", [response("b")]);
+
+    assertMentions((await daemon.get("/spend")).problems.join(), "probe/claude/spend is stopped");
+    assertHas((await cleanSpend(daemon)).total, { costUsd: 10 });
+  });
+
   scenario("it outlasts a folder that is away, a deleted transcript and a restart", async (world) => {
     const file = writeClaude(world, "old", [response("a", { at: Date.now() - 20 * DAY })]);
     writeClaude(world, "new", [response("b")]);
