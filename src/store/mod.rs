@@ -10,6 +10,8 @@ pub mod ledger;
 mod migrations;
 pub mod record;
 mod rules;
+#[cfg(test)]
+mod scratch;
 pub mod sessions;
 mod transcripts;
 mod workflows;

@@ -1,6 +1,7 @@
 //! Text, time, ids, files and JSON: what any program needs.
 
 pub mod branch;
+pub mod clock;
 pub mod encoded;
 pub mod files;
 pub mod ids;

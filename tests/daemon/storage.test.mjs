@@ -103,13 +103,11 @@ subject("a full disk", () => {
       const { generation } = await daemon.crashAndRecover(member.id);
       await subscriber.seesChild(member.id, (child) => child.generation === generation);
       fillDisk(world);
-      for (const [verb, state] of [
-        ["stop", "stopped"],
-        ["start", "running"],
-      ]) {
-        assertExit(await world.run([verb, member.id]), 1, "cannot be stored yet");
-        assert.equal((await daemon.child(member.id)).state, state);
-      }
+      assertExit(await world.run(["stop", member.id]), 1, "cannot be stored yet");
+      assert.equal((await daemon.child(member.id)).state, "stopped");
+      // The disk has never said that it is stopped, so this needs nothing of it.
+      await world.output(["start", member.id]);
+      assert.equal((await daemon.child(member.id)).state, "running");
       assert.equal(await daemon.ask(member.tool("echo"), { text: "still here" }), "still here");
     }
     assertExit(await world.run(["shutdown"]), 1, "has stopped");

@@ -10,7 +10,7 @@ use tokio::time::Instant;
 use super::{Answer, Failure, Instruction, QUESTION_TIMEOUT, Reply, Request, Signal, Target, Timeouts, Update};
 use crate::actors::unique;
 use crate::protocol::mcp::jsonrpc::{Outcome, Raw};
-use crate::util::time;
+use crate::util::{clock, time};
 
 /// Progress restarts the timeout, until the call has taken this many times as long.
 const PROGRESS_CAP: u32 = 10;
@@ -58,7 +58,7 @@ impl Call {
             target,
             request,
             timeouts,
-            began: Instant::now(),
+            began: clock::now(),
             returned: None,
             generation: 0,
             flight: None,
@@ -77,7 +77,7 @@ impl Call {
                     Err(sentence) => return unanswered(sentence),
                 }
             };
-            let signal = tokio::time::timeout_at(flight.due(), flight.signals.recv()).await;
+            let signal = clock::timeout_at(flight.due(), flight.signals.recv()).await;
             if let Some(outcome) = flight.held.take_if(|_| !matches!(signal, Ok(Some(_)))) {
                 return Update::Done(*outcome);
             }
@@ -97,7 +97,7 @@ impl Call {
                 }
                 Some(Signal::Undelivered) => {
                     self.flight = None;
-                    self.returned.get_or_insert_with(Instant::now);
+                    self.returned.get_or_insert_with(clock::now);
                 }
                 Some(Signal::Paused) => flight.paused.begin(),
                 Some(Signal::Resumed) => flight.end_wait(|flight| &mut flight.paused, self.timeouts.call),
@@ -136,7 +136,7 @@ impl Call {
             let id = unique();
             let (reply, signals) = Reply::new();
             actor.do_send(Instruction::Relay { id, request: self.request.clone(), reply });
-            let now = Instant::now();
+            let now = clock::now();
             self.flight = Some(Flight {
                 id,
                 actor,
@@ -187,20 +187,20 @@ impl Flight {
     }
 
     fn extend(&mut self, timeout: Duration) {
-        self.deadline = self.cap.min(Instant::now() + timeout);
+        self.deadline = self.cap.min(clock::now() + timeout);
     }
 }
 
 impl Wait {
     fn begin(&mut self) {
         self.questions += 1;
-        self.since.get_or_insert_with(Instant::now);
+        self.since.get_or_insert_with(clock::now);
     }
 
     /// Once the last question has closed, says how long it took.
     fn end(&mut self) -> Duration {
         self.questions = self.questions.saturating_sub(1);
-        self.since.take_if(|_| self.questions == 0).map_or(Duration::ZERO, |since| since.elapsed())
+        self.since.take_if(|_| self.questions == 0).map_or(Duration::ZERO, |since| clock::now() - since)
     }
 }
 

@@ -13,7 +13,7 @@ use super::{Instruction, Subscriptions};
 use crate::actors::registry::Child;
 use crate::domain::supervision::{State, Status};
 use crate::protocol::mcp::catalog::List;
-use crate::util::time;
+use crate::util::{clock, time};
 
 /// Requests to one child that may be waiting or under way.
 const MOST_CALLS: usize = 1024;
@@ -69,7 +69,7 @@ impl Target {
 
     /// Has a running child read a list again, if that has expired. The receiver ends when there is no more to wait for.
     pub fn refresh(&self, list: List) -> Option<oneshot::Receiver<()>> {
-        self.expiries.lock()[list as usize].take_if(|expiry| *expiry <= Instant::now())?;
+        self.expiries.lock()[list as usize].take_if(|expiry| *expiry <= clock::now())?;
         let (done, is_done) = oneshot::channel();
         self.actor()?.do_send(Instruction::Refresh { list, done });
         Some(is_done)
@@ -127,7 +127,7 @@ impl Target {
                 }
             }
         };
-        tokio::time::timeout_at(deadline, wait).await.unwrap_or_else(|_| {
+        clock::timeout_at(deadline, wait).await.unwrap_or_else(|_| {
             let waited = time::seconds(self.timeouts().startup);
             Err(format!("No generation was ready within {waited}: {}", self.child.status().trouble()))
         })

@@ -9,6 +9,7 @@ use tokio::sync::watch;
 use super::{Control, Logs, Record, Registry, Verb};
 use crate::actors::unique;
 use crate::domain::supervision::{ChildId, State, Status};
+use crate::util::clock;
 
 /// Time enough for a child that fails at once to use up its tries, so that whoever asked for the
 /// start is told the final state.
@@ -83,7 +84,7 @@ impl Child {
     pub async fn settled(&self) -> Status {
         let restarts = self.status().restarts;
         let failed_once = self.wait_until(|status| status.restarts > restarts || status.state == State::Backoff);
-        let out_of_patience = async { tokio::join!(failed_once, tokio::time::sleep(PATIENCE)) };
+        let out_of_patience = async { tokio::join!(failed_once, clock::sleep(PATIENCE)) };
         tokio::select! {
             status = self.wait_until(|status| status.state.is_settled()) => status,
             _ = out_of_patience => self.status().clone(),

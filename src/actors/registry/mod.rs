@@ -8,6 +8,8 @@ mod child;
 mod groups;
 mod link;
 mod logs;
+#[cfg(test)]
+mod simulation;
 pub mod supervisor;
 #[cfg(test)]
 mod tests;
@@ -15,7 +17,7 @@ mod tests;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use actix::prelude::*;
 use tokio::sync::{oneshot, watch};
@@ -27,7 +29,7 @@ use super::events::Events;
 use super::lifeline::Vital;
 use crate::config::Config;
 use crate::domain::supervision::{Action, ChildId, Concerns, Event, Machine, Policy, Restart, State, Status, Timings};
-use crate::util::time;
+use crate::util::{clock, time};
 use crate::wire::events::SUPERVISOR_CHANGED;
 use crate::wire::supervisor::SupervisorChanged;
 pub use announce::{Announced, View};
@@ -79,6 +81,8 @@ struct Entry {
     leaving: bool,
     /// Dropped when the current generation is gone.
     stop_waiters: Vec<oneshot::Sender<()>>,
+    /// The handles of earlier specs, until the generation that is stopping is gone. Someone may be waiting on one.
+    former: Vec<Child>,
 }
 
 impl Actor for Registry {
@@ -104,7 +108,8 @@ impl Registry {
     fn step(&mut self, id: &ChildId, event: Event, ctx: &mut Context<Self>) {
         let Some(entry) = self.children.get_mut(id) else { return };
         let timings = Timings::from(&self.config.borrow().settings);
-        let action = entry.machine.step(event, Instant::now(), timings);
+        let now = clock::now().into_std();
+        let action = entry.machine.step(event, now, timings);
         if entry.machine.state() != entry.status.state || action.is_some() {
             entry.timer = None;
             entry.status.next_start_at = None;
@@ -116,9 +121,12 @@ impl Registry {
             Some(Action::Wait(wait)) => entry.wake_after(wait, ctx),
             None => {}
         }
-        entry.concerns.stepped(event, entry.machine.state(), Instant::now());
+        entry.concerns.stepped(event, entry.machine.state(), now);
         entry.review(timings, ctx);
         entry.announce(&self.events);
+        if entry.status.state != State::Stopping {
+            entry.retire_former();
+        }
         if action == Some(Action::Wait(Duration::ZERO)) {
             self.step(id, Event::Wake, ctx);
         } else if entry.leaving && entry.status.state == State::Stopped {
@@ -146,6 +154,13 @@ impl Entry {
         let _ = catch_unwind(AssertUnwindSafe(|| (self.spec.start)(link)));
     }
 
+    fn retire_former(&mut self) {
+        for child in self.former.drain(..) {
+            let last = child.status().clone();
+            child.update(&Status { state: State::Stopped, pid: None, next_start_at: None, ..last });
+        }
+    }
+
     fn wake_after(&mut self, wait: Duration, ctx: &mut Context<Registry>) {
         self.status.next_start_at = Some(time::now() + time::millis(wait));
         self.timer = Some(self.report_after(wait, News::Waited, ctx));
@@ -156,7 +171,7 @@ impl Entry {
         let registry = ctx.address();
         // A task of its own, because a context polls all its futures whenever it wakes.
         AbortOnDropHandle::new(actix::spawn(async move {
-            tokio::time::sleep(wait).await;
+            clock::sleep(wait).await;
             registry.do_send(report);
         }))
     }
@@ -167,7 +182,7 @@ impl Entry {
         if matches!(self.spec.policy.restart, Restart::After(_)) {
             return;
         }
-        let now = Instant::now();
+        let now = clock::now().into_std();
         self.status.attention = self.concerns.phrase(now, timings);
         let next = self.concerns.next_change(now, timings);
         self.next_review = next.map(|at| self.report_after(at - now, News::Review, ctx));
@@ -213,7 +228,10 @@ impl Handler<Supervise> for Registry {
         match self.children.get_mut(&id) {
             Some(entry) => {
                 entry.machine.set_policy(policy);
-                entry.spec = spec;
+                let former = std::mem::replace(&mut entry.spec, spec).child;
+                if former.serial() != entry.spec.child.serial() {
+                    entry.former.push(former);
+                }
                 entry.leaving = false;
             }
             None => {
@@ -227,6 +245,7 @@ impl Handler<Supervise> for Registry {
                     next_review: None,
                     leaving: false,
                     stop_waiters: Vec::new(),
+                    former: Vec::new(),
                 };
                 self.children.insert(id.clone(), entry);
             }
@@ -284,16 +303,20 @@ impl Handler<Close> for Registry {
     }
 }
 
-/// Records whether the user wants a child or a group to stay stopped, and answers with whether they did before.
+/// Records whether the user wants a child or a group to stay stopped.
 #[derive(Message)]
-#[rtype(result = "bool")]
+#[rtype(result = "()")]
 pub struct Hold(pub ChildId, pub bool);
 
 impl Handler<Hold> for Registry {
-    type Result = bool;
+    type Result = ();
 
-    fn handle(&mut self, Hold(id, held): Hold, _: &mut Context<Self>) -> bool {
-        if held { !self.held.insert(id.to_string()) } else { self.held.remove(id.as_str()) }
+    fn handle(&mut self, Hold(id, is_held): Hold, _: &mut Context<Self>) {
+        if is_held {
+            self.held.insert(id.to_string());
+        } else {
+            self.held.remove(id.as_str());
+        }
     }
 }
 
@@ -356,7 +379,7 @@ impl Handler<Report> for Registry {
                 tracing::info!(child = %id, generation, state = %entry.status.state, reason = ?exit.reason, "ended");
                 if exit.failed {
                     entry.spec.child.logs().failed(generation, exit.clone());
-                    entry.concerns.failed(entry.status.state, ending, exit.cause(), Instant::now(), timings);
+                    entry.concerns.failed(entry.status.state, ending, exit.cause(), clock::now().into_std(), timings);
                 }
                 entry.status.ended(exit);
                 entry.stop_waiters.clear();

@@ -14,6 +14,7 @@ use crate::actors::registry;
 use crate::actors::store::journal::Journal;
 use crate::domain::supervision::{ChildId, State, Status};
 use crate::platform::tree::Family;
+use crate::store::Database;
 
 #[derive(Clone)]
 pub struct Supervisor {
@@ -64,35 +65,36 @@ impl Supervisor {
 
     /// Forgets that the user stopped a child.
     pub fn release(&self, id: &ChildId) {
-        self.registry.do_send(registry::Hold(id.clone(), false));
-        self.store_hold(id.clone(), false);
+        self.hold(id.clone(), false);
     }
 
     /// Carries out what the user asked, and returns the status that came of it. It is carried out on a full disk
     /// too, but is then an error, since the next daemon may not know of it.
     pub async fn command(&self, child: Child, verb: Verb) -> Result<Status> {
-        let this = self.clone();
         let id = child.id().clone();
-        // In a task of its own, so that a client that hangs up cannot part the store from the registry.
-        let carried_out = actix::spawn(async move {
-            let stored = this.hold(vec![id.clone()], verb == Verb::Stop).await;
-            this.registry.send(registry::Control(id, verb)).await?;
-            anyhow::Ok(stored)
-        });
-        let stored = carried_out.await??;
-        let status = outcome(&child, verb).await;
-        stored?;
-        Ok(status)
+        // Without a wait between them, so that neither another command nor a client that hangs up can part them.
+        self.hold(id.clone(), verb == Verb::Stop);
+        self.registry.do_send(registry::Control(id.clone(), verb));
+        let carried_out = async {
+            self.caught_up().await;
+            outcome(&child, verb).await
+        };
+        let (status, stored) = tokio::join!(carried_out, self.holds_stored(vec![id], verb == Verb::Stop));
+        stored.map(|()| status)
     }
 
     /// [`Self::command`] for each member of a group. A stop also holds for members that come later. Anything else
     /// ends that hold, and those on the ids in `held`, whose children need not be here now.
     pub async fn command_group(&self, group: ChildId, held: Vec<ChildId>, verb: Verb) -> Result<Vec<Status>> {
+        let mut ids: Vec<_> = held.into_iter().filter(|other| verb != Verb::Stop && *other != group).collect();
+        ids.push(group.clone());
+        for id in &ids {
+            self.hold(id.clone(), verb == Verb::Stop);
+        }
         let this = self.clone();
         let id = group.clone();
+        // In a task of its own, so that a client that hangs up cannot part the members from their hold.
         let carried_out = actix::spawn(async move {
-            let others = held.into_iter().filter(|other| verb != Verb::Stop && *other != id);
-            let stored = this.hold(others.chain([id.clone()]).collect(), verb == Verb::Stop).await;
             // Listed after the hold, so that no newcomer escapes both.
             let members = this.registry.send(registry::Members(id)).await?;
             let is_idle = |member: &Child| member.status().state == State::Idle;
@@ -102,10 +104,11 @@ impl Supervisor {
                 this.registry.do_send(registry::Control(member.id().clone(), verb));
             }
             this.caught_up().await;
-            anyhow::Ok((members, stored))
+            anyhow::Ok(members)
         });
-        let (members, stored) = carried_out.await??;
-        let mut statuses = futures_util::future::join_all(members.iter().map(|member| outcome(member, verb))).await;
+        let members = carried_out.await??;
+        let outcomes = futures_util::future::join_all(members.iter().map(|member| outcome(member, verb)));
+        let (mut statuses, stored) = tokio::join!(outcomes, self.holds_stored(ids, verb == Verb::Stop));
         stored?;
         // One that has been removed meanwhile has not failed to come up.
         let present = self.registry.send(registry::Members(group)).await?;
@@ -113,20 +116,18 @@ impl Supervisor {
         Ok(statuses)
     }
 
-    /// Tells the registry and the store whether these are to stay stopped.
-    async fn hold(&self, ids: Vec<ChildId>, is_held: bool) -> Result<()> {
-        let mut is_written = false;
-        for id in ids {
-            let was_held = self.registry.send(registry::Hold(id.clone(), is_held)).await?;
-            if is_held || was_held {
-                self.store_hold(id, is_held);
-                is_written = true;
-            }
-        }
-        if is_written {
-            self.journal.settled().await?;
-        }
-        Ok(())
+    /// Tells the registry and the store whether this is to stay stopped. Both are told at once, so they agree on what
+    /// was asked last.
+    fn hold(&self, id: ChildId, is_held: bool) {
+        self.registry.do_send(registry::Hold(id.clone(), is_held));
+        self.journal.write(Box::new(move |database| database.set_held(id.as_str(), is_held)));
+    }
+
+    /// Waits until the next daemon would know this of them. A full disk is no error if it says so already.
+    async fn holds_stored(&self, ids: Vec<ChildId>, is_held: bool) -> Result<()> {
+        let Err(refusal) = self.journal.settled().await else { return Ok(()) };
+        let stored = self.journal.read(Database::held_children).await?;
+        if ids.iter().all(|id| stored.contains(id.as_str()) == is_held) { Ok(()) } else { Err(refusal.into()) }
     }
 
     /// Every child's status with its memory, and the cursor at which that holds.
@@ -140,10 +141,6 @@ impl Supervisor {
             children
         };
         Ok((cursor, tokio::task::spawn_blocking(measure).await?))
-    }
-
-    fn store_hold(&self, id: ChildId, held: bool) {
-        self.journal.write(Box::new(move |database| database.set_held(id.as_str(), held)));
     }
 }
 

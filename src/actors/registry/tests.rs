@@ -1,8 +1,13 @@
-//! Panics cannot be caused from outside, so they are tested here, with a kind made for the purpose.
+//! Panics and exact orders of events cannot be caused from outside, so they are tested here, with kinds made for the
+//! purpose.
 
+use futures_util::FutureExt;
+
+use super::supervisor::Supervisor;
 use super::*;
 use crate::actors::lifeline::{Lifeline, Reason};
 use crate::actors::store::Store;
+use crate::actors::store::journal::Journal;
 use crate::store::Database;
 use crate::wire::Empty;
 use crate::wire::events::{EventType, TOOLS_CHANGED};
@@ -45,11 +50,17 @@ impl Handler<Poke> for Fragile {
 }
 
 fn start_registry(home: &tempfile::TempDir, lifeline: &Lifeline) -> (Addr<Registry>, Store) {
+    let (supervisor, store) = start_supervisor(home, lifeline);
+    (supervisor.registry, store)
+}
+
+fn start_supervisor(home: &tempfile::TempDir, lifeline: &Lifeline) -> (Supervisor, Store) {
     let store =
         Store::start(Database::open(&home.path().join("db")).unwrap(), home.path().join("db"), lifeline.vital("store"));
     let (_, config) = watch::channel(Arc::default());
     let events = Events::start(0, store.clone(), config.clone(), lifeline.vital("hub"));
-    (Registry::new(HashSet::new(), events, config, lifeline.vital("registry")).start(), store)
+    let registry = Registry::new(HashSet::new(), events.clone(), config, lifeline.vital("registry")).start();
+    (Supervisor { registry, journal: Journal::new(store.clone(), events) }, store)
 }
 
 fn supervise(registry: &Addr<Registry>, fault: Fault) -> Child {
@@ -91,6 +102,57 @@ async fn the_death_of_the_store_ends_the_daemon() {
     let (_registry, store) = start_registry(&home, &lifeline);
     assert!(store.run::<(), _>(|_| panic!("a bug in a query")).await.is_err());
     assert!(matches!(soon(lifeline.ended()).await, Reason::Lost("store")));
+}
+
+#[actix::test]
+async fn a_start_is_an_error_for_as_long_as_the_disk_says_stopped() {
+    let home = tempfile::tempdir().unwrap();
+    let (supervisor, store) = start_supervisor(&home, &Lifeline::default());
+    let child = supervise(&supervisor.registry, Fault::None);
+    soon(supervisor.command(child.clone(), Verb::Stop)).await.unwrap();
+    for (is_full, is_acknowledged) in [(true, false), (true, false), (false, true), (true, true)] {
+        store.run(move |database| database.refuse_writes(is_full)).await.unwrap();
+        assert_eq!(soon(supervisor.command(child.clone(), Verb::Start)).await.is_ok(), is_acknowledged);
+        assert_eq!(child.status().state, State::Running);
+    }
+}
+
+#[actix::test]
+async fn a_release_that_follows_a_stop_closely_wins_in_the_store_too() {
+    let home = tempfile::tempdir().unwrap();
+    let (supervisor, _) = start_supervisor(&home, &Lifeline::default());
+    let child = supervise(&supervisor.registry, Fault::None);
+    let release = async {
+        tokio::task::yield_now().await;
+        supervisor.release(child.id());
+    };
+    let (stopped, ()) = soon(futures_util::future::join(supervisor.command(child.clone(), Verb::Stop), release)).await;
+    stopped.unwrap();
+    assert_eq!(supervisor.registry.send(Held).await.unwrap(), HashSet::new());
+    assert_eq!(supervisor.journal.read(Database::held_children).await.unwrap(), HashSet::new());
+}
+
+#[actix::test]
+async fn a_stop_is_answered_although_its_child_is_removed_and_added_again_meanwhile() {
+    let home = tempfile::tempdir().unwrap();
+    let (supervisor, _) = start_supervisor(&home, &Lifeline::default());
+    let id = ChildId::new("slow", "one");
+    let (launched, mut links) = tokio::sync::mpsc::unbounded_channel();
+    let add = || {
+        let child = supervisor.new_child(id.clone());
+        let launched = launched.clone();
+        let start = Box::new(move |link| drop(launched.send(link)));
+        let policy = Policy { restart: Restart::Permanent, lazy: false, revive_on_demand: false };
+        supervisor.supervise(Spec { child: child.clone(), policy, start, observer: None });
+        child
+    };
+    let mut stop = Box::pin(supervisor.command(add(), Verb::Stop));
+    let generation = soon(links.recv()).await;
+    assert!((&mut stop).now_or_never().is_none());
+    drop(supervisor.remove(&id));
+    add();
+    drop(generation);
+    assert_eq!(soon(stop).await.unwrap().state, State::Stopped);
 }
 
 struct Shown {

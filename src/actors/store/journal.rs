@@ -15,6 +15,7 @@ use uuid::Uuid;
 use super::{Reader, Store};
 use crate::actors::events::Events;
 use crate::store::{Database, Write};
+use crate::util::clock;
 use crate::util::refusal::{Refusable, Refusal};
 
 /// Writes that are kept for another try while the disk refuses them.
@@ -95,7 +96,7 @@ impl Journal {
         let Ok(_only) = self.0.retrying.try_lock() else { return };
         let mut wait = RETRY.0;
         loop {
-            tokio::time::sleep(wait).await;
+            clock::sleep(wait).await;
             if self.commit_in_turn().await.is_ok() {
                 return;
             }

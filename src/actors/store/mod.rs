@@ -23,7 +23,7 @@ const ERASE_RETRY: Duration = Duration::from_millis(100);
 
 #[derive(Clone)]
 pub struct Store {
-    actor: Addr<StoreActor>,
+    actor: Recipient<Query>,
     readers: Readers,
 }
 
@@ -33,6 +33,11 @@ impl Store {
         let actor = SyncArbiter::start(1, move || {
             only.lock().take().expect("the store never stops itself, so it is made once")
         });
+        Self::served_by(actor.recipient(), path)
+    }
+
+    /// `actor` runs each query, in order, on the database at `path`.
+    pub(super) fn served_by(actor: Recipient<Query>, path: PathBuf) -> Self {
         Self { actor, readers: Readers::new(path) }
     }
 
@@ -85,7 +90,7 @@ impl Actor for StoreActor {
 
 #[derive(Message)]
 #[rtype(result = "()")]
-struct Query(Box<dyn FnOnce(&Database) + Send>);
+pub(super) struct Query(pub Box<dyn FnOnce(&Database) + Send>);
 
 impl Handler<Query> for StoreActor {
     type Result = ();
