@@ -29,6 +29,8 @@ pub mod leftovers;
 pub mod link;
 pub mod log;
 pub mod login_shell;
+#[cfg(test)]
+mod model;
 pub mod peer;
 mod process;
 mod reaper;

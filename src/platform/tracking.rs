@@ -248,6 +248,22 @@ pub fn with_keepers(mut ancestors: Vec<u32>) -> Vec<u32> {
     ancestors
 }
 
+/// One search in a made-up table of processes, for the tree of a keeper or else for all of a home's. It takes and gives
+/// a tracker's members and sessions. `keeper_of` reads a process's variable.
+#[cfg(test)]
+pub(super) fn search_among(
+    processes: &HashMap<u32, Stat>,
+    keeper_of: impl Fn(u32) -> Option<Identity>,
+    keeper: Option<Identity>,
+    members: Vec<Identity>,
+    sessions: HashSet<u32>,
+) -> (Vec<Identity>, HashSet<u32>) {
+    let whose = keeper.map_or(Whose::Home(Mark::NO_HOME), Whose::Keeper);
+    let mut tracker = Tracker { whose, members, sessions, records: Vec::new() };
+    tracker.update(processes, |pid| Some(Label::new(keeper_of(pid)?, None)));
+    (tracker.members, tracker.sessions)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
