@@ -5,6 +5,7 @@ import { setTimeout as pause } from "node:timers/promises";
 import { anonymousMemory, countWakeUps, memory, ownProcesses } from "./support/accounting.ts";
 import { children, started, timeRestart } from "./support/children.ts";
 import { Mainstay } from "./support/mainstay.ts";
+import { furnished, mixedWork } from "./support/mixed.ts";
 import { IS_SMOKE, installed, scaled, startPeers } from "./support/options.ts";
 import { adopt, type Command, Place } from "./support/place.ts";
 import { atMost, beside, type Goal, OWN, row, table } from "./support/report.ts";
@@ -112,4 +113,9 @@ export async function supervisors(): Promise<void> {
     timeRestart(place, `c${round}`),
   );
   row("SIGKILL to the replacement", "ms", restart, atMost(1, "pm2"), atMost(2, "runit"));
+
+  const busy = await furnished();
+  await mixedWork(busy);
+  await pause(SETTLE_MS);
+  row("The daemon alone, after work with plugins and sessions", "MiB", { [OWN]: memory([busy.pid]) });
 }

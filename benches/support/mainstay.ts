@@ -73,7 +73,7 @@ export class Mainstay {
     return sum(readdirSync(folder).map(size)) / 2 ** 20;
   }
 
-  /** Returns once every server runs. */
+  /** Returns once every server and plugin runs. */
   async start(command: Command = [this.binary, "serve"]): Promise<this> {
     const program = this.place.spawn(command);
     const published = (name: string) => readFileSync(this.place.path(`home/run/${name}`), "utf8").trim();
@@ -94,7 +94,8 @@ export class Mainstay {
     const stream = await this.http.follow("/events/live");
     const lines = stream[Symbol.asyncIterator]();
     const { children } = await this.http.json<{ children: Child[] }>("GET", "/supervisor");
-    const awaited = new Set(children.filter(({ state }) => state !== "running").map(({ id }) => id));
+    const pending = children.filter(({ id, state }) => state !== "running" && !id.startsWith("probe/"));
+    const awaited = new Set(pending.map(({ id }) => id));
     while (awaited.size > 0) {
       const line: string = (await lines.next()).value;
       const child: Child | undefined = line.startsWith("data: ")

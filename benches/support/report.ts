@@ -54,8 +54,8 @@ export function row(what: string, unit: string, figures: Each<number>, ...goals:
     `${what}, ${unit}`,
     digits.format(own),
     peers.join("; ") || "-",
-    ratios.map((ratio) => (Number.isFinite(ratio) ? `${digits.format(ratio)}×` : "-")).join("; "),
-    goals.map(({ text }) => text).join("; "),
+    ratios.map((ratio) => (Number.isFinite(ratio) ? `${digits.format(ratio)}×` : "-")).join("; ") || "-",
+    goals.map(({ text }) => text).join("; ") || "none",
     met.length === 0 || ratios.some(Number.isNaN) ? "-" : verdict(met.every(Boolean)),
   );
 }
