@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { readdirSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { addScriptbot } from "../bundles/support/bundles.mjs";
 import { refreshedSpend } from "../bundles/support/ledger.mjs";
@@ -15,11 +15,22 @@ import { App } from "../platform/support/apps.mjs";
 import { prompts } from "../sessions/support/journal.mjs";
 import { Stage } from "../sessions/support/stage.mjs";
 import { filesHolding } from "../sessions/support/views.mjs";
-import { assertHas, assertStatus } from "../support/assertions.mjs";
+import { assertHas, assertMentions, assertStatus } from "../support/assertions.mjs";
 import { CHECKOUT, readText, writeFile } from "../support/files.mjs";
+import { send } from "../support/http.mjs";
 import { scenario, subject } from "../support/scenario.mjs";
 import { Run } from "../workflows/support/runs.mjs";
-import { addServerCode, GATE, ISSUED, occupy, PROJECT, ROOT, SERVER, turnWithoutTrust } from "./place.mjs";
+import {
+  addServerCode,
+  BROWSER,
+  GATE,
+  ISSUED,
+  occupy,
+  PROJECT,
+  ROOT,
+  SERVER,
+  turnWithoutTrust,
+} from "./place.mjs";
 
 const HOMES = join(CHECKOUT, "tests/compatibility/homes");
 
@@ -52,6 +63,7 @@ const CHECKS = {
     const blocks = transcript.messages
       .filter(({ role }) => role !== "system")
       .flatMap((message) => message.blocks)
+      .filter(({ type }) => type !== "question")
       .map(({ type, text }) => text ?? type);
     assert.deepEqual(blocks, [asked[0], "One.", asked[1], "tool_call", "tool_result", "Two."]);
 
@@ -70,8 +82,9 @@ const CHECKS = {
     await sessionBecomes(daemon, "spooled", { events: 1, model: "large", cwd: PROJECT });
   },
 
+  // Spend that is dated ahead counts on the day when it is read, so this asks for the longest period.
   async "spend, with no second reading of its transcript"({ daemon, world }) {
-    const { rows } = await refreshedSpend(daemon);
+    const { rows } = await refreshedSpend(daemon, "&days=3660");
     assert.deepEqual(rows.map(({ costUsd, model, project }) => [costUsd, model, project]).sort(), [
       [1, "small", "/projects/alpha"],
       [2, "large", "/projects/alpha"],
@@ -138,6 +151,31 @@ const CHECKS = {
   },
 };
 
+const DECISIONS = {
+  async "the answers that were given"(stage) {
+    const { transcript } = await stage.chat("ruling").state();
+    const questions = transcript.messages
+      .flatMap(({ blocks }) => blocks)
+      .filter(({ type }) => type === "question");
+    assertMentions(JSON.stringify(questions), "Later");
+  },
+
+  async "the rule"({ daemon }) {
+    const { rules } = await daemon.get("/rules");
+    assert.equal(rules.length, 1);
+    assertMentions(JSON.stringify(rules[0]), PROJECT, "trusted", "echo");
+  },
+
+  async "the project's trusted set-up"({ daemon }) {
+    const { id } = (await daemon.get("/projects")).projects.find(({ path }) => path === PROJECT);
+    assertHas(await daemon.get(`/projects/${id}/setup`), { trusted: true });
+  },
+
+  async "the browser that was signed in"({ daemon }) {
+    assertStatus(await send(daemon.tcp, "GET", "/catalog", { token: readText(BROWSER) }), 200);
+  },
+};
+
 subject(
   "an earlier version's home",
   () => {
@@ -157,7 +195,8 @@ subject(
         await stage.serve();
 
         assert.deepEqual((await world.json(["status"])).problems, []);
-        for (const [name, check] of Object.entries(CHECKS)) await t.test(name, () => check(stage));
+        const checks = { ...(existsSync(BROWSER) && DECISIONS), ...CHECKS };
+        for (const [name, check] of Object.entries(checks)) await t.test(name, () => check(stage));
       });
     }
   },

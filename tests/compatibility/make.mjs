@@ -14,16 +14,27 @@ import { giveServers, moveIn } from "../moving/support/settings.mjs";
 import { addGuarded } from "../moving/support/sign-in.mjs";
 import { App } from "../platform/support/apps.mjs";
 import { commit, git } from "../sessions/support/git.mjs";
-import { Stage } from "../sessions/support/stage.mjs";
+import { call, Stage } from "../sessions/support/stage.mjs";
 import { assertExit, assertStatus } from "../support/assertions.mjs";
 import { CHECKOUT, linkProgram, readText, writeFile } from "../support/files.mjs";
+import { send } from "../support/http.mjs";
 import { serversToml } from "../support/toml.mjs";
 import { World } from "../support/world.mjs";
 import { prompted } from "../workflows/support/agents.mjs";
 import { startFile, writeScript } from "../workflows/support/runs.mjs";
-import { addServerCode, GATE, ISSUED, occupy, PROJECT, ROOT, SERVER, turnWithoutTrust } from "./place.mjs";
+import {
+  addServerCode,
+  BROWSER,
+  GATE,
+  ISSUED,
+  occupy,
+  PROJECT,
+  ROOT,
+  SERVER,
+  turnWithoutTrust,
+} from "./place.mjs";
 
-/** Spend and observed sessions expire after a year, so these are dated far ahead. */
+/** Observed sessions expire after a year, so they are dated far ahead. */
 const FUTURE = Date.UTC(2100, 0, 1);
 const CENTURY_SECONDS = 100 * 365 * 86_400;
 
@@ -104,20 +115,34 @@ async function writeSessions(stage) {
   await prompted(stage.world, "@wait");
 }
 
+/** What the user has decided: a rule, a project's set-up, and a browser that may come back. */
+async function writeDecisions(stage) {
+  const { world, daemon } = stage;
+  const chat = await stage.create({ id: "ruling", permissionMode: "auto" });
+  const sent = await chat.send(call("mcp__trusted__echo", { text: "Once." }));
+  await chat.answer("Later");
+  await chat.answer("Allow for this project");
+  await chat.finished(sent);
+  await world.output(["workspaces", "trust", "--yes"], { cwd: PROJECT });
+  const { code } = await daemon.post("/sign-in/codes");
+  writeFile(BROWSER, assertStatus(await send(daemon.tcp, "POST", "/sign-in", { body: { code } }), 200).token);
+}
+
 async function writeHome(world) {
   const guarded = await addGuarded(world, { lifetimeSec: CENTURY_SECONDS });
   const { site } = guarded.server;
   await occupy(world, site);
   world.binary = linkProgram(world.binary, join(ROOT, "bin/mainstay"));
+  writeFile(world.path("state/mainstay.token"), "made-up-daemon-token-of-the-archived-home-0\n", 0o600);
   addServerCode();
   addScriptbot(world);
   git(ROOT, "init", "--template=", "--initial-branch=main", PROJECT);
   commit(PROJECT, {
     "README.md": "# Lantern\n",
-    "rig.toml": serversToml({ trusted: SERVER, untrusted: SERVER }),
+    "rig.toml": `${serversToml({ trusted: SERVER, untrusted: SERVER })}\n[workspace]\nsetup_commands = ["true"]\n`,
   });
   world.configureServers({ paused: SERVER, lab: { url: site.url, startup_timeout_sec: 40 } });
-  const timestamp = new Date(FUTURE).toISOString();
+  const timestamp = new Date().toISOString();
   new Ledger(world).append("alpha/a.jsonl", entry(1, { timestamp }), entry(2, { timestamp, model: "large" }));
   await spool(
     world,
@@ -132,6 +157,7 @@ async function writeHome(world) {
   await writeServers(world, stage.daemon, guarded);
   await writePlugin(world, stage.daemon);
   await writeSessions(stage);
+  await writeDecisions(stage);
   assertExit(await stage.daemon.program.kill("SIGTERM"), 0);
 
   await spool(
@@ -143,7 +169,6 @@ async function writeHome(world) {
 
 function archive(world, path) {
   for (const name of LEFT_OUT) rmSync(join(ROOT, name), { recursive: true, force: true });
-  writeFile(world.path("state/mainstay.token"), "made-up-daemon-token-of-the-archived-home-0\n");
   for (const name of readdirSync(ROOT, { recursive: true })) {
     const content = statSync(join(ROOT, name)).isFile() ? readFileSync(join(ROOT, name), "latin1") : "";
     for (const local of [CHECKOUT, world.root, dirname(process.execPath)]) {

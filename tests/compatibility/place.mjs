@@ -14,6 +14,8 @@ export const PROJECT = join(ROOT, "lantern");
 export const GATE = join(ROOT, "gate");
 /** The token that the made-up sign-in gave out, for the server to go on accepting. */
 export const ISSUED = join(ROOT, "issued-token");
+/** The credential of a browser that has signed in. Homes that have this file also have a rule and a trusted set-up. */
+export const BROWSER = join(ROOT, "browser-token");
 
 /** Below the ports that the system hands out. */
 const PORT = 24_517;
