@@ -1,7 +1,7 @@
 // What the faults and the work share: the daemon of the moment, and the counts of what was done.
 
 import assert from "node:assert/strict";
-import { rmSync } from "node:fs";
+import { mkdirSync } from "node:fs";
 import { setTimeout as pause } from "node:timers/promises";
 import { assertExit } from "../support/assertions.mjs";
 import { eventually } from "../support/wait.mjs";
@@ -52,10 +52,10 @@ export class Arena {
   }
 
   async startDaemon() {
-    const daemon = await this.world.serve();
-    // The run has to be the parent of each daemon, so no hook may start the next.
-    rmSync(this.world.path("state/daemon.revival"));
-    this.daemon = daemon;
+    // The run has to be the parent of each daemon, so no hook may start the next. A folder keeps a daemon from
+    // leaving the note that allows that, also one that is killed while it starts.
+    mkdirSync(this.world.path("state/daemon.revival"), { recursive: true, mode: 0o700 });
+    this.daemon = await this.world.serve();
   }
 
   /** Runs `use(daemon)`. A failure gives `undefined` if that daemon was being ended, and is thrown otherwise. */

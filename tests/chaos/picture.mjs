@@ -15,6 +15,11 @@ function sessionRow({ id, status, archived, permissionMode, modelId }) {
   return { id, status, archived, permissionMode, modelId };
 }
 
+/** Subagents and the agents of workflows are announced like any session, but the list leaves them out. */
+function putIfListed(sessions, { data: { session } }) {
+  if (!session.parentSessionId && !session.workflowId) put(sessions, sessionRow(session));
+}
+
 /**
  * Each part has its `route`, a `view` of that route's answer, and either the events that `change` the view, or one that
  * says to `reload` it.
@@ -56,10 +61,10 @@ export const PARTS = {
     route: "/sessions?archived=true",
     view: ({ sessions }) => byKey(sessions.map(sessionRow)),
     change: {
-      session_created: (sessions, { data }) => put(sessions, sessionRow(data.session)),
-      session_updated: (sessions, { data }) => put(sessions, sessionRow(data.session)),
+      session_created: putIfListed,
+      session_updated: putIfListed,
       session_status_changed: (sessions, { sessionId, data }) =>
-        Object.assign(sessions[sessionId], { status: data.status }),
+        Object.assign(sessions[sessionId] ?? {}, { status: data.status }),
       session_deleted: (sessions, { sessionId }) => delete sessions[sessionId],
     },
   },
@@ -84,6 +89,8 @@ export const PARTS = {
 
 export class Picture {
   views = {};
+  /** How often it has had to load everything. */
+  loads = 0;
   #cursors = {};
   #daemon;
   #subscriber;
@@ -104,6 +111,7 @@ export class Picture {
   async #connect(daemon) {
     this.#subscriber?.response.destroy();
     this.#daemon = daemon;
+    this.loads++;
     this.#subscriber = await daemon.subscribe();
     for (const name of Object.keys(PARTS)) await this.#load(name);
   }

@@ -35,8 +35,10 @@ export class Agreement {
   }
 
   async #catchUp() {
+    const { loads } = this.#picture;
     const events = await this.#arena.attempt((daemon) => this.#picture.catchUp(daemon));
     this.#arena.count("events applied to a subscriber's picture", events ?? 0);
+    this.#arena.count("times that the picture was loaded afresh", this.#picture.loads - loads);
   }
 
   get workers() {
