@@ -94,25 +94,34 @@ export class Picture {
   #cursors = {};
   #daemon;
   #subscriber;
+  /** The cursor from which a stream that has ended is resumed. */
+  #last;
 
-  /** Takes in the events so far, and returns their number. It loads everything again only if its stream has ended. */
+  /** Takes in the events so far, and returns their number. It loads everything again only after a gap. */
   async catchUp(daemon) {
-    if (daemon !== this.#daemon || this.#subscriber.ended) await this.#connect(daemon);
-    const events = this.#subscriber.frames.splice(1).map(({ data }) => data.event);
+    if (daemon !== this.#daemon) await this.#connect(daemon);
+    const { ended, frames } = this.#subscriber;
+    const events = frames.splice(1).map(({ data }) => data.event);
+    this.#last = events.at(-1)?.id ?? this.#last;
     for (const [name, { change = {}, reload }] of Object.entries(PARTS)) {
       if (events.some(({ type }) => type === reload)) await this.#load(name);
       for (const event of events.filter(({ id }) => id > this.#cursors[name])) {
         change[event.type]?.(this.views[name], event);
       }
     }
+    // Signing a browser out ends every stream.
+    if (ended) await this.#connect(daemon, this.#last);
     return events.length;
   }
 
-  async #connect(daemon) {
+  async #connect(daemon, after) {
     this.#subscriber?.response.destroy();
     this.#daemon = daemon;
+    this.#subscriber = await daemon.subscribe({ after });
+    const { cursor, resumed } = this.#subscriber.frames[0].data;
+    this.#last = cursor;
+    if (resumed) return;
     this.loads++;
-    this.#subscriber = await daemon.subscribe();
     for (const name of Object.keys(PARTS)) await this.#load(name);
   }
 
