@@ -31,11 +31,13 @@ for (const { name, kind, addServer } of AGENTS) {
     }
 
     assert.deepEqual(await offered(), [own]);
-    assert.equal(moved.count("start"), starts);
+    // The trial's catalog was another client's, so it is listed once. The agent's own entry starts nothing.
+    assert.equal(moved.count("start"), starts + 1);
 
     await addServer(world, "kept", entryOf(localServer(world, "kept")));
     await world.output(["mcp", "import", "--yes"]);
     assert.deepEqual(await offered(), ["mcp__kept__whoami", own]);
+    assert.equal(moved.count("start"), starts + 1);
   });
 }
 
