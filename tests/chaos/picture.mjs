@@ -84,7 +84,8 @@ export const PARTS = {
   },
   tools: { route: "/tools", view: ({ tools }) => tools.map(({ name }) => name), reload: "tools_changed" },
   rules: { route: "/rules", view: ({ rules }) => rules, reload: "rules_changed" },
-  happy: { route: "/happy", view: (status) => status, reload: "happy_changed" },
+  // What waits to be sent is worked out for each request, and no event tells of it.
+  happy: { route: "/happy", view: (status) => without(status, "waiting"), reload: "happy_changed" },
 };
 
 export class Picture {
