@@ -63,9 +63,11 @@ const CHECKS = {
     const blocks = transcript.messages
       .filter(({ role }) => role !== "system")
       .flatMap((message) => message.blocks)
-      .filter(({ type }) => type !== "question")
       .map(({ type, text }) => text ?? type);
-    assert.deepEqual(blocks, [asked[0], "One.", asked[1], "tool_call", "tool_result", "Two."]);
+    // The versions that kept decisions also kept each turn's question about the server that is not trusted.
+    const question = existsSync(BROWSER) ? ["question"] : [];
+    const first = [asked[0], ...question, "One."];
+    assert.deepEqual(blocks, [...first, asked[1], ...question, "tool_call", "tool_result", "Two."]);
 
     const repeat = await chat.send(asked[0], { clientSubmissionId: "first" });
     assert.equal(repeat.runId, transcript.turns[0].runId);
