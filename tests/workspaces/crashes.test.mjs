@@ -199,6 +199,45 @@ subject("a daemon that is killed", () => {
   );
 });
 
+subject("another Git that locks the index for a moment", () => {
+  /** Each command that writes the index finds it locked at its first try. */
+  function lockEachOnce(world) {
+    giveIdentity(world);
+    const tried = world.scratch("tried");
+    const shim = `#!/bin/sh
+case "$GIT_INDEX_FILE $* " in
+  /*) exec ${GIT} "$@" ;;
+  *" update-index "* | *" checkout-index "* | *" commit "* | *" reset "*) ;;
+  *) exec ${GIT} "$@" ;;
+esac
+if rm ${tried} 2>/dev/null; then exec ${GIT} "$@"; fi
+lock=$(${GIT} rev-parse --git-path index.lock)
+touch "$lock"
+${GIT} "$@"; code=$?
+rm "$lock"
+[ $code = 0 ] || touch ${tried}
+exit $code
+`;
+    world.env.PATH = `${dirname(writeFile(world.scratch("shim/git"), shim, 0o755))}:${world.env.PATH}`;
+  }
+
+  inShop(
+    "keeps no workspace from being made or committed, and no target from being put back",
+    async (shop) => {
+      await diverge(shop, "fix");
+      const before = stateOf(shop.cwd);
+      shop.hook("pre-merge-commit", "echo 'Not today.' >&2; exit 1");
+
+      assertExit(await shop.launch("merge", "fix", "--commit").finished(), 1, "Not today.");
+
+      assert.deepEqual(stateOf(shop.cwd), before);
+      shop.hook("pre-merge-commit", "true");
+      await assertFinishes(shop, "fix", ["--squash"]);
+    },
+    { prepare: lockEachOnce },
+  );
+});
+
 subject("a Git that is killed inside a merge", () => {
   inShop("has the target put back, at the latest once its lock is removed", async (shop) => {
     const trap = shop.trap();

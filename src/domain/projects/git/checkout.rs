@@ -90,7 +90,7 @@ impl Git {
     /// Writes the files of an empty worktree.
     pub async fn fill_worktree(&self, project: &Path, path: &Path) -> Result<()> {
         self.share_filters_files(project, path).await?;
-        self.run(path, &["reset", "--hard", "--quiet", "--no-recurse-submodules"]).await.map(drop)
+        self.write_index(path, &["reset", "--hard", "--quiet", "--no-recurse-submodules"], b"").await
     }
 
     /// A filter such as git-crypt looks for its key in the checkout's own Git folder, and a worktree's has none. So all

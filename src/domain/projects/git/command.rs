@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, bail, ensure};
 use tokio_util::sync::CancellationToken;
@@ -16,6 +16,9 @@ use crate::util::{text, time};
 const TIMEOUT: Duration = Duration::from_secs(600);
 /// Enough to list the index of half a million files.
 const OUTPUT_LIMIT: usize = 64 << 20;
+/// An editor's `git status` locks the index for a moment, and Git gives up at once on a lock.
+const LOCK_PATIENCE: Duration = Duration::from_secs(3);
+const LOCK_PAUSE: Duration = Duration::from_millis(50);
 /// They would send git to another repository than the one in the folder.
 const REDIRECTS: [&str; 4] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"];
 /// What Git leaves running in the background is killed when Git ends, and would leave its locks behind.
@@ -40,6 +43,10 @@ pub(super) struct Printed {
 impl Printed {
     pub fn code(&self) -> Option<i32> {
         self.end.as_ref()?.code()
+    }
+
+    fn has_met_locked_index(&self) -> bool {
+        self.code() == Some(128) && self.stderr.text().contains("index.lock': File exists")
     }
 
     pub fn success(self) -> Result<Vec<u8>> {
@@ -125,7 +132,19 @@ impl Git {
         self.attempt(folder, arguments, input, OUTPUT_LIMIT).await?.success()
     }
 
-    /// The same as text, without its last line feed.
+    /// For a command that locks a checkout's own index before it does anything. It waits for another Git to finish.
+    pub(super) async fn write_index(&self, folder: &Path, arguments: &[&str], input: &[u8]) -> Result<()> {
+        let began = Instant::now();
+        loop {
+            let printed = self.attempt(folder, arguments, input, OUTPUT_LIMIT).await?;
+            if !printed.has_met_locked_index() || began.elapsed() >= LOCK_PATIENCE {
+                return printed.success().map(drop);
+            }
+            tokio::time::sleep(LOCK_PAUSE).await;
+        }
+    }
+
+    /// As [`Self::pipe`], as text, without its last line feed.
     pub(super) async fn run(&self, folder: &Path, arguments: &[&str]) -> Result<String> {
         Ok(String::from_utf8_lossy(&self.pipe(folder, arguments, b"").await?).trim_end_matches('\n').to_owned())
     }

@@ -98,7 +98,7 @@ impl Git {
         for path in paths {
             raw::push(&mut list, "", path);
         }
-        self.pipe(worktree, &["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], &list).await.map(drop)
+        self.write_index(worktree, &["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], &list).await
     }
 
     /// The commit that [`Self::commit_paths`] would make, on no branch.
@@ -132,7 +132,7 @@ impl Git {
     }
 
     async fn commit_staged(&self, checkout: &Path, message: &str) -> Result<()> {
-        self.pipe(checkout, &["commit", "--quiet", "--file=-"], message.as_bytes()).await.map(drop)
+        self.write_index(checkout, &["commit", "--quiet", "--file=-"], message.as_bytes()).await
     }
 
     /// What merging two commits would give. It touches no checkout.

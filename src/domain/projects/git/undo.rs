@@ -69,7 +69,7 @@ impl Git {
             Ok((restored, left))
         })
         .await?;
-        self.pipe(checkout, &["checkout-index", "--force", "--index", "-z", "--stdin"], &restored).await?;
+        self.write_index(checkout, &["checkout-index", "--force", "--index", "-z", "--stdin"], &restored).await?;
         Ok(left)
     }
 
@@ -81,7 +81,7 @@ impl Git {
         for entry in touched.iter().filter(|entry| staged.contains(&*entry.path)) {
             raw::push(&mut entries, &format!("{} {}\t", entry.old_mode, entry.old_object), &entry.path);
         }
-        self.pipe(checkout, &["update-index", "-z", "--index-info"], &entries).await.map(drop)
+        self.write_index(checkout, &["update-index", "-z", "--index-info"], &entries).await
     }
 
     /// The files of a tree that the checkout has with another content.
