@@ -6,7 +6,17 @@ import { openStage } from "../sessions/support/stage.mjs";
 import { assertMentions, assertOmits, assertStatus } from "../support/assertions.mjs";
 import { eventually } from "../support/wait.mjs";
 import { buttonOf, reviewOf } from "./support/approvals.mjs";
-import { gone, holds, inBrowser, press, sees, transcriptOf, visit, write } from "./support/browser.mjs";
+import {
+  drawn,
+  gone,
+  holds,
+  inBrowser,
+  press,
+  sees,
+  transcriptOf,
+  visit,
+  write,
+} from "./support/browser.mjs";
 
 const FORM = { type: "object", properties: { port: { type: "string" }, isUrgent: { type: "boolean" } } };
 
@@ -109,6 +119,25 @@ inBrowser("a message", () => {
     await eventually("no copy in the browser", () =>
       other.evaluate(() => !JSON.stringify(localStorage).includes("Aye")),
     );
+  });
+
+  visit("is sent also if the daemon has taken its draft since the last draw", async (world, visitor) => {
+    const chat = await (await openStage(world)).create();
+    const page = await visitor.open(`sessions/${chat.id}`);
+    await holds(page.getByLabel("Message"), "");
+    await drawn(page);
+    await page.evaluate(() => {
+      window.requestAnimationFrame = () => 0;
+      document.querySelector("textarea").focus();
+    });
+    await page.keyboard.insertText("@say Aye.");
+    await eventually("the draft to leave the browser", () =>
+      page.evaluate(() => !JSON.stringify(localStorage).includes("Aye")),
+    );
+
+    await page.keyboard.press("Enter");
+
+    await eventually("the message", async () => (await chat.current()).title === "@say Aye.");
   });
 
   for (const [ending, end] of [

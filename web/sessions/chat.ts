@@ -116,7 +116,7 @@ export function chat(live: Live, id: string, signal: AbortSignal): Render {
         h(
           "div.chat-foot",
           takesMessages
-            ? composer(live, session, isAtDialog, lines.toEnd)
+            ? composer(live, () => subscription.session(), isAtDialog, lines.toEnd)
             : h("p.hint.watched", watchedNote(session)),
         ),
       ]),

@@ -12,16 +12,26 @@ import { effortPicker, modelPicker } from "./models.ts";
 /** A keyboard on a screen has no Shift-Enter. */
 const onPhone = matchMedia("(max-width: 45rem), (pointer: coarse)");
 
-/** While the agent is at a dialog the box stays, so that what is being typed keeps its place and the focus. */
-export function composer(live: Live, session: SessionState, isAtDialog: boolean, onSend: () => void): Child {
+/**
+ * While the agent is at a dialog the box stays, so that what is being typed keeps its place and the focus.
+ *
+ * Handlers ask for the `current` session, since the draft may have passed to the daemon since the last draw.
+ */
+export function composer(
+  live: Live,
+  current: () => SessionState,
+  isAtDialog: boolean,
+  onSend: () => void,
+): Child {
+  const session = current();
   const { sessionId, origin = "driven", agentSessionId, activeTurn } = session;
   const isDriven = origin === "driven";
   const submit = () => {
-    const text = live.drafts.of(session).trim();
+    const text = live.drafts.of(current()).trim();
     if (isAtDialog || !text) return;
     // The session only mirrors an agent that is not driven. Its terminal is what takes the text.
     live.unsent.send(sessionId, text, isDriven ? undefined : agentSessionId);
-    live.drafts.set(session, "");
+    live.drafts.set(current(), "");
     onSend();
   };
   const keydown = (event: KeyboardEvent) => {
@@ -30,7 +40,7 @@ export function composer(live: Live, session: SessionState, isAtDialog: boolean,
     event.preventDefault();
     submit();
   };
-  const input = (event: Event) => live.drafts.set(session, (event.target as HTMLTextAreaElement).value);
+  const input = (event: Event) => live.drafts.set(current(), (event.target as HTMLTextAreaElement).value);
   const draft = live.drafts.of(session);
   const stop = () => live.client.stopRun(sessionId);
   return form(
