@@ -19,9 +19,9 @@ const OWN_UNWINDER: &str = "-Wl,--push-state,--whole-archive,-l:libgcc_eh.a,--po
 const HOT_FUNCTIONS: &str = "hot-functions.txt";
 /// All that a keeper runs, below `src/platform`.
 #[rustfmt::skip]
-const KEEPER_SOURCES: [&str; 13] = [
+const KEEPER_SOURCES: [&str; 14] = [
     "control.rs", "decisions/keeper.rs", "folder.rs", "identity.rs", "keeper.rs", "keeping.rs", "leftovers.rs", "linux",
-    "macos", "sandbox", "signals.rs", "tracking.rs", "tree.rs",
+    "macos", "sandbox", "signals.rs", "system.rs", "tracking.rs", "tree.rs",
 ];
 
 fn main() {

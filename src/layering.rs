@@ -79,8 +79,10 @@ fn containing(texts: &[&str], except: &[&str]) -> Vec<PathBuf> {
 
 #[test]
 fn one_file_chooses_the_system() {
-    let choices = ["target_os", "target_vendor", "target_family", "target_env", "consts::OS"];
-    let files = containing(&choices, &["platform/mod.rs"]);
+    let choices = ["target_os", "target_vendor", "target_family", "consts::OS"];
+    let mut files = containing(&choices, &["platform/mod.rs"]);
+    // Only Linux has a choice of C libraries.
+    files.extend(containing(&["target_env"], &["platform/linux"]));
     assert!(files.is_empty(), "these ask which system this is: {files:?}");
 }
 

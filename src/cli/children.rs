@@ -48,7 +48,7 @@ pub async fn logs(places: &Places, id: &str, follow: bool, json: bool) -> Result
         } else {
             output::print(text::printable(&text))?
         }
-        if !system::stdout_has_reader() {
+        if !system::has_reader(std::io::stdout()) {
             return Ok(());
         }
     }

@@ -133,7 +133,7 @@ async fn show(places: &Places, daemon: &mut Process) -> Result<()> {
     output::print(format!("{children}\n{sessions}\n{}", suggestions(places, &overview)?))?;
     while let Some(event) = follower.next().await {
         output::print(events::line(&event))?;
-        if !system::stdout_has_reader() {
+        if !system::has_reader(std::io::stdout()) {
             return Ok(());
         }
     }

@@ -96,7 +96,7 @@ pub async fn show<T: Serialize + DeserializeOwned>(
             Err(_) if Client::find(places)?.is_none() => break,
             shown => shown?,
         }
-        if !system::stdout_has_reader() {
+        if !system::has_reader(std::io::stdout()) {
             return Ok(());
         }
         prefix = if in_place { HOME_AND_CLEAR } else { "\n" };
@@ -126,7 +126,7 @@ pub async fn run(places: &Places, json: bool) -> Result<()> {
         } else {
             output::print(line(&event))?
         }
-        if !system::stdout_has_reader() {
+        if !system::has_reader(std::io::stdout()) {
             return Ok(());
         }
     }

@@ -14,6 +14,7 @@ use actix::Actor;
 use actix_web::web::Data;
 use anyhow::{Context, Result, bail};
 use tokio::net::{TcpListener, UnixListener};
+use tokio::runtime::Builder;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::broadcast;
 use tokio_util::sync::CancellationToken;
@@ -79,6 +80,7 @@ pub struct Options {
 
 /// Runs the daemon until it is told to stop.
 pub fn run(places: Places, options: Options) -> Result<()> {
+    system::share_heaps();
     let home = match Home::claim(Arc::new(places)) {
         // It would be tried again for as long as the other daemon runs, and would undo that one's shutdown.
         Err(error) if options.is_service && service::RETRIES_FOR_EVER && error.is::<AlreadyRunning>() => return Ok(()),
@@ -86,7 +88,9 @@ pub fn run(places: Places, options: Options) -> Result<()> {
     };
     let database = Database::open(&home.places.database())?;
     let logs = logging::start(home.places.daemon_log(), !options.detached);
-    let system = actix::System::new();
+    // A thread of the pool ends when it has been idle for a while, which shows that a burst of work is over.
+    let runtime = Builder::new_current_thread().enable_all().on_thread_stop(system::release_free_memory).build()?;
+    let system = actix::System::with_tokio_rt(|| runtime);
     let outcome = system.block_on(serve(&home, database, options));
     match &outcome {
         Ok(()) => tracing::info!("stopped"),

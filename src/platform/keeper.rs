@@ -22,7 +22,7 @@ use super::os::adoption::Adoption;
 use super::os::sandbox::{self, Sandbox};
 use super::signals::Signals;
 use super::tracking::{self, Label, Record, Tracker};
-use super::{os, tree};
+use super::{os, system, tree};
 
 /// The keeper's `argv[0]` and process name. It leaves out "mainstay" so that `pkill -9 mainstay`
 /// kills the daemon and spares the processes that clean up after it.
@@ -53,7 +53,7 @@ fn keep() -> io::Result<()> {
 
     let command: Command = serde_json::from_slice(&line)?;
     let hold = Hold::take(&command)?;
-    match start(&command, streams, hold) {
+    match start(&command, streams, hold, &socket) {
         Ok(pid) => {
             report(&socket, &Report::Started(pid));
             let mut keeper = Keeper {
@@ -115,18 +115,27 @@ fn report(mut socket: &UnixStream, report: &Report) {
     let _ = control::line(report).and_then(|line| socket.write_all(&line));
 }
 
-fn start(command: &Command, streams: [OwnedFd; 3], hold: Hold) -> io::Result<u32> {
+fn start(command: &Command, streams: [OwnedFd; 3], hold: Hold, daemon: &UnixStream) -> io::Result<u32> {
     let mut limit = kernel::getrlimit(Resource::Nofile);
     limit.current = command.open_files.or(limit.current);
     kernel::setrlimit(Resource::Nofile, limit)?;
     match &command.confinement {
-        Some(confinement) => sandbox::start(confinement, |sandbox| spawn(command, &streams, hold, Some(sandbox))),
-        None => spawn(command, &streams, hold, None),
+        Some(confinement) => {
+            sandbox::start(confinement, |sandbox| spawn(command, &streams, hold, daemon, Some(sandbox)))
+        }
+        None => spawn(command, &streams, hold, daemon, None),
     }
 }
 
-fn spawn(command: &Command, streams: &[OwnedFd; 3], hold: Hold, mut sandbox: Option<Sandbox>) -> io::Result<u32> {
+fn spawn(
+    command: &Command,
+    streams: &[OwnedFd; 3],
+    hold: Hold,
+    daemon: &UnixStream,
+    mut sandbox: Option<Sandbox>,
+) -> io::Result<u32> {
     let keeper = kernel::getpid();
+    let daemon = daemon.try_clone()?;
     let Command { terminal, caps, .. } = *command;
     let mark = command.trail.as_ref().map(|trail| trail.mark);
     let record = hold.record(command);
@@ -167,8 +176,8 @@ fn spawn(command: &Command, streams: &[OwnedFd; 3], hold: Hold, mut sandbox: Opt
         if let Hold::Adopted(adoption) = hold {
             adoption.bind(mark)?;
         }
-        // Whoever stands in for a keeper that has died already would not know of this process.
-        if kernel::getppid() == Some(keeper) { Ok(()) } else { Err(Errno::SRCH.into()) }
+        // From here this process can be found. If its keeper or its daemon has died, the search may be over already.
+        if kernel::getppid() == Some(keeper) && system::has_reader(&daemon) { Ok(()) } else { Err(Errno::SRCH.into()) }
     };
     // SAFETY: the keeper has one thread, so its forked copy holds no lock and may run any code.
     unsafe { program.pre_exec(before_exec) };
@@ -284,5 +293,24 @@ impl Keeper {
             self.handle(Event::GraceOver);
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_program_is_started_only_while_the_daemon_lives() {
+        let command = Command::new("/bin/sh", Default::default(), "/").arguments(["-c", "true"]);
+        let streams = [(); 3].map(|()| std::fs::File::open("/dev/null").unwrap().into());
+        let hold = Hold::Tracked { keeper: Identity::of(std::process::id()).unwrap() };
+        let (socket, daemon) = UnixStream::pair().unwrap();
+        assert!(spawn(&command, &streams, hold, &socket, None).is_ok());
+
+        // Unlike closing, this holds although another test's fork may have a copy.
+        daemon.shutdown(std::net::Shutdown::Both).unwrap();
+
+        assert!(spawn(&command, &streams, hold, &socket, None).is_err());
     }
 }

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::fs::File;
 use std::io;
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 
@@ -14,7 +14,7 @@ use tokio::io::unix::AsyncFd;
 
 use super::os;
 pub use super::os::programs::runs_replaced_file;
-pub use super::os::system::{FINISHED_WRITES, file_in_memory, unread_bytes};
+pub use super::os::system::{FINISHED_WRITES, file_in_memory, release_free_memory, share_heaps, unread_bytes};
 
 pub fn user_id() -> u32 {
     rustix::process::geteuid().as_raw()
@@ -54,10 +54,9 @@ pub(super) fn watch(descriptor: OwnedFd, interest: Interest) -> io::Result<Async
     Ok(unsafe { AsyncFd::register_with_interest(descriptor, interest) }?)
 }
 
-/// False once stdout is a pipe or socket whose other end has closed.
-pub fn stdout_has_reader() -> bool {
-    let stdout = io::stdout();
-    let mut polled = [PollFd::new(&stdout, PollFlags::OUT)];
+/// False for a pipe or socket whose other end has closed.
+pub fn has_reader(stream: impl AsFd) -> bool {
+    let mut polled = [PollFd::new(&stream, PollFlags::OUT)];
     // macOS reports a closed end only to whoever asks about writing.
     let is_polled = rustix::event::poll(&mut polled, Some(&Timespec::default())).is_ok();
     !(is_polled && polled[0].revents().intersects(PollFlags::ERR | PollFlags::HUP))

@@ -155,7 +155,7 @@ async fn follow(client: &Client, places: &Places, options: &Calls, json: bool) -
             }
         }
         unfinished.drain(..whole);
-        if !system::stdout_has_reader() {
+        if !system::has_reader(std::io::stdout()) {
             return Ok(());
         }
     }

@@ -252,7 +252,7 @@ impl Bridge {
     fn await_last_answers(&self) {
         let deadline = Instant::now() + LAST_ANSWERS;
         let mut memory = self.memory.lock();
-        while memory.is_waiting() && Instant::now() < deadline && system::stdout_has_reader() {
+        while memory.is_waiting() && Instant::now() < deadline && system::has_reader(std::io::stdout()) {
             self.answered.wait_for(&mut memory, READER_CHECK);
         }
         drop(memory);

@@ -49,3 +49,22 @@ pub fn open_terminal() -> io::Result<(OwnedFd, OwnedFd)> {
     let theirs = pty::ioctl_tiocgptpeer(&ours, flags)?;
     Ok((ours, theirs))
 }
+
+/// glibc gives each thread a heap of its own, up to eight a core, and what is freed in one is of no use to another.
+/// A daemon whose threads come and go would slowly fill each of them to the size of its largest job.
+pub fn share_heaps() {
+    // SAFETY: this only sets a parameter.
+    #[cfg(target_env = "gnu")]
+    unsafe {
+        libc::mallopt(libc::M_ARENA_MAX, 2)
+    };
+}
+
+/// By itself, glibc gives back only what is free at the end of a heap.
+pub fn release_free_memory() {
+    // SAFETY: this takes the allocator's locks, and touches nothing that is in use.
+    #[cfg(target_env = "gnu")]
+    unsafe {
+        libc::malloc_trim(0)
+    };
+}

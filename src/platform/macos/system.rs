@@ -76,3 +76,9 @@ pub fn open_terminal() -> io::Result<(OwnedFd, OwnedFd)> {
     let theirs = rustix::fs::open(pty::ptsname(&ours, Vec::new())?, flags, Mode::empty())?;
     Ok((ours, theirs))
 }
+
+/// The allocator's heaps go by core and not by thread, so there is nothing to do.
+pub fn share_heaps() {}
+
+/// The allocator gives back free pages by itself.
+pub fn release_free_memory() {}

@@ -1,6 +1,6 @@
 //! A keeper's loop, as in `keeper.rs`. Anything may happen between its listing of a tree and its signals.
 
-use super::kernel::{Clues, Pids, keeper_of, program_of};
+use super::kernel::{Clues, DAEMON, Pids, keeper_of, program_of};
 use super::{State, Step, Way};
 use crate::platform::decisions::keeper::{Action, Event, Phase};
 
@@ -43,7 +43,7 @@ impl State {
 
     /// `keep`
     pub(super) fn keeper_starts(&mut self, position: usize) {
-        if !self.trees[position].has_command {
+        if !self.trees[position].has_command || !self.kernel.is_running(DAEMON) {
             return self.end_keeper(position);
         }
         let program = program_of(position);
@@ -51,7 +51,6 @@ impl State {
         self.kernel.start(program, keeper_of(position), Some(position));
         let tree = &mut self.trees[position];
         tree.has_record = is_tracking;
-        tree.has_started_late = self.successor.is_some_and(|successor| is_tracking || successor.has_stopped_waiting());
         tree.keeper = Some(Keeper {
             phase: Phase::Running,
             is_waiting: false,

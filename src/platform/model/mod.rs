@@ -61,8 +61,6 @@ struct Tree {
     is_to_end: bool,
     has_keeper_succeeded: bool,
     is_said_to_be_gone: bool,
-    /// Its program started when the next daemon had already looked.
-    has_started_late: bool,
     /// Its program had ended when the next daemon looked.
     was_found_headless: bool,
 }

@@ -4,7 +4,7 @@ use stateright::Property;
 
 use super::kernel::{DAEMON, Pid, keeper_of, program_of};
 use super::successor::Successor;
-use super::{Protocol, State, Way};
+use super::{Protocol, State, Tree, Way};
 
 pub(super) fn of(protocol: &Protocol) -> Vec<Property<Protocol>> {
     let mut properties = vec![
@@ -30,9 +30,11 @@ pub(super) fn of(protocol: &Protocol) -> Vec<Property<Protocol>> {
         Property::sometimes("the next daemon kills a leftover", |_, state: &State| {
             state.successor.is_some_and(|successor| !successor.listed.is_empty())
         }),
-        Property::sometimes("a stalled keeper starts its program late", |_, state: &State| {
-            state.has_next_daemon_begun()
-                && state.survivors().iter().any(|(_, tree)| state.trees[*tree].has_started_late)
+        Property::sometimes("a stalled keeper outlives the next daemon's search", |_, state: &State| {
+            let is_stalled = |(position, tree): (usize, &Tree)| {
+                tree.has_command && tree.keeper.is_none() && state.kernel.is_running(keeper_of(position))
+            };
+            state.has_next_daemon_begun() && state.trees.iter().enumerate().any(is_stalled)
         }),
     ];
     if protocol.way == Way::Tracking {
@@ -65,9 +67,7 @@ impl State {
 
     fn may_escape_next_daemon(&self, pid: Pid, tree: usize) -> bool {
         let facts = &self.trees[tree];
-        facts.has_started_late
-            || self.has_lost_its_clues(pid, tree)
-            || facts.was_found_headless && self.has_lost_its_variable(pid)
+        self.has_lost_its_clues(pid, tree) || facts.was_found_headless && self.has_lost_its_variable(pid)
     }
 
     /// A tree that is to end owes its keeper's exit and the word to its daemon. The next daemon owes its start.

@@ -18,10 +18,6 @@ impl Successor {
         self.phase == Phase::Done
     }
 
-    pub fn has_stopped_waiting(self) -> bool {
-        self.phase != Phase::AwaitingKeepers
-    }
-
     pub(super) fn chance_steps(self, steps: &mut Vec<Step>) {
         if self.phase == Phase::AwaitingKeepers {
             steps.push(Step::SuccessorGivesUpOnKeepers);
