@@ -23,6 +23,7 @@ export async function hooks(): Promise<void> {
     tool_response: { stdout: "test result: ok\n".repeat(100), stderr: "" },
   };
   const input = place.write("event.json", JSON.stringify(event));
+  place.timeAs("claude");
   const commands: Each<Command> = {
     [OWN]: hook,
     "`/bin/true`": ["/bin/true"],

@@ -2,7 +2,16 @@
 
 import { type ChildProcessByStdio, execFile, spawn } from "node:child_process";
 import { once } from "node:events";
-import { closeSync, mkdirSync, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import {
+  closeSync,
+  mkdirSync,
+  mkdtempSync,
+  openSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { type AddressInfo, connect, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
@@ -46,6 +55,7 @@ export async function freePort(): Promise<number> {
 }
 
 export class Place {
+  #stopwatch = compiled("stopwatch");
   readonly folder = mkdtempSync(join(tmpdir(), "bench-"));
   readonly env: Record<string, string> = {
     HOME: this.folder,
@@ -105,9 +115,15 @@ export class Place {
     return (await promisify(execFile)(file, args, { cwd: this.folder, env: this.env })).stdout;
   }
 
+  /** From now on, commands are timed by a parent of this name. */
+  timeAs(name: string): void {
+    this.#stopwatch = join(this.folder, name);
+    symlinkSync(compiled("stopwatch"), this.#stopwatch);
+  }
+
   /** Runs a command several times, and returns each run's wall or processor time in milliseconds. */
   async time(clock: "wall" | "cpu", runs: number, command: Command, input = "/dev/null"): Promise<number[]> {
-    const lines = (await this.run([compiled("stopwatch"), `${runs}`, input, ...command])).trim().split("\n");
+    const lines = (await this.run([this.#stopwatch, `${runs}`, input, ...command])).trim().split("\n");
     return lines.map((line) => Number(line.split(" ")[clock === "wall" ? 0 : 1]) / 1000);
   }
 }

@@ -28,6 +28,8 @@ pub struct Feed {
     pub translate: fn(&str) -> Option<Value>,
     /// What decodes the input of the agent's status line, if it has one.
     pub read_status: Option<status::Reader>,
+    /// What the agent's process is usually called, which spares a hook the reading of those above it.
+    pub process: Option<&'static str>,
 }
 
 /// Picked out at compile time. Through [`BUILT_IN`] itself, `mainstay-link` would link all else that the kinds can do,
@@ -44,7 +46,7 @@ const FEEDS: [(&str, Option<Feed>); BUILT_IN.len()] = {
 
 impl Feed {
     /// For a kind whose hooks send envelopes themselves.
-    pub const ENVELOPES: Self = Self { translate: |_| None, read_status: None };
+    pub const ENVELOPES: Self = Self { translate: |_| None, read_status: None, process: None };
 
     pub fn of(kind: &str) -> Option<Self> {
         FEEDS.iter().find(|(name, _)| *name == kind)?.1
@@ -86,4 +88,20 @@ pub fn envelope(kind: &str, input: &[u8], event: Option<&str>) -> Result<Option<
 fn within(limit: usize, length: usize) -> Result<()> {
     ensure!(length <= limit, "the event is larger than {}, and has been dropped", text::size(limit as u64));
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::domain::bundles::manifest::Manifest;
+
+    #[test]
+    fn a_hook_stops_only_at_a_process_that_the_daemon_takes_for_the_agent() {
+        for kind in BUILT_IN {
+            let Some(process) = kind.feed.and_then(|feed| feed.process) else { continue };
+            let manifest = Manifest::parse(kind.adapter.unwrap().manifest()).unwrap();
+            assert!(manifest.process_names.iter().any(|name| name == process), "{}", kind.name);
+            assert!(kind.is_reserved, "a bundle could give {} other names", kind.name);
+        }
+    }
 }

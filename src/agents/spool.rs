@@ -13,6 +13,7 @@ use std::time::{Duration, Instant};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::feed::Feed;
 use super::launch::TAG_VARIABLE;
 use crate::domain::sessions::launch::Tag;
 use crate::domain::sessions::pane::Pane;
@@ -52,7 +53,7 @@ impl<E> Entry<E> {
     /// For the hook that this process is. `event` is what the hook says that it is.
     pub fn of_hook(kind: String, envelope: E, event: Option<&str>) -> Self {
         let launch = std::env::var(TAG_VARIABLE).ok().and_then(|tag| serde_json::from_str(&tag).ok());
-        let ancestors = identity::ancestors(event);
+        let ancestors = identity::ancestors(event, Feed::of(&kind).and_then(|feed| feed.process));
         Self { at: crate::util::time::now(), kind, envelope, ancestors, process: None, launch, pane: Pane::own() }
     }
 }

@@ -88,12 +88,12 @@ fn command_line(pid: u32) -> String {
 }
 
 /// This process's ancestors, nearest first, without the shim: those at the near end whose command
-/// lines show that they exist only to feed this `event`.
-pub fn ancestors(event: Option<&str>) -> Vec<Ancestor> {
+/// lines show that they exist only to feed this `event`. They end with the first that is called `agent`.
+pub fn ancestors(event: Option<&str>, agent: Option<&str>) -> Vec<Ancestor> {
     let mut found = Vec::new();
     let mut pid = std::os::unix::process::parent_id();
     for _ in 0..MOST_ANCESTORS {
-        let Some(stat) = Stat::of(pid).filter(|_| pid > 1) else { break };
+        let Some(stat) = (pid > 1).then(|| Stat::of(pid)).flatten() else { break };
         let line = command_line(pid);
         let words: Vec<_> = line.split_terminator('\0').collect();
         let is_last = |event| words.len() > 1 && line.split(['\0', ' ']).rfind(|word| !word.is_empty()) == Some(event);
@@ -108,7 +108,11 @@ pub fn ancestors(event: Option<&str>) -> Vec<Ancestor> {
             let mut names: Vec<_> =
                 [stat.name.clone()].into_iter().chain(words.first().into_iter().chain(script).map(base)).collect();
             names.dedup();
+            let is_agent = names.iter().any(|name| Some(name.as_str()) == agent);
             found.push(Ancestor { identity: Identity { pid, started: stat.started }, names });
+            if is_agent {
+                break;
+            }
         }
         pid = stat.parent;
     }

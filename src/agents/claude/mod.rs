@@ -32,7 +32,7 @@ pub const KIND: BuiltIn = BuiltIn {
     title: "Claude Code",
     is_reserved: true,
     adapter: Some(&Claude),
-    feed: Some(Feed { translate: hooks::translate, read_status: Some(status::read) }),
+    feed: Some(Feed { translate: hooks::translate, read_status: Some(status::read), process: Some("claude") }),
     client: Some(&Claude),
 };
 

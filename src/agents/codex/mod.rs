@@ -29,7 +29,7 @@ pub const KIND: BuiltIn = BuiltIn {
     title: "Codex",
     is_reserved: true,
     adapter: Some(&Codex),
-    feed: Some(Feed { translate: hooks::translate, read_status: None }),
+    feed: Some(Feed { translate: hooks::translate, read_status: None, process: Some("codex") }),
     client: Some(&Codex),
 };
 

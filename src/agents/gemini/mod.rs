@@ -24,7 +24,7 @@ pub const KIND: BuiltIn = BuiltIn {
     title: "Gemini",
     is_reserved: false,
     adapter: Some(&Gemini),
-    feed: Some(Feed { translate: hooks::translate, read_status: None }),
+    feed: Some(Feed { translate: hooks::translate, read_status: None, process: None }),
     client: Some(&Gemini),
 };
 

@@ -22,7 +22,7 @@ pub const KIND: BuiltIn = BuiltIn {
     title: NAME,
     is_reserved: true,
     adapter: Some(&Opencode),
-    feed: Some(Feed::ENVELOPES),
+    feed: Some(Feed { process: Some("opencode"), ..Feed::ENVELOPES }),
     client: Some(&Opencode),
 };
 

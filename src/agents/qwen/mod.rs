@@ -23,7 +23,7 @@ pub const KIND: BuiltIn = BuiltIn {
     title: "Qwen Code",
     is_reserved: true,
     adapter: Some(&Qwen),
-    feed: Some(Feed { translate: hooks::translate, read_status: None }),
+    feed: Some(Feed { translate: hooks::translate, read_status: None, process: Some("qwen") }),
     client: Some(&Qwen),
 };
 
