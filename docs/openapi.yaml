@@ -6029,10 +6029,10 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/HappyBacklog'
-          description: The sessions with changes that the relay does not have yet.
+          description: The sessions with changes that the relay does not have yet. This is a reading, which no event announces.
         skipped:
           type: integer
-          description: How many unreadable or oversized messages, calls and frames have been skipped since the daemon started.
+          description: How many unreadable or oversized messages, calls and frames have been skipped since the daemon started. Also a reading.
         terms:
           type: array
           items:

@@ -18,9 +18,9 @@ pub struct HappyStatus {
     pub relay: Option<String>,
     /// How many sessions the phone can reach now.
     pub sessions: usize,
-    /// The sessions with changes that the relay does not have yet.
+    /// The sessions with changes that the relay does not have yet. This is a reading, which no event announces.
     pub waiting: Vec<HappyBacklog>,
-    /// How many unreadable or oversized messages, calls and frames have been skipped since the daemon started.
+    /// How many unreadable or oversized messages, calls and frames have been skipped since the daemon started. Also a reading.
     pub skipped: u64,
     /// What is mirrored and what the phone may do, in sentences.
     pub terms: Vec<String>,

@@ -2,6 +2,7 @@
 
 const byKey = (items, key = "id") => Object.fromEntries(items.map((item) => [item[key], item]));
 
+/** For the readings, which have no events. */
 function without(object, ...keys) {
   return Object.fromEntries(Object.entries(object).filter(([key]) => !keys.includes(key)));
 }
@@ -84,8 +85,11 @@ export const PARTS = {
   },
   tools: { route: "/tools", view: ({ tools }) => tools.map(({ name }) => name), reload: "tools_changed" },
   rules: { route: "/rules", view: ({ rules }) => rules, reload: "rules_changed" },
-  // What waits to be sent is worked out for each request, and no event tells of it.
-  happy: { route: "/happy", view: (status) => without(status, "waiting"), reload: "happy_changed" },
+  happy: {
+    route: "/happy",
+    view: (status) => without(status, "waiting", "skipped"),
+    reload: "happy_changed",
+  },
 };
 
 export class Picture {

@@ -2342,11 +2342,11 @@ export interface HappyStatus {
    */
   sessions: number;
   /**
-   * The sessions with changes that the relay does not have yet.
+   * The sessions with changes that the relay does not have yet. This is a reading, which no event announces.
    */
   waiting: HappyBacklog[];
   /**
-   * How many unreadable or oversized messages, calls and frames have been skipped since the daemon started.
+   * How many unreadable or oversized messages, calls and frames have been skipped since the daemon started. Also a reading.
    */
   skipped: number;
   /**
