@@ -20,7 +20,10 @@ export class Arena {
   recent = [];
   /** Set once anything has failed, so that everything else winds up. */
   isOver = false;
+  /** The pids of clients that stay, such as a bridge. */
+  clients = [];
   #doomed = new WeakSet();
+  #sparing = new Set();
   #settings = {};
 
   constructor(world) {
@@ -43,6 +46,7 @@ export class Arena {
 
   async endDaemon(signal) {
     this.#doomed.add(this.daemon);
+    await Promise.allSettled(this.#sparing);
     const outcome = await this.daemon.program.kill(signal);
     if (signal === "SIGTERM") assertExit(outcome, 0);
   }
@@ -67,6 +71,16 @@ export class Arena {
       if (error instanceof Violation || !this.isEnding(daemon)) throw error;
       await eventually("the next daemon", () => this.daemon !== daemon || this.isOver);
     }
+  }
+
+  /** Runs `use(daemon)`, and keeps that daemon from being ended meanwhile. For clients that would start the next. */
+  async sparing(use) {
+    while (this.isEnding(this.daemon)) {
+      await eventually("the next daemon", () => !this.isEnding(this.daemon));
+    }
+    const using = use(this.daemon);
+    this.#sparing.add(using);
+    return using.finally(() => this.#sparing.delete(using));
   }
 
   /** Repeats `use(daemon)` until it gives something. */

@@ -34,13 +34,13 @@ export function noStrays(world) {
   });
 }
 
-/** With no work under way, waits until there is nothing but the daemon and one tree for each of its children. */
-export function onlyChildren({ world, daemon }) {
+/** With no work under way, waits until there is nothing but the daemon, its clients and one tree for each child. */
+export function onlyChildren({ world, daemon, clients }) {
   return eventually("every process to belong to a child", async () => {
     const pids = (await daemon.children()).map(({ pid }) => pid);
     const all = world.processes();
     const keepers = all.filter(({ pid }) => pids.includes(pid)).map(({ parent }) => parent);
-    const owned = [daemon.pid, ...keepers.flatMap((keeper) => treeOf(world, keeper, all))];
+    const owned = [daemon.pid, ...clients, ...keepers.flatMap((keeper) => treeOf(world, keeper, all))];
     assert.deepEqual(
       all.filter(({ pid }) => !owned.includes(pid)),
       [],

@@ -9,11 +9,14 @@ import { Faults } from "./faults.mjs";
 import { assertLevel, measure, onlyChildren } from "./footprint.mjs";
 import { Agreement } from "./work/agreement.mjs";
 import { Background } from "./work/background.mjs";
+import { Bridges } from "./work/bridges.mjs";
 import { Browsers } from "./work/browsers.mjs";
 import { Calls } from "./work/calls.mjs";
 import { Deletions } from "./work/deletions.mjs";
 import { Happy } from "./work/happy.mjs";
 import { Hooks } from "./work/hooks.mjs";
+import { Limits } from "./work/limits.mjs";
+import { Moving } from "./work/moving.mjs";
 import { Plugins } from "./work/plugins.mjs";
 import { Rules } from "./work/rules.mjs";
 import { Sessions } from "./work/sessions.mjs";
@@ -41,13 +44,19 @@ class Run {
     const browsers = new Browsers(arena);
     const deletions = new Deletions(arena);
     this.arena = arena;
-    this.happy = new Happy(arena);
-    /** Each has `workers` and an `audit`, and may `open` something with the first daemon. They are audited in this order. */
+    const happy = new Happy(arena);
+    /**
+     * Each has `workers` and an `audit`. It may `prepare` something before the first daemon, `open` something with it,
+     * and `close` that before the last one ends. They are audited in this order.
+     */
     this.work = [
       calls,
+      new Bridges(arena, calls),
       new Hooks(arena),
+      new Limits(arena),
       new Plugins(arena),
       new Settings(arena),
+      new Moving(arena),
       new Windows(arena, calls),
       sessions,
       new Rules(arena, calls),
@@ -56,12 +65,12 @@ class Run {
       new Workflows(arena, deletions),
       new Workspaces(arena),
       deletions,
-      this.happy,
+      happy,
       browsers,
       new Subscribers(arena, sessions, browsers),
       new Agreement(arena),
     ];
-    this.faults = new Faults(arena, { calls, happy: this.happy }, this.random.fork("victims"));
+    this.faults = new Faults(arena, { calls, happy }, this.random.fork("victims"));
   }
 
   /** Deals faults from shuffled decks for `seconds`, and with `wholeDeck` until each has had a turn. */
@@ -109,7 +118,7 @@ class Run {
 
   async play(seconds) {
     const { arena, faults } = this;
-    await this.happy.startRelay();
+    for (const work of this.work) await work.prepare?.();
     await arena.startDaemon();
     for (const work of this.work) await work.open?.();
     await this.#audit();
@@ -129,6 +138,7 @@ class Run {
     const early = Math.floor(steadyRounds / 2);
     await assertLevel(arena.daemon, levels[early - 1], (half / steadyRounds) * early);
 
+    for (const work of this.work) await work.close?.();
     await arena.endDaemon("SIGTERM");
     assert.deepEqual(arena.world.processes(), [], "Processes outlived the shutdown.");
     for (const { stderr } of arena.world.programs) assert.doesNotMatch(stderr, /panicked/);

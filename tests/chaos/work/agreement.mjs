@@ -16,14 +16,19 @@ const REPORTS = {
   "rules list": "/rules",
   "browsers list": "/browsers",
   "happy status": "/happy",
+  providers: "/providers",
   "spend --by kind": "/spend?by=kind",
   "calls --limit 100": "/calls?limit=100",
 };
 /** These differ from one moment to the next, even at rest. */
 const FLEETING = ["cursor", "memoryBytes"];
+/** Each caller has an instance of its own of an imported server. */
+const OWN_INSTANCE = /(?<="child": ?"mcp\/moved)@session-\d+/g;
 
 function lasting(json) {
-  return JSON.parse(json, (key, value) => (FLEETING.includes(key) ? undefined : value));
+  return JSON.parse(json.replace(OWN_INSTANCE, ""), (key, value) =>
+    FLEETING.includes(key) ? undefined : value,
+  );
 }
 
 export class Agreement {

@@ -19,7 +19,7 @@ export class Happy {
   }
 
   /** For before the first daemon, which is to know of no other relay. */
-  async startRelay() {
+  async prepare() {
     const { relay, phone } = await startRelay(this.#arena.world);
     this.relay = relay;
     this.#phone = phone;

@@ -44,7 +44,7 @@ export class Rules {
       const response = await daemon.request("POST", `/sessions/reviewed/user-input/${requestId}`, {
         answers,
       });
-      return ![404, 409].includes(response.status) && assertStatus(response, 200);
+      return ![404, 409, 422].includes(response.status) && assertStatus(response, 200);
     });
   }
 

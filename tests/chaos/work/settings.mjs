@@ -1,6 +1,7 @@
 // A `mainstay.toml` that is broken for a while: it is reported until it is mended, and its last valid content holds.
 
 import { setTimeout as pause } from "node:timers/promises";
+import { readText, writeFile } from "../../support/files.mjs";
 
 export class Settings {
   #arena;
@@ -20,10 +21,12 @@ export class Settings {
   }
 
   async #breakAndMend(random) {
-    this.#arena.world.write("config/mainstay.toml", "[supervision\n");
+    const file = this.#arena.world.path("config/mainstay.toml");
+    const whole = readText(file);
+    writeFile(file, "[supervision\n");
     await this.#awaitReport(true);
     await pause(random.below(2000));
-    this.#arena.configure({});
+    writeFile(file, whole);
     await this.#awaitReport(false);
     this.#arena.count("problems that came and went");
   }
