@@ -143,6 +143,12 @@ pub fn is_binary(program: &Path) -> bool {
     HELPERS.iter().any(|name| program.with_file_name(name).exists())
 }
 
+/// Whether a command runs Mainstay. Its name is all that npm's launcher, or another copy, has in common with this program.
+pub fn runs_mainstay(command: &Path) -> bool {
+    let is_own = |real: PathBuf| system::own_path().is_ok_and(|own| real == Path::new(&own));
+    command.ends_with(MAIN) || command.is_absolute() && command.canonicalize().is_ok_and(is_own)
+}
+
 /// Whether an upgrade is likely to take this path away.
 fn is_passing(program: &Path) -> bool {
     let is_version = |bytes: &[u8]| matches!(bytes, [b'0'..=b'9', b'.', b'0'..=b'9']);

@@ -13,13 +13,13 @@ use tokio::net::UnixStream;
 use tokio::net::unix::pipe;
 
 use super::control::{self, Command};
-use super::keeper;
 use super::keeping::Keeping;
 use super::leftovers::{Mark, Trail};
 use super::os::{programs, system};
 use super::process::Process;
 use super::reaper::Reaper;
 use super::terminal::{Size, Terminal};
+use super::{keeper, link};
 use crate::util::files;
 
 #[derive(Clone)]
@@ -115,11 +115,7 @@ impl Spawner {
 
 /// The `mainstay-keeper` that is installed beside this program, if it has the same owner and source.
 pub fn small_keeper() -> Option<File> {
-    let own = programs::own_file().ok()?;
-    let file = File::open(own.with_file_name("mainstay-keeper")).ok()?;
-    if file.metadata().ok()?.uid() != own.metadata().ok()?.uid() {
-        return None;
-    }
+    let file = link::open_beside(&programs::own_file().ok()?, "mainstay-keeper")?;
     let said = std::process::Command::new(programs::path_to_run(&file)?).stdin(Stdio::null()).output().ok()?;
     (said.stdout == keeper::BUILD.as_bytes()).then_some(file)
 }

@@ -27,8 +27,9 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
 use super::BUILT_IN;
+use crate::config::installation;
 use crate::config::oauth::Callback;
-use crate::platform::{CONVENTIONS, system};
+use crate::platform::CONVENTIONS;
 use crate::util::json::Lenient;
 pub use survey::{ProjectChoices, Survey};
 use switches::Switches;
@@ -306,10 +307,10 @@ impl Entry {
     /// What follows `mcp serve`, if this entry runs Mainstay.
     pub fn own_arguments(&self) -> Option<Vec<String>> {
         let entry = self.in_common_form();
-        let program = Path::new(entry["command"].text());
-        let is_ours = program.ends_with("mainstay") || program == Path::new(&system::own_path().unwrap_or_default());
         let words: Vec<_> = entry["args"].items().iter().map(Lenient::text).collect();
-        let arguments = words.strip_prefix(&["mcp", "serve"]).filter(|_| is_ours)?;
+        let arguments = words
+            .strip_prefix(&["mcp", "serve"])
+            .filter(|_| installation::runs_mainstay(entry["command"].text().as_ref()))?;
         Some(arguments.iter().copied().map(str::to_owned).collect())
     }
 

@@ -8,11 +8,12 @@ use anyhow::{Result, ensure};
 use super::Instance;
 use super::cleanup::{Cleanup, Container};
 use crate::actors::registry::Logs;
+use crate::config::installation;
 use crate::config::servers::Stdio;
 use crate::config::{Places, folders};
 use crate::domain::servers::container::{self, Invocation};
 use crate::domain::servers::surroundings::Surroundings;
-use crate::platform::{self, Command, Environment, system};
+use crate::platform::{self, Command, Environment};
 use crate::util::files;
 
 pub(super) struct Launch {
@@ -88,9 +89,6 @@ fn cleanup_environment(instance: &Instance, entry: &Stdio, of_server: &Environme
 
 /// Such a server would offer this daemon's tools to this daemon, under longer names, without end.
 fn is_own_endpoint(program: &Path, stdio: &Stdio) -> bool {
-    // The name is all that npm's launcher, or the original of a daemon that runs a copy, has in common with it.
-    let is_ours = program.ends_with("mainstay")
-        || program.canonicalize().is_ok_and(|real| system::own_path().is_ok_and(|own| real == Path::new(&own)));
     let is_elsewhere = Places::VARIABLES.iter().any(|name| stdio.env.contains_key(*name));
-    is_ours && !is_elsewhere && stdio.args.starts_with(&["mcp".into(), "serve".into()])
+    installation::runs_mainstay(program) && !is_elsewhere && stdio.args.starts_with(&["mcp".into(), "serve".into()])
 }
