@@ -10,6 +10,7 @@ pub mod ledger;
 mod migrations;
 pub mod record;
 mod rules;
+mod schema;
 #[cfg(test)]
 mod scratch;
 pub mod sessions;
@@ -104,7 +105,7 @@ impl Database {
             connection.pragma_update(None, "journal_mode", "WAL")?;
             // Otherwise the text of a deleted session would stay in the file's free pages.
             connection.pragma_update(None, "secure_delete", true)?;
-            migrations::apply(&mut connection)?;
+            migrations::SCHEMA.apply(&mut connection)?;
             let database = Self(connection);
             // It needs room for a copy of the file. Without that, it waits for the next start or deletion.
             let _ = database.erase_free_space_if_owed();
@@ -121,18 +122,18 @@ impl Database {
     /// Opens it only to read, which can be done beside a daemon.
     pub fn peek(path: &Path) -> Result<Self> {
         let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
-        migrations::version(&connection).map(|_| Self(connection))
+        migrations::SCHEMA.version(&connection).map(|_| Self(connection))
     }
 
     /// Until it is dropped, the connection sees the database as it is now.
     pub fn begin_reading(&self) -> Result<()> {
         self.0.execute_batch("BEGIN")?;
         // A transaction takes its view at its first read.
-        migrations::version(&self.0).map(drop)
+        migrations::SCHEMA.version(&self.0).map(drop)
     }
 
     pub fn is_current(&self) -> Result<bool> {
-        Ok(migrations::version(&self.0)? == migrations::CURRENT)
+        migrations::SCHEMA.is_applied(&self.0)
     }
 
     /// Forgets that the user stopped a child, for a command that runs while no daemon does.

@@ -8,7 +8,7 @@ use super::{Database, migrations};
 impl Database {
     pub fn scratch() -> Result<Self> {
         let mut connection = Connection::open_in_memory()?;
-        migrations::apply(&mut connection)?;
+        migrations::SCHEMA.apply(&mut connection)?;
         connection.execute_batch("CREATE TABLE numbers (number INTEGER NOT NULL)")?;
         Ok(Self(connection))
     }

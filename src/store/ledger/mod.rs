@@ -14,18 +14,22 @@ mod transcripts;
 use std::cell::RefCell;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use rusqlite::{Connection, OpenFlags, Row};
 
 use self::index::Index;
+use super::schema::{Schema, Step};
 use super::{BUSY_TIMEOUT, open_private};
 pub use transcripts::{Progress, Transcript};
 
 /// The size to which the write-ahead log is cut back after a long scan.
 const LOG_KEPT: u32 = 1 << 20;
 
-/// `PRAGMA user_version` is the number of these that a ledger has had. A released step is never edited.
-const STEPS: &[&str] = &["
+const SCHEMA: Schema = Schema(STEPS);
+
+/// A released step is never edited; add another.
+const STEPS: &[Step] = &[Step::Sql(
+    "
     CREATE TABLE transcripts (
         id INTEGER PRIMARY KEY,
         kind TEXT NOT NULL,
@@ -84,7 +88,8 @@ const STEPS: &[&str] = &["
     CREATE INDEX slices_by_session ON slices (session);
     CREATE TABLE prices (version TEXT NOT NULL) STRICT;
     INSERT INTO prices VALUES ('');
-"];
+",
+)];
 
 pub struct Ledger {
     connection: Connection,
@@ -101,15 +106,10 @@ impl Ledger {
     pub fn open(path: &Path) -> Result<Self> {
         let open = || {
             let mut connection = open_private(path)?;
-            let version = version(&connection)?;
+            SCHEMA.version(&connection)?;
             connection.pragma_update(None, "journal_mode", "WAL")?;
             connection.pragma_update(None, "journal_size_limit", LOG_KEPT)?;
-            for (number, step) in (1u32..).zip(STEPS).skip(version) {
-                let change = connection.transaction()?;
-                change.execute_batch(step)?;
-                change.pragma_update(None, "user_version", number)?;
-                change.commit()?;
-            }
+            SCHEMA.apply(&mut connection)?;
             anyhow::Ok(Self::on(connection))
         };
         open().with_context(|| format!("cannot open {}", path.display()))
@@ -124,7 +124,7 @@ impl Ledger {
             let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
             connection.busy_timeout(BUSY_TIMEOUT)?;
             connection.execute_batch("BEGIN")?;
-            anyhow::Ok((version(&connection)? == STEPS.len()).then_some(Self::on(connection)))
+            anyhow::Ok(SCHEMA.is_applied(&connection)?.then_some(Self::on(connection)))
         };
         open().with_context(|| format!("cannot open {}", path.display()))
     }
@@ -168,12 +168,6 @@ impl Ledger {
     ) -> Result<Vec<T>> {
         Ok(self.connection.prepare_cached(query)?.query_map(params, read)?.collect::<Result<_, _>>()?)
     }
-}
-
-fn version(connection: &Connection) -> Result<usize> {
-    let version = connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? as usize;
-    ensure!(version <= STEPS.len(), "it was written by a newer version of Mainstay. Upgrade Mainstay to use it");
-    Ok(version)
 }
 
 fn signed(count: u64) -> i64 {

@@ -3,15 +3,10 @@
 mod one_session;
 mod own_ledger;
 
-use anyhow::{Result, ensure};
-use rusqlite::{Connection, Transaction};
+use super::schema::{Schema, Step};
 
-enum Step {
-    Sql(&'static str),
-    Code(fn(&Transaction) -> Result<()>),
-}
+pub const SCHEMA: Schema = Schema(STEPS);
 
-/// `PRAGMA user_version` is the number of these that a database has had.
 const STEPS: &[Step] = &[
     Step::Sql("
     CREATE TABLE held_children (id TEXT PRIMARY KEY) STRICT, WITHOUT ROWID;
@@ -145,29 +140,3 @@ const STEPS: &[Step] = &[
     Step::Code(one_session::apply),
     Step::Code(own_ledger::apply),
 ];
-
-pub const CURRENT: usize = STEPS.len();
-
-pub fn version(connection: &Connection) -> Result<usize> {
-    let version = connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? as usize;
-    ensure!(
-        version <= STEPS.len(),
-        "it was written by a newer version of Mainstay (format {version}; this version reads up to {}). \
-         It has not been changed. Upgrade Mainstay to use it",
-        STEPS.len()
-    );
-    Ok(version)
-}
-
-pub fn apply(connection: &mut Connection) -> Result<()> {
-    for (version, step) in (1u32..).zip(STEPS).skip(version(connection)?) {
-        let transaction = connection.transaction()?;
-        match step {
-            Step::Sql(statements) => transaction.execute_batch(statements)?,
-            Step::Code(apply) => apply(&transaction)?,
-        }
-        transaction.pragma_update(None, "user_version", version)?;
-        transaction.commit()?;
-    }
-    Ok(())
-}
