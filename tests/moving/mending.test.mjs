@@ -60,6 +60,23 @@ subject("a server that has been changed", () => {
   });
 });
 
+subject("a server that is removed after connect", () => {
+  scenario("is not handed back to its agent unasked, and its entry is named", async (world) => {
+    const file = giveServers(world, "claude", { lab: program("lab"), other: program("other") });
+    const original = readText(file);
+    await moveIn(world, "claude");
+    const connected = readText(file);
+
+    const printed = await world.output(["mcp", "remove", "lab"]);
+
+    assertMentions(printed, "entry lab in ~/.claude.json", "mainstay disconnect claude");
+    assert.doesNotMatch(printed, /other/);
+    assert.equal(readText(file), connected);
+    await world.output(["disconnect", "claude"]);
+    assert.equal(readText(file), original);
+  });
+});
+
 subject("a server whose name looks like a flag", () => {
   scenario("works in both of the agent's entries", async (world) => {
     const file = giveServers(world, "claude", { "-lab": program("lab") });

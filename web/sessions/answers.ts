@@ -12,7 +12,7 @@ import { showError } from "../ui/toasts.ts";
 import { forgetForm, formsOf, keepTyped } from "./drafts.ts";
 import { questionForm } from "./questions.ts";
 
-export function answers(live: Live, sessionId: string, signal: AbortSignal) {
+export function answers(live: Live, sessionId: string, current: () => SessionState, signal: AbortSignal) {
   /** By the key of the question's form. An answer that was taken stays here, since its event may come later. */
   const sent = new Map<string, { failure?: string }>();
   const keyOf = (requestId: string) => `${sessionId} ${requestId}`;
@@ -47,13 +47,13 @@ export function answers(live: Live, sessionId: string, signal: AbortSignal) {
     );
   }
 
-  function leftOver(session: SessionState, key: string, typed: string): Child {
+  function leftOver(key: string, typed: string): Child {
     if (typed === "") {
       forgetForm(key);
       return undefined;
     }
     const keep = () => {
-      live.drafts.append(session, typed);
+      live.drafts.append(current(), typed);
       forgetForm(key);
     };
     const title = "The question no longer waits";
@@ -76,7 +76,7 @@ export function answers(live: Live, sessionId: string, signal: AbortSignal) {
     const asked = new Set(session.pendingUserInputs.map(({ requestId }) => keyOf(requestId)));
     const ended = formsOf(sessionId).filter(([key]) => !asked.has(key) && !isSending(key));
     return [
-      session.connection === "live" && ended.map(([key, typed]) => leftOver(session, key, typed)),
+      session.connection === "live" && ended.map(([key, typed]) => leftOver(key, typed)),
       session.pendingUserInputs.map((request) => open(request, session.cwd, elsewhere)),
     ];
   };

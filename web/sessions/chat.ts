@@ -51,10 +51,11 @@ export function chat(live: Live, id: string, signal: AbortSignal): Render {
     }),
   );
   const lines = transcript(subscription, deliveries(live, subscription));
-  const questions = answers(live, id, signal);
+  const current = () => subscription.session();
+  const questions = answers(live, id, current, signal);
   const deleting = deletion(live, id);
   const calls = sessionCalls(live, id, signal);
-  const tabs = changesTab(live, () => subscription.session(), signal);
+  const tabs = changesTab(live, current, signal);
 
   return () => {
     const session = subscription.session();
@@ -116,7 +117,7 @@ export function chat(live: Live, id: string, signal: AbortSignal): Render {
         h(
           "div.chat-foot",
           takesMessages
-            ? composer(live, () => subscription.session(), isAtDialog, lines.toEnd)
+            ? composer(live, current, isAtDialog, lines.toEnd)
             : h("p.hint.watched", watchedNote(session)),
         ),
       ]),

@@ -198,6 +198,24 @@ pub fn disconnect(places: &Places, Target { agent, dry_run }: Target, json: bool
     super::all_of(errors)
 }
 
+/// A sentence for each entry that still stands for a server which has been removed.
+///
+/// They are left as they are. Only the user knows whether the agent is to run that server itself again, or not at all.
+pub fn entries_left_by(places: &Places, server: &str) -> Result<Vec<String>> {
+    let connections = Connections::open(places, true)?;
+    let mut entries: Vec<_> = Agent::all().iter().flat_map(|agent| connections.entries(*agent)).collect();
+    entries.retain(|entry| entry.stands_for().as_deref() == Some(server));
+    let advise = |Entry { spot, .. }: &Entry| {
+        format!(
+            "The entry {} in {} now leads nowhere. Delete it there, or run `mainstay disconnect {}` to have it back as it was.",
+            spot.name(),
+            output::tilde(&spot.file.to_string_lossy(), &places.home),
+            spot.agent
+        )
+    };
+    Ok(entries.iter().map(advise).collect())
+}
+
 pub fn sentence(places: &Places, Change { file, name, action, reason }: &Change, dry_run: bool) -> String {
     let (done, to_do) = match action {
         Action::Added => ("Added", "Would add"),

@@ -10,7 +10,7 @@ use toml_edit::{Array, InlineTable, Table};
 
 use super::login;
 use crate::cli::client::Client;
-use crate::cli::output;
+use crate::cli::{connect, output};
 use crate::config::{Config, Layer, Places, Scope, ServerEntry, edit, folders, servers};
 use crate::domain::servers::plan;
 use crate::domain::supervision::ChildId;
@@ -309,7 +309,10 @@ pub async fn remove(places: &Places, name: &str, json: bool) -> Result<()> {
     let removed = format!("Removed {name} from {}", files.join(" and "));
     crate::cli::all_of([applied, signed_out].into_iter().filter_map(Result::err).collect())
         .with_context(|| format!("{removed}, but not all is done"))?;
-    output::report(json, &Report::Removed { name, files: &files }, format!("{removed}."))
+    let mut lines = vec![format!("{removed}.")];
+    // The server is gone whether or not the record of `connect` can be read.
+    lines.extend(connect::entries_left_by(places, name).unwrap_or_default());
+    output::report(json, &Report::Removed { name, files: &files }, lines.join("\n"))
 }
 
 /// The daemon would notice by itself, but not before the user's next command.
