@@ -37,7 +37,7 @@ export class Bridges {
       });
       await eventually(
         `the call ${id} to leave the bridge`,
-        () => isAnswered || this.#calls.hasRun(target, id),
+        () => isAnswered || target.count(`call ${id}`) > 0,
       );
       return spared;
     });

@@ -59,10 +59,6 @@ export class Calls {
     return `c${++this.#made}`;
   }
 
-  hasRun({ directory }, id) {
-    return readText(join(directory, "journal.txt")).includes(`call ${id}\n`);
-  }
-
   /** Makes one call, and says whether it succeeded. */
   async call(member, wait = 0) {
     const id = this.nextId();
