@@ -7,7 +7,7 @@ import { Http } from "./support/http.ts";
 import { inCheckout, installed, scaled, startPeers } from "./support/options.ts";
 import { type Command, freePort, Place } from "./support/place.ts";
 import { atMost, beside, count, OWN, row, table, upTo } from "./support/report.ts";
-import { type Each, interleave, median, repeat } from "./support/sampling.ts";
+import { type Each, interleave, median, repeat, timed } from "./support/sampling.ts";
 import { Audience, mainstayStream, payload, type Stream, streamedText } from "./support/streams.ts";
 
 const IDLE_SUBSCRIBERS = scaled(5000);
@@ -94,7 +94,8 @@ export async function events(): Promise<void> {
     const took = await loneEvent(audiences, 15);
     row(`A lone event to the last of ${count(SUBSCRIBERS)}`, "ms", took, beside("Nchan"));
   });
-  await withAudiences({ ...streams, text: await streamedText() }, 1, async (audiences) => {
+  const streaming = await streamedText();
+  await withAudiences({ ...streams, text: streaming }, 1, async (audiences) => {
     const { text = Number.NaN, ...took } = await loneEvent(audiences, 41);
     row("A lone event to one subscriber, stored first", "ms", took, beside("Nchan"));
     row("The same for an event that is not stored", "ms", { ...took, [OWN]: text }, atMost(1.5, "Nchan"));
@@ -103,4 +104,17 @@ export async function events(): Promise<void> {
     const loads = await repeat(scaled(41), 1, () => own.http.json("GET", `/sessions/${own.session}/state`));
     row("The state of a session at rest, beside a subscriber", "ms", { [OWN]: median(loads) }, upTo(5));
   });
+
+  const audience = await Audience.gather(streaming, 1);
+  const { ours = Number.NaN, rigs = Number.NaN } = await interleave(
+    { ours: "?lead=false", rigs: "" },
+    scaled(41),
+    async (query) => {
+      await audience.deliver(1);
+      return timed(() => streaming.http.json("GET", `/sessions/${streaming.session}/state${query}`));
+    },
+  );
+  await audience.leave();
+  row("The same while it streams, for Mainstay's clients", "ms", { [OWN]: ours }, upTo(5));
+  row("The same for Rig's client", "ms", { [OWN]: rigs }, upTo(5));
 }

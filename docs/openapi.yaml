@@ -1498,6 +1498,13 @@ paths:
       tags:
       - Projects
       summary: Say when sessions worked, waited and asked
+      parameters:
+      - name: lead
+        in: query
+        required: false
+        description: With `false`, the answer does not wait for the event stream. The client then has to drop events up to `cursor` even if they come after the answer.
+        schema:
+          type: boolean
       requestBody:
         required: true
         x-max-bytes: 2097152
@@ -2382,6 +2389,12 @@ paths:
         description: An event's id, for the turns since then.
         schema:
           type: string
+      - name: lead
+        in: query
+        required: false
+        description: With `false`, the answer does not wait for the event stream. The client then has to drop events up to `cursor` even if they come after the answer.
+        schema:
+          type: boolean
       responses:
         '200':
           description: A session and its newest turns, at one cursor.

@@ -48,20 +48,20 @@ export async function mainstayStream(): Promise<Stream & { session: string }> {
 }
 
 /** Pieces of an agent's answer, which are announced and not stored. */
-export async function streamedText(): Promise<Stream> {
+export async function streamedText(): Promise<Stream & { session: string }> {
   const place = new Place();
   const agent: Command = [process.execPath, inCheckout("benches/programs/agent.ts"), place.path("agent.pid")];
   const mainstay = await new Mainstay({}, place, agent).start();
-  await mainstay.http.json("POST", `/sessions/${await mainstay.createSession()}/messages`, {
-    text: "Go on.",
-  });
+  const session = await mainstay.createSession();
+  await mainstay.http.json("POST", `/sessions/${session}/messages`, { text: "Go on." });
   const pid = await until("the agent's turn", () => readFileSync(place.path("agent.pid"), "utf8"));
   const stdout = openSync(`/proc/${pid}/fd/1`, "w");
-  return streamOf(mainstay, async (text) => {
+  const stream = await streamOf(mainstay, async (text) => {
     const update = { sessionUpdate: "agent_message_chunk", content: { type: "text", text } };
     const message = { jsonrpc: "2.0", method: "session/update", params: { sessionId: "only", update } };
     writeSync(stdout, `${JSON.stringify(message)}\n`);
   });
+  return { ...stream, session };
 }
 
 export class Audience {

@@ -14,7 +14,7 @@ use crate::wire::daemon::Identity;
 use crate::wire::models::{AgentKind, AgentKindList, Model, ModelCatalog, ModelList};
 use crate::wire::paging::{PageQuery, next_page};
 use crate::wire::projects::{Project, Workspace};
-use crate::wire::sessions::{SessionList, SessionQuery, SessionRow};
+use crate::wire::sessions::{LeadQuery, SessionList, SessionQuery, SessionRow};
 
 const BODY_LIMIT: usize = 2 << 20;
 
@@ -64,7 +64,12 @@ pub async fn sessions(api: Data<Api>, query: Query<SessionQuery>, paging: Query<
     Ok(read.await?)
 }
 
-pub async fn timeline(api: Data<Api>, body: Body<TimelineRequest, BODY_LIMIT>) -> LongAnswer<Timeline> {
+pub async fn timeline(
+    api: Data<Api>,
+    lead: Query<LeadQuery>,
+    body: Body<TimelineRequest, BODY_LIMIT>,
+) -> LongAnswer<Timeline> {
+    let LeadQuery { lead } = lead.read()?;
     let TimelineRequest { scope, include_archived, since, paging } = body.read().await?;
     let page = paging.page()?;
     let read = api.services.journal.snapshot(move |database, cursor| {
@@ -86,7 +91,9 @@ pub async fn timeline(api: Data<Api>, body: Body<TimelineRequest, BODY_LIMIT>) -
         Ok(Prepared::new(&Timeline { cursor: cursor.to_string(), scope, agents, next_page: next_page(sessions.next) }))
     });
     let timeline = read.await?;
-    api.services.events.let_lead(None).await;
+    if lead != Some(false) {
+        api.services.events.let_lead(None).await;
+    }
     Ok(timeline)
 }
 

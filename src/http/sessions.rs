@@ -14,7 +14,7 @@ use crate::domain::sessions::external::CallStatus;
 use crate::domain::sessions::transcript::{Transcript, Window};
 use crate::util::refusal::{Refusal, require};
 use crate::wire::sessions::{
-    Deleted, ExternalCallList, ExternalCallQuery, NewSession, SessionAnswer, SessionSnapshot, StateQuery,
+    Deleted, ExternalCallList, ExternalCallQuery, LeadQuery, NewSession, SessionAnswer, SessionSnapshot, StateQuery,
     TranscriptQuery,
 };
 
@@ -48,7 +48,13 @@ pub async fn delete(api: Data<Api>, id: Path<String>) -> Answer<Deleted> {
     Ok(Json(Deleted { deleted: deleting.await? }))
 }
 
-pub async fn state(api: Data<Api>, id: Path<String>, query: Query<StateQuery>) -> Answer<SessionSnapshot> {
+pub async fn state(
+    api: Data<Api>,
+    id: Path<String>,
+    query: Query<StateQuery>,
+    lead: Query<LeadQuery>,
+) -> Answer<SessionSnapshot> {
+    let LeadQuery { lead } = lead.read()?;
     let StateQuery { turns, after } = query.read()?;
     let window = match after {
         Some(event) => Window::Since(event),
@@ -56,7 +62,9 @@ pub async fn state(api: Data<Api>, id: Path<String>, query: Query<StateQuery>) -
     };
     let owner = api.sessions.expected_owner(&id).await?;
     let snapshot = api.sessions.snapshot(&owner, window).await?;
-    api.services.events.let_lead(Some(owner.session_id())).await;
+    if lead != Some(false) {
+        api.services.events.let_lead(Some(owner.session_id())).await;
+    }
     Ok(Json(snapshot))
 }
 

@@ -302,6 +302,13 @@ pub struct StateQuery {
     pub after: Option<String>,
 }
 
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct LeadQuery {
+    /// With `false`, the answer does not wait for the event stream. The client then has to drop events up to `cursor`
+    /// even if they come after the answer.
+    pub lead: Option<bool>,
+}
+
 /// A session and its newest turns, at one cursor.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]

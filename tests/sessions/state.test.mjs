@@ -88,6 +88,8 @@ subject("GET /state", () => {
         // The state and the stream come on two sockets, and this process may read either first.
         await stage.daemon.get("/health");
         assert.ok(chat.events.at(-1).id >= states.at(-1).lastEventId);
+        // This one may overtake them, and its cursor is as exact.
+        states.push(await chat.state("?lead=false"));
       }
 
       gate.open();

@@ -68,7 +68,7 @@ class TimelineModel implements Model<Snapshot> {
   }
 
   fetch(signal: AbortSignal): Promise<Snapshot> {
-    return this.#http.json("POST", "/timeline", this.#query, { signal });
+    return this.#http.json("POST", "/timeline?lead=false", this.#query, { signal });
   }
 
   reset({ agents }: Snapshot): void {

@@ -2,6 +2,7 @@
 //!
 //! Rig's client applies an event twice if that comes after an answer which had it already. Nothing tells us when a client
 //! has taken an event in, so it is given [`LEAD`] from the write. An answer waits only for what is left of that.
+//! Mainstay's own clients go by the cursor, and ask for no lead.
 
 use std::cell::Cell;
 use std::collections::VecDeque;

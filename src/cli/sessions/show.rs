@@ -71,7 +71,7 @@ pub fn result(display: &str) -> String {
 }
 
 pub async fn one(client: &Client, id: &str, json: bool) -> Result<()> {
-    let state: SessionSnapshot = client.get(&super::route(id, "state")).await?;
+    let state: SessionSnapshot = client.get(&super::route(id, "state?lead=false")).await?;
     if json {
         return output::json(&state);
     }

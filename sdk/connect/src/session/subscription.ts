@@ -83,8 +83,8 @@ export class SessionModel implements Model<Snapshot | typeof DELETED> {
 
   /** A reload reads back as far as the list reached, and so needs no record of what a gap removed. */
   async #fetchPages(signal: AbortSignal): Promise<Snapshot> {
-    const query = this.#turnLimit === undefined ? "" : `?turns=${this.#turnLimit}`;
-    const path = route`/sessions/${this.sessionId}/state` + query;
+    const query = this.#turnLimit === undefined ? "" : `&turns=${this.#turnLimit}`;
+    const path = route`/sessions/${this.sessionId}/state?lead=false` + query;
     const snapshot = await this.#http.json<SessionSnapshot>("GET", path, undefined, { signal });
     const { isComplete, oldest } = this.conversation;
     const reach = isComplete ? -Infinity : (oldest?.startedAt ?? Infinity);
