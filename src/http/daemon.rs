@@ -39,8 +39,7 @@ pub async fn health(api: Data<Api>) -> Answer<Health> {
 
 pub async fn overview(api: Data<Api>) -> Answer<Overview> {
     let config = api.services.config();
-    super::problems::review(&api).await?;
-    let (cursor, children) = api.services.supervisor.snapshot().await?;
+    let (_, (cursor, children)) = tokio::try_join!(super::problems::review(&api), api.services.supervisor.snapshot())?;
     let default_mode = config.default_mode().ok().map(|chosen| chosen.unwrap_or(Mode::Auto));
     Ok(Json(Overview {
         cursor: cursor.to_string(),

@@ -2,6 +2,9 @@
 
 /// The text without anything that could steer a terminal. Newlines and tabs stay.
 pub fn printable(text: &str) -> String {
+    if !text.contains(is_control) {
+        return text.to_owned();
+    }
     // Line by line, so that an unterminated escape sequence cannot swallow all that follows.
     text.split_inclusive('\n')
         .flat_map(|line| {
