@@ -12,6 +12,8 @@ use super::reaper::Keeper;
 
 /// How long a keeper may take beyond the grace period before the daemon does its work for it.
 pub(super) const KEEPER_PATIENCE: Duration = Duration::from_secs(2);
+/// In bytes. Every child has a buffer of this size, and a longer report only takes more reads.
+const USUAL_REPORT: usize = 256;
 
 /// A program and all that it starts. Dropping this stops them.
 pub struct Process {
@@ -25,7 +27,7 @@ pub struct Process {
 impl Process {
     pub(super) fn new(keeper: Keeper, socket: UnixStream, unsent: Vec<u8>) -> Self {
         let (reports, requests) = socket.into_split();
-        Self { keeper, unsent, reports: BufReader::new(reports).lines(), requests }
+        Self { keeper, unsent, reports: BufReader::with_capacity(USUAL_REPORT, reports).lines(), requests }
     }
 
     pub fn keeper(&self) -> u32 {

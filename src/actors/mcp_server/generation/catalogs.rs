@@ -8,7 +8,7 @@ use std::sync::Arc;
 use url::Url;
 
 use super::Instance;
-use crate::actors::blocking;
+use crate::actors::blocking_in_turn;
 use crate::actors::directory::Knowledge;
 use crate::actors::registry::Link;
 use crate::config::secrets;
@@ -55,7 +55,7 @@ impl Instance {
     /// A catalog that cannot be read is as good as none, since the server can say again what it has.
     async fn read_stored(self: Arc<Self>) -> Option<(Knowledge, String)> {
         let this = self.clone();
-        let client = blocking(move || Ok(this.likeness().map(str::to_owned))).await.ok()?;
+        let client = blocking_in_turn(move || Ok(this.likeness().map(str::to_owned))).await.ok()?;
         let mut keys = self.plan.catalog_keys(client.as_deref()).read;
         let that_hold = keys.len();
         if client.is_some() {
@@ -65,7 +65,7 @@ impl Instance {
             Ok(keys.iter().enumerate().find_map(|(place, key)| Some((place, database.server_catalog(key).ok()??))))
         });
         let (place, json) = first_stored.await.ok()??;
-        let recalled = blocking(move || {
+        let recalled = blocking_in_turn(move || {
             let offer = self.offer(serde_json::from_str(&json)?);
             let knowledge = if place < that_hold { Knowledge::Known(offer) } else { Knowledge::Presumed(offer) };
             Ok((knowledge, if place == 0 { ids::digest(json) } else { String::new() }))
@@ -75,7 +75,7 @@ impl Instance {
 
     /// Off the actors' thread, since every tool's schema is taken apart. The error is a phrase about the server.
     pub(super) async fn prepare(self: Arc<Self>, catalog: Arc<Catalog>) -> Result<Publication, String> {
-        let prepared = blocking(move || {
+        let prepared = blocking_in_turn(move || {
             let json = jsonrpc::raw(&catalog);
             let offer = self.offer(Arc::unwrap_or_clone(catalog));
             Ok(Publication { offer, digest: ids::digest(json.get()), keys: self.keys_to_store(json.get()), json })
