@@ -1,6 +1,8 @@
 //! Wall-clock time as the API reports it, and lengths of time as people read them.
 
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::{Duration, UNIX_EPOCH};
+
+use super::clock;
 
 /// Milliseconds since the Unix epoch.
 pub type Millis = u64;
@@ -9,7 +11,7 @@ pub const MINUTE: Millis = 60_000;
 pub const DAY: Millis = 24 * 60 * MINUTE;
 
 pub fn now() -> Millis {
-    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, millis)
+    clock::wall().duration_since(UNIX_EPOCH).map_or(0, millis)
 }
 
 pub fn millis(duration: Duration) -> Millis {

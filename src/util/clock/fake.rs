@@ -1,18 +1,23 @@
-//! A clock that moves only when a test moves it. A thread that has not made one keeps Tokio's.
+//! A clock that moves only when a test moves it. A thread that has not made one keeps the real ones.
 //!
 //! Tokio's own paused clock takes a feature that the released program would carry too, or else a second build of Tokio.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::task::{Poll, Waker};
-use std::time::Duration;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use tokio::time::Instant;
+
+/// Where the wall clock starts. It is long past, so event ids only count on from the first, whose time is real.
+const FIRST_DATE: Duration = Duration::from_secs(1_000_000_000);
 
 thread_local!(static FAKE: RefCell<Option<Face>> = const { RefCell::new(None) });
 
 struct Face {
     now: Instant,
+    /// A status has times in it, so whether it has changed, and wakes its watchers, can turn on a millisecond.
+    wall: SystemTime,
     /// By when they are due, and then by the order in which they were set.
     timers: BTreeMap<(Instant, u64), Waker>,
     timers_set: u64,
@@ -30,7 +35,7 @@ pub struct Clock {
 impl Clock {
     pub fn install() -> Self {
         let began = Instant::now();
-        FAKE.set(Some(Face { now: began, timers: BTreeMap::new(), timers_set: 0 }));
+        FAKE.set(Some(Face { now: began, wall: UNIX_EPOCH + FIRST_DATE, timers: BTreeMap::new(), timers_set: 0 }));
         Self { began }
     }
 
@@ -46,6 +51,7 @@ impl Clock {
     pub fn advance(&self, span: Duration) -> bool {
         let due = with_face(|face| {
             face.now += span;
+            face.wall += span;
             let later = face.timers.split_off(&(face.now, u64::MAX));
             std::mem::replace(&mut face.timers, later)
         });
@@ -74,6 +80,10 @@ impl Drop for Timer {
 
 pub fn now() -> Instant {
     with_face(|face| face.now).unwrap_or_else(Instant::now)
+}
+
+pub fn wall() -> SystemTime {
+    with_face(|face| face.wall).unwrap_or_else(SystemTime::now)
 }
 
 pub fn sleep(span: Duration) -> impl Future<Output = ()> {
@@ -105,4 +115,14 @@ pub async fn timeout_at<T>(due: Instant, work: impl Future<Output = T>) -> Resul
         outcome = work => Ok(outcome),
         () = sleep_until(due) => Err(Elapsed),
     }
+}
+
+#[test]
+fn the_time_of_day_is_fake_too() {
+    use crate::util::time;
+
+    let clock = Clock::install();
+    assert_eq!(time::now(), time::millis(FIRST_DATE));
+    clock.advance(Duration::from_millis(7));
+    assert_eq!(time::now(), time::millis(FIRST_DATE) + 7);
 }
